@@ -1,0 +1,125 @@
+# make         ./neuma, ./examples/* and build/libneuma.a
+# make test    the tests; ONLY="nn audio/fft" picks folders or files, ARGS goes to doctest
+# make bench   bench/bench
+# make lint    clang-format and clang-tidy; FILES picks files
+# make deps    tries again to obtain stb
+# make clean
+#
+# BUILD=build/NAME keeps a variant, programs included, apart from the default build. With it go
+# CXX, CXXFLAGS, LDFLAGS, SANITIZE=address,undefined, OPENMP= (none) and RUN (an emulator).
+
+BUILD ?= build
+OUT := $(if $(filter build,$(BUILD)),,$(BUILD)/)
+ifeq ($(filter clean,$(MAKECMDGOALS)),)
+JOBS := $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
+MAKEFLAGS += -j$(JOBS)
+endif
+MAKEFLAGS += --no-builtin-rules
+.DELETE_ON_ERROR:
+
+FOLDERS := base nn audio midi train tasks
+MACHINE := $(shell $(CXX) -dumpmachine)
+OPENMP ?= $(shell $(CXX) -fopenmp -include omp.h -E -x c++ /dev/null >/dev/null 2>&1 && echo -fopenmp)
+OPENMP := $(OPENMP)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -g1)
+
+# Without -ffp-contract=off the compiler would decide where to fuse a multiply and an add.
+LANGUAGE := -std=c++20 -Wall -Wextra -Wshadow -Wno-psabi -Wno-missing-field-initializers \
+  -ffp-contract=off -fno-math-errno -Ibuild/include -isystem build/deps
+OPTIMIZE := -O2
+COMPILE = $(CXX) $(LANGUAGE) $(if $(SANITIZE),$(patsubst -O%,-O1,$(filter-out -O0,$(OPTIMIZE))),$(OPTIMIZE)) \
+  -ffunction-sections -fdata-sections $(SANITIZERS) $(CXXFLAGS) $(EXTRA) -MMD -MP
+LINK = $(CXX) $(SANITIZERS) $(CXXFLAGS) $(filter %.o,$^) $(LIBRARY) $(OPENMP) -pthread \
+  $(if $(findstring darwin,$(MACHINE)),,-Xlinker --gc-sections) $(LDFLAGS)
+
+# Each *.simd.cpp is compiled once per instruction set.
+SETS := baseline $(if $(findstring x86_64,$(MACHINE)),avx2 avx512) \
+  $(if $(findstring aarch64,$(MACHINE))$(findstring arm64,$(MACHINE)),neon)
+FLAGS_avx2 := -mavx2 -mfma
+FLAGS_avx512 := $(FLAGS_avx2) $(if $(findstring NEUMA_EMULATE_AVX512,$(CXXFLAGS)),,-mavx512f \
+  -mavx512dq -mavx512bw -mavx512vl)
+
+find = $(sort $(wildcard $(foreach folder,$1,$(folder)/$2 $(folder)/*/$2 $(folder)/*/*/$2)))
+objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$1)
+KERNELS := $(call find,$(FOLDERS),*.simd.cpp)
+KERNEL_OBJECTS := $(foreach set,$(SETS),$(KERNELS:%.simd.cpp=$(BUILD)/objects/%.$(set).o))
+LIBRARY_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(filter-out $(KERNELS),$(call find,$(FOLDERS),*.cpp)))
+CLI_OBJECTS := $(call objects,$(call find,cli,*.cpp))
+TEST_SOURCES := $(call find,tests,*_test.cpp)
+ifdef ONLY
+TEST_SOURCES := $(foreach start,$(ONLY),$(filter tests/$(start)%,$(TEST_SOURCES)))
+endif
+TEST_OBJECTS := $(call objects,$(TEST_SOURCES) $(wildcard tests/support/*.cpp))
+BENCH_OBJECTS := $(call objects,$(wildcard bench/*.cpp))
+EXAMPLES := $(patsubst %.cpp,$(OUT)%,$(wildcard examples/*.cpp))
+SHIPPED := $(wildcard tasks/*/*.safetensors)
+LIBRARY := $(BUILD)/libneuma.a
+
+# The links that make <neuma/...> work, and a record of the flags: new flags rebuild everything.
+FLAGS := $(CXX) $(COMPILE) $(LDFLAGS) $(OPENMP)
+remember = $(shell mkdir -p $(BUILD); echo '$2' | cmp -s - $(BUILD)/$1 || echo '$2' >$(BUILD)/$1)
+$(call remember,flags,$(FLAGS))
+$(call remember,shipped,$(SHIPPED))
+$(call remember,members,$(LIBRARY_OBJECTS))
+$(shell mkdir -p build/deps build/include/neuma; for folder in $(FOLDERS) cli tests; do \
+  [ -L build/include/neuma/$$folder ] || ln -s ../../../$$folder build/include/neuma/$$folder; done)
+
+.PHONY: all test bench lint format deps clean always
+all: $(if $(CLI_OBJECTS),$(OUT)neuma) $(EXAMPLES) $(LIBRARY)
+
+$(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/members
+	@rm -f $@ && $(AR) qcs $@ $(LIBRARY_OBJECTS)
+
+$(OUT)neuma: $(CLI_OBJECTS) $(LIBRARY)
+	@echo "link $@" && $(LINK) -o $@
+
+$(EXAMPLES): $(OUT)examples/%: $(BUILD)/objects/examples/%.o $(LIBRARY)
+	@echo "link $@" && mkdir -p $(@D) && $(LINK) -o $@
+
+test: $(TEST_OBJECTS) $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(LIBRARY)
+	@$(LINK) -o $(BUILD)/tests
+	$(RUN) $(BUILD)/tests $(ARGS)
+
+bench: $(OUT)bench/bench
+$(OUT)bench/bench: $(BENCH_OBJECTS) $(LIBRARY)
+	@echo "link $@" && mkdir -p $(@D) && $(LINK) -o $@ -lbenchmark_main -lbenchmark
+
+$(BUILD)/objects/%.o: %.cpp $(BUILD)/flags
+	@echo "compile $<" && mkdir -p $(@D) && $(COMPILE) -c $< -o $@
+
+define kernel_rule
+$(BUILD)/objects/%.$1.o: %.simd.cpp $(BUILD)/flags
+	@echo "compile $$< for $1" && mkdir -p $$(@D) && \
+	  $$(COMPILE) -DNEUMA_SET_$1 $(FLAGS_$1) -c $$< -o $$@
+endef
+$(foreach set,$(SETS),$(eval $(call kernel_rule,$(set))))
+
+$(TEST_OBJECTS): OPTIMIZE := -O0
+$(CLI_OBJECTS): OPTIMIZE := -O1
+$(BUILD)/objects/base/workers.o: EXTRA := $(OPENMP)
+$(BUILD)/objects/tasks/shipped.o: EXTRA := '-DNEUMA_SHIPPED=$(foreach name,$(basename $(notdir $(SHIPPED))),MODEL($(name)))'
+$(BUILD)/objects/tasks/shipped.o: $(SHIPPED) $(BUILD)/shipped
+
+# Only the files named *_stb.cpp include stb, and they compile without it too.
+$(call objects,$(call find,$(FOLDERS),*_stb.cpp)): build/deps/stb.state
+$(TEST_OBJECTS): build/deps/doctest.state
+build/deps/%.state: always
+	@CXX='$(CXX)' sh scripts/obtain.sh $* build/deps
+deps:
+	@rm -f build/deps/stb.state && CXX='$(CXX)' sh scripts/obtain.sh stb build/deps
+
+FILES ?= $(call find,$(FOLDERS) cli examples tests bench,*.h) \
+  $(call find,$(FOLDERS) cli examples tests bench,*.cpp)
+format:
+	@clang-format -i $(FILES)
+lint: $(patsubst %,tidy/%,$(filter %.cpp,$(FILES)))
+	@clang-format --dry-run -Werror $(FILES)
+tidy/%: build/deps/stb.state build/deps/doctest.state
+	@echo "tidy $*" && clang-tidy --quiet $* -- $(LANGUAGE) -fno-caret-diagnostics -DNEUMA_SHIPPED= \
+	  $(if $(filter $*,$(KERNELS)),-DNEUMA_SET_$(word 2,$(SETS)) $(FLAGS_$(word 2,$(SETS))))
+
+clean:
+	rm -rf $(BUILD) $(OUT)neuma $(EXAMPLES) $(OUT)bench/bench
+
+-include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
+  $(call objects,$(wildcard examples/*.cpp)))

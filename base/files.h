@@ -1,0 +1,40 @@
+// Whole files, paths and searches through folders. Paths are UTF-8, with '/' between the parts.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace neuma {
+
+/// The whole file. One of over `most_bytes` is refused without being read.
+std::string read_file(const std::string& path, std::uint64_t most_bytes);
+/// Replaces the file in one step, or leaves it as it was.
+void write_file(const std::string& path, std::string_view bytes);
+/// Throws now what `write_file` would throw later, and changes nothing.
+void check_writable(const std::string& path);
+
+bool exists(const std::string& path);
+bool is_folder(const std::string& path);
+/// Whether both exist and are one file, through whatever links.
+bool same_file(const std::string& a, const std::string& b);
+
+std::string join_path(std::string_view folder, std::string_view name);
+/// The last part: "b.WAV" for "a/b.WAV".
+std::string_view file_name(std::string_view path);
+/// In lower case, with its dot: ".wav" for "a/b.WAV". Empty if there is none.
+std::string file_ending(std::string_view path);
+
+struct FoundFiles {
+  std::vector<std::string> paths;   // The folder as given plus the path within it, in name order.
+  std::size_t skipped = 0;          // Hidden entries, other endings, and folders seen before.
+  std::vector<std::string> errors;  // "path: cause", for each folder that could not be listed.
+};
+
+/// The files at any depth under `path` that have one of the `endings` (".wav"), following links.
+/// A `path` that is not a folder is itself the result, whatever its ending.
+FoundFiles find_files(const std::string& path, std::span<const std::string_view> endings);
+
+}  // namespace neuma

@@ -1,0 +1,121 @@
+#include <neuma/base/denormals.h>
+#include <neuma/base/team.h>
+
+#include <thread>
+#include <utility>
+
+namespace neuma {
+namespace {
+
+thread_local Team* idle_team = nullptr;  // The team that this thread leads, between its jobs.
+thread_local bool in_team = false;
+
+/// Waits for `done()`, briefly by spinning, then by yielding the core. False if it gave up.
+template <class Condition>
+bool wait_awake(const Condition& done) {
+  constexpr int spins = 500;
+  constexpr int yields = 500;
+  for (int attempt = 0; attempt < spins + yields; ++attempt) {
+    if (done()) return true;
+    if (attempt >= spins) std::this_thread::yield();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#endif
+  }
+  return false;
+}
+
+}  // namespace
+
+bool Team::includes_this_thread() { return in_team; }
+
+std::exception_ptr Team::lead(FunctionRef<void()> body) {
+  std::exception_ptr failure;
+  in_team = true;
+  idle_team = this;
+  try {
+    body();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  idle_team = nullptr;
+  in_team = false;
+  dismissed_ = true;
+  ++jobs_posted_;
+  jobs_posted_.notify_all();
+  return failure;
+}
+
+void Team::serve(int member) {
+  in_team = true;
+  for (std::uint32_t seen = 0;;) {
+    if (!wait_awake([&] { return jobs_posted_ != seen; })) jobs_posted_.wait(seen);
+    seen = jobs_posted_;
+    if (dismissed_) break;
+    work(member);
+  }
+  in_team = false;
+}
+
+void Team::run(std::size_t count, FunctionRef<void(std::size_t)> task) {
+  task_ = &task;
+  flush_denormals_ = FlushDenormals::is_on();
+  unfinished_.store(count, std::memory_order_relaxed);
+  for (int member = 0; member < size_; ++member) {
+    const auto boundary = [&](std::uint64_t m) { return (count * m + size_ - 1) / size_; };
+    shares_[member].range.store(boundary(member) | boundary(member + 1) << 32,
+                                std::memory_order_release);
+  }
+  ++jobs_posted_;
+  jobs_posted_.notify_all();
+
+  work(0);
+  if (!wait_awake([&] { return unfinished_ == 0; })) {
+    for (std::size_t left = unfinished_; left != 0; left = unfinished_) unfinished_.wait(left);
+  }
+  if (failure_) {
+    first_failed_ = SIZE_MAX;
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+}
+
+void Team::work(int member) {
+  std::size_t finished = 0;
+  for (int offset = 0; offset < size_; ++offset) {
+    std::atomic<std::uint64_t>& share = shares_[(member + offset) % size_].range;
+    for (std::uint64_t range = share; (range & UINT32_MAX) < range >> 32;) {
+      // The owner takes from the front, the others from the back.
+      const std::uint64_t rest = offset == 0 ? range + 1 : range - (std::uint64_t{1} << 32);
+      if (!share.compare_exchange_weak(range, rest)) continue;
+      run_task(offset == 0 ? range & UINT32_MAX : rest >> 32);
+      ++finished;
+      range = rest;
+    }
+  }
+  if (finished > 0 && unfinished_.fetch_sub(finished) == finished) unfinished_.notify_one();
+}
+
+void Team::run_task(std::size_t index) {
+  if (index > first_failed_.load(std::memory_order_relaxed)) return;
+  const FlushDenormals mode(flush_denormals_);
+  Team* const team = std::exchange(idle_team, nullptr);
+  try {
+    (*task_)(index);
+  } catch (...) {
+    const std::lock_guard lock(failure_mutex_);
+    if (index < first_failed_) {
+      first_failed_ = index;
+      failure_ = std::current_exception();
+    }
+  }
+  idle_team = team;
+}
+
+void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> task) {
+  if (idle_team != nullptr && count > 1 && count <= UINT32_MAX) return idle_team->run(count, task);
+  for (std::size_t i = 0; i < count; ++i) task(i);
+}
+
+int available_threads() { return idle_team != nullptr ? idle_team->size() : 1; }
+
+}  // namespace neuma

@@ -1,0 +1,61 @@
+// Starts a team's threads. This is the only file that uses OpenMP, and inference never calls it.
+#include <neuma/base/system.h>
+#include <neuma/base/team.h>
+#include <neuma/base/text.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <thread>
+
+// ThreadSanitizer cannot see OpenMP's own synchronisation.
+#if defined(_OPENMP) && !defined(__SANITIZE_THREAD__)
+#define NEUMA_OPENMP
+#include <omp.h>
+#endif
+
+namespace neuma {
+namespace {
+
+std::atomic<int> chosen_count = 0;
+
+int default_count() {
+  const char* variable = std::getenv("OMP_NUM_THREADS");
+  const std::string first = split(variable != nullptr ? variable : "", ',').front();
+  const std::int64_t asked = parse_integer(trim(first)).value_or(0);
+  return static_cast<int>(std::min<std::int64_t>(asked > 0 ? asked : usable_cores(), most_threads));
+}
+
+}  // namespace
+
+int thread_count() {
+  static const int by_default = default_count();
+  const int chosen = chosen_count;
+  return chosen > 0 ? chosen : by_default;
+}
+
+void set_thread_count(int count) { chosen_count = std::min(count, most_threads); }
+
+void with_workers(FunctionRef<void()> body) {
+  const int size = thread_count();
+  if (size == 1 || Team::includes_this_thread()) return body();
+  Team team(size);
+  std::exception_ptr failure;
+#if defined(NEUMA_OPENMP)
+#pragma omp parallel num_threads(size)
+  if (omp_get_thread_num() == 0) {
+    failure = team.lead(body);
+  } else {
+    team.serve(omp_get_thread_num());
+  }
+#else
+  std::vector<std::thread> workers;
+  failure = team.lead([&] {
+    for (int member = 1; member < size; ++member) workers.emplace_back(&Team::serve, &team, member);
+    body();
+  });
+  for (std::thread& worker : workers) worker.join();
+#endif
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace neuma

@@ -1,0 +1,73 @@
+#include <neuma/base/error.h>
+#include <neuma/nn/tensor.h>
+
+#include <algorithm>
+
+namespace neuma::nn {
+
+Shape::Shape(std::span<const std::size_t> sizes) : rank_(sizes.size()) {
+  if (rank_ > most_dimensions) fail("expected at most 4 dimensions, found ", rank_);
+  for (std::size_t axis = 0; axis < rank_; ++axis) sizes_[axis] = sizes[axis];
+}
+
+std::size_t Shape::elements() const {
+  std::size_t product = 1;
+  for (const std::size_t size : *this) {
+    if (__builtin_mul_overflow(product, size, &product) || product > SIZE_MAX / 64) {
+      fail("the shape ", text(), " is too large");
+    }
+  }
+  return product;
+}
+
+Shape Shape::batched(std::size_t batch) const {
+  const std::size_t sizes[] = {batch, sizes_[0], sizes_[1], sizes_[2], sizes_[3]};
+  return Shape(std::span(sizes, rank_ + 1));
+}
+
+Shape Shape::with_back(std::size_t size) const {
+  if (rank_ == 0) return {size};
+  Shape result = *this;
+  result.sizes_[rank_ - 1] = size;
+  return result;
+}
+
+std::string Shape::text() const {
+  std::vector<std::string> words;
+  for (const std::size_t size : *this) words.push_back(size == any_length ? "any" : cat(size));
+  return cat('[', join(words, ", "), ']');
+}
+
+Tensor::Tensor(const Shape& shape) : values_(shape.elements()) { reshape(shape); }
+
+Tensor::Tensor(const Shape& shape, std::span<const float> values)
+    : values_(values.begin(), values.end()) {
+  reshape(shape);
+}
+
+Tensor Tensor::select(std::span<const std::size_t> rows) const {
+  Tensor result(Shape(std::span(shape_.begin() + 1, shape_.end())).batched(rows.size()));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (rows[i] >= shape_[0]) fail("row ", rows[i], " is outside the shape ", shape_.text());
+    std::copy_n(row(rows[i]).data(), columns_, result.row(i).data());
+  }
+  return result;
+}
+
+void Tensor::reshape(const Shape& shape) {
+  if (shape.rank() == 0 || shape.elements() != size()) {
+    fail("the shape ", shape.text(), " does not hold ", counted(size(), "value"));
+  }
+  shape_ = shape;
+  columns_ = Shape(std::span(shape.begin() + 1, shape.end())).elements();
+}
+
+std::size_t argmax(std::span<const float> values) {
+  std::size_t best = 0;
+  for (std::size_t i = 1; i < values.size(); ++i) {
+    if (values[i] > values[best]) best = i;
+  }
+  return best;
+}
+
+}  // namespace neuma::nn
