@@ -1,0 +1,217 @@
+// The reader's outer half: it finds the header and the tracks. A sound file is a row of chunks,
+//
+//     "MThd" length format tracks division    "MTrk" length events    "MTrk" length events ...
+//
+// but real files have wrappers, wrong counts and wrong lengths, so none of these is trusted alone.
+#include <neuma/base/bytes.h>
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/midi/order.h>
+#include <neuma/midi/track_reader.h>
+
+#include <algorithm>
+
+namespace neuma::midi {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::size_t nowhere = std::string_view::npos;
+constexpr std::size_t chunk_header = 8, longest_wrapper = 4096;
+constexpr std::string_view zip_start = "PK\3\4";
+
+std::size_t find_header(std::string_view bytes) {
+  // An archive may hold MIDI files as they are, but it is not one piece.
+  if (bytes.starts_with(zip_start)) return nowhere;
+  const std::string_view start = bytes.substr(0, longest_wrapper);
+  return start.starts_with("MThd") ? 0 : start.find("MThd\0\0\0"sv);
+}
+
+std::string_view looks_like(std::string_view bytes) {
+  constexpr std::string_view signatures[][2] = {
+      {zip_start, "a zip archive"},
+      {"\x1F\x8B", "a gzip archive"},
+      {"Rar!", "a RAR archive"},
+      {"CAKEWALK", "a Cakewalk project"},
+      {"RIFF", "a RIFF file, such as WAV audio"},
+      {"OggS", "Ogg audio"},
+      {"ID3", "MP3 audio"},
+      {"fLaC", "FLAC audio"},
+      {"SMF2CLIP", "a MIDI 2.0 clip"},
+      {"%PDF", "a PDF document"},
+  };
+  for (const auto& [signature, name] : signatures) {
+    if (bytes.starts_with(signature)) return name;
+  }
+  const std::string_view start = bytes.substr(0, longest_wrapper);
+  if (start.find_first_not_of('\0') == nowhere) return "nothing but zeros";
+  const auto is_binary = [](unsigned char byte) { return byte < '\t'; };
+  if (std::any_of(start.begin(), start.end(), is_binary)) return "";
+  return lower(start).find("<html") != nowhere ? "an HTML page" : "text";
+}
+
+[[noreturn]] void refuse(std::string_view bytes) {
+  if (bytes.empty()) fail("not a MIDI file: it is empty");
+  const std::string_view kind = looks_like(bytes);
+  if (!kind.empty()) fail("not a MIDI file: it looks like ", kind);
+  fail("not a MIDI file: no \"MThd\" header in its first ", longest_wrapper, " bytes");
+}
+
+/// Gives each note whose track chose no program the one that other tracks gave its channel.
+void inherit_programs(Score& score) {
+  std::vector<Control> changes;
+  for (const Control& control : score.controls) {
+    if (control.kind == Control::Kind::program) changes.push_back(control);
+  }
+  const auto place = [](std::int64_t channel, Ticks time) {
+    return channel * (latest_tick.count + 1) + time.count;
+  };
+  sort_by(changes, [&](const Control& change) { return place(change.channel, change.time); });
+  for (Note& note : score.notes) {
+    if (note.program != unknown_program) continue;
+    const auto after = std::partition_point(changes.begin(), changes.end(), [&](const Control& c) {
+      return place(c.channel, c.time) <= place(note.channel, note.start);
+    });
+    const bool found = after != changes.begin() && after[-1].channel == note.channel;
+    note.program = found ? after[-1].value : 0;
+  }
+}
+
+class FileReader {
+ public:
+  FileReader(std::string_view bytes, ReadOptions options)
+      : bytes_(bytes), tracks_(bytes, options, score_) {}
+
+  Score read() {
+    const std::size_t header = find_header(bytes_);
+    if (header == nowhere) refuse(bytes_);
+    if (header > 0) tracks_.repair(Fault::wrapper, header);
+    std::size_t position = read_header(header);
+    // A note takes at least six bytes, so the notes of a sound file are never moved.
+    score_.notes.reserve(std::min(bytes_.size() / 6, most_events));
+    while ((position = find_track(position)) != nowhere) position = read_track(position);
+
+    if (score_.tracks.size() != declared_tracks_) tracks_.repair(Fault::track_count, header + 10);
+    if (score_.format > 2 || (score_.format == 0 && score_.tracks.size() > 1)) {
+      tracks_.repair(Fault::format, header + 8);
+    }
+    if (frame_tempo_ != 0) score_.tempos = {{Ticks(0), frame_tempo_}};
+    sort_by_time(score_.tempos);
+    sort_by_time(score_.time_signatures);
+    sort_by_time(score_.key_signatures);
+    inherit_programs(score_);
+    return std::move(score_);
+  }
+
+ private:
+  std::size_t number(std::size_t position, int size) const {
+    return read_unsigned(bytes_.data() + position, size, Endian::big);
+  }
+
+  bool is_track(std::size_t position) const {
+    return position + chunk_header <= bytes_.size() && bytes_.substr(position, 4) == "MTrk";
+  }
+
+  /// Where the chunk at `position` says that it ends, if that lies within the file.
+  std::size_t declared_end(std::size_t position) const {
+    const std::size_t length = number(position + 4, 4), begin = position + chunk_header;
+    return length <= bytes_.size() - begin ? begin + length : nowhere;
+  }
+
+  /// Whether a chunk of any type is here: four printable characters, and a length that fits.
+  bool is_chunk(std::size_t position) const {
+    if (position + chunk_header > bytes_.size()) return false;
+    const std::string_view type = bytes_.substr(position, 4);
+    return std::all_of(type.begin(), type.end(), [](char c) { return c >= ' ' && c <= '~'; }) &&
+           declared_end(position) != nowhere;
+  }
+
+  bool is_boundary(std::size_t position) const {
+    return position != nowhere &&
+           (position == bytes_.size() || is_track(position) || is_chunk(position));
+  }
+
+  std::size_t read_header(std::size_t header) {
+    const std::size_t usual_end = header + chunk_header + 6;
+    if (usual_end > bytes_.size()) {
+      fail("the MIDI header is cut off: expected 14 bytes, found ", bytes_.size() - header);
+    }
+    score_.format = static_cast<int>(number(header + 8, 2));
+    declared_tracks_ = number(header + 10, 2);
+    read_division(header + 12);
+    const std::size_t end = declared_end(header);
+    if (end == usual_end || (end > usual_end && !is_track(usual_end) && is_boundary(end)))
+      return end;
+    tracks_.repair(Fault::header_length, header + 4);
+    return usual_end;
+  }
+
+  /// Ticks per beat, or, with the top bit set, minus the frames per second and the ticks per frame.
+  void read_division(std::size_t position) {
+    score_.ppq = static_cast<int>(number(position, 2));
+    if (score_.ppq >= 0x8000) {
+      const int rate = 256 - (score_.ppq >> 8);
+      if (rate != 24 && rate != 25 && rate != 29 && rate != 30) {
+        fail("byte ", position, ": expected 24, 25, 29 or 30 SMPTE frames a second, found ", rate);
+      }
+      // 29 stands for 30 frames in 1.001 seconds.
+      frame_tempo_ = rate == 29 ? 1'001'000 : 1'000'000;
+      score_.ppq = (rate == 29 ? 30 : rate) * (score_.ppq & 0xFF);
+    }
+    if (score_.ppq == 0) fail("byte ", position, ": the division is 0 ticks, so time is undefined");
+  }
+
+  std::size_t find_track(std::size_t position) {
+    if (is_track(position)) return position;
+    // The format allows chunks of other types.
+    while (is_chunk(position) && !is_track(position) && is_boundary(declared_end(position))) {
+      position = declared_end(position);
+    }
+    if (position == bytes_.size()) return nowhere;
+    // What follows the declared tracks after a gap is left over, often from an older copy.
+    const bool wanted = score_.tracks.size() < std::max<std::size_t>(declared_tracks_, 1);
+    if (wanted && is_track(position)) return position;
+    tracks_.repair(Fault::skipped_bytes, position);
+    position = wanted ? bytes_.find("MTrk", position) : nowhere;
+    return position != nowhere && is_track(position) ? position : nowhere;
+  }
+
+  /// Returns where to look for the next track.
+  std::size_t read_track(std::size_t position) {
+    const std::size_t begin = position + chunk_header, end = declared_end(position);
+    const bool plausible = is_boundary(end);
+    const std::size_t limit = plausible ? end : std::min(bytes_.find("MTrk", begin), bytes_.size());
+
+    Ticks start;
+    if (score_.format == 2 && !score_.tracks.empty()) {
+      start = score_.tracks.back().end;
+      if (!score_.tempos.empty()) score_.tempos.push_back({.time = start});
+    }
+    const std::size_t stop = tracks_.read(begin, limit, start);
+    if (stop == end) return end;
+    tracks_.repair(Fault::track_length, position + 4);
+    const bool padded = plausible && bytes_.substr(stop, end - stop).find("MTrk") == nowhere;
+    return padded ? end : stop;
+  }
+
+  std::string_view bytes_;
+  Score score_;
+  TrackReader tracks_;
+  std::size_t declared_tracks_ = 0;
+  std::int32_t frame_tempo_ = 0;  // The fixed tempo that stands for an SMPTE division.
+};
+
+}  // namespace
+
+bool has_header(std::string_view bytes) { return find_header(bytes) != nowhere; }
+
+Score parse(std::string_view bytes, ReadOptions options) {
+  return FileReader(bytes, options).read();
+}
+
+Score read(const std::string& path, ReadOptions options) {
+  const std::string bytes = read_file(path, most_file_bytes);
+  return at_place(path, [&] { return parse(bytes, options); });
+}
+
+}  // namespace neuma::midi

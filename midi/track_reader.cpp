@@ -1,0 +1,242 @@
+// A track is a run of events, each after a delta time:
+//
+//     8n..En data [data]       a message to channel n; the status is left out if it repeats
+//     FF type length bytes     a meta event
+//     F0 or F7 length bytes    a system-exclusive message
+//
+// Times and lengths have seven bits a byte, with the top bit set in all bytes but the last.
+#include <neuma/base/bytes.h>
+#include <neuma/base/error.h>
+#include <neuma/midi/status.h>
+#include <neuma/midi/track_reader.h>
+
+namespace neuma::midi {
+
+TrackReader::TrackReader(std::string_view file, ReadOptions options, Score& score)
+    : file_(reinterpret_cast<const Byte*>(file.data())), options_(options), score_(score) {}
+
+void TrackReader::repair(Fault fault, std::size_t position) {
+  if (options_.strict) fail("byte ", position, ": ", problem_of(fault));
+  for (Repair& earlier : score_.repairs) {
+    if (earlier.fault != fault) continue;
+    ++earlier.count;
+    return;
+  }
+  score_.repairs.push_back({fault, position});
+}
+
+inline void TrackReader::count_event() {
+  if (++events_ > most_events) fail("more than the limit of ", most_events, " events");
+}
+
+inline void TrackReader::press(unsigned channel, unsigned pitch, unsigned velocity, Ticks time) {
+  count_event();
+  // Filled in place: a copy would have to wait for these narrow stores.
+  Note& note = score_.notes.emplace_back();
+  note.start = time;
+  note.pitch = pitch;
+  note.velocity = velocity;
+  note.channel = channel;
+  note.program = programs_[channel];
+  note.track = track_;
+
+  const std::uint32_t number = score_.notes.size();
+  Queue& key = keys_[channel * pitch_count + pitch];
+  if (key.oldest == 0) {
+    key.oldest = number;
+  } else {
+    score_.notes[key.newest - 1].end.count = number;
+  }
+  key.newest = number;
+  ++notes_down_;
+}
+
+inline void TrackReader::release(unsigned channel, unsigned pitch, Ticks time) {
+  Queue& key = keys_[channel * pitch_count + pitch];
+  if (key.oldest == 0) return;
+  Note& note = score_.notes[key.oldest - 1];
+  key.oldest = note.end.count;
+  note.end = time;
+  --notes_down_;
+}
+
+inline void TrackReader::add_message(unsigned status, unsigned first, unsigned second, Ticks time) {
+  const unsigned type = status & 0xF0, channel = status & 0x0F;
+  const auto add_control = [&](Control::Kind kind, unsigned number, int value) {
+    count_event();
+    Control& control = score_.controls.emplace_back();
+    control.time = time;
+    control.kind = kind;
+    control.number = number;
+    control.value = value;
+    control.channel = channel;
+    control.track = track_;
+  };
+  if (type <= status::note_on) {
+    // A note-on with no velocity is a note-off. The product makes one branch of the two tests.
+    if ((type - status::note_off) * second != 0) return press(channel, first, second, time);
+    release(channel, first, time);
+  } else if (type == status::controller) {
+    add_control(Control::Kind::controller, first, second);
+  } else if (type == status::bend) {
+    add_control(Control::Kind::bend, 0, static_cast<int>(second << 7 | first) - 8192);
+  } else if (type == status::program) {
+    programs_[channel] = first;
+    add_control(Control::Kind::program, 0, first);
+  }
+}
+
+void TrackReader::add_meta(Byte type, const Byte* data, std::size_t size, Ticks time) {
+  const char* bytes = reinterpret_cast<const char*>(data);
+  if (type >= meta::first_text && type <= meta::last_text) {
+    count_event();
+    const auto kind = static_cast<Text::Kind>(type);
+    std::string& name = score_.tracks.back().name;
+    if (kind == Text::Kind::name && name.empty()) {
+      name.assign(bytes, size);
+    } else {
+      score_.texts.push_back({time, kind, {bytes, size}, track_});
+    }
+  } else if (type == meta::tempo) {
+    if (size < 3) return repair(Fault::short_meta, data);
+    const auto microseconds = static_cast<std::int32_t>(read_unsigned(bytes, 3, Endian::big));
+    if (microseconds == 0) return repair(Fault::bad_tempo, data);
+    count_event();
+    score_.tempos.push_back({time, microseconds});
+  } else if (type == meta::time_signature) {
+    if (size < 2) return repair(Fault::short_meta, data);
+    if (data[0] == 0 || data[1] > 7) return repair(Fault::bad_time_signature, data);
+    count_event();
+    score_.time_signatures.push_back({time, data[0], 1 << data[1]});
+  } else if (type == meta::key_signature) {
+    if (size < 2) return repair(Fault::short_meta, data);
+    const int sharps = data[0] < 128 ? data[0] : data[0] - 256;
+    if (sharps < -7 || sharps > 7 || data[1] > 1) return repair(Fault::bad_key, data);
+    count_event();
+    score_.key_signatures.push_back({time, sharps, data[1] == 1});
+  }
+}
+
+/// False if the bytes run out first.
+bool TrackReader::read_number(const Byte*& position, const Byte* limit, std::uint32_t& value) {
+  const Byte* first = position;
+  value = 0;
+  do {
+    if (position == limit) return false;
+    value = (value << 7 | (*position & 0x7F)) & longest_delta;
+  } while (*position++ & 0x80);
+  if (position - first > 4) repair(Fault::long_number, first);
+  return true;
+}
+
+/// Reads an event whose status, at `position`, is F0 or above.
+TrackReader::Outcome TrackReader::read_system_event(const Byte*& position, const Byte* limit,
+                                                    Ticks time) {
+  const Byte status = *position++;
+  Byte type = 0;
+  std::uint32_t size = 0;
+  if (status == status::meta) {
+    if (position == limit) return Outcome::cut_off;
+    type = *position++;
+  }
+  if (status == status::meta || status == status::exclusive || status == status::escape) {
+    if (!read_number(position, limit, size)) return Outcome::cut_off;
+  } else {
+    repair(Fault::system_message, position - 1);
+    size = status == 0xF2 ? 2 : status == 0xF1 || status == 0xF3 ? 1 : 0;
+  }
+  if (type == meta::end_of_track) return Outcome::ended;
+  if (size > limit - position) return Outcome::cut_off;
+  if (status == status::meta) add_meta(type, position, size, time);
+  position += size;
+  return Outcome::go_on;
+}
+
+/// The hot loop. It works on copies of `position` and `time`, which can then stay in registers.
+TrackReader::Outcome TrackReader::read_events(const Byte*& position, const Byte* limit,
+                                              Ticks& time) {
+  const Byte* at = position;
+  Ticks now = time;
+  unsigned running = 0, interrupted = 0;  // The status, and what it was before a system event.
+  Outcome outcome = Outcome::cut_off;
+  while (limit - at >= 2) {
+    if (at[0] < 0x80) {
+      now.count += *at++;
+    } else if (at[1] < 0x80 && limit - at > 2) {
+      now.count += (at[0] & 0x7F) << 7 | at[1];
+      at += 2;
+    } else {
+      std::uint32_t delta = 0;
+      if (!read_number(position = at, limit, delta) || position == limit) break;
+      at = position;
+      now.count += delta;
+    }
+
+    if (*at >= status::exclusive) [[unlikely]] {
+      const Outcome result = read_system_event(position = at, limit, now);
+      at = position;
+      if (result != Outcome::go_on) {
+        outcome = result;
+        break;
+      }
+      if (running != 0) interrupted = running;
+      running = 0;
+      continue;
+    }
+    if (*at >= 0x80) {
+      running = *at++;
+    } else if (running == 0) [[unlikely]] {
+      repair(interrupted != 0 ? Fault::stale_status : Fault::no_status, at);
+      running = interrupted;
+      if (running == 0) {
+        outcome = Outcome::ended;
+        break;
+      }
+    }
+
+    const int size = data_bytes_of(running);
+    if (limit - at < size) break;
+    unsigned first = at[0], second = at[size - 1];
+    at += size;
+    if ((first | second) > 127) [[unlikely]] {
+      repair(Fault::data_byte, at - (first > 127 ? size : 1));
+      // Below a program change, the first byte names a key or a controller: none is near enough.
+      if (first > 127 && running < status::program) continue;
+      first = first > 127 ? 127 : first;
+      second = second > 127 ? 127 : second;
+    }
+    add_message(running, first, second, now);
+  }
+  position = at;
+  time = now;
+  return outcome;
+}
+
+std::size_t TrackReader::read(std::size_t begin, std::size_t limit, Ticks start) {
+  if (score_.tracks.size() == most_tracks) fail("more than the limit of ", most_tracks, " tracks");
+  track_ = score_.tracks.size();
+  score_.tracks.emplace_back();
+  programs_.fill(unknown_program);
+  const std::size_t first_note = score_.notes.size();
+
+  const Byte* position = file_ + begin;
+  Ticks time = start;
+  if (read_events(position, file_ + limit, time) == Outcome::cut_off) {
+    repair(Fault::no_end_of_track, position);
+    position = file_ + limit;
+  }
+  if (time > latest_tick) {
+    fail("track ", track_ + 1, " lasts ", time.count, " ticks; the limit is ", latest_tick.count);
+  }
+  score_.tracks.back().end = time;
+
+  for (std::size_t i = first_note; notes_down_ > 0; ++i) {
+    const Note& note = score_.notes[i];
+    if (keys_[note.channel * pitch_count + note.pitch].oldest != i + 1) continue;
+    repair(Fault::no_note_off, position);
+    release(note.channel, note.pitch, time);
+  }
+  return position - file_;
+}
+
+}  // namespace neuma::midi

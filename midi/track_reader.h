@@ -1,0 +1,52 @@
+// The reader's inner half: the events of one track after another. Callers want file.h.
+#pragma once
+
+#include <neuma/midi/file.h>
+
+#include <array>
+
+namespace neuma::midi {
+
+/// The program of a note whose track has not chosen one, until all tracks are read.
+inline constexpr std::uint8_t unknown_program = 0xFF;
+
+class TrackReader {
+ public:
+  TrackReader(std::string_view file, ReadOptions options, Score& score);
+
+  /// Adds to the score a track that starts at time `start`, from the bytes `begin` up to its
+  /// end-of-track or else to `limit`. Returns where it stopped.
+  std::size_t read(std::size_t begin, std::size_t limit, Ticks start);
+  /// Records a repair, or throws if strict.
+  void repair(Fault fault, std::size_t position);
+
+ private:
+  using Byte = std::uint8_t;
+  enum class Outcome { go_on, ended, cut_off };
+
+  Outcome read_events(const Byte*& position, const Byte* limit, Ticks& time);
+  Outcome read_system_event(const Byte*& position, const Byte* limit, Ticks time);
+  bool read_number(const Byte*& position, const Byte* limit, std::uint32_t& value);
+  void add_meta(Byte type, const Byte* data, std::size_t size, Ticks time);
+  void add_message(unsigned status, unsigned first, unsigned second, Ticks time);
+  void press(unsigned channel, unsigned pitch, unsigned velocity, Ticks time);
+  void release(unsigned channel, unsigned pitch, Ticks time);
+  void count_event();
+  void repair(Fault fault, const Byte* position) { repair(fault, position - file_); }
+
+  /// The notes that are down on one key, oldest first, as indices plus one. Until a note is
+  /// released, its `end` holds the next in the queue.
+  struct Queue {
+    std::uint32_t oldest, newest;
+  };
+
+  const Byte* file_;
+  ReadOptions options_;
+  Score& score_;
+  std::uint16_t track_ = 0;
+  std::size_t events_ = 0, notes_down_ = 0;
+  std::array<Byte, channel_count> programs_{};
+  std::array<Queue, channel_count * pitch_count> keys_{};
+};
+
+}  // namespace neuma::midi
