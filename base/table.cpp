@@ -1,0 +1,220 @@
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/base/table.h>
+#include <neuma/base/table_syntax.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+namespace neuma {
+namespace {
+
+constexpr std::size_t none = std::string_view::npos;
+
+void check_utf8(std::string_view text, std::string_view name) {
+  const auto is_odd = [](char c) { return static_cast<signed char>(c) <= 0; };
+  for (auto at = text.begin(); (at = std::find_if(at, text.end(), is_odd)) != text.end();) {
+    const std::string_view run(at, std::find_if_not(at, text.end(), is_odd));
+    if (run.find('\0') != none || valid_utf8(run) != run) {
+      fail(name, ": line ", std::count(text.begin(), at, '\n') + 1,
+           " is not UTF-8 text; save a workbook, UTF-16 or another encoding as \"CSV UTF-8\"");
+    }
+    at += run.size();
+  }
+}
+
+std::string_view without_formula_guard(std::string_view cell) {
+  return cell.starts_with('\'') && table_syntax::looks_like_formula(cell) ? cell.substr(1) : cell;
+}
+
+std::string plain_name(std::string_view name) {
+  std::string plain = lower(trim(name));
+  for (char& c : plain) c = c == ' ' || c == '-' ? '_' : c;
+  return plain;
+}
+
+/// A cell or a name within a message.
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  return cat('\'', printable(text.substr(0, longest)), text.size() > longest ? "...'" : "'");
+}
+
+/// The number, if a point or a comma in the text is its decimal mark.
+std::optional<double> parse_decimal(std::string_view text) {
+  const std::size_t comma = text.find(',');
+  if (comma == none) return parse_number(text);
+  return parse_number(std::string(text).replace(comma, 1, "."));
+}
+
+/// Whether a number is written like 1,234 or -12.500, where the mark might set off thousands.
+bool might_be_thousands(std::string_view number) {
+  if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
+  const std::size_t mark = number.find_first_of(".,");
+  return mark >= 1 && mark <= 3 && number.size() == mark + 4 && number[0] != '0' &&
+         number.find_first_of("eE") == none;
+}
+
+}  // namespace
+
+Table Table::read(const std::string& path) { return parse(read_file(path, most_bytes), path); }
+
+Table Table::parse(std::string text, std::string name) {
+  if (text.size() > most_bytes) fail(name, ": larger than the limit of 2 GiB");
+  check_utf8(text, name);
+  std::string_view body = text;
+  if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
+  const auto [separator, header_row] = table_syntax::find_layout(body);
+  table_syntax::Scanner scanner(body, separator);
+  while (scanner.next() && scanner.row_number() < header_row) continue;
+  if (scanner.cells().empty()) fail(name, ": empty; expected a header that names the columns");
+
+  Table table;
+  table.name_ = std::move(name);
+  for (std::string_view cell : scanner.cells()) {
+    if (table.columns_.empty() && cell.starts_with("# ")) cell.remove_prefix(2);
+    table.columns_.emplace_back(trim(without_formula_guard(cell)));
+  }
+  table.columns_.resize(scanner.width());
+
+  // Cells move to the front of `text`, which the scanner has passed.
+  std::uint32_t end = 0;
+  table.ends_ = table.row_starts_ = {0};
+  while (scanner.next()) {
+    // Tab-separated files are mostly written without quoting, so there a lone quote is text.
+    if (scanner.has_open_quote() && separator != '\t') {
+      fail(table.name_, ": row ", scanner.row_number(),
+           ": a quote opens a cell but never closes it");
+    }
+    if (scanner.cells().size() > table.columns_.size()) {
+      fail(table.name_, ": row ", scanner.row_number(), " has ", scanner.cells().size(),
+           " cells, but the header in row ", header_row, " has ", table.columns_.size(),
+           "; name every column, and put quotes around a cell that holds ", quote({&separator, 1}));
+    }
+    for (const std::string_view written : scanner.cells()) {
+      const std::string_view cell = without_formula_guard(written);
+      std::memmove(text.data() + end, cell.data(), cell.size());
+      table.ends_.push_back(end += cell.size());
+    }
+    table.row_starts_.push_back(table.ends_.size() - 1);
+    table.row_numbers_.push_back(scanner.row_number());
+  }
+  text.resize(end);
+  table.cells_ = std::move(text);
+  table.drop_blank_columns();
+  table.index_columns();
+  table.find_decimal_mark(separator);
+  return table;
+}
+
+void Table::drop_blank_columns() {
+  std::vector<char> has_value(columns_.size());
+  for (std::size_t row = 0; row < rows(); ++row) {
+    for (std::size_t i = row_starts_[row]; i < row_starts_[row + 1]; ++i) {
+      if (ends_[i + 1] > ends_[i]) has_value[i - row_starts_[row]] = true;
+    }
+  }
+  std::vector<std::string> kept;
+  for (std::size_t position = 0; position < columns_.size(); ++position) {
+    if (columns_[position].empty() && !has_value[position]) continue;
+    kept.push_back(std::move(columns_[position]));
+    positions_.push_back(position);
+  }
+  columns_ = std::move(kept);
+}
+
+void Table::index_columns() {
+  for (std::size_t i = 0; i < columns_.size(); ++i) index_.emplace_back(plain_name(columns_[i]), i);
+  std::sort(index_.begin(), index_.end());
+}
+
+/// Numbers such as 0.5 or 12,25 show how to read 1.234 and 1,234.
+void Table::find_decimal_mark(char separator) {
+  if (cells_.find(',') == none) return;
+  bool comma = false;
+  for (std::size_t i = 0; i + 1 < ends_.size(); ++i) {
+    const std::string_view text(cells_.data() + ends_[i], ends_[i + 1] - ends_[i]);
+    const std::size_t mark = text.find_first_of(comma ? "." : ".,");
+    if (mark == none || !parse_decimal(text)) continue;
+    const bool certain = !might_be_thousands(text);
+    if (text[mark] == '.' && certain) return;
+    comma |= text[mark] == ',' && (certain || separator == ';');
+  }
+  if (comma) decimal_mark_ = ',';
+}
+
+std::optional<std::size_t> Table::find(std::string_view column_name) const {
+  const std::pair<std::string, std::size_t> key(plain_name(column_name), 0);
+  std::vector<std::size_t> similar, exact;
+  for (auto entry = std::lower_bound(index_.begin(), index_.end(), key);
+       entry != index_.end() && entry->first == key.first; ++entry) {
+    (columns_[entry->second] == column_name ? exact : similar).push_back(entry->second);
+  }
+  const std::vector<std::size_t>& found = exact.empty() ? similar : exact;
+  if (found.size() > 1) {
+    fail(name_, ": columns ", positions_[found[0]] + 1, " and ", positions_[found[1]] + 1,
+         " are both named ", quote(column_name));
+  }
+  return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
+std::size_t Table::column(std::string_view column_name) const {
+  if (const auto found = find(column_name)) return *found;
+  const std::size_t shown = std::min<std::size_t>(columns_.size(), 12);
+  std::string names;
+  for (std::size_t i = 0; i < shown; ++i) names += cat(i > 0 ? ", " : "", quote(columns_[i]));
+  if (shown < columns_.size()) names += cat(" and ", columns_.size() - shown, " more");
+  fail(name_, ": no column ", quote(column_name), "; the header has ", names);
+}
+
+std::string_view Table::cell(std::size_t row, std::size_t column) const {
+  const std::size_t i = row_starts_[row] + positions_[column];
+  if (i >= row_starts_[row + 1]) return "";
+  return {cells_.data() + ends_[i], ends_[i + 1] - ends_[i]};
+}
+
+std::string_view Table::text(std::size_t row, std::size_t column) const {
+  const std::string_view found = cell(row, column);
+  if (found.empty()) fail(place(row, column), ": the cell is empty");
+  return found;
+}
+
+std::optional<double> Table::try_number(std::size_t row, std::size_t column) const {
+  if (decimal_mark_ == '.') {
+    if (const auto usual = parse_number(cell(row, column))) return usual;
+  }
+  const std::string_view found = trim(cell(row, column));
+  if (found.find(decimal_mark_) == none && might_be_thousands(found)) return std::nullopt;
+  return parse_decimal(found);
+}
+
+double Table::number(std::size_t row, std::size_t column) const {
+  if (const auto value = try_number(row, column)) return *value;
+  const std::string_view found = trim(text(row, column));
+  if (parse_decimal(found)) {
+    fail(place(row, column), ": ", quote(found), " may have a decimal mark or a thousands mark; ",
+         "write numbers with decimal points and without thousands marks");
+  }
+  fail(place(row, column), ": expected a number, found ", quote(found));
+}
+
+std::int64_t Table::integer(std::size_t row, std::size_t column) const {
+  if (const auto whole = parse_integer(cell(row, column))) return *whole;
+  const double value = number(row, column);
+  if (value != std::floor(value) || std::abs(value) > 0x1p53) {
+    fail(place(row, column), ": expected a whole number, found ", quote(cell(row, column)));
+  }
+  return static_cast<std::int64_t>(value);
+}
+
+std::string Table::place(std::size_t row, std::size_t column) const {
+  return cat(name_, ": row ", row_numbers_[row], ", column ",
+             columns_[column].empty() ? cat(positions_[column] + 1) : quote(columns_[column]));
+}
+
+bool is_table_path(std::string_view path) {
+  const std::string ending = file_ending(path);
+  return ending == ".csv" || ending == ".tsv";
+}
+
+}  // namespace neuma
