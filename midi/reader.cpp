@@ -92,6 +92,7 @@ class FileReader {
     while ((position = find_track(position)) != nowhere) position = read_track(position);
 
     if (score_.tracks.size() != declared_tracks_) tracks_.repair(Fault::track_count, header + 10);
+    drop_spare_tracks();
     if (score_.format > 2 || (score_.format == 0 && score_.tracks.size() > 1)) {
       tracks_.repair(Fault::format, header + 8);
     }
@@ -192,6 +193,18 @@ class FileReader {
     tracks_.repair(Fault::track_length, position + 4);
     const bool padded = plausible && bytes_.substr(stop, end - stop).find("MTrk") == nowhere;
     return padded ? end : stop;
+  }
+
+  /// Some editors leave a blank track after the declared ones.
+  void drop_spare_tracks() {
+    std::size_t used = declared_tracks_;
+    const auto keep = [&](const auto& events) {
+      if (!events.empty()) used = std::max<std::size_t>(used, events.back().track + 1);
+    };
+    keep(score_.notes);
+    keep(score_.controls);
+    keep(score_.texts);
+    if (used < score_.tracks.size()) score_.tracks.resize(used);
   }
 
   std::string_view bytes_;
