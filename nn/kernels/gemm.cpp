@@ -1,0 +1,94 @@
+// Shares a product among threads.
+#include <neuma/base/isa.h>
+#include <neuma/base/threads.h>
+#include <neuma/nn/kernels/gemm.h>
+
+namespace neuma::nn {
+namespace {
+
+/// Multiply-adds that repay handing a task to another thread.
+constexpr std::size_t least_task = std::size_t{1} << 18;
+/// From this size up, tasks are several to a thread, so that a slow thread can be helped.
+constexpr std::size_t large_task = std::size_t{1} << 24;
+
+/// The part of a product that makes rows i.. and columns j.. of c.
+Product block_of(Product p, std::size_t i, std::size_t rows, std::size_t j, std::size_t columns) {
+  p.c = p.c.some_rows(i, rows).some_columns(j, columns);
+  p.a = p.a_transposed ? p.a.some_columns(i, rows) : p.a.some_rows(i, rows);
+  p.b = p.b_transposed ? p.b.some_rows(j, columns) : p.b.some_columns(j, columns);
+  if (p.start.data != nullptr) p.start.data = p.start.at(i, j);
+  return p;
+}
+
+void run(const Product& product) {
+  const auto kernel = kernels<GemmKernels>().multiply;
+  const std::size_t rows = product.c.rows;
+  const std::size_t columns = product.c.columns;
+  const std::size_t depth = product.a_transposed ? product.a.rows : product.a.columns;
+  // With few rows, or little depth, moving the largest matrix costs more than the arithmetic.
+  const std::size_t work = (rows + 4) * round_up(columns) * (depth + 8);
+  const std::size_t threads = work < 2 * least_task ? 1 : available_threads();
+  if (threads == 1) return kernel(product);
+
+  std::size_t tasks = work / large_task / threads * threads;
+  tasks = tasks < threads ? threads : tasks > 8 * threads ? 8 * threads : tasks;
+  if (tasks > work / least_task) tasks = work / least_task;
+  // Cutting by columns gives each thread weights of its own to keep in its cache. Many rows are cut
+  // instead, as the layers around this product cut them.
+  const std::size_t panels = divide_up(columns, panel_width);
+  const bool by_rows =
+      product.a_transposed ? panels < 4 * threads : rows >= 96 * tasks || panels < threads;
+  std::size_t across = by_rows ? 1 : panels / 4 / threads * threads;
+  if (!by_rows) across = across < threads ? threads : across > tasks ? tasks : across;
+  const std::size_t down = by_rows || rows >= 192 * tasks / across ? divide_up(tasks, across) : 1;
+
+  parallel_for(across * down, [&](std::size_t task) {
+    const auto row_edge = [&](std::size_t n) { return rows * n / down; };
+    const auto column_edge = [&](std::size_t n) {
+      return n == across ? columns : (panels * n + across / 2) / across * panel_width;
+    };
+    const std::size_t i = row_edge(task % down);
+    const std::size_t j = column_edge(task / down);
+    kernel(
+        block_of(product, i, row_edge(task % down + 1) - i, j, column_edge(task / down + 1) - j));
+  });
+}
+
+}  // namespace
+
+void multiply(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) { run({c, a, b, start}); }
+
+void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) {
+  run({.c = c, .a = a, .b = b, .start = start, .b_transposed = true});
+}
+
+void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) {
+  run({.c = c, .a = a, .b = b, .start = start, .a_transposed = true});
+}
+
+void update_by_product(const Update& update, ConstMatrix a, ConstMatrix b) {
+  run({.c = packed(update.w, a.columns, b.columns),
+       .a = a,
+       .b = b,
+       .a_transposed = true,
+       .update = &update});
+}
+
+void update_by_gradient(const Update& update, const float* gradient, std::size_t first,
+                        std::size_t count) {
+  parallel_ranges(count, 16384, [&](std::size_t begin, std::size_t end) {
+    kernels<GemmKernels>().update(update, gradient + first + begin, first + begin, end - begin);
+  });
+}
+
+Matrix pack(float* to, ConstMatrix from) {
+  kernels<GemmKernels>().pack(to, from, false);
+  return packed(to, from.rows, from.columns);
+}
+
+Matrix pack_transposed(float* to, ConstMatrix from) {
+  kernels<GemmKernels>().pack(to, from, true);
+  return packed(to, from.columns, from.rows);
+}
+
+}  // namespace neuma::nn

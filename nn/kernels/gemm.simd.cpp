@@ -1,0 +1,283 @@
+// The matrix product, from the inside out: a tile of c in registers, a grid of tiles, and blocks of
+// b that fit the second-level cache.
+#include <neuma/base/simd.h>
+#include <neuma/nn/kernels/gemm.h>
+
+namespace neuma::nn {
+namespace {
+
+using namespace simd;
+using std::size_t;
+
+/// c = start + a b, where element (i, k) of a is at `a[i * a_row + k * a_depth]`, and all 16
+/// columns of each panel of b can be read.
+struct Operands {
+  Matrix c;
+  const float* a;
+  size_t a_row, a_depth;
+  ConstMatrix b, start;
+};
+
+/// Keeps `rows` x `panels` Vecs of c, from row i and column j on, in registers along the whole
+/// depth.
+template <int rows, int panels>
+[[gnu::noinline]] void tile(const Operands& o, size_t i, size_t j) {
+  const size_t last_columns = o.c.columns - j - (panels - 1) * lanes;
+  Vec sums[rows][panels];
+  if (o.start.data == nullptr) {
+    NEUMA_UNROLL for (int n = 0; n < rows * panels; ++n) sums[n / panels][n % panels] = 0.0F;
+  } else {
+    const float* start = o.start.at(i, j);
+    NEUMA_UNROLL for (int r = 0; r < rows; ++r, start += o.start.row_step) {
+      NEUMA_UNROLL for (int p = 0; p < panels; ++p) {
+        sums[r][p] = load(start + p * o.start.panel_step, p + 1 < panels ? lanes : last_columns);
+      }
+    }
+  }
+
+  const float* a = o.a + i * o.a_row;
+  const float* b = o.b.at(0, j);
+  for (size_t k = o.b.rows; k > 0; --k, a += o.a_depth, b += o.b.row_step) {
+    Vec b_row[panels];
+    NEUMA_UNROLL for (int p = 0; p < panels; ++p) b_row[p] = load(b + p * o.b.panel_step);
+    NEUMA_UNROLL for (int r = 0; r < rows; ++r) {
+      const Vec factor = a[r * o.a_row];
+      NEUMA_UNROLL for (int p = 0; p < panels; ++p) sums[r][p] = fma(factor, b_row[p], sums[r][p]);
+    }
+  }
+
+  const Matrix c = o.c;
+  float* to = c.at(i, j);
+  NEUMA_UNROLL for (int r = 0; r < rows; ++r, to += c.row_step) {
+    NEUMA_UNROLL for (int p = 0; p < panels; ++p) {
+      store(to + p * c.panel_step, sums[r][p], p + 1 < panels ? lanes : last_columns);
+    }
+  }
+}
+
+/// The rows that fit in the registers beside one row of b and one factor.
+constexpr size_t most_rows(size_t panels) {
+  const size_t fit = (registers - 1) / (parts * panels);
+  return fit < 2 || panels > 4 ? 1 : smaller<size_t>(fit - 1, 8);
+}
+
+/// A single row needs more panels to hide the latency of its sums.
+constexpr size_t most_panels(size_t rows) {
+  if (rows == 1) return smaller(8, registers / parts / 2);
+  return parts == 1 ? 4 : rows <= most_rows(2) ? 2 : 1;
+}
+
+using Tile = void (*)(const Operands&, size_t, size_t);
+
+template <int rows, int panels>
+consteval Tile tile_if_used() {
+  if constexpr (rows <= most_rows(panels) && panels <= most_panels(rows)) {
+    return tile<rows, panels>;
+  } else {
+    return nullptr;
+  }
+}
+
+template <int... n>
+NEUMA_INLINE Tile tile_of(size_t rows, size_t panels, std::integer_sequence<int, n...> /*all*/) {
+  static constexpr Tile tiles[] = {tile_if_used<n / 8 + 1, n % 8 + 1>()...};
+  return tiles[(rows - 1) * 8 + panels - 1];
+}
+
+/// The size of the next piece, if `left` is to be cut into pieces of at most `most`: the last two
+/// are evened out, since a small one would run slowly.
+NEUMA_INLINE size_t next_piece(size_t left, size_t most) {
+  return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
+
+/// Calls `visit(i, rows, j, panels)` for each tile of c. Rows of a stay in the first-level cache.
+template <class Visit>
+NEUMA_INLINE void for_tiles(const Matrix& c, const Visit& visit) {
+  const size_t all_panels = divide_up(c.columns, lanes);
+  const size_t widest = next_piece(all_panels, most_panels(c.rows));
+  if (widest == 0) return;
+  const size_t tallest = most_rows(widest);
+  for (size_t i = 0, rows = 0; i < c.rows; i += rows) {
+    rows = next_piece(c.rows - i, tallest);
+    for (size_t p = 0, panels = 0; p < all_panels; p += panels) {
+      panels = next_piece(all_panels - p, widest);
+      visit(i, rows, p * lanes, panels);
+    }
+  }
+}
+
+NEUMA_INLINE void run_tile(const Operands& o, size_t i, size_t rows, size_t j, size_t panels) {
+  tile_of(rows, panels, std::make_integer_sequence<int, 64>())(o, i, j);
+}
+
+void run_tiles(const Operands& o) {
+  for_tiles(o.c, [&](size_t i, size_t rows, size_t j, size_t panels) {
+    run_tile(o, i, rows, j, panels);
+  });
+}
+
+/// Near the smallest floats, CPUs differ in what they flush to zero. State never gets there.
+NEUMA_INLINE Vec zero_if_tiny(Vec x) { return select(abs(x) < 1e-30F, Vec(0.0F), x); }
+
+/// `count` is a multiple of 16.
+void update(const Update& rule, const float* gradient, size_t first, size_t count) {
+  const Update u = rule;
+  const bool plain = u.gradient_scale == 1 && u.l2 == 0 && u.keep == 1;
+  for (size_t i = first; i < first + count; i += lanes, gradient += lanes) {
+    Vec w = load(u.w + i);
+    Vec g = load(gradient);
+    if (!plain) {
+      g = fma(u.l2, w, u.gradient_scale * g);
+      w *= u.keep;
+    }
+    const Vec m = zero_if_tiny(fma(u.beta1, load(u.m + i), u.v == nullptr ? g : (1 - u.beta1) * g));
+    store(u.m + i, m);
+    Vec direction = m;
+    if (u.v != nullptr) {
+      const Vec v = zero_if_tiny(fma(u.beta2, load(u.v + i), (1 - u.beta2) * g * g));
+      store(u.v + i, v);
+      direction = m / (sqrt(v) + u.epsilon);
+    }
+    store(u.w + i, fma(-u.rate, direction, w));
+  }
+}
+
+/// As `run_tiles`, but each tile is the gradient of the weights in c, and is used up at once.
+void update_tiles(const Operands& o, const Update& u) {
+  alignas(64) float gradient[8 * 8 * lanes];
+  for_tiles(o.c, [&](size_t i, size_t rows, size_t j, size_t panels) {
+    const size_t first = o.c.at(i, j) - u.w;
+    // The weights and their state arrive while the tile is computed.
+    for (size_t p = 0; p < panels; ++p) {
+      for (size_t r = 0, at = first + p * o.c.panel_step; r < rows; ++r, at += lanes) {
+        __builtin_prefetch(u.m + at);
+        __builtin_prefetch(u.w + at);
+        if (u.v != nullptr) __builtin_prefetch(u.v + at);
+      }
+    }
+    const Matrix g = packed(gradient, rows, panels * lanes);
+    run_tile({g, o.a + i * o.a_row, o.a_row, o.a_depth, o.b.some_columns(j, g.columns), {}}, 0,
+             rows, 0, panels);
+    for (size_t p = 0; p < panels; ++p) {
+      update(u, gradient + p * g.panel_step, first + p * o.c.panel_step, rows * lanes);
+    }
+  });
+}
+
+void pack_block(float* to, const ConstMatrix& source, bool transposed) {
+  const ConstMatrix from = source;
+  if (!transposed) {
+    const Matrix target = packed(to, from.rows, from.columns);
+    for (size_t i = 0; i < from.rows; ++i) {
+      for_lanes(from.columns,
+                [&](size_t j, size_t n) { store(target.at(i, j), load(from.at(i, j), n)); });
+    }
+    return;
+  }
+  const Matrix target = packed(to, from.columns, from.rows);
+  for (size_t j = 0; j < from.columns; j += lanes) {
+    const size_t columns = smaller(from.columns - j, lanes);
+    for (size_t i = 0; i < from.rows; i += lanes) {
+      Vec square[lanes];
+      const bool whole = columns == lanes && i + lanes <= from.rows;
+      alignas(64) float edge[lanes * lanes];
+      for (size_t r = 0; !whole && r < lanes; ++r) {
+        store(edge + r * lanes, i + r < from.rows ? load(from.at(i + r, j), columns) : 0.0F);
+      }
+      const ConstMatrix in = whole ? row_major(from.at(i, j), lanes, lanes, from.row_step)
+                                   : row_major<const float>(edge, lanes, lanes);
+      float* out = whole ? target.at(j, i) : edge;
+      NEUMA_UNROLL for (size_t r = 0; r < lanes; ++r) square[r] = load(in.row(r));
+      transpose(square);
+      NEUMA_UNROLL for (size_t r = 0; r < lanes; ++r) store(out + r * lanes, square[r]);
+      if (!whole) __builtin_memcpy(target.at(j, i), edge, columns * lanes * sizeof(float));
+    }
+  }
+}
+
+/// Calls `visit(k, depth, j, columns, start)` for blocks of b of at most `floats` elements. After
+/// the first block of depth, the sums go on from what c holds.
+template <class Visit>
+NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
+                             const Visit& visit) {
+  const size_t all_depth = p.a_transposed ? p.a.rows : p.a.columns;
+  const size_t deepest =
+      all_depth <= most_depth
+          ? all_depth
+          : divide_up(all_depth, divide_up(all_depth, most_depth) * lanes) * lanes;
+  const size_t all_panels = divide_up(p.c.columns, lanes);
+  const size_t widest =
+      all_panels * lanes * deepest <= floats ? all_panels : floats / deepest / 64 * 4;
+  for (size_t j = 0, columns = 0; j < p.c.columns; j += columns) {
+    columns = smaller(next_piece(all_panels - j / lanes, widest) * lanes, p.c.columns - j);
+    ConstMatrix start = p.start.data == nullptr ? p.start : p.start.some_columns(j, columns);
+    size_t k = 0;
+    do {
+      visit(k, smaller(deepest, all_depth - k), j, columns, start);
+      start = p.c.some_columns(j, columns);
+      k += deepest;
+    } while (k < all_depth);
+  }
+}
+
+/// Where b must be packed first, or a read down its columns. Only this path has large stack
+/// buffers.
+[[gnu::noinline]] void multiply_with_copies(const Product& p) {
+  constexpr size_t block_floats = block_depth * 192;
+  alignas(64) float b_block[block_floats];
+  alignas(64) float a_block[block_depth * 3 * lanes];
+  // A fused update takes four panels at a time, to sweep through their weights in order.
+  const size_t floats = p.update != nullptr ? (p.a.rows + 1) * 4 * lanes : block_floats;
+  for_blocks(p, block_depth, floats,
+             [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
+               pack_block(b_block,
+                          p.b_transposed ? p.b.some_rows(j, columns).some_columns(k, depth)
+                                         : p.b.some_rows(k, depth).some_columns(j, columns),
+                          p.b_transposed);
+               const ConstMatrix b = packed(b_block, depth, columns);
+               const Matrix c = p.c.some_columns(j, columns);
+               if (!p.a_transposed) return run_tiles({c, p.a.data + k, p.a.row_step, 1, b, start});
+
+               // Columns of a are copied side by side: far-apart rows would compete for a few cache
+               // sets.
+               constexpr size_t strip = 3 * lanes;
+               for (size_t i = 0; i < c.rows; i += strip) {
+                 const size_t rows = smaller(strip, c.rows - i);
+                 for (size_t n = 0; n < depth; ++n) {
+                   const float* from = p.a.row(k + n) + i;
+                   for_lanes(rows, [&](size_t r, size_t count) {
+                     store(a_block + n * strip + r, load(from + r, count));
+                   });
+                 }
+                 const Operands o{c.some_rows(i, rows),
+                                  a_block,
+                                  1,
+                                  strip,
+                                  b,
+                                  start.data == nullptr ? start : start.some_rows(i, rows)};
+                 p.update != nullptr ? update_tiles(o, *p.update) : run_tiles(o);
+               }
+             });
+}
+
+void multiply_blocks(const Product& p) {
+  // Packing b pays only if many rows then use it, or if its own rows lie far apart.
+  const bool b_ready =
+      p.b.is_packed || (p.b.columns % lanes == 0 && (p.c.rows <= 8 || p.b.row_step <= 128));
+  if (p.a_transposed || p.b_transposed || !b_ready) return multiply_with_copies(p);
+  if (p.c.rows <= most_rows(4)) return run_tiles({p.c, p.a.data, p.a.row_step, 1, p.b, p.start});
+  for_blocks(p, 1024, 1024 * 64,
+             [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
+               run_tiles({p.c.some_columns(j, columns), p.a.data + k, p.a.row_step, 1,
+                          p.b.some_rows(k, depth).some_columns(j, columns), start});
+             });
+}
+
+}  // namespace
+}  // namespace neuma::nn
+
+template <>
+const neuma::nn::GemmKernels& neuma::kernels_for<neuma::nn::GemmKernels, neuma::simd::isa>() {
+  static constexpr nn::GemmKernels table = {nn::multiply_blocks, nn::pack_block, nn::update};
+  return table;
+}
