@@ -38,6 +38,7 @@ class SparseSvm : public Predictor {
 
   Shape input_shape() const override { return {columns_}; }
   Part to_part() const override;
+  Tensor self_test() const override;
 
  private:
   SparseSvm() = default;

@@ -11,8 +11,8 @@ enum class SvmKernel { linear, rbf };  // K(a, b) is a . b, or exp(-gamma |a - b
 
 struct SvmOptions {
   SvmKernel kernel = SvmKernel::rbf;
-  float cost = 1;   // C, the price of a row on the wrong side of its margin.
-  float gamma = 0;  // Zero: 1 / (features x the variance of all training values).
+  float cost = 1;                    // C, the price of a row on the wrong side of its margin.
+  float gamma = 0;                   // Zero: 1 / (features x the variance of all training values).
   std::vector<float> class_weights;  // Factors of C. Empty: ones.
   float epsilon = 0.1F;              // Regression ignores errors up to this many deviations.
   float tolerance = 1e-3F;

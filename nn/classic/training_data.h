@@ -1,19 +1,22 @@
-// What the classic learners check and derive before they train.
+// What the classic learners check and derive before they train, or as they load.
 #pragma once
 
-#include <neuma/nn/tensor.h>
+#include <neuma/nn/predictor.h>
 
 #include <vector>
 
 namespace neuma::nn {
 
 inline constexpr std::size_t most_classes = 256;
+inline constexpr std::size_t most_columns = std::size_t{1} << 26;
 
 /// rows / (classes present x rows of the class), which gives every class the same total weight.
 std::vector<float> balanced_class_weights(std::span<const int> labels, std::size_t classes);
 
 /// Throws unless `x` is a matrix of finite numbers with at least one row and one column.
 void check_features(const Tensor& x);
+/// Throws unless `x` is a matrix with this many columns.
+void check_width(const Tensor& x, std::size_t columns);
 /// Throws unless there is a finite target for each row.
 void check_targets(std::span<const float> targets, std::size_t rows);
 /// The rows of each class. Throws unless each row has a label below `classes` and two differ.
@@ -21,5 +24,17 @@ std::vector<std::vector<std::size_t>> rows_by_class(std::span<const int> labels,
                                                     std::size_t classes);
 /// `weights`, which must be `count` positive numbers, or as many ones if it is empty.
 std::vector<float> weights_or_ones(std::span<const float> weights, std::size_t count);
+/// Both throw an error that names the setting.
+void check_positive(std::string_view name, double value);
+void check_range(std::string_view name, double value, double least, double most);
+
+/// The array `name` of a saved learner, which must be `size` floats.
+std::vector<float> vector_in(const Part& part, std::string_view name, std::size_t size);
+
+struct Spread {
+  double mean, variance;
+};
+/// Of every `stride`th value.
+Spread spread_of(std::span<const float> values, std::size_t stride = 1);
 
 }  // namespace neuma::nn

@@ -20,8 +20,8 @@ struct BoostingOptions {
   float rate = 0.1F;
   std::size_t most_leaves = 31;
   std::size_t most_depth = 64;
-  std::size_t least_leaf_rows = 20;  // Small sets get less: a tenth of their rows.
-  float l2 = 0;                      // Draws the leaves' values towards zero.
+  std::size_t least_leaf_rows = 20;               // Small sets get less: a tenth of their rows.
+  float l2 = 0;                                   // Draws the leaves' values towards zero.
   float row_share = 1, feature_share = 1;         // The random part that each tree sees.
   std::vector<float> class_weights, row_weights;  // Empty: ones.
   std::uint64_t seed = 1;
@@ -51,6 +51,7 @@ class Trees : public Predictor {
   /// What the sums are: the scores; the log odds of class 1; or each class's log probability, up
   /// to a constant.
   enum class Link { identity, logistic, softmax };
+  static constexpr std::size_t deepest = 64;
 
   // `x` is [rows, features]. Labels count from 0.
   static Trees forest_classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
@@ -79,6 +80,9 @@ class Trees : public Predictor {
  private:
   Trees() = default;
   Tensor compute(const Tensor& x) const override;
+  Tensor sums_at_start(std::size_t rows) const;
+  void add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sums) const;
+  Tensor scores_from(const Tensor& sums) const;
   /// With no classes, `y` holds targets; else labels.
   static Trees forest(const Tensor& x, std::span<const float> y, std::size_t classes,
                       const ForestOptions& options);

@@ -1,0 +1,20 @@
+#include <neuma/base/isa.h>
+#include <neuma/nn/classic/kernels.h>
+
+namespace neuma::nn {
+
+Points::Points(const Tensor& x)
+    : size_(x.rows()), dimensions_(x.columns()), panels_(stride() * dimensions_) {
+  for (std::size_t i = 0; i < size_; ++i) {
+    float* lane = panels_.data() + i / 16 * 16 * dimensions_ + i % 16;
+    for (std::size_t d = 0; d < dimensions_; ++d) lane[d * 16] = x(i, d);
+  }
+}
+
+void Points::compare(Measure measure, const float* rows, std::size_t count, float* out,
+                     float gamma) const {
+  kernels<ClassicKernels>().compare(measure, panels_.data(), stride(), dimensions_, rows, count,
+                                    gamma, out);
+}
+
+}  // namespace neuma::nn

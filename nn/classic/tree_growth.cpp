@@ -1,0 +1,337 @@
+#include <neuma/base/threads.h>
+#include <neuma/nn/classic/training_data.h>
+#include <neuma/nn/classic/tree_growth.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+
+namespace neuma::nn {
+namespace {
+
+constexpr std::size_t most_bins = BinnedFeatures::most_bins;
+
+std::vector<BinnedFeatures::Bin> choose_bins(std::vector<float> values) {
+  std::sort(values.begin(), values.end());
+  std::size_t distinct = 1;
+  for (std::size_t i = 1; i < values.size(); ++i) distinct += values[i] != values[i - 1] ? 1 : 0;
+  std::vector<BinnedFeatures::Bin> bins;
+  for (std::size_t begin = 0, end = 0; begin < values.size(); begin = end) {
+    // What is left is shared anew each time, so a very common value wastes no bins.
+    const std::size_t spare = most_bins - bins.size();
+    const std::size_t share = distinct <= spare ? 1 : (values.size() - begin + spare - 1) / spare;
+    while (end < values.size() && (end < begin + share || values[end] == values[end - 1])) {
+      distinct -= end == begin || values[end] != values[end - 1] ? 1 : 0;
+      ++end;
+    }
+    bins.push_back({values[begin] + 0.0F, values[end - 1] + 0.0F});  // -0 becomes 0.
+  }
+  return bins;
+}
+
+/// Sums over some rows lie side by side: their number, H, and each G_k.
+enum Sum { count_sum, h_sum, first_g_sum };
+
+struct Split {
+  double gain = 0;
+  std::size_t feature = 0;
+  std::size_t last_left = 0, first_right = 0;  // Bins.
+  bool varies = false;                         // Whether the rows lie in several bins at all.
+};
+
+struct Leaf {
+  std::uint32_t node;
+  std::size_t begin, end, depth;  // Its rows are those from `begin` to `end`.
+  std::vector<double> sums;
+  Split split;
+  /// [features, bins, sums], in large leaves that try every feature: one child's histograms are
+  /// then its parent's less its sibling's.
+  std::vector<double> histograms;
+
+  std::size_t size() const { return end - begin; }
+};
+
+/// A bit for each bin that may hold rows. Small leaves visit only these.
+using Occupied = std::array<std::uint64_t, most_bins / 64>;
+constexpr Occupied every_bin = {~0ULL, ~0ULL, ~0ULL, ~0ULL};
+
+template <class Visit>
+void for_each_bin(const Occupied& occupied, const Visit& visit) {
+  for (std::size_t word = 0; word < occupied.size(); ++word) {
+    for (std::uint64_t bits = occupied[word]; bits != 0; bits &= bits - 1) {
+      visit(word * 64 + std::countr_zero(bits));
+    }
+  }
+}
+
+class Grower {
+ public:
+  Grower(const BinnedFeatures& x, std::vector<TreeRow> rows, std::vector<std::size_t> features,
+         const TreeRules& rules, Random& random)
+      : x_(x),
+        rows_(std::move(rows)),
+        spare_rows_(rows_.size()),
+        features_(std::move(features)),
+        rules_(rules),
+        random_(random),
+        stride_(first_g_sum + rules.outputs),
+        scratch_(most_bins * stride_) {}
+
+  Tree grow(std::span<const float> row_covers, std::span<double> gains) {
+    row_covers_ = row_covers;
+    Leaf root = new_leaf(0, rows_.size(), 0);
+    if (keeps_histograms(root)) root.histograms = histograms_of(root);
+    consider(std::move(root));
+    // With no limit on the leaves, the order does not matter, and the newest is in the cache.
+    const bool limited = rules_.most_leaves < rows_.size();
+    for (std::size_t leaves = 1; leaves < rules_.most_leaves && !open_.empty(); ++leaves) {
+      const auto gains_less = [](const Leaf& a, const Leaf& b) {
+        return a.split.gain < b.split.gain;
+      };
+      if (limited)
+        std::swap(*std::max_element(open_.begin(), open_.end(), gains_less), open_.back());
+      Leaf parent = std::move(open_.back());
+      open_.pop_back();
+      gains[parent.split.feature] += parent.split.gain;
+      divide(parent, leaves + 1 == rules_.most_leaves);
+    }
+    for (const Leaf& leaf : open_) close(leaf);
+    return std::move(tree_);
+  }
+
+ private:
+  std::span<const TreeRow> rows_of(const Leaf& leaf) const {
+    return std::span(rows_).subspan(leaf.begin, leaf.size());
+  }
+
+  static void add(const TreeRow& row, double* sums) {
+    sums[count_sum] += 1;
+    sums[h_sum] += row.h;
+    sums[first_g_sum + row.output] += row.g;
+  }
+
+  Leaf new_leaf(std::size_t begin, std::size_t end, std::size_t depth) {
+    const auto node = static_cast<std::uint32_t>(tree_.nodes.size());
+    Leaf leaf{node, begin, end, depth, std::vector<double>(stride_)};
+    double cover = 0;
+    for (const TreeRow& row : rows_of(leaf)) {
+      add(row, leaf.sums.data());
+      cover += row_covers_[row.row];
+    }
+    tree_.nodes.push_back({0, INFINITY, node, 0});
+    tree_.covers.push_back(cover);
+    return leaf;
+  }
+
+  void close(const Leaf& leaf) {
+    tree_.nodes[leaf.node].leaf = tree_.values.size() / rules_.outputs;
+    const double weight = std::max(leaf.sums[h_sum] + rules_.l2, rules_.least_leaf_weight);
+    for (std::size_t k = first_g_sum; k < stride_; ++k)
+      tree_.values.push_back(leaf.sums[k] / weight);
+  }
+
+  bool keeps_histograms(const Leaf& leaf) const {
+    // From this size on, they take no more memory than the leaf's features do.
+    return rules_.features_per_split >= features_.size() && leaf.size() >= most_bins * stride_;
+  }
+
+  std::vector<double> histograms_of(const Leaf& leaf) const {
+    constexpr std::size_t together = 4;  // Features that share one reading of the rows.
+    const std::size_t each = most_bins * stride_;
+    std::vector<double> histograms((features_.size() + together - 1) / together * together * each);
+    parallel_ranges(features_.size(), together, [&](std::size_t begin, std::size_t end) {
+      const std::uint8_t* columns[together];
+      for (std::size_t f = 0; f < together; ++f) {
+        columns[f] = x_.column(features_[std::min(begin + f, end - 1)]);
+      }
+      double* cells = &histograms[begin * each];
+      for (const TreeRow row : rows_of(leaf)) {
+#pragma GCC unroll 4
+        for (std::size_t f = 0; f < together; ++f) {
+          add(row, cells + f * each + columns[f][row.row] * stride_);
+        }
+      }
+    });
+    return histograms;
+  }
+
+  /// The best split of one feature, from its histogram.
+  Split scan(const Leaf& leaf, std::size_t feature, const double* cells,
+             const Occupied& occupied) const {
+    const double* all = leaf.sums.data();
+    double left[first_g_sum + most_classes];
+    std::fill_n(left, stride_, 0);
+    double unsplit = 0;
+    for (std::size_t k = first_g_sum; k < stride_; ++k) unsplit += all[k] * all[k];
+    unsplit /= all[h_sum] + rules_.l2;
+
+    Split best{.feature = feature};
+    double best_score = unsplit * (1 + 1e-12);  // Less than this is rounding.
+    const auto least_rows = static_cast<double>(rules_.least_leaf_rows);
+    double count = 0;
+    double h = 0;
+    std::size_t previous = 0;
+    for_each_bin(occupied, [&](std::size_t bin) {
+      const double* cell = cells + bin * stride_;
+      if (cell[count_sum] == 0) return;
+      double left_squares = 0;
+      double right_squares = 0;
+      for (std::size_t k = first_g_sum; k < stride_; ++k) {
+        left_squares += left[k] * left[k];
+        right_squares += (all[k] - left[k]) * (all[k] - left[k]);
+        left[k] += cell[k];
+      }
+      // The score is a fraction, and is compared without dividing.
+      const double left_h = h + rules_.l2;
+      const double right_h = all[h_sum] - h + rules_.l2;
+      const double numerator = left_squares * right_h + right_squares * left_h;
+      if (numerator > best_score * (left_h * right_h) &&
+          std::min(count, all[count_sum] - count) >= least_rows &&
+          std::min(h, all[h_sum] - h) >= rules_.least_leaf_weight) {
+        best_score = numerator / (left_h * right_h);
+        best = {best_score - unsplit, feature, previous, bin};
+      }
+      best.varies = count > 0;
+      count += cell[count_sum];
+      h += cell[h_sum];
+      previous = bin;
+    });
+    return best;
+  }
+
+  /// The same from the rows. `scratch_` is all zeros before and after.
+  Split try_feature(const Leaf& leaf, std::size_t feature) {
+    const std::uint8_t* column = x_.column(feature);
+    const bool small = leaf.size() < most_bins;
+    Occupied occupied = small ? Occupied{} : every_bin;
+    for (const TreeRow row : rows_of(leaf)) {
+      const std::size_t bin = column[row.row];
+      add(row, &scratch_[bin * stride_]);
+      if (small) occupied[bin / 64] |= 1ULL << bin % 64;
+    }
+    const Split split = scan(leaf, feature, scratch_.data(), occupied);
+    if (!small) std::fill(scratch_.begin(), scratch_.end(), 0);
+    for (std::size_t i = leaf.begin; small && i < leaf.end; ++i) {
+      double* cell = &scratch_[column[rows_[i].row] * stride_];
+      cell[count_sum] = cell[h_sum] = cell[first_g_sum + rows_[i].output] = 0;
+    }
+    return split;
+  }
+
+  Split best_split(const Leaf& leaf) {
+    std::vector<Split> known(leaf.histograms.empty() ? 0 : features_.size());
+    parallel_ranges(known.size(), 8, [&](std::size_t begin, std::size_t end) {
+      for (std::size_t f = begin; f < end; ++f) {
+        known[f] = scan(leaf, features_[f], &leaf.histograms[f * most_bins * stride_], every_bin);
+      }
+    });
+    Split best;
+    const std::size_t count = features_.size();
+    for (std::size_t f = 0, tried = 0; f < count && tried < rules_.features_per_split; ++f) {
+      if (rules_.features_per_split < count) {
+        std::swap(features_[f], features_[f + random_.below(count - f)]);
+      }
+      const Split split = known.empty() ? try_feature(leaf, features_[f]) : known[f];
+      tried += split.varies ? 1 : 0;
+      if (split.gain > best.gain) best = split;
+    }
+    return best;
+  }
+
+  bool is_pure(const Leaf& leaf) const {
+    const TreeRow& first = rows_[leaf.begin];
+    return std::all_of(&first, &first + leaf.size(), [&](const TreeRow& row) {
+      return row.output == first.output && row.g * first.h == first.g * row.h;
+    });
+  }
+
+  void consider(Leaf leaf) {
+    if (leaf.depth < rules_.most_depth && leaf.size() >= 2 * rules_.least_leaf_rows &&
+        !is_pure(leaf)) {
+      leaf.split = best_split(leaf);
+    }
+    if (!keeps_histograms(leaf)) leaf.histograms = std::vector<double>();
+    if (leaf.split.gain > 0) return open_.push_back(std::move(leaf));
+    close(leaf);
+  }
+
+  /// Puts the rows that go left first, each side in its old order, and returns where they end.
+  std::size_t partition(const Leaf& leaf) {
+    const std::uint8_t* column = x_.column(leaf.split.feature);
+    std::size_t left = leaf.begin;
+    std::size_t right = 0;
+    for (const TreeRow row : rows_of(leaf)) {
+      const auto goes_left = static_cast<std::size_t>(column[row.row] <= leaf.split.last_left);
+      rows_[left] = spare_rows_[right] = row;
+      left += goes_left;
+      right += 1 - goes_left;
+    }
+    std::copy_n(spare_rows_.begin(), right, rows_.begin() + left);
+    return left;
+  }
+
+  void divide(Leaf& parent, bool last) {
+    const std::size_t middle = partition(parent);
+    Leaf children[2] = {new_leaf(parent.begin, middle, parent.depth + 1),
+                        new_leaf(middle, parent.end, parent.depth + 1)};
+    const Split& split = parent.split;
+    const float below = x_.bins[split.feature][split.last_left].most;
+    const float above = x_.bins[split.feature][split.first_right].least;
+    const float halfway = below / 2 + above / 2;
+    tree_.nodes[parent.node] = {static_cast<std::uint32_t>(split.feature),
+                                halfway >= below && halfway < above ? halfway : below,
+                                children[0].node, 0};
+
+    const bool left_is_larger = children[0].size() > children[1].size();
+    Leaf& larger = children[left_is_larger ? 0 : 1];
+    Leaf& smaller = children[left_is_larger ? 1 : 0];
+    if (!last && keeps_histograms(larger)) {
+      smaller.histograms = histograms_of(smaller);
+      larger.histograms = std::move(parent.histograms);
+      for (std::size_t i = 0; i < larger.histograms.size(); ++i) {
+        larger.histograms[i] -= smaller.histograms[i];
+      }
+    }
+    for (Leaf& child : children) last ? close(child) : consider(std::move(child));
+  }
+
+  const BinnedFeatures& x_;
+  std::vector<TreeRow> rows_, spare_rows_;
+  std::vector<std::size_t> features_;
+  const TreeRules& rules_;
+  Random& random_;
+  std::size_t stride_;
+  std::vector<double> scratch_;
+  std::span<const float> row_covers_;
+  std::vector<Leaf> open_;  // Leaves that have a split to offer.
+  Tree tree_;
+};
+
+}  // namespace
+
+BinnedFeatures::BinnedFeatures(const Tensor& x)
+    : rows(x.rows()), numbers(x.size()), bins(x.columns()) {
+  parallel_job(x.columns(), [&](std::size_t feature) {
+    std::vector<float> values(rows);
+    for (std::size_t i = 0; i < rows; ++i) values[i] = x(i, feature);
+    bins[feature] = choose_bins(values);
+    std::vector<float> tops(most_bins, INFINITY);
+    for (std::size_t b = 0; b < bins[feature].size(); ++b) tops[b] = bins[feature][b].most;
+    for (std::size_t i = 0; i < rows; ++i) {
+      std::size_t bin = 0;
+      for (std::size_t step = most_bins / 2; step > 0; step /= 2) {
+        bin += step * static_cast<std::size_t>(tops[bin + step - 1] < values[i]);
+      }
+      numbers[feature * rows + i] = bin;
+    }
+  });
+}
+
+Tree grow_tree(const BinnedFeatures& x, std::vector<TreeRow> rows,
+               std::vector<std::size_t> features, const TreeRules& rules,
+               std::span<const float> row_covers, Random& random, std::span<double> gains) {
+  return Grower(x, std::move(rows), std::move(features), rules, random).grow(row_covers, gains);
+}
+
+}  // namespace neuma::nn

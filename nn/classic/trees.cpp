@@ -1,0 +1,179 @@
+#include <neuma/base/error.h>
+#include <neuma/nn/classic/blocks.h>
+#include <neuma/nn/classic/softmax.h>
+#include <neuma/nn/classic/training_data.h>
+#include <neuma/nn/classic/trees.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::nn {
+namespace {
+
+constexpr const char* link_names[] = {"identity", "logistic", "softmax"};
+constexpr std::size_t abreast = 8;
+
+/// Walks eight samples down a tree side by side, without a branch for the CPU to mispredict, until
+/// all rest on leaves.
+void descend(const TreeNode* nodes, const float* const (&samples)[abreast],
+             std::uint32_t (&at)[abreast]) {
+  for (std::uint32_t sum = 0, before = 1; sum != before;) {
+    before = sum;
+    sum = 0;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < abreast; ++i) {
+      const TreeNode& node = nodes[at[i]];
+      sum += at[i] = node.next + (samples[i][node.feature] > node.threshold ? 1 : 0);
+    }
+  }
+}
+
+/// A file lists each tree's nodes in order, with a feature of -1 and a `next` of 0 for a leaf.
+struct SavedNodes {
+  std::vector<std::int32_t> features, next;
+  std::vector<float> thresholds, covers, values;
+
+  void add(const Tree& tree, std::size_t width) {
+    for (std::size_t i = 0; i < tree.nodes.size(); ++i) {
+      const TreeNode& node = tree.nodes[i];
+      const bool leaf = tree.is_leaf(i);
+      features.push_back(leaf ? -1 : static_cast<std::int32_t>(node.feature));
+      next.push_back(leaf ? 0 : node.next);
+      thresholds.push_back(leaf ? 0 : node.threshold);
+      covers.push_back(tree.covers[i]);
+      const float* own = &tree.values[node.leaf * width];
+      if (leaf) values.insert(values.end(), own, own + width);
+    }
+  }
+
+  /// Checks that the `size` nodes from `first` are one tree. It gets no values.
+  Tree tree(std::size_t first, std::size_t size, std::size_t feature_count) const {
+    Tree tree;
+    tree.covers.assign(&covers[first], &covers[first] + size);
+    std::vector<std::size_t> levels(size);  // Zero until the node's parent is met.
+    levels[0] = 1;
+    for (std::uint32_t i = 0, leaves = 0; i < size; ++i) {
+      check_range("a node's level", levels[i], 1, Trees::deepest + 1);
+      check_positive("a node's cover", tree.covers[i]);
+      if (features[first + i] == -1) {
+        tree.nodes.push_back({0, INFINITY, i, leaves++});
+        continue;
+      }
+      check_range("a node's feature", features[first + i], 0, feature_count - 1.0);
+      check_range("a node's child", next[first + i], i + 1, size - 2.0);
+      const std::uint32_t child = next[first + i];
+      if (levels[child] + levels[child + 1] > 0) fail("a node has two parents");
+      levels[child] = levels[child + 1] = levels[i] + 1;
+      tree.nodes.push_back(
+          {static_cast<std::uint32_t>(features[first + i]), thresholds[first + i], child, 0});
+    }
+    return tree;
+  }
+};
+
+}  // namespace
+
+Tensor Trees::sums_at_start(std::size_t rows) const {
+  Tensor sums({rows, start_.size()});
+  for (std::size_t i = 0; i < rows; ++i) std::copy(start_.begin(), start_.end(), &sums(i, 0));
+  return sums;
+}
+
+void Trees::add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sums) const {
+  for_blocks(x.rows(), 256, [&](std::size_t begin, std::size_t end) {
+    for (const Tree& tree : trees) {
+      for (std::size_t first = begin; first < end; first += abreast) {
+        const float* samples[abreast];
+        for (std::size_t i = 0; i < abreast; ++i)
+          samples[i] = x.row(std::min(first + i, end - 1)).data();
+        std::uint32_t at[abreast] = {};
+        descend(tree.nodes.data(), samples, at);
+        for (std::size_t i = 0; i < std::min(abreast, end - first); ++i) {
+          const float* values = &tree.values[tree.nodes[at[i]].leaf * width_];
+          for (std::size_t k = 0; k < width_; ++k)
+            sums(first + i, tree.first_output + k) += values[k];
+        }
+      }
+    }
+  });
+}
+
+Tensor Trees::sums(const Tensor& x) const {
+  check_width(x, importance_.size());
+  Tensor sums = sums_at_start(x.rows());
+  add_leaves(trees_, x, sums);
+  return sums;
+}
+
+Tensor Trees::scores_from(const Tensor& sums) const {
+  if (link_ == Link::identity) return sums;
+  Tensor scores = link_ == Link::softmax ? sums : Tensor({sums.rows(), 2});
+  for_blocks(sums.rows(), 2048, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      if (link_ == Link::logistic) scores(i, 1) = sums[i];
+      to_probabilities(scores.row(i));
+    }
+  });
+  return scores;
+}
+
+Tensor Trees::compute(const Tensor& x) const { return scores_from(sums(x)); }
+
+Part Trees::to_part() const {
+  SavedNodes saved;
+  std::vector<std::int32_t> sizes;
+  for (const Tree& tree : trees_) {
+    saved.add(tree, width_);
+    sizes.push_back(tree.nodes.size());
+  }
+  Part part{"trees", Json::object({{"link", link_names[static_cast<int>(link_)]}})};
+  const Shape nodes = {saved.next.size()};
+  part.arrays.add("sizes", {sizes.size()}, sizes);
+  part.arrays.add("features", nodes, saved.features);
+  part.arrays.add("next", nodes, saved.next);
+  part.arrays.add("thresholds", nodes, saved.thresholds);
+  part.arrays.add("covers", nodes, saved.covers);
+  part.arrays.add("values", {saved.values.size()}, saved.values);
+  part.arrays.add("start", {start_.size()}, start_);
+  part.arrays.add("importance", {importance_.size()}, importance_);
+  return part;
+}
+
+Trees::Trees(const Part& part)
+    : start_(vector_in(part, "start", any_length)),
+      importance_(vector_in(part, "importance", any_length)) {
+  const std::string& link = part.settings["link"].string();
+  const auto* name = std::find(std::begin(link_names), std::end(link_names), link);
+  if (name == std::end(link_names))
+    fail("expected the link identity, logistic or softmax, found ", link);
+  link_ = static_cast<Link>(name - link_names);
+  check_range("the number of outputs", start_.size(), 1,
+              link_ == Link::logistic ? 1 : most_classes);
+  check_positive("the number of features", importance_.size());
+  width_ = link_ == Link::identity ? start_.size() : 1;
+
+  const std::vector<std::int32_t> sizes = part.arrays.integers("sizes", {any_length});
+  std::size_t nodes = 0;
+  std::size_t leaves = 0;
+  for (const std::int32_t size : sizes) {
+    check_positive("the size of a tree", size);
+    nodes += size;
+    leaves += size / 2 + 1;
+  }
+  const SavedNodes saved{part.arrays.integers("features", {nodes}),
+                         part.arrays.integers("next", {nodes}),
+                         vector_in(part, "thresholds", nodes), vector_in(part, "covers", nodes),
+                         vector_in(part, "values", leaves * width_)};
+  const float* values = saved.values.data();
+  std::size_t first = 0;
+  for (const std::size_t size : sizes) {
+    Tree tree = saved.tree(first, size, importance_.size());
+    tree.first_output = link_ == Link::softmax ? trees_.size() % start_.size() : 0;
+    tree.values.assign(values, values + (size / 2 + 1) * width_);
+    values += tree.values.size();
+    first += size;
+    trees_.push_back(std::move(tree));
+  }
+}
+
+}  // namespace neuma::nn
