@@ -1,0 +1,59 @@
+#include <neuma/base/random.h>
+#include <neuma/nn/classic/svm.h>
+#include <neuma/nn/classic/trees.h>
+
+#include <benchmark/benchmark.h>
+
+namespace {
+
+using namespace neuma;
+
+/// Four overlapping Gaussian classes in 26 dimensions.
+struct Blobs {
+  Blobs(std::size_t rows, std::uint64_t seed) : x({rows, 26}), labels(rows) {
+    Random random(0);
+    nn::Tensor centres({4, 26});
+    for (float& value : centres) value = 0.45 * random.normal();
+    random = Random(seed);
+    for (std::size_t i = 0; i < rows; ++i) {
+      labels[i] = i % 4;
+      for (std::size_t d = 0; d < 26; ++d) x(i, d) = centres(i % 4, d) + random.normal();
+    }
+  }
+  nn::Tensor x;
+  std::vector<int> labels;
+};
+
+nn::Svm svm(const Blobs& data) {
+  return nn::Svm::classifier(
+      data.x, data.labels, 4,
+      {.cost = 10, .gamma = 1 / 26.F, .cache_bytes = std::size_t{2000} << 20});
+}
+nn::Trees forest(const Blobs& data) { return nn::Trees::forest_classifier(data.x, data.labels, 4); }
+nn::Trees boosting(const Blobs& data) {
+  return nn::Trees::boosted_classifier(data.x, data.labels, 4);
+}
+
+template <auto train, std::size_t rows>
+void fit(benchmark::State& state) {
+  const Blobs data(rows, 1);
+  for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(train(data));
+}
+
+template <auto train, std::size_t rows>
+void predict(benchmark::State& state) {
+  static const auto model = train(Blobs(rows, 1));
+  const Blobs unseen(rows, 2);
+  for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(model.predict(unseen.x));
+}
+
+BENCHMARK(fit<svm, 3200>)->Name("svm_fit_3200")->UseRealTime();
+BENCHMARK(fit<svm, 20000>)->Name("svm_fit_20000")->UseRealTime();
+BENCHMARK(predict<svm, 3200>)->Name("svm_predict_3200")->UseRealTime();
+BENCHMARK(predict<svm, 20000>)->Name("svm_predict_20000")->UseRealTime();
+BENCHMARK(fit<forest, 3200>)->Name("forest_fit_3200")->UseRealTime();
+BENCHMARK(predict<forest, 3200>)->Name("forest_predict_3200")->UseRealTime();
+BENCHMARK(fit<boosting, 20000>)->Name("boosting_fit_20000")->UseRealTime();
+BENCHMARK(predict<boosting, 20000>)->Name("boosting_predict_20000")->UseRealTime();
+
+}  // namespace
