@@ -52,9 +52,23 @@ struct Leaf {
   std::size_t size() const { return end - begin; }
 };
 
-/// A bit for each bin that may hold rows. Small leaves visit only these.
+/// Bins are added to in the innermost loop, two numbers with one instruction.
+using TwoSums = double __attribute__((vector_size(16), aligned(8)));
+TwoSums& two_at(double* sums) { return *reinterpret_cast<TwoSums*>(sums); }
+
+/// A bit for each bin that holds rows.
 using Occupied = std::array<std::uint64_t, most_bins / 64>;
-constexpr Occupied every_bin = {~0ULL, ~0ULL, ~0ULL, ~0ULL};
+
+Occupied occupied_in(const double* cells, std::size_t stride) {
+  Occupied occupied{};
+  for (std::uint64_t& word : occupied) {
+#pragma GCC unroll 8
+    for (std::size_t bit = 0; bit < 64; ++bit, cells += stride) {
+      word |= static_cast<std::uint64_t>(cells[count_sum] > 0) << bit;
+    }
+  }
+  return occupied;
+}
 
 template <class Visit>
 void for_each_bin(const Occupied& occupied, const Visit& visit) {
@@ -106,22 +120,33 @@ class Grower {
   }
 
   static void add(const TreeRow& row, double* sums) {
-    sums[count_sum] += 1;
-    sums[h_sum] += row.h;
+    two_at(sums + count_sum) += TwoSums{1, row.h};
     sums[first_g_sum + row.output] += row.g;
   }
 
   Leaf new_leaf(std::size_t begin, std::size_t end, std::size_t depth) {
     const auto node = static_cast<std::uint32_t>(tree_.nodes.size());
     Leaf leaf{node, begin, end, depth, std::vector<double>(stride_)};
-    double cover = 0;
-    for (const TreeRow& row : rows_of(leaf)) {
-      add(row, leaf.sums.data());
-      cover += row_covers_[row.row];
-    }
     tree_.nodes.push_back({0, INFINITY, node, 0});
-    tree_.covers.push_back(cover);
+    tree_.covers.push_back(sum_up(leaf));
     return leaf;
+  }
+
+  /// Fills the leaf's sums and returns its cover.
+  float sum_up(Leaf& leaf) const {
+    double cover = 0;
+    double h = 0;
+    double first_g = 0;  // A sum in memory would make each row wait for the one before.
+    for (const TreeRow& row : rows_of(leaf)) {
+      cover += row_covers_[row.row];
+      h += row.h;
+      if (rules_.outputs == 1) first_g += row.g;
+      if (rules_.outputs > 1) leaf.sums[first_g_sum + row.output] += row.g;
+    }
+    leaf.sums[count_sum] = leaf.size();
+    leaf.sums[h_sum] = h;
+    leaf.sums[first_g_sum] += first_g;
+    return cover;
   }
 
   void close(const Leaf& leaf) {
@@ -146,24 +171,38 @@ class Grower {
         columns[f] = x_.column(features_[std::min(begin + f, end - 1)]);
       }
       double* cells = &histograms[begin * each];
+      const std::size_t stride = stride_;
       for (const TreeRow row : rows_of(leaf)) {
+        double* const to[together] = {cells + columns[0][row.row] * stride,
+                                      cells + columns[1][row.row] * stride + each,
+                                      cells + columns[2][row.row] * stride + 2 * each,
+                                      cells + columns[3][row.row] * stride + 3 * each};
 #pragma GCC unroll 4
-        for (std::size_t f = 0; f < together; ++f) {
-          add(row, cells + f * each + columns[f][row.row] * stride_);
-        }
+        for (double* cell : to) add(row, cell);
       }
     });
     return histograms;
   }
 
-  /// The best split of one feature, from its histogram.
+  /// The best split of one feature, from its histogram. With one output, the sums fit in registers.
   Split scan(const Leaf& leaf, std::size_t feature, const double* cells,
              const Occupied& occupied) const {
+    return rules_.outputs == 1 ? scan<1>(leaf, feature, cells, occupied)
+                               : scan<most_classes>(leaf, feature, cells, occupied);
+  }
+
+  template <std::size_t most_outputs>
+  [[gnu::flatten]] Split scan(const Leaf& leaf, std::size_t feature, const double* cells,
+                              const Occupied& occupied) const {
+    const std::size_t outputs = most_outputs == 1 ? 1 : rules_.outputs;
     const double* all = leaf.sums.data();
-    double left[first_g_sum + most_classes];
-    std::fill_n(left, stride_, 0);
+    const double* all_g = all + first_g_sum;
+    double left_g[most_outputs];
     double unsplit = 0;
-    for (std::size_t k = first_g_sum; k < stride_; ++k) unsplit += all[k] * all[k];
+    for (std::size_t k = 0; k < outputs; ++k) {
+      left_g[k] = 0;
+      unsplit += all_g[k] * all_g[k];
+    }
     unsplit /= all[h_sum] + rules_.l2;
 
     Split best{.feature = feature};
@@ -173,14 +212,13 @@ class Grower {
     double h = 0;
     std::size_t previous = 0;
     for_each_bin(occupied, [&](std::size_t bin) {
-      const double* cell = cells + bin * stride_;
-      if (cell[count_sum] == 0) return;
+      const double* cell = cells + bin * (first_g_sum + outputs);
       double left_squares = 0;
       double right_squares = 0;
-      for (std::size_t k = first_g_sum; k < stride_; ++k) {
-        left_squares += left[k] * left[k];
-        right_squares += (all[k] - left[k]) * (all[k] - left[k]);
-        left[k] += cell[k];
+      for (std::size_t k = 0; k < outputs; ++k) {
+        left_squares += left_g[k] * left_g[k];
+        right_squares += (all_g[k] - left_g[k]) * (all_g[k] - left_g[k]);
+        left_g[k] += cell[first_g_sum + k];
       }
       // The score is a fraction, and is compared without dividing.
       const double left_h = h + rules_.l2;
@@ -192,11 +230,12 @@ class Grower {
         best_score = numerator / (left_h * right_h);
         best = {best_score - unsplit, feature, previous, bin};
       }
-      best.varies = count > 0;
+
       count += cell[count_sum];
       h += cell[h_sum];
       previous = bin;
     });
+    best.varies = cells[previous * stride_ + count_sum] < count;
     return best;
   }
 
@@ -204,12 +243,13 @@ class Grower {
   Split try_feature(const Leaf& leaf, std::size_t feature) {
     const std::uint8_t* column = x_.column(feature);
     const bool small = leaf.size() < most_bins;
-    Occupied occupied = small ? Occupied{} : every_bin;
+    Occupied occupied{};
     for (const TreeRow row : rows_of(leaf)) {
       const std::size_t bin = column[row.row];
       add(row, &scratch_[bin * stride_]);
       if (small) occupied[bin / 64] |= 1ULL << bin % 64;
     }
+    if (!small) occupied = occupied_in(scratch_.data(), stride_);
     const Split split = scan(leaf, feature, scratch_.data(), occupied);
     if (!small) std::fill(scratch_.begin(), scratch_.end(), 0);
     for (std::size_t i = leaf.begin; small && i < leaf.end; ++i) {
@@ -223,7 +263,8 @@ class Grower {
     std::vector<Split> known(leaf.histograms.empty() ? 0 : features_.size());
     parallel_ranges(known.size(), 8, [&](std::size_t begin, std::size_t end) {
       for (std::size_t f = begin; f < end; ++f) {
-        known[f] = scan(leaf, features_[f], &leaf.histograms[f * most_bins * stride_], every_bin);
+        const double* cells = &leaf.histograms[f * most_bins * stride_];
+        known[f] = scan(leaf, features_[f], cells, occupied_in(cells, stride_));
       }
     });
     Split best;
@@ -261,11 +302,19 @@ class Grower {
     const std::uint8_t* column = x_.column(leaf.split.feature);
     std::size_t left = leaf.begin;
     std::size_t right = 0;
-    for (const TreeRow row : rows_of(leaf)) {
-      const auto goes_left = static_cast<std::size_t>(column[row.row] <= leaf.split.last_left);
-      rows_[left] = spare_rows_[right] = row;
-      left += goes_left;
-      right += 1 - goes_left;
+    for (std::size_t first = leaf.begin; first < leaf.end; first += 64) {
+      // The sides are looked up first, so that no move waits for a look-up or a guessed branch.
+      const std::size_t end = std::min(first + 64, leaf.end);
+      std::uint64_t sides = 0;
+      for (std::size_t i = end; i-- > first;) {
+        sides = 2 * sides + (column[rows_[i].row] <= leaf.split.last_left ? 1 : 0);
+      }
+      for (std::size_t i = first; i < end; ++i, sides /= 2) {
+        const TreeRow row = rows_[i];
+        rows_[left] = spare_rows_[right] = row;
+        left += sides % 2;
+        right += 1 - sides % 2;
+      }
     }
     std::copy_n(spare_rows_.begin(), right, rows_.begin() + left);
     return left;
@@ -289,8 +338,8 @@ class Grower {
     if (!last && keeps_histograms(larger)) {
       smaller.histograms = histograms_of(smaller);
       larger.histograms = std::move(parent.histograms);
-      for (std::size_t i = 0; i < larger.histograms.size(); ++i) {
-        larger.histograms[i] -= smaller.histograms[i];
+      for (std::size_t i = 0; i < larger.histograms.size(); i += 2) {
+        two_at(&larger.histograms[i]) -= two_at(&smaller.histograms[i]);
       }
     }
     for (Leaf& child : children) last ? close(child) : consider(std::move(child));
