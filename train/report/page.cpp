@@ -1,0 +1,124 @@
+#include <neuma/base/files.h>
+#include <neuma/base/text.h>
+#include <neuma/train/report/page.h>
+
+#include <charconv>
+#include <cmath>
+
+namespace neuma::train {
+namespace {
+
+// The policy forbids scripts and requests, whatever a name in the page might hold.
+constexpr std::string_view head = R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<style>
+body { margin: 0; background: #fff; color: #1c2430; overflow-wrap: anywhere;
+  font: 14px/1.45 Helvetica, Arial, sans-serif; print-color-adjust: exact;
+  -webkit-print-color-adjust: exact }
+main { max-width: 992px; margin: auto; padding: 24px; display: grid; gap: 20px 32px;
+  grid-template-columns: repeat(2, minmax(0, 1fr)); align-items: start }
+h1, h2, main > p, .wide { grid-column: 1 / -1; margin: 0 }
+h1 { font-size: 26px }
+h2 { font-size: 19px; margin-top: 14px; border-bottom: 1px solid #c9ced6; break-after: avoid }
+figure { margin: 0; break-inside: avoid }
+figcaption { font-weight: bold; margin-bottom: 4px }
+figure p { margin: 4px 0 0; font-size: 12px; color: #525c69 }
+figure > svg { display: block; width: 100%; height: auto }
+text { font-size: 11px; fill: #1c2430 }
+text.light { fill: #fff }
+text.axis { font-size: 12px }
+image { image-rendering: pixelated }
+.hover > :hover { stroke: #000; stroke-width: 2; fill-opacity: 1 }
+.legend { display: flex; flex-wrap: wrap; gap: 0 14px; font-size: 12px; margin-bottom: 2px }
+.legend svg, .legend i { margin: 0 4px; vertical-align: -1px }
+.legend i { display: inline-block; width: 120px; height: 10px }
+table { border-collapse: collapse; width: 100%; font-size: 12.5px }
+th, td { padding: 3px 8px; text-align: left; border-bottom: 1px solid #e4e7eb; vertical-align: top }
+th { border-color: #8a939f; overflow-wrap: break-word }
+td { unicode-bidi: isolate }
+.number { text-align: right; font-variant-numeric: tabular-nums }
+td.number { white-space: nowrap }
+@media screen and (max-width: 700px) { main { grid-template-columns: minmax(0, 1fr) } }
+@media print { main { padding: 0; gap: 14px 20px } body { font-size: 12px } table { font-size: 10px }
+  .legend, figure p { font-size: 9px } tr { break-inside: avoid } }
+</style>
+)";
+
+std::vector<char> number_columns(std::size_t count, const TextRows& rows) {
+  std::vector<char> numeric(count, true);
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size() && i < count; ++i) {
+      std::string_view cell = row[i];
+      if (cell.ends_with('%')) cell.remove_suffix(1);
+      if (!cell.empty() && !parse_number(cell)) numeric[i] = false;
+    }
+  }
+  return numeric;
+}
+
+}  // namespace
+
+std::string escape_html(std::string_view text) {
+  std::string escaped;
+  for (const char c : printable(text)) {
+    switch (c) {
+      case '&': escaped += "&amp;"; break;
+      case '<': escaped += "&lt;"; break;
+      case '>': escaped += "&gt;"; break;
+      case '"': escaped += "&quot;"; break;
+      case '\'': escaped += "&#39;"; break;
+      default: escaped += c;
+    }
+  }
+  return escaped;
+}
+
+std::string short_number(double value) {
+  if (std::isnan(value)) return "";
+  if (std::abs(value) >= 100 && std::abs(value) < 1e9) return fixed(value, 0);
+  char digits[32];
+  const double number = value == 0 ? 0 : value;  // Not -0.
+  return {digits,
+          std::to_chars(digits, std::end(digits), number, std::chars_format::general, 3).ptr};
+}
+
+Figure table_figure(std::string title, const std::vector<std::string>& header, const TextRows& rows,
+                    bool wide) {
+  const std::vector<char> numeric = number_columns(header.size(), rows);
+  const auto line = [&](std::string_view tag, const std::vector<std::string>& cells) {
+    std::string text = "<tr>";
+    for (std::size_t i = 0; i < header.size(); ++i) {
+      text += cat('<', tag, numeric[i] ? " class='number'>" : ">",
+                  i < cells.size() ? escape_html(cells[i]) : "", "</", tag, '>');
+    }
+    return text + "</tr>\n";
+  };
+  std::string markup = cat("<table><thead>", line("th", header), "</thead><tbody>");
+  for (const auto& row : rows) markup += line("td", row);
+  return {std::move(title), "", markup + "</tbody></table>", wide};
+}
+
+Page::Page(std::string_view title) : title_(escape_html(title)) {}
+
+void Page::heading(std::string_view text) { body_ += cat("<h2>", escape_html(text), "</h2>\n"); }
+
+void Page::paragraph(std::string_view text) { body_ += cat("<p>", escape_html(text), "</p>\n"); }
+
+void Page::add(const Figure& figure, std::string_view note) {
+  body_ += cat(figure.wide ? "<figure class='wide'>" : "<figure>", "<figcaption>",
+               escape_html(figure.title), "</figcaption>\n", figure.markup);
+  const std::string notes(trim(cat(note, ' ', figure.note)));
+  if (!notes.empty()) body_ += cat("<p>", escape_html(notes), "</p>");
+  body_ += "</figure>\n";
+}
+
+std::string Page::html() const {
+  return cat(head, "<title>", title_, "</title></head>\n<body><main><h1>", title_, "</h1>\n", body_,
+             "</main></body></html>\n");
+}
+
+void Page::save(const std::string& path) const { write_file(path, html()); }
+
+}  // namespace neuma::train
