@@ -40,6 +40,9 @@ constexpr int width = 8, registers = 16;
 #elif defined(NEUMA_SET_neon)
 constexpr Isa isa = Isa::neon;
 constexpr int width = 4, registers = 32;
+#elif defined(__arm__)
+constexpr Isa isa = Isa::baseline;
+constexpr int width = 1, registers = 32;  // A Cortex-M has no vectors.
 #else
 constexpr Isa isa = Isa::baseline;
 constexpr int width = 4, registers = 16;
@@ -262,22 +265,27 @@ NEUMA_INLINE float largest(Vec a) {
   return reduce(a, [](Vec x, Vec y) { return max(x, y); });
 }
 
+/// Transposes a square of registers in place, by interleaving its two halves log2(width) times
+/// over.
+NEUMA_INLINE void transpose(Register (&square)[width]) {
+  NEUMA_UNROLL for (int round = 1; round < width; round *= 2) {
+    Register next[width];
+    NEUMA_UNROLL for (int i = 0; i < width / 2; ++i) {
+      next[2 * i] = shuffle<Interleaved<0>>(square[i], square[i + width / 2]);
+      next[2 * i + 1] = shuffle<Interleaved<1>>(square[i], square[i + width / 2]);
+    }
+    NEUMA_UNROLL for (int i = 0; i < width; ++i) square[i] = next[i];
+  }
+}
+
 /// Transposes a 16 x 16 block in place.
 NEUMA_INLINE void transpose(Vec (&rows)[lanes]) {
-  // Interleaving the two halves of a square of registers, log2(width) times over, transposes it.
   Vec result[lanes];
   NEUMA_EACH_PART (down)
     NEUMA_EACH_PART (across) {
       Register square[width];
       NEUMA_UNROLL for (int i = 0; i < width; ++i) square[i] = rows[down * width + i].part[across];
-      NEUMA_UNROLL for (int round = 1; round < width; round *= 2) {
-        Register next[width];
-        NEUMA_UNROLL for (int i = 0; i < width / 2; ++i) {
-          next[2 * i] = shuffle<Interleaved<0>>(square[i], square[i + width / 2]);
-          next[2 * i + 1] = shuffle<Interleaved<1>>(square[i], square[i + width / 2]);
-        }
-        NEUMA_UNROLL for (int i = 0; i < width; ++i) square[i] = next[i];
-      }
+      transpose(square);
       NEUMA_UNROLL for (int i = 0; i < width; ++i) result[across * width + i].part[down] =
           square[i];
     }

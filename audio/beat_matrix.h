@@ -1,0 +1,44 @@
+// The beat matrix of Weil, "Music Analysis and Characterization": an FFT of each 1/30 s gives the
+// energy in 24 bands, and a second FFT along 30 s of each band gives the rates at which it pulses.
+#pragma once
+
+#include <neuma/audio/reader.h>
+#include <neuma/audio/resampler.h>
+#include <neuma/audio/stft.h>
+
+namespace neuma::audio {
+
+/// The bands reach from here to there, in Hz.
+inline constexpr double lowest_band = 30, highest_band = 8000;
+
+/// The first FFT: frames of 1/30 s at `beat::rate`, summed into `bands` triangles on the mel scale.
+StftOptions band_energies(std::size_t bands);
+
+/// The `beat::bins` + 1 edges of the beat bins: 0.25 to 15 Hz in equal ratios.
+std::vector<double> beat_bin_edges();
+
+/// Turns mono samples into one matrix, [beat::bands, beat::bins], for each 30 s. After construction
+/// nothing allocates; stream.h has the details.
+class BeatAnalyzer {
+ public:
+  explicit BeatAnalyzer(int rate);
+
+  void push(std::span<const float> samples, Sink sink) {
+    beat::push(tables_, state_, samples, sink);
+  }
+  void finish(Sink sink) { beat::finish(tables_, state_, sink); }
+  const beat::Tables& tables() const { return tables_; }
+
+ private:
+  Resampler resampler_;
+  StftOptions spectrum_, rhythm_;
+  Fft fft_;
+  beat::Tables tables_;
+  Floats memory_;
+  beat::State state_;
+};
+
+/// The matrices of a file, one after another. Throws if it is shorter than one frame.
+std::vector<float> beat_matrices(const std::string& path);
+
+}  // namespace neuma::audio

@@ -1,0 +1,36 @@
+// Mel spectrograms and mel-frequency cepstral coefficients, equal to librosa's.
+#pragma once
+
+#include <neuma/audio/stream.h>
+
+#include <string>
+#include <vector>
+
+namespace neuma::audio {
+
+/// The defaults are librosa's, whose names are in the comments.
+struct MelOptions {
+  int rate = 22050;             // sr
+  std::size_t fft_size = 2048;  // n_fft
+  std::size_t hop = 512;        // hop_length
+  std::size_t bands = 128;      // n_mels
+  double lowest = 0;            // fmin
+  double highest = 0;           // fmax; zero is half the rate.
+};
+
+/// Powers, [frames, bands]. Frame t has a Hann window centred on sample t x hop, with silence
+/// beyond both ends of the signal. The bands are triangles of equal area on Slaney's mel scale.
+std::vector<float> mel_spectrogram(std::span<const float> samples, const MelOptions& options = {});
+/// The same for a file, mixed down and resampled.
+std::vector<float> mel_spectrogram(const std::string& path, const MelOptions& options = {});
+
+/// 10 log10(power), raised to at least -100 dB and to within 80 dB of the largest.
+void to_decibels(std::span<float> powers);
+
+/// The first `count` rows of the orthonormal DCT-II of `size` points, [count, size].
+std::vector<float> cosine_basis(std::size_t count, std::size_t size);
+
+/// [frames, count]: the cosine transform of each row of a mel spectrogram, in decibels.
+std::vector<float> mfcc(std::vector<float> mel, std::size_t bands, std::size_t count = 20);
+
+}  // namespace neuma::audio

@@ -1,0 +1,79 @@
+// Reads audio files a block at a time, so that length costs no memory.
+//
+// The format is told from the content. WAV, AIFF and AU are read here, Ogg Vorbis by stb, and MP3,
+// FLAC, M4A and the rest by an ffmpeg on PATH. Every error starts with the path.
+#pragma once
+
+#include <neuma/base/function_ref.h>
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace neuma::audio {
+
+/// What to look for in folders.
+inline constexpr std::string_view endings[] = {
+    ".wav", ".wave", ".bwf",  ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au",  ".snd", ".ogg",
+    ".oga", ".opus", ".flac", ".mp3",  ".mp2", ".m4a", ".aac",  ".caf",  ".wma", ".wv",  ".mka"};
+
+/// These follow "path: " unchanged for every file that they apply to, so callers can say them once.
+inline constexpr std::string_view needs_ffmpeg =
+    "MP3, FLAC, M4A and other compressed audio need ffmpeg, which is not on PATH";
+inline constexpr std::string_view needs_stb =
+    "Ogg Vorbis needs stb, which this build lacks: install libstb-dev and run make again";
+
+struct Format {
+  std::string name;  // "WAV, 16-bit PCM"
+  int rate = 0;      // Frames a second. A frame is one sample of each channel.
+  int channels = 0;
+};
+
+class Decoder;
+
+class Reader {
+ public:
+  explicit Reader(const std::string& path);
+  ~Reader();
+
+  const std::string& path() const { return path_; }
+  const Format& format() const;
+  /// The next few thousand frames, channels interleaved, full scale at -1 and 1; none at the end.
+  /// They stay valid until the next call. Throws if a sample is not finite, or if there are none.
+  std::span<const float> read();
+  /// As `read`, but the mean of the channels.
+  std::span<const float> read_mono();
+  std::uint64_t frames_read() const { return frames_; }
+  /// The damage passed over so far.
+  const std::vector<std::string>& repairs() const;
+
+ private:
+  std::string path_;
+  std::unique_ptr<Decoder> decoder_;
+  std::vector<float> mono_;
+  std::uint64_t frames_ = 0;
+};
+
+/// Says that the file, read to its end, is shorter than the `seconds` that an analysis needs.
+[[noreturn]] void fail_as_too_short(const Reader& reader, double seconds);
+
+struct Summary {
+  Format format;
+  std::uint64_t frames = 0;
+  double peak = 0, rms = 0;  // Over all samples of all channels.
+  std::vector<std::string> repairs;
+};
+
+Summary summarize(const std::string& path);
+
+/// Hands the rest of the file to `take`, block by block, mixed down and resampled to `rate`.
+/// Frequencies up to `highest` keep their level; see `Resampler`.
+void stream_mono(Reader& reader, int rate, double highest,
+                 FunctionRef<void(std::span<const float>)> take);
+/// A whole file, mixed down and resampled to `rate`.
+std::vector<float> load_mono(const std::string& path, int rate);
+
+}  // namespace neuma::audio
