@@ -12,15 +12,26 @@ namespace {
 
 constexpr std::size_t none = std::string_view::npos;
 
+bool is_beyond_ascii_or_zero(char c) { return static_cast<signed char>(c) <= 0; }
+
+std::size_t skip_ascii(std::string_view text, std::size_t at) {
+  for (constexpr std::size_t block = 64; at + block <= text.size(); at += block) {
+    char any = 0;  // With no early exit, this loop becomes vector code.
+    for (std::size_t i = 0; i < block; ++i) any |= is_beyond_ascii_or_zero(text[at + i]);
+    if (any) break;
+  }
+  while (at < text.size() && !is_beyond_ascii_or_zero(text[at])) ++at;
+  return at;
+}
+
 void check_utf8(std::string_view text, std::string_view name) {
-  const auto is_odd = [](char c) { return static_cast<signed char>(c) <= 0; };
-  for (auto at = text.begin(); (at = std::find_if(at, text.end(), is_odd)) != text.end();) {
-    const std::string_view run(at, std::find_if_not(at, text.end(), is_odd));
+  for (std::size_t at = 0, end = 0; (at = end = skip_ascii(text, end)) < text.size();) {
+    while (end < text.size() && is_beyond_ascii_or_zero(text[end])) ++end;
+    const std::string_view run = text.substr(at, end - at);
     if (run.find('\0') != none || valid_utf8(run) != run) {
-      fail(name, ": line ", std::count(text.begin(), at, '\n') + 1,
+      fail(name, ": line ", std::count(text.begin(), text.begin() + at, '\n') + 1,
            " is not UTF-8 text; save a workbook, UTF-16 or another encoding as \"CSV UTF-8\"");
     }
-    at += run.size();
   }
 }
 
@@ -80,6 +91,7 @@ Table Table::parse(std::string text, std::string name) {
   // Cells move to the front of `text`, which the scanner has passed.
   std::uint32_t end = 0;
   table.ends_ = table.row_starts_ = {0};
+  table.ends_.reserve(text.size() / 6);  // Enough for most numbers; unused pages cost nothing.
   while (scanner.next()) {
     // Tab-separated files are mostly written without quoting, so there a lone quote is text.
     if (scanner.has_open_quote() && separator != '\t') {
@@ -109,7 +121,8 @@ Table Table::parse(std::string text, std::string name) {
 
 void Table::drop_blank_columns() {
   std::vector<char> has_value(columns_.size());
-  for (std::size_t row = 0; row < rows(); ++row) {
+  const bool all_named = std::count(columns_.begin(), columns_.end(), "") == 0;
+  for (std::size_t row = 0; !all_named && row < rows(); ++row) {
     for (std::size_t i = row_starts_[row]; i < row_starts_[row + 1]; ++i) {
       if (ends_[i + 1] > ends_[i]) has_value[i - row_starts_[row]] = true;
     }

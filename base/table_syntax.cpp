@@ -2,6 +2,8 @@
 #include <neuma/base/text.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 
 namespace neuma::table_syntax {
 namespace {
@@ -42,8 +44,8 @@ Mode mode_of(const std::vector<Outline>& outlines, std::size_t Outline::*field) 
   return mode;
 }
 
-/// The separator that cuts the most records into equally many cells. Commas come last, because
-/// they also occur within names and numbers.
+/// The separator that cuts all records, or else the most, into equally many cells. Commas come
+/// last, because they also occur within names and numbers.
 char find_separator(std::string_view text) {
   char best = '\t';
   std::size_t best_count = 0;
@@ -52,6 +54,7 @@ char find_separator(std::string_view text) {
     const bool cuts_first = !outlines.empty() && outlines[0].width > 1;
     const std::size_t whole = std::erase_if(outlines, [](const Outline& o) { return o.width < 2; });
     const std::size_t count = mode_of(outlines, &Outline::width).count;
+    if (count > 0 && count == outlines.size() + whole) return separator;
     // A few commas in a list of names do not make it two columns.
     if (count > best_count && (cuts_first || outlines.size() >= whole)) {
       best = separator;
@@ -126,11 +129,25 @@ bool Scanner::read_quoted_cell() {
 
 void Scanner::read_plain_cell() {
   const std::size_t start = at_;
-  std::size_t end = start;
-  while (!ends_cell(end)) ++end;
-  at_ = end;
+  std::size_t end = at_ = find_cell_end(start);
   while (end > start && (text_[end - 1] == ' ' || text_[end - 1] == '\t')) --end;
   cells_.emplace_back(text_.data() + start, end - start);
+}
+
+/// Eight bytes at a time: x - 1 borrows into the top bit of the first byte of x that is zero.
+std::size_t Scanner::find_cell_end(std::size_t at) const {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  for (std::uint64_t word = 0; at + sizeof word <= text_.size(); at += sizeof word) {
+    std::memcpy(&word, text_.data() + at, sizeof word);
+    const auto matches = [&](char byte) {
+      const std::uint64_t x = word ^ ones * byte;
+      return (x - ones) & ~x & ones << 7;
+    };
+    const std::uint64_t found = matches(separator_) | matches('\n') | matches('\r');
+    if (found != 0) return at + std::countr_zero(found) / 8;
+  }
+  while (!ends_cell(at)) ++at;
+  return at;
 }
 
 bool Scanner::ends_cell(std::size_t at) const {
@@ -138,7 +155,7 @@ bool Scanner::ends_cell(std::size_t at) const {
 }
 
 std::size_t Scanner::skip_spaces(std::size_t at) const {
-  while (!ends_cell(at) && (text_[at] == ' ' || text_[at] == '\t')) ++at;
+  while (at < text_.size() && (text_[at] == ' ' || (text_[at] == '\t' && separator_ != '\t'))) ++at;
   return at;
 }
 

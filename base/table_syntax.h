@@ -31,6 +31,7 @@ class Scanner {
   void read_record();
   bool read_quoted_cell();
   void read_plain_cell();
+  std::size_t find_cell_end(std::size_t at) const;
   bool ends_cell(std::size_t at) const;
   std::size_t skip_spaces(std::size_t at) const;
   void undouble_quotes();

@@ -51,6 +51,7 @@ TEST_CASE("a quote is special only around a whole cell") {
 }
 
 TEST_CASE("separators within cells do not mislead") {
+  CHECK(parse("a,b\n1,\"x\ty\nx\ty\nx\ty\"\n").rows() == 1);
   CHECK(parse("file,tags\na,x;y\nb,z;w\n").cell(1, 1) == "z;w");
   CHECK(parse("file\na\n10,000 Maniacs\nb\n").cell(1, 0) == "10,000 Maniacs");
   CHECK(parse(",label\n0,a\n1,b\n").columns() == std::vector<std::string>{"", "label"});
