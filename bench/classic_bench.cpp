@@ -1,6 +1,9 @@
 #include <neuma/base/random.h>
+#include <neuma/nn/classic/clusters.h>
 #include <neuma/nn/classic/svm.h>
 #include <neuma/nn/classic/trees.h>
+#include <neuma/nn/classic/umap.h>
+#include <neuma/train/shap.h>
 
 #include <benchmark/benchmark.h>
 
@@ -34,6 +37,16 @@ nn::Trees boosting(const Blobs& data) {
   return nn::Trees::boosted_classifier(data.x, data.labels, 4);
 }
 
+nn::Tensor umap(const Blobs& data) { return nn::umap(data.x); }
+nn::Clusters k_means(const Blobs& data) { return nn::k_means(data.x, 8); }
+nn::SelfOrganisingMap som(const Blobs& data) { return nn::SelfOrganisingMap(data.x); }
+
+void tree_shap(benchmark::State& state) {
+  const nn::Trees model = forest(Blobs(1600, 1));
+  const Blobs unseen(100, 2);
+  for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(train::tree_shap(model, unseen.x));
+}
+
 template <auto train, std::size_t rows>
 void fit(benchmark::State& state) {
   const Blobs data(rows, 1);
@@ -55,5 +68,10 @@ BENCHMARK(fit<forest, 3200>)->Name("forest_fit_3200")->UseRealTime();
 BENCHMARK(predict<forest, 3200>)->Name("forest_predict_3200")->UseRealTime();
 BENCHMARK(fit<boosting, 20000>)->Name("boosting_fit_20000")->UseRealTime();
 BENCHMARK(predict<boosting, 20000>)->Name("boosting_predict_20000")->UseRealTime();
+BENCHMARK(fit<umap, 1600>)->Name("umap_1600")->UseRealTime();
+BENCHMARK(fit<umap, 17000>)->Name("umap_17000")->UseRealTime();
+BENCHMARK(fit<k_means, 17000>)->Name("k_means_17000")->UseRealTime();
+BENCHMARK(fit<som, 17000>)->Name("som_17000")->UseRealTime();
+BENCHMARK(tree_shap)->Name("tree_shap_100")->UseRealTime();
 
 }  // namespace

@@ -20,11 +20,23 @@ struct Extremes {
   float highest, lowest;
 };
 
+/// Points in a plane. Both arrays go on for 16 more entries, which repeat them from the start.
+struct Layout {
+  float* across;
+  float* up;
+  std::size_t size;
+};
+
 struct ClassicKernels {
   /// `Points::compare`, for `stride` points.
   void (*compare)(Measure measure, const float* panels, std::size_t stride, std::size_t dimensions,
                   const float* rows, std::size_t count, float gamma, float* out);
   float (*dot)(const float* a, const float* b, std::size_t size);
+  /// The place of the first value below `limit`; `size` or more if there is none.
+  std::size_t (*first_below)(const float* values, std::size_t size, float limit);
+  /// Pulls the ends of each link together, and pushes its start away from five random points.
+  void (*umap_epoch)(Layout layout, const std::uint32_t* from, const std::uint32_t* to,
+                     std::size_t links, float rate, std::uint64_t seed);
   /// gradient -= step_i row_i + step_j row_j
   Extremes (*smo_update)(const SmoArrays& smo, float step_i, const float* row_i, float step_j,
                          const float* row_j);

@@ -79,6 +79,70 @@ float dot(const float* a, const float* b, std::size_t size) {
   return sum(even + odd);
 }
 
+std::size_t first_below(const float* values, std::size_t size, float limit) {
+  std::size_t i = 0;
+  for (; i + 4 * lanes <= size; i += 4 * lanes) {
+    const Vec least = min(min(load(values + i), load(values + i + lanes)),
+                          min(load(values + i + 2 * lanes), load(values + i + 3 * lanes)));
+    if (-largest(-least) < limit) break;
+  }
+  while (i < size && !(values[i] < limit)) ++i;
+  return i;
+}
+
+/// Two points at squared distance s count as linked with the probability q = 1 / (1 + a s^b). A
+/// pull is a step up the gradient of ln q, and a push a step up that of ln(1 - q).
+NEUMA_INLINE void umap_step(bool pull, Vec& across, Vec& up, float rate) {
+  constexpr float a = 1.577F;  // With these, q stays near 1 up to a distance of 0.1.
+  constexpr float b = 0.895F;
+  const Vec s = max(fma(across, across, up * up), 1e-12F);
+  const Vec odds = a * simd::exp(b * simd::log(s));
+  const Vec factor = (pull ? -2 * b * odds : 2 * b) / ((pull ? s : s + 0.001F) * (1.0F + odds));
+  across = rate * min(max(factor * across, -4.0F), 4.0F);
+  up = rate * min(max(factor * up, -4.0F), 4.0F);
+}
+
+void umap_epoch(Layout layout, const std::uint32_t* from, const std::uint32_t* to,
+                std::size_t links, float rate, std::uint64_t seed) {
+  for (std::size_t first = 0; first < links; first += lanes) {
+    const std::size_t count = simd::smaller(lanes, links - first);
+    float ends[4][lanes] = {};
+    for (std::size_t i = 0; i < count; ++i) {
+      ends[0][i] = layout.across[from[first + i]];
+      ends[1][i] = layout.up[from[first + i]];
+      ends[2][i] = layout.across[to[first + i]];
+      ends[3][i] = layout.up[to[first + i]];
+    }
+    const Vec start_across = load(ends[0]);
+    const Vec start_up = load(ends[1]);
+    Vec moved_across = start_across - load(ends[2]);
+    Vec moved_up = start_up - load(ends[3]);
+    umap_step(true, moved_across, moved_up, rate);
+    store(ends[2], moved_across);
+    store(ends[3], moved_up);
+    const Vec pulled_across = start_across + moved_across;
+    const Vec pulled_up = start_up + moved_up;
+    for (int push = 0; push < 5; ++push) {
+      // Sixteen points in a row, from a random place, give each link a random point in one load.
+      seed = seed * 6364136223846793005U + 1442695040888963407U;
+      const std::size_t other = (seed >> 32) * layout.size >> 32;
+      Vec across = pulled_across - load(layout.across + other);
+      Vec up = pulled_up - load(layout.up + other);
+      umap_step(false, across, up, rate);
+      moved_across += across;
+      moved_up += up;
+    }
+    store(ends[0], moved_across);
+    store(ends[1], moved_up);
+    for (std::size_t i = 0; i < count; ++i) {
+      layout.across[from[first + i]] += ends[0][i];
+      layout.up[from[first + i]] += ends[1][i];
+      layout.across[to[first + i]] -= ends[2][i];
+      layout.up[to[first + i]] -= ends[3][i];
+    }
+  }
+}
+
 /// The largest value met so far in each lane, and where its Vec began.
 struct Leader {
   Vec value = -infinity;
@@ -131,6 +195,8 @@ template <>
 const neuma::nn::ClassicKernels& neuma::kernels_for<neuma::nn::ClassicKernels, neuma::simd::isa>() {
   static constexpr nn::ClassicKernels table = {.compare = nn::compare,
                                                .dot = nn::dot,
+                                               .first_below = nn::first_below,
+                                               .umap_epoch = nn::umap_epoch,
                                                .smo_update = nn::smo_update,
                                                .smo_partner = nn::smo_partner};
   return table;

@@ -43,6 +43,10 @@ struct Tree {
   std::size_t first_output = 0;
 
   bool is_leaf(std::size_t node) const { return nodes[node].next == node; }
+  /// The share of `parent`'s training rows that went on to `child`.
+  double share_of(std::size_t child, std::size_t parent) const {
+    return covers[child] / (double{covers[nodes[parent].next]} + covers[nodes[parent].next + 1]);
+  }
 };
 
 /// Scores are class probabilities, or the one value.
