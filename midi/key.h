@@ -1,0 +1,57 @@
+// The key of a piece, from its notes. The file's key signatures are not consulted.
+//
+// A piece gives several cues x_c, each with a value for the 12 pitch classes: how long each
+// sounds, which triads stand on it, how the bass begins and ends. Each mode m has a profile w_mc
+// for each cue, and
+//
+//     score(tonic, m) = sum over c and i of w_mc[i] x_c[(tonic + i) mod 12].
+//
+// A softmax over the 24 scores gives the confidence. The classical methods have the first cue
+// alone, which can hardly tell a major key from its relative minor.
+#pragma once
+
+#include <neuma/midi/score.h>
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+namespace neuma::midi {
+
+struct Key {
+  int tonic = 0;  // A pitch class, with C = 0.
+  bool minor = false;
+
+  /// "F#:min", "Bb:maj".
+  std::string name() const;
+  /// Whether a pitch is in the major or natural minor scale.
+  bool has(int pitch) const;
+  /// Its place among 24: the major keys from C, then the minor ones.
+  int index() const { return tonic + (minor ? 12 : 0); }
+  bool operator==(const Key&) const = default;
+};
+
+/// Reads any spelling of a key: "Gb:maj", "f# minor", "Am", "C".
+std::optional<Key> parse_key(std::string_view text);
+
+struct KeyEstimate {
+  Key key;
+  double confidence = 0;  // The model's probability for this key.
+  int changes = 0;        // Lasting moves to another scale; the relative key is not one.
+};
+
+/// Empty if there are no pitched notes.
+std::optional<KeyEstimate> find_key(const Score& score);
+
+// The parts of `find_key`, for fitting other profiles (see examples/key_profiles.cpp).
+
+inline constexpr int key_cue_count = 7;
+using KeyCues = std::array<std::array<double, 12>, key_cue_count>;
+using KeyProfiles = std::array<KeyCues, 2>;  // Major, then minor.
+
+extern const KeyProfiles key_profiles;
+KeyCues key_cues(const Score& score);
+/// By `Key::index`.
+std::array<double, 24> key_probabilities(const KeyCues& cues, const KeyProfiles& profiles);
+
+}  // namespace neuma::midi

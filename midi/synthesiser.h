@@ -1,0 +1,21 @@
+// Makes a score audible, with no recorded samples. It follows the tempo, programs, velocities,
+// sustain pedal, volume, expression, pan and pitch bend.
+//
+//     midi::synthesise(score, 44100, [&](std::span<const float> block) { wav.write(block); });
+#pragma once
+
+#include <neuma/base/function_ref.h>
+#include <neuma/midi/score.h>
+
+#include <span>
+
+namespace neuma::midi {
+
+inline constexpr Seconds longest_synthesis{4 * 3600};
+inline constexpr int lowest_rate = 8000, highest_rate = 192'000;
+
+/// Hands `take` the sound block by block: left and right samples in turn, within -1 to 1. It lasts
+/// until two seconds after the last note. Past the limits above, it throws before the first block.
+void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const float>)> take);
+
+}  // namespace neuma::midi
