@@ -24,6 +24,7 @@
 #endif
 
 #define NEUMA_INLINE [[gnu::always_inline]] inline
+#define NEUMA_INLINE_LAMBDA __attribute__((always_inline))
 #define NEUMA_UNROLL _Pragma("GCC unroll 32")
 #define NEUMA_EACH_PART(i) \
   NEUMA_UNROLL for (int i = 0; i < parts; ++i)  // NOLINT(bugprone-macro-parentheses)

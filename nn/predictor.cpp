@@ -15,6 +15,7 @@ Tensor Predictor::predict(const Tensor& x) const {
 
   const FlushDenormals flush;
   if (scaler.empty()) return compute(x);
+  scaler.check(expected.back());
   Tensor scaled(x.shape());
   scaler.apply(x, scaled.data());
   return compute(scaled);

@@ -26,8 +26,9 @@ class Arrays {
 
   /// Null if there is none.
   const Array* find(std::string_view name) const;
-  /// In `expected`, `any_length` matches every size. Floats may be stored at any precision, and
-  /// must be finite.
+  /// In `expected`, `any_length` matches every size.
+  const Array& get(std::string_view name, const Shape& expected) const;
+  /// They may be stored at any precision, and must be finite.
   Tensor floats(std::string_view name, const Shape& expected) const;
   std::vector<std::int32_t> integers(std::string_view name, const Shape& expected) const;
 
@@ -39,7 +40,6 @@ class Arrays {
   const std::vector<Array>& all() const { return arrays_; }
 
  private:
-  const Array& get(std::string_view name, const Shape& expected) const;
   std::vector<Array> arrays_;
 };
 

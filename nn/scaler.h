@@ -11,6 +11,8 @@ struct Scaler {
   std::vector<float> mean, deviation;
 
   bool empty() const { return mean.empty(); }
+  /// Throws unless it is empty or fits that many channels.
+  void check(std::size_t channels) const;
   /// `x` holds any number of rows of channels. `y` may be `x`.
   void apply(std::span<const float> x, float* y) const;
 };

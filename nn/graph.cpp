@@ -1,0 +1,101 @@
+#include <neuma/base/error.h>
+#include <neuma/nn/graph.h>
+
+namespace neuma::nn {
+namespace {
+
+constexpr std::size_t most_values = 4096;
+constexpr std::size_t most_weights = std::size_t{1} << 28;
+
+std::string place(std::size_t node, const Layer& layer) {
+  return cat("layer ", node + 1, " (", layer.kind(), ')');
+}
+
+void check_sample_shape(const Shape& shape) {
+  if (shape.rank() < 1 || shape.rank() > 2) {
+    fail("expected [channels] or [time, channels], found ", shape.text());
+  }
+  check_size("the number of channels", shape.back());
+  if (shape.rank() == 2 && shape[0] != any_length) check_size("the number of steps", shape[0]);
+}
+
+}  // namespace
+
+Graph::Graph(const Shape& input_shape, const Layers& layers) { chain(layers, input(input_shape)); }
+
+Graph::Value Graph::input(const Shape& shape) {
+  if (!nodes_.empty()) fail("a graph's inputs must come before its layers");
+  if (shapes_.size() == most_values)
+    fail("a graph has at most ", most_values, " inputs and layers");
+  at_place("the model's input", [&] { check_sample_shape(shape); });
+  shapes_.push_back(shape);
+  return shapes_.size() - 1;
+}
+
+Graph::Value Graph::add(AnyLayer layer, std::vector<Value> inputs) {
+  return append(std::move(layer), std::move(inputs), std::nullopt);
+}
+
+Graph::Value Graph::chain(const Layers& layers, Value input) {
+  for (const AnyLayer& layer : layers) input = add(layer, {input});
+  return input;
+}
+
+Graph::Value Graph::share(Value earlier, std::vector<Value> inputs) {
+  if (earlier < input_count() || earlier >= value_count()) fail("no layer made value ", earlier);
+  const Node& node = nodes_[earlier - input_count()];
+  return append(node.layer, std::move(inputs), node.owner);
+}
+
+Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
+                           std::optional<std::size_t> owner) {
+  const std::size_t index = nodes_.size();
+  const std::size_t first = owner ? nodes_[*owner].first_parameter : parameters_.size();
+  std::vector<Parameter> declared;
+  const Shape output = at_place(place(index, *layer), [&] {
+    if (shapes_.size() == most_values)
+      fail("a graph has at most ", most_values, " inputs and layers");
+    if (inputs.empty()) fail("it has no input");
+    std::vector<Shape> shapes;
+    for (const Value value : inputs) {
+      if (value >= shapes_.size()) fail("its input, value ", value, ", does not exist yet");
+      shapes.push_back(shapes_[value]);
+    }
+    const Shape shape = layer->build(shapes, declared);
+    at_place("its output", [&] { check_sample_shape(shape); });
+    if (shape.rank() == 2 && shapes[0].rank() != 2)
+      fail("it makes a sequence, so its first input must be one");
+    std::size_t total = stored_size();
+    for (std::size_t n = 0; n < declared.size(); ++n) {
+      if (owner && declared[n].shape != parameters_.at(first + n).shape) {
+        fail("it needs the shape ", declared[n].shape.text(), ", but shares ",
+             parameters_[first + n].shape.text());
+      }
+      if (!owner) total += declared[n].stored_size();
+      if (total > most_weights) fail("a model has at most ", most_weights, " weights");
+    }
+    return shape;
+  });
+
+  nodes_.push_back(
+      {std::move(layer), std::move(inputs), owner.value_or(index), first, declared.size()});
+  shapes_.push_back(output);
+  if (owner) declared.clear();
+  for (Parameter& parameter : declared) {
+    parameter.name = cat(index, '.', parameter.name);
+    offsets_.push_back(stored_size() + parameter.stored_size());
+    parameters_.push_back(std::move(parameter));
+  }
+  return shapes_.size() - 1;
+}
+
+std::size_t Graph::time_of(Value value, std::size_t time) const {
+  if (shapes_[value].rank() == 1) return 1;
+  if (value < input_count()) return time;
+  const Node& node = nodes_[value - input_count()];
+  return node.layer->output_time(time_of(node.inputs[0], time));
+}
+
+std::string Graph::place_of(std::size_t node) const { return place(node, *nodes_[node].layer); }
+
+}  // namespace neuma::nn

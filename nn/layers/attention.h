@@ -1,0 +1,33 @@
+#pragma once
+
+#include <neuma/nn/layer.h>
+
+namespace neuma::nn {
+
+/// Causal multi-head self-attention (Vaswani and others, "Attention Is All You Need"). Each step
+/// attends to itself and the steps before, `window` in all, so a stream's key-value cache is
+/// bounded. For each head, with d channels:
+///
+///     q, k, v = x W + b
+///     p[t] = softmax over s of (q[t] . k[s] / sqrt(d) + position[t - s])
+///     y[t] = (sum over s of p[t][s] v[s], for all heads) W' + b'
+///
+/// `position` is a learned bias for each distance, stored from the farthest to the nearest.
+class Attention : public Layer {
+ public:
+  explicit Attention(std::size_t heads, std::size_t window = 256)
+      : heads_(heads), window_(window) {}
+
+  std::string_view kind() const override { return "attention"; }
+  void fields(Fields& fields) override;
+  Needs needs(const Pass& pass) const override;
+  bool backward_reads_output() const override { return false; }
+  Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
+  void forward(const Pass& pass) const override;
+  void backward(const Pass& pass, Backward& gradients) const override;
+
+ private:
+  std::size_t heads_, window_;
+};
+
+}  // namespace neuma::nn

@@ -1,0 +1,39 @@
+#include <neuma/base/text.h>
+#include <neuma/nn/kernels/vector.h>
+#include <neuma/nn/layers/dense.h>
+#include <neuma/nn/layers/dense_forward.h>
+
+namespace neuma::nn {
+
+void declare_affine(std::vector<Parameter>& parameters, std::string_view prefix,
+                    const Shape& shape) {
+  const float spread = spread_for(shape.elements() / shape[0]);
+  parameters.push_back({cat(prefix, "weight"), shape, Parameter::Kind::matrix, spread});
+  parameters.push_back({cat(prefix, "bias"), {shape[0]}, Parameter::Kind::plain, spread});
+}
+
+// dx = dy W^T,  dW = x^T dy,  db = the sum of dy's rows.
+void affine_backward(const Pass& pass, Backward& gradients, std::size_t n, ConstMatrix x,
+                     ConstMatrix dy, float* dx) {
+  if (dx != nullptr) {
+    multiply_by_transposed(row_major(dx, x.rows, x.columns), dy,
+                           packed(pass.weights[n], x.columns, dy.columns));
+  }
+  gradients.product(n, x, dy);
+  add_column_sums(gradients.gradient(n + 1), dy);
+}
+
+Shape Dense::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {
+  check_size("units", units_);
+  declare_affine(parameters, "", {units_, one_input(inputs).back()});
+  return inputs[0].with_back(units_);
+}
+
+void Dense::forward(const Pass& pass) const { dense_forward(pass); }
+
+void Dense::backward(const Pass& pass, Backward& gradients) const {
+  affine_backward(pass, gradients, 0, pass.input().matrix(), gradients.output.matrix(),
+                  gradients.input().data);
+}
+
+}  // namespace neuma::nn

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/pass.h>
+
+namespace neuma::nn {
+
+/// y = x W + b, where `weights` points at W and b.
+inline void affine(Matrix y, ConstMatrix x, const float* const* weights) {
+  multiply(y, x, packed(weights[0], x.columns, y.columns), every_row(weights[1]));
+}
+
+inline void dense_forward(const Pass& pass) {
+  affine(pass.output.matrix(), pass.input().matrix(), pass.weights);
+}
+
+}  // namespace neuma::nn

@@ -1,0 +1,131 @@
+#include <neuma/base/error.h>
+#include <neuma/base/random.h>
+#include <neuma/nn/description.h>
+#include <neuma/nn/kernels/vector.h>
+#include <neuma/nn/model.h>
+#include <neuma/nn/program.h>
+
+#include <algorithm>
+
+namespace neuma::nn {
+namespace {
+
+Graph with_layers(Graph graph) {
+  if (graph.nodes().empty()) fail("a model needs at least one layer");
+  return graph;
+}
+
+}  // namespace
+
+Model::Model(const Shape& input, const Layers& layers, std::uint64_t seed)
+    : Model(Graph(input, layers), seed) {}
+
+Model::Model(Graph graph, std::uint64_t seed)
+    : graph_(with_layers(std::move(graph))), weights_(graph_.stored_size()) {
+  for (std::size_t n = 0; n < graph_.parameters().size(); ++n) {
+    const Parameter& parameter = graph_.parameters()[n];
+    Random random(seed, hash(parameter.name));
+    Tensor values(parameter.shape);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const float centre =
+          parameter.pattern != nullptr ? parameter.pattern(parameter.shape, i) : parameter.centre;
+      values[i] = centre + parameter.spread * static_cast<float>(random.uniform(-1, 1));
+    }
+    parameter.store(values, weights_.data() + graph_.offset(n));
+  }
+}
+
+Model::Model(Graph graph, const Arrays& weights) : graph_(with_layers(std::move(graph))) {
+  const std::vector<Parameter>& parameters = graph_.parameters();
+  // Shapes are checked first, so that a description alone cannot claim memory.
+  for (const Parameter& parameter : parameters) weights.get(parameter.name, parameter.shape);
+  for (const Array& array : weights.all()) {
+    const auto is_named = [&](const Parameter& parameter) { return parameter.name == array.name; };
+    if (std::none_of(parameters.begin(), parameters.end(), is_named))
+      fail("tensor ", array.name, " belongs to no layer");
+  }
+  weights_.resize(graph_.stored_size());
+  for (std::size_t n = 0; n < parameters.size(); ++n) {
+    parameters[n].store(weights.floats(parameters[n].name, parameters[n].shape),
+                        weights_.data() + graph_.offset(n));
+  }
+}
+
+std::size_t Model::parameter_count() const {
+  std::size_t count = 0;
+  for (const Parameter& parameter : graph_.parameters()) count += parameter.shape.elements();
+  return count;
+}
+
+std::string Model::summary() const {
+  std::string text;
+  const auto line = [&](std::string name, std::string shape, std::string_view count) {
+    name.resize(std::max<std::size_t>(name.size() + 1, 26), ' ');
+    shape.resize(std::max<std::size_t>(shape.size() + 1, 26 - count.size()), ' ');
+    text += cat(trim(cat(name, shape, count)), '\n');
+  };
+  line("layer", "output", "weights");
+  for (Graph::Value value = 0; value < graph_.input_count(); ++value)
+    line("input", graph_.shape(value).text(), "");
+  for (std::size_t n = 0; n < graph_.nodes().size(); ++n) {
+    const Graph::Node& node = graph_.nodes()[n];
+    std::size_t count = 0;
+    for (std::size_t p = 0; p < node.parameter_count; ++p)
+      count += graph_.parameters()[node.first_parameter + p].shape.elements();
+    line(cat(n + 1, ' ', node.layer->kind()), graph_.shape(graph_.input_count() + n).text(),
+         node.owner == n ? cat(count) : "shared");
+  }
+  line("total", "", cat(parameter_count()));
+  return text;
+}
+
+Arrays Model::arrays() const {
+  Arrays result;
+  for (std::size_t n = 0; n < graph_.parameters().size(); ++n) {
+    const Parameter& parameter = graph_.parameters()[n];
+    result.add(parameter.name, parameter.fetch(weights_.data() + graph_.offset(n)));
+  }
+  return result;
+}
+
+Part Model::to_part() const { return {"network", describe(graph_), arrays()}; }
+
+Tensor Model::compute(const Tensor& x) const {
+  const std::size_t time = x.shape().rank() == 3 ? x.shape()[1] : 1;
+  // Enough rows for an efficient product, and few enough to stay in the cache.
+  const std::size_t batch =
+      std::clamp<std::size_t>(x.rows(), 1, std::max<std::size_t>(8, 256 / (time + 1)));
+  Program program(*this, {.batch = batch, .time = time, .scale = false});
+  const Values planned = program.output();
+  Tensor y(output_shape().rank() == 2 ? Shape{x.rows(), planned.time, planned.channels}
+                                      : Shape{x.rows(), planned.channels});
+  for (std::size_t first = 0; first < x.rows(); first += batch) {
+    const Input input(x.row(first).data(), std::min(batch, x.rows() - first), time,
+                      x.shape().back());
+    const Values& output = program.run({&input, 1});
+    copy(y.row(first).data(), output.data, output.size());
+  }
+  return y;
+}
+
+Tensor Model::self_test() const {
+  // Values from 0 to 1 suit every layer, an embedding too. The sequences are long enough to leave
+  // something after strides and windows.
+  std::size_t time = 4;
+  while (time < 4096 && Program(*this, {.time = time}).shortest_time() == 0) time *= 2;
+  Random random(1);
+  std::vector<Tensor> tensors;
+  for (Graph::Value value = 0; value < graph_.input_count(); ++value) {
+    const Shape& shape = graph_.shape(value);
+    Tensor& x = tensors.emplace_back(shape[0] == any_length ? Shape{1, time, shape.back()}
+                                                            : shape.batched(1));
+    for (float& element : x) element = static_cast<float>(random.below(1024)) / 1024;
+  }
+  const std::vector<Input> inputs(tensors.begin(), tensors.end());
+  Program program(*this, {.time = time, .scale = false});
+  const Values& y = program.run(inputs);
+  const std::size_t kept = std::min<std::size_t>(y.size(), 64);
+  return {{kept}, std::span(y.data + y.size() - kept, kept)};
+}
+
+}  // namespace neuma::nn

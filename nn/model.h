@@ -1,0 +1,49 @@
+#pragma once
+
+#include <neuma/nn/graph.h>
+#include <neuma/nn/predictor.h>
+
+namespace neuma::nn {
+
+/// A network: a graph and its weights. `predict` scores a tensor; `Session` and `Stream` run it
+/// without allocating; `Trainer` changes its weights.
+class Model final : public Predictor {
+ public:
+  /// The seed decides the initial weights.
+  Model(const Shape& input, const Layers& layers, std::uint64_t seed = 1);
+  explicit Model(Graph graph, std::uint64_t seed = 1);
+  /// With given weights, in PyTorch's layouts. A missing, spare or mis-shaped array is an error.
+  Model(Graph graph, const Arrays& weights);
+
+  /// Saved beside the weights by `save`: labels, feature settings and the like.
+  Json info = Json::object();
+
+  void save(const std::string& path) const;
+  /// The first network of a model file. `custom` has a specimen of each of the user's own layers.
+  static Model load(const std::string& path, const Layers& custom = {});
+
+  const Graph& graph() const { return graph_; }
+  Shape input_shape() const override { return graph_.shape(0); }
+  Shape output_shape() const { return graph_.shape(graph_.value_count() - 1); }
+  /// The number of weights, measured ones included.
+  std::size_t parameter_count() const;
+  /// A table of the layers, their output shapes and their numbers of weights.
+  std::string summary() const;
+
+  /// All weights, as they lie in memory.
+  std::span<float> weights() { return weights_; }
+  std::span<const float> weights() const { return weights_; }
+  /// The weights by name, in PyTorch's layouts.
+  Arrays arrays() const;
+
+  Part to_part() const override;
+  Tensor self_test() const override;
+
+ private:
+  Tensor compute(const Tensor& x) const override;
+
+  Graph graph_;
+  Floats weights_;
+};
+
+}  // namespace neuma::nn

@@ -1,0 +1,182 @@
+// docs/model-file.md describes the layout.
+#include <neuma/base/bytes.h>
+#include <neuma/base/denormals.h>
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/nn/classic/load.h>
+#include <neuma/nn/description.h>
+#include <neuma/nn/model.h>
+#include <neuma/nn/model_file.h>
+
+#include <cmath>
+#include <utility>
+
+namespace neuma::nn {
+namespace {
+
+constexpr std::string_view extras_name = "extras";
+
+/// Does not depend on the order of the arrays, which other programs may change.
+std::string checksum(const Arrays& arrays, const Json& metadata) {
+  std::uint64_t sum = hash(metadata["parts"].string(), hash(metadata["info"].string()));
+  for (const Array& array : arrays.all()) sum += hash(array.bytes, hash(array.name));
+  return hexadecimal(sum);
+}
+
+void add_under(std::string_view prefix, Arrays arrays, Arrays& all) {
+  for (Array& array : arrays.all()) {
+    array.name = cat(prefix, '.', array.name);
+    if (array.type == "F32")
+      arrays.floats(array.name, array.shape);  // Saves nothing that would not load.
+    all.add(std::move(array));
+  }
+}
+
+Arrays take_under(std::string_view prefix, Arrays& all) {
+  const std::string start = cat(prefix, '.');
+  Arrays taken;
+  for (Array& array : all.all()) {
+    if (!array.name.starts_with(start)) continue;
+    array.name.erase(0, start.size());
+    taken.add(std::exchange(array, {}));
+  }
+  return taken;
+}
+
+Json write_part(const ModelFile::NamedPart& named, Precision precision, Arrays& all) {
+  const Predictor& predictor = *named.predictor;
+  Part part = predictor.to_part();
+  const auto* network = dynamic_cast<const Model*>(&predictor);
+  const bool halved = precision == Precision::half && network != nullptr;
+  if (halved) part.arrays.halve_precision();
+  add_under(named.name, part.arrays, all);
+  const Tensor scores =
+      halved ? Model(network->graph(), part.arrays).self_test() : predictor.self_test();
+  for (const float score : scores) {
+    if (!std::isfinite(score)) fail("its scores are NaN or infinite");
+  }
+  Json entry = Json::object({{"name", named.name},
+                             {"kind", part.kind},
+                             {"settings", part.settings},
+                             {"self_test", Json::array(scores)}});
+  if (!predictor.scaler.empty()) {
+    entry.set("scaler", Json::object({{"mean", Json::array(predictor.scaler.mean)},
+                                      {"deviation", Json::array(predictor.scaler.deviation)}}));
+  }
+  return entry;
+}
+
+void run_self_test(const Predictor& predictor, const std::vector<float>& expected) {
+  const Tensor scores = predictor.self_test();
+  if (scores.size() != expected.size())
+    fail("its self-test gives ", scores.size(), " scores, not ", expected.size());
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!(std::abs(scores[i] - expected[i]) <= 1e-3F * (1 + std::abs(expected[i])))) {
+      fail("its self-test gives ", scores[i], " where it gave ", expected[i], " when saved");
+    }
+  }
+}
+
+std::unique_ptr<Predictor> read_part(const Json& entry, Arrays& all, const Layers& custom) {
+  const Part part{entry["kind"].string(), entry["settings"],
+                  take_under(entry["name"].string(), all)};
+  std::unique_ptr<Predictor> predictor =
+      part.kind == "network"
+          ? std::make_unique<Model>(graph_from(part.settings, custom), part.arrays)
+          : load_classic(part);
+  if (!predictor) fail("unknown kind \"", part.kind, '"');
+  if (const Json* scaler = entry.find("scaler")) {
+    predictor->scaler = {(*scaler)["mean"].floats(), (*scaler)["deviation"].floats()};
+    predictor->scaler.check(predictor->input_shape().back());
+  }
+  run_self_test(*predictor, entry["self_test"].floats());
+  return predictor;
+}
+
+}  // namespace
+
+void ModelFile::add(std::string name, std::shared_ptr<const Predictor> predictor) {
+  bool usable = !name.empty() && name != extras_name && name.find('.') == std::string::npos;
+  for (const NamedPart& other : parts_) usable = usable && other.name != name;
+  if (!usable) fail("a part needs a name of its own, without dots, not \"", name, '"');
+  parts_.push_back({std::move(name), std::move(predictor)});
+}
+
+const Predictor& ModelFile::part(std::string_view name) const {
+  for (const NamedPart& named : parts_) {
+    if (named.name == name) return *named.predictor;
+  }
+  fail("the model has no part named \"", name, '"');
+}
+
+void ModelFile::wrong_kind(std::string_view name) {
+  fail("the model's part \"", name, "\" is not of the kind that this task needs");
+}
+
+std::string ModelFile::bytes(Precision precision) const {
+  const FlushDenormals flush;
+  Safetensors file;
+  Json entries = Json::array();
+  for (const NamedPart& named : parts_) {
+    entries.push(
+        at_place("part " + named.name, [&] { return write_part(named, precision, file.arrays); }));
+  }
+  add_under(extras_name, extras, file.arrays);
+  file.metadata =
+      Json::object({{"neuma", cat(version)}, {"info", info.dump()}, {"parts", entries.dump()}});
+  file.metadata.set("checksum", checksum(file.arrays, file.metadata));
+  std::string result = file.bytes();
+  if (result.size() > largest) fail("the model is over the limit of 2 GiB");
+  return result;
+}
+
+void ModelFile::save(const std::string& path, Precision precision) const {
+  write_file(path, at_place(path, [&] { return bytes(precision); }));
+}
+
+ModelFile ModelFile::parse(std::string_view bytes, const Layers& custom) {
+  const FlushDenormals flush;
+  Safetensors file = Safetensors::parse(bytes);
+  const Json* stated = file.metadata.find("neuma");
+  if (stated == nullptr) fail("a safetensors file, but not a neuma model");
+  if (stated->string() != cat(version)) {
+    fail("the model has format version ", stated->string(), ", and this neuma reads up to ",
+         version);
+  }
+  if (file.metadata["checksum"].string() != checksum(file.arrays, file.metadata)) {
+    fail("the file is damaged: its checksum does not match");
+  }
+  ModelFile model;
+  model.info = Json::parse(file.metadata["info"].string());
+  const Json entries = Json::parse(file.metadata["parts"].string());
+  for (const Json& entry : entries.items()) {
+    const std::string& name = entry["name"].string();
+    model.add(name,
+              at_place("part " + name, [&] { return read_part(entry, file.arrays, custom); }));
+  }
+  model.extras = take_under(extras_name, file.arrays);
+  return model;
+}
+
+ModelFile ModelFile::load(const std::string& path, const Layers& custom) {
+  const std::string bytes = read_file(path, largest);
+  return at_place(path, [&] { return parse(bytes, custom); });
+}
+
+void Model::save(const std::string& path) const { ModelFile(*this).save(path); }
+
+Model Model::load(const std::string& path, const Layers& custom) {
+  const ModelFile file = ModelFile::load(path, custom);
+  for (const ModelFile::NamedPart& named : file.parts()) {
+    if (const auto* network = dynamic_cast<const Model*>(named.predictor.get())) {
+      Model model = *network;
+      model.info = file.info;
+      return model;
+    }
+  }
+  fail(path, ": the model holds no network");
+}
+
+ModelFile::ModelFile(const Model& network) : info(network.info) { add("network", network); }
+
+}  // namespace neuma::nn

@@ -1,0 +1,46 @@
+// What a layer's forward function works on. Like those functions (layers/*_forward.h), it needs no
+// heap, exceptions, RTTI or threads.
+#pragma once
+
+#include <neuma/nn/kernels/matrix.h>
+
+#include <cstdint>
+#include <span>
+
+namespace neuma::nn {
+
+/// A batch of values, [batch, time, channels]. What is not a sequence has a time of 1.
+///
+/// Steps past a sequence's length are padding. They hold finite values that mean nothing, and their
+/// gradient is zero.
+struct Values {
+  float* data = nullptr;
+  std::size_t batch = 0, time = 0, channels = 0;
+  const std::uint32_t* lengths = nullptr;  // Null if every sequence fills `time`.
+
+  std::size_t rows() const { return batch * time; }
+  std::size_t size() const { return rows() * channels; }
+  std::size_t length(std::size_t b) const { return lengths != nullptr ? lengths[b] : time; }
+  float* at(std::size_t b, std::size_t t) const { return data + (b * time + t) * channels; }
+  /// One row for each step of each sample.
+  Matrix matrix() const { return row_major(data, rows(), channels); }
+};
+
+/// One call of a layer. All memory is the engine's, planned before the first call.
+struct Pass {
+  std::span<const Values> inputs;
+  Values output;
+  const float* const* weights = nullptr;  // In the order in which the layer declared them.
+  float* saved = nullptr;                 // Working memory, kept for the backward pass.
+  bool training = false;
+  std::uint64_t noise = 0;  // A random key, new for each layer and training step.
+
+  /// In a stream, the layer's memory of earlier steps, which starts as zeros; otherwise null.
+  /// The input is then one step of one sample, and the output one step or, between strides, none.
+  float* state = nullptr;
+  std::uint64_t position = 0;  // The steps that the stream gave this layer before this one.
+
+  const Values& input() const { return inputs[0]; }
+};
+
+}  // namespace neuma::nn

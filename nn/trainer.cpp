@@ -1,0 +1,196 @@
+#include <neuma/base/bytes.h>
+#include <neuma/base/denormals.h>
+#include <neuma/base/error.h>
+#include <neuma/base/math.h>
+#include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/kernels/vector.h>
+#include <neuma/nn/trainer.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::nn {
+namespace {
+
+/// A cross-entropy is taken of the logits, since after a softmax or sigmoid small probabilities
+/// have lost their digits. That last layer is then left out.
+bool absorbs_last_layer(const Loss& loss, const Graph& graph) {
+  const std::string_view last = graph.nodes().back().layer->kind();
+  if (loss.kind == Loss::Kind::squared_error || (last != "softmax" && last != "sigmoid"))
+    return false;
+  const bool categorical = loss.kind == Loss::Kind::cross_entropy;
+  if (categorical != (last == "softmax") || loss.groups > 1) {
+    fail("a model that ends in ", last, " cannot train with ",
+         loss.groups > 1 ? "grouped "
+         : categorical   ? ""
+                         : "binary ",
+         "cross-entropy");
+  }
+  return true;
+}
+
+void check_optimizer(const Optimizer& optimizer) {
+  if (!(optimizer.rate > 0)) fail("the learning rate must be above 0, not ", optimizer.rate);
+  check_rate("the momentum", static_cast<float>(optimizer.beta1));
+  check_rate("beta2", static_cast<float>(optimizer.beta2));
+}
+
+}  // namespace
+
+Trainer::Trainer(Model& model, const Options& options)
+    : model_(model),
+      options_(options),
+      program_(model,
+               {.batch = options.batch, .time = options.time, .mode = Program::Mode::training}) {
+  check_optimizer(options.optimizer);
+  const Graph& graph = model.graph();
+  const bool absorbed = absorbs_last_layer(options.loss, graph);
+  layer_count_ = graph.nodes().size() - (absorbed ? 1 : 0);
+  scored_ = absorbed ? graph.nodes().back().inputs[0] : graph.value_count() - 1;
+  for (std::size_t n = 0; n < graph.nodes().size(); ++n)
+    shares_weights_ |= graph.nodes()[n].owner != n;
+
+  program_.allocate();
+  gradients_.resize(graph.stored_size());
+  moments_.resize(graph.stored_size() * (options.optimizer.kind == Optimizer::Kind::adam ? 2 : 1));
+  has_gradient_.resize(graph.parameters().size());
+  pending_.reserve(graph.parameters().size());
+}
+
+MeanLoss Trainer::loss(std::span<const Input> x, const Targets& targets, bool as_in_training) {
+  const FlushDenormals flush;
+  program_.forward(x, layer_count_, as_in_training, mix(mix(options_.seed) + steps));
+  return compute_loss(options_.loss, scores(), targets, program_.gradient(scored_).data);
+}
+
+std::span<const float> Trainer::gradient(std::span<const Input> x, const Targets& targets) {
+  const FlushDenormals flush;
+  loss(x, targets, true);
+  clear(gradients_.data(), gradients_.size());
+  run_backward(false, false);
+  return gradients_;
+}
+
+MeanLoss Trainer::step(std::span<const Input> x, const Targets& targets, double pace) {
+  const FlushDenormals flush;
+  const MeanLoss result = loss(x, targets, true);
+  const auto check_finite = [&](std::string_view what, double value) {
+    if (std::isfinite(value)) return;
+    fail("the ", what, " became ", std::isnan(value) ? "NaN" : "infinite", " at step ", steps + 1,
+         ": lower the learning rate, or look for extreme values in the data");
+  };
+  check_finite("loss", result.mean);
+
+  // Without clipping or sharing, a layer's weights can change as soon as its gradient is known.
+  const bool fused = options_.clip <= 0 && !shares_weights_;
+  prepare_update(pace);
+  run_backward(true, fused);
+  if (options_.clip > 0) {
+    const double norm = std::sqrt(sum_of_squares(gradients_.data(), gradients_.size()));
+    check_finite("gradient", norm);
+    update_.gradient_scale = static_cast<float>(std::min(1.0, options_.clip / (norm + 1e-6)));
+  }
+  for (std::size_t p = 0; !fused && p < has_gradient_.size(); ++p) apply_update(p);
+  ++steps;
+  return result;
+}
+
+void Trainer::prepare_update(double pace) {
+  const Optimizer& o = options_.optimizer;
+  const bool adam = o.kind == Optimizer::Kind::adam;
+  // Adam's averages start at zero. The correction for that is folded into the rate and epsilon.
+  const auto t = static_cast<double>(steps + 1);
+  const double first = adam ? 1 - math::pow(o.beta1, t) : 1;
+  const double second = adam ? std::sqrt(1 - math::pow(o.beta2, t)) : 1;
+  update_ = {.w = model_.weights().data(),
+             .m = moments_.data(),
+             .v = adam ? moments_.data() + gradients_.size() : nullptr,
+             .rate = static_cast<float>(pace * o.rate * second / first),
+             .beta1 = static_cast<float>(o.beta1),
+             .beta2 = static_cast<float>(o.beta2),
+             .epsilon = static_cast<float>(o.epsilon * second),
+             .gradient_scale = 1,
+             .l2 = static_cast<float>(o.l2),
+             .keep = static_cast<float>(1 - pace * o.rate * o.decay)};
+}
+
+void Trainer::run_backward(bool learn, bool fused) {
+  const Graph& graph = model_.graph();
+  learning_ = learn;
+  pending_.clear();
+  std::fill(has_gradient_.begin(), has_gradient_.end(), false);
+  for (std::size_t n = layer_count_; n-- > 0;) {
+    Program::Call& call = program_.calls()[n];
+    if (!call.has_backward) continue;
+    node_ = &graph.nodes()[n];
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+      float* const buffer = call.input_gradients[i].data;
+      call.input_gradients[i] = call.inputs[i];
+      call.input_gradients[i].data = buffer;
+    }
+    output = program_.gradient(graph.input_count() + n);
+    inputs = call.input_gradients;
+    scratch = call.scratch;
+    call.layer->backward(call.pass, *this);
+    finish_layer(fused);
+
+    for (std::size_t i = 0; i < call.inputs.size(); ++i) {
+      const Values total = program_.gradient(node_->inputs[i]);
+      const float* const part = call.input_gradients[i].data;
+      if (part != total.data) add(total.data, total.data, part, total.size());
+    }
+  }
+}
+
+void Trainer::finish_layer(bool fused) {
+  const Graph& graph = model_.graph();
+  for (const auto& [p, x, dy] : pending_) {
+    const std::size_t offset = graph.offset(p);
+    if (fused && !has_gradient_[p] && x.rows <= block_depth) {
+      Update update = update_;
+      update.w += offset;
+      update.m += offset;
+      if (update.v != nullptr) update.v += offset;
+      update_by_product(update, x, dy);
+    } else {
+      const Matrix sum = packed(gradients_.data() + offset, x.columns, dy.columns);
+      multiply_transposed(sum, x, dy, has_gradient_[p] ? sum : Matrix());
+      has_gradient_[p] = true;
+    }
+  }
+  pending_.clear();
+  for (std::size_t n = 0; fused && n < node_->parameter_count; ++n)
+    apply_update(node_->first_parameter + n);
+}
+
+void Trainer::apply_update(std::size_t parameter) {
+  const Graph& graph = model_.graph();
+  if (!has_gradient_[parameter]) return;
+  const std::size_t first = graph.offset(parameter);
+  update_by_gradient(update_, gradients_.data(), first, graph.offset(parameter + 1) - first);
+}
+
+float* Trainer::gradient(std::size_t n) {
+  const Graph& graph = model_.graph();
+  const std::size_t p = node_->first_parameter + n;
+  float* const sum = gradients_.data() + graph.offset(p);
+  if (!has_gradient_[p]) clear(sum, graph.offset(p + 1) - graph.offset(p));
+  has_gradient_[p] = true;
+  return sum;
+}
+
+void Trainer::product(std::size_t n, ConstMatrix x, ConstMatrix dy) {
+  const std::size_t p = node_->first_parameter + n;
+  // A parameter with several products has their sum stored.
+  for (const PendingProduct& earlier : pending_) {
+    if (earlier.parameter == p) gradient(n);
+  }
+  pending_.push_back({p, x, dy});
+}
+
+float* Trainer::measured(std::size_t n) {
+  return learning_ ? model_.weights().data() + model_.graph().offset(node_->first_parameter + n)
+                   : nullptr;
+}
+
+}  // namespace neuma::nn
