@@ -81,9 +81,9 @@ std::size_t root_of(std::vector<std::size_t>& parents, std::size_t i) {
   return i;
 }
 
-std::vector<std::size_t> exact_groups(std::span<const Fingerprint> pieces) {
+std::vector<std::size_t> exact_groups(std::span<const Fingerprint* const> pieces) {
   std::vector<std::int64_t> hashes;
-  for (const Fingerprint& piece : pieces) hashes.push_back(piece.notes);
+  for (const Fingerprint* piece : pieces) hashes.push_back(piece->notes);
   const std::vector<std::uint32_t> order = rising_order(hashes);
   std::vector<std::size_t> first(pieces.size());
   for (std::size_t k = 0; k < order.size(); ++k) {
@@ -111,26 +111,26 @@ Fingerprint fingerprint_of(const Score& score) {
   return result;
 }
 
-Copies find_copies(std::span<const Fingerprint> pieces) {
+Copies find_copies(std::span<const Fingerprint* const> pieces) {
   Copies copies{.exact = exact_groups(pieces)};
   copies.near = copies.exact;
 
   // Sorted (pattern, piece) pairs: the earlier holders of a pattern stand just before each entry.
   const auto entry_of = [](std::uint64_t pattern, std::size_t i) { return pattern << 32 | i; };
   std::size_t entries = 0;
-  for (const Fingerprint& piece : pieces) entries += piece.patterns.size();
+  for (const Fingerprint* piece : pieces) entries += piece->patterns.size();
   std::vector<std::uint64_t> index;
   index.reserve(entries);
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     if (copies.exact[i] != i) continue;
-    for (const std::uint32_t pattern : pieces[i].patterns) index.push_back(entry_of(pattern, i));
+    for (const std::uint32_t pattern : pieces[i]->patterns) index.push_back(entry_of(pattern, i));
   }
   std::sort(index.begin(), index.end());
 
   std::vector<std::uint32_t> shared(pieces.size()), met;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     if (copies.exact[i] != i) continue;
-    for (const std::uint32_t pattern : pieces[i].patterns) {
+    for (const std::uint32_t pattern : pieces[i]->patterns) {
       std::size_t k =
           std::lower_bound(index.begin(), index.end(), entry_of(pattern, i)) - index.begin();
       for (std::size_t n = 0; n < neighbours && k > 0 && index[--k] >> 32 == pattern; ++n) {
@@ -139,7 +139,7 @@ Copies find_copies(std::span<const Fingerprint> pieces) {
       }
     }
     for (const std::uint32_t other : met) {
-      if (is_near(pieces[i], pieces[other], shared[other])) {
+      if (is_near(*pieces[i], *pieces[other], shared[other])) {
         const std::size_t a = root_of(copies.near, i), b = root_of(copies.near, other);
         copies.near[std::max(a, b)] = std::min(a, b);
       }
@@ -149,6 +149,12 @@ Copies find_copies(std::span<const Fingerprint> pieces) {
   }
   for (std::size_t i = 0; i < pieces.size(); ++i) copies.near[i] = root_of(copies.near, i);
   return copies;
+}
+
+Copies find_copies(std::span<const Fingerprint> pieces) {
+  std::vector<const Fingerprint*> pointers;
+  for (const Fingerprint& piece : pieces) pointers.push_back(&piece);
+  return find_copies(pointers);
 }
 
 }  // namespace neuma::midi

@@ -31,6 +31,7 @@ struct Copies {
   std::vector<std::size_t> near;
 };
 
+Copies find_copies(std::span<const Fingerprint* const> pieces);
 Copies find_copies(std::span<const Fingerprint> pieces);
 
 }  // namespace neuma::midi

@@ -1,0 +1,101 @@
+#include <neuma/base/error.h>
+#include <neuma/base/threads.h>
+#include <neuma/midi/file.h>
+#include <neuma/midi/roll.h>
+#include <neuma/midi/tempo_map.h>
+#include <neuma/tasks/corpus/analysis.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace neuma::corpus {
+namespace {
+
+midi::TimeSignature main_time_signature(const midi::Score& score, midi::Ticks end) {
+  struct Use {
+    midi::TimeSignature signature;
+    std::int64_t ticks = 0;
+  };
+  std::vector<Use> uses;
+  midi::TimeSignature current;
+  const auto use_until = [&](midi::Ticks time) {
+    auto use = std::find_if(uses.begin(), uses.end(), [&](const Use& other) {
+      return other.signature.numerator == current.numerator &&
+             other.signature.denominator == current.denominator;
+    });
+    if (use == uses.end()) use = uses.insert(use, {current});
+    use->ticks += (time - current.time).count;
+  };
+  for (const midi::TimeSignature& next : score.time_signatures) {
+    if (next.time > end) break;
+    if (next.time > current.time) use_until(next.time);
+    current = next;
+  }
+  use_until(end);
+  const auto shorter = [](const Use& a, const Use& b) { return a.ticks < b.ticks; };
+  return std::max_element(uses.begin(), uses.end(), shorter)->signature;
+}
+
+void add_instruments(const midi::Score& score, Analysis& analysis) {
+  std::array<bool, 256> played{};
+  unsigned channels = 0;
+  std::uint64_t velocities = 0, pitched = 0;
+  for (const midi::Note& note : score.notes) {
+    channels |= 1U << note.channel;
+    if (note.is_drum()) continue;
+    played[note.program] = true;
+    velocities += note.velocity;
+    ++pitched;
+  }
+  analysis.channels = std::popcount(channels);
+  analysis.drums = pitched < score.notes.size();
+  analysis.velocity = pitched > 0 ? static_cast<double>(velocities) / pitched : 0;
+  for (int program = 0; program < 128; ++program) {
+    if (played[program]) analysis.programs.push_back(program);
+  }
+}
+
+}  // namespace
+
+Analysis analyse(const midi::Score& score, const melody::Finder& finder) {
+  const midi::TempoMap map(score);
+  const midi::Ticks end = score.end(), music_end = score.notes_end();
+  Analysis analysis{.format = score.format,
+                    .ppq = score.ppq,
+                    .tracks = score.tracks.size(),
+                    .notes = score.notes.size(),
+                    .beats = score.beats(end),
+                    .seconds = map.seconds(end).count,
+                    .tempo = map.main_bpm(music_end),
+                    .tempo_changes = map.changes(),
+                    .tempo_events = score.tempos.size(),
+                    .time_signature = main_time_signature(score, music_end),
+                    .quantization = midi::quantization_of(score),
+                    .repairs = score.repairs,
+                    .key = midi::find_key(score),
+                    .pitch_classes = midi::pitch_class_shares(score),
+                    .parts = finder.rank(score)};
+  add_instruments(score, analysis);
+  for (int i = 0; i < 12 && analysis.key; ++i) {
+    if (!analysis.key->key.has(i)) analysis.non_diatonic += analysis.pitch_classes[i];
+  }
+  return analysis;
+}
+
+std::vector<Analysis> analyse_files(std::span<const std::string> paths,
+                                    const melody::Finder& finder, AnalysisOptions options) {
+  std::vector<Analysis> analyses(paths.size());
+  parallel_job(paths.size(), [&](std::size_t i) {
+    try {
+      const midi::Score score = midi::read(paths[i], {.strict = options.strict});
+      analyses[i] = at_place(paths[i], [&] { return analyse(score, finder); });
+      if (options.fingerprints) analyses[i].fingerprint = midi::fingerprint_of(score);
+    } catch (const Error& error) {
+      analyses[i].error = error.what();
+    }
+    analyses[i].file = paths[i];
+  });
+  return analyses;
+}
+
+}  // namespace neuma::corpus

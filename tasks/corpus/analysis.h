@@ -1,0 +1,48 @@
+// What one MIDI file holds, and the same for a whole collection.
+#pragma once
+
+#include <neuma/midi/fingerprint.h>
+#include <neuma/midi/key.h>
+#include <neuma/midi/quantization.h>
+#include <neuma/tasks/melody/finder.h>
+
+namespace neuma::corpus {
+
+struct Analysis {
+  std::string file;
+  std::string error;  // "file: cause" if it could not be read, and then nothing below is set.
+
+  int format = 0, ppq = 0;
+  std::size_t tracks = 0, notes = 0;
+  int channels = 0;           // That have notes, drums included.
+  std::vector<int> programs;  // Of the pitched notes, rising.
+  bool drums = false;
+  double beats = 0, seconds = 0;  // Until the last track ends.
+  double tempo = 120;             // The one that lasts the most beats.
+  std::size_t tempo_changes = 0, tempo_events = 0;
+  midi::TimeSignature time_signature;  // The one that lasts the most beats.
+  midi::Quantization quantization;
+  std::vector<midi::Repair> repairs;
+
+  // These go by the pitched notes.
+  std::optional<midi::KeyEstimate> key;
+  std::array<double, 12> pitch_classes{};
+  double non_diatonic = 0;  // The share outside the scale of `key`.
+  double velocity = 0;      // The mean.
+  melody::Ranking parts;
+
+  midi::Fingerprint fingerprint;  // Only if asked for.
+};
+
+struct AnalysisOptions {
+  bool strict = false;  // A file that needs a repair is an error.
+  bool fingerprints = false;
+};
+
+Analysis analyse(const midi::Score& score, const melody::Finder& finder);
+
+/// One for each path, in order, on all threads. Only one score a thread is in memory at a time.
+std::vector<Analysis> analyse_files(std::span<const std::string> paths,
+                                    const melody::Finder& finder, AnalysisOptions options = {});
+
+}  // namespace neuma::corpus

@@ -1,0 +1,34 @@
+// A collection as a table with one row a file. Fresh analyses and a saved table take the same form,
+// so one search serves both.
+#pragma once
+
+#include <neuma/base/json.h>
+#include <neuma/base/table.h>
+#include <neuma/tasks/corpus/analysis.h>
+
+namespace neuma::corpus {
+
+/// A row for each analysis without an error. With `copies`, which needs their fingerprints, only
+/// the files that have a copy, group by group, with the columns `group`, `copy` and `copy_of`.
+Table catalogue_of(std::span<const Analysis> analyses, bool copies = false);
+
+struct Labelled {
+  Table table;
+  std::size_t unlabelled = 0;  // Files whose new cells are empty.
+};
+
+/// Adds the columns of `labels`, matching by `file`. A label's path may be any ending of the file's
+/// path; if it fits several files, those nearest the top get it. A column whose name is taken
+/// gets "label_" in front.
+Labelled join_labels(const Table& catalogue, const Table& labels);
+
+enum class ColumnKind { text, number, flag, key, numbers, words };
+
+/// By its name if it is one of ours; else `number` if it has numbers and nothing else.
+ColumnKind kind_of(const Table& table, std::size_t column);
+/// A cell as its kind of value. An empty cell is null, or an empty list.
+Json value_of(const Table& table, std::size_t row, std::size_t column, ColumnKind kind);
+/// Reads yes, no, true, false, 1 or 0.
+std::optional<bool> parse_flag(std::string_view cell);
+
+}  // namespace neuma::corpus
