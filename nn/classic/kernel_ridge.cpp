@@ -1,0 +1,165 @@
+#include <neuma/base/isa.h>
+#include <neuma/base/random.h>
+#include <neuma/nn/classic/blocks.h>
+#include <neuma/nn/classic/eigen.h>
+#include <neuma/nn/classic/kernel_ridge.h>
+#include <neuma/nn/classic/kernels.h>
+#include <neuma/nn/classic/softmax.h>
+#include <neuma/nn/classic/training_data.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::nn {
+namespace {
+
+using Vector = std::vector<double>;
+
+constexpr float sharpness = 6;
+constexpr double jitter = 1e-3;  // Keeps the system solvable when two centres are the same.
+
+std::vector<std::size_t> pick_centres(std::vector<std::vector<std::size_t>> by_class,
+                                      std::size_t count, std::uint64_t seed) {
+  Random random(seed);
+  for (auto& rows : by_class) random.shuffle(rows);
+  std::vector<std::size_t> chosen;
+  for (std::size_t turn = 0; chosen.size() < count; ++turn) {
+    for (const auto& rows : by_class) {
+      if (turn < rows.size() && chosen.size() < count) chosen.push_back(rows[turn]);
+    }
+  }
+  return chosen;
+}
+
+/// Cholesky's method: overwrites the lower triangle of a positive definite A with L, where A = L
+/// L^T.
+void factorise(Vector& a, std::size_t n) {
+  for (std::size_t i = 0; i < n; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) {
+      double rest = a[i * n + j];
+      for (std::size_t k = 0; k < j; ++k) rest -= a[i * n + k] * a[j * n + k];
+      a[i * n + j] = i == j ? std::sqrt(std::max(rest, jitter)) : rest / a[j * n + j];
+    }
+  }
+}
+
+/// The x with L L^T x = b.
+Vector solve(const Vector& lower, Vector b) {
+  const std::size_t n = b.size();
+  for (std::size_t i = 0; i < n; ++i) {
+    for (std::size_t k = 0; k < i; ++k) b[i] -= lower[i * n + k] * b[k];
+    b[i] /= lower[i * n + i];
+  }
+  for (std::size_t i = n; i-- > 0;) {
+    b[i] /= lower[i * n + i];
+    for (std::size_t k = 0; k < i; ++k) b[k] -= lower[i * n + k] * b[i];
+  }
+  return b;
+}
+
+/// Takes each column's mean from it, and returns the means.
+Vector centre_columns(Tensor& x) {
+  Vector means(x.columns());
+  for (std::size_t i = 0; i < x.rows(); ++i) {
+    for (std::size_t j = 0; j < x.columns(); ++j) means[j] += x(i, j);
+  }
+  for (double& mean : means) mean /= x.rows();
+  for (std::size_t i = 0; i < x.rows(); ++i) {
+    for (std::size_t j = 0; j < x.columns(); ++j) x(i, j) -= means[j];
+  }
+  return means;
+}
+
+}  // namespace
+
+KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels,
+                                    std::size_t classes, const KernelRidgeOptions& options) {
+  check_features(x);
+  check_range("gamma", options.gamma, 0, 1e30);
+  check_positive("the penalty", options.penalty);
+  check_range("the number of centres", options.centres, 1, most_centres);
+  const auto by_class = rows_by_class(labels, x.rows(), classes);
+  const std::size_t n = std::min(options.centres, x.rows());
+
+  KernelRidge ridge;
+  ridge.gamma_ = options.gamma > 0 ? options.gamma : 0.5F / x.columns();
+  ridge.centres_ = x.select(pick_centres(by_class, n, options.seed));
+  ridge.packed_ = Points(ridge.centres_);
+
+  // With the columns of F = kernel(x) centred, (F^T F + penalty K) w = F^T y, and b is what is
+  // left.
+  Tensor features = ridge.kernel(x);
+  const Vector means = centre_columns(features);
+  const Tensor among_centres = ridge.kernel(ridge.centres_);
+  Vector system = second_moments(features);
+  for (std::size_t i = 0; i < n * n; ++i) {
+    system[i] =
+        system[i] * x.rows() + options.penalty * among_centres[i] + (i % (n + 1) == 0 ? jitter : 0);
+  }
+  factorise(system, n);
+
+  ridge.weights_ = Tensor({classes, n});
+  ridge.biases_ = Tensor({classes});
+  for (std::size_t c = 0; c < classes; ++c) {
+    Vector sums(n);
+    for (const std::size_t i : by_class[c]) {
+      for (std::size_t j = 0; j < n; ++j) sums[j] += features(i, j);
+    }
+    const Vector w = solve(system, std::move(sums));
+    double bias = static_cast<double>(by_class[c].size()) / x.rows();
+    for (std::size_t j = 0; j < n; ++j) {
+      ridge.weights_(c, j) = w[j];
+      bias -= w[j] * means[j];
+    }
+    ridge.biases_[c] = bias;
+  }
+  return ridge;
+}
+
+Tensor KernelRidge::kernel(const Tensor& x) const {
+  Tensor values({x.rows(), packed_.size()});
+  for_blocks(x.rows(), 64, [&](std::size_t begin, std::size_t end) {
+    Floats padded((end - begin) * packed_.stride());
+    packed_.compare(Measure::gaussian, x.row(begin).data(), end - begin, padded.data(), gamma_);
+    for (std::size_t i = begin; i < end; ++i) {
+      std::copy_n(&padded[(i - begin) * packed_.stride()], packed_.size(), &values(i, 0));
+    }
+  });
+  return values;
+}
+
+Tensor KernelRidge::compute(const Tensor& x) const {
+  const auto dot = kernels<ClassicKernels>().dot;
+  const Tensor features = kernel(x);
+  Tensor scores({x.rows(), biases_.size()});
+  for (std::size_t i = 0; i < x.rows(); ++i) {
+    for (std::size_t c = 0; c < biases_.size(); ++c) {
+      const float sum = dot(features.row(i).data(), weights_.row(c).data(), features.columns());
+      scores(i, c) = sharpness * (biases_[c] + sum);
+    }
+    to_probabilities(scores.row(i));
+  }
+  return scores;
+}
+
+Part KernelRidge::to_part() const {
+  Part part{"kernel_ridge", Json::object({{"gamma", gamma_}})};
+  part.arrays.add("centres", centres_);
+  part.arrays.add("weights", weights_);
+  part.arrays.add("biases", biases_);
+  return part;
+}
+
+KernelRidge::KernelRidge(const Part& part)
+    : gamma_(part.settings["gamma"].number()),
+      centres_(part.arrays.floats("centres", {any_length, any_length})),
+      weights_(part.arrays.floats("weights", {any_length, centres_.rows()})),
+      biases_(part.arrays.floats("biases", {weights_.rows()})) {
+  check_range("gamma", gamma_, 0, 1e30);
+  check_range("the number of classes", weights_.rows(), 2, most_classes);
+  check_range("the number of centres", centres_.rows(), 1, most_centres);
+  check_range("the number of features", centres_.columns(), 1, most_columns);
+  packed_ = Points(centres_);
+}
+
+}  // namespace neuma::nn

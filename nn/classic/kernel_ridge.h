@@ -1,0 +1,46 @@
+// Kernel ridge classification, which is a radial basis function network fitted in one step:
+//
+//     f(x) = b + sum_j w_j exp(-gamma |x - c_j|^2),
+//
+// with one f for each class. The centres c_j are some of the training rows. The weights minimise
+// the squared error against one-hot targets, plus `penalty` times w^T K w, where K is the kernel
+// among the centres. Time grows with the rows only linearly, and the model's size not at all.
+#pragma once
+
+#include <neuma/nn/classic/points.h>
+#include <neuma/nn/predictor.h>
+
+namespace neuma::nn {
+
+struct KernelRidgeOptions {
+  float gamma = 0;  // Zero: 1 / (2 x features), which suits standardised ones.
+  float penalty = 0.5F;
+  std::size_t centres = 512;  // At most. The classes take turns to give one.
+  std::uint64_t seed = 1;
+};
+
+/// Scores are softmax(6 f), which makes them about as sure as they are right.
+class KernelRidge : public Predictor {
+ public:
+  static constexpr std::size_t most_centres = 4096;
+
+  /// `x` is [rows, features], best standardised. Labels count from 0.
+  static KernelRidge classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
+                                const KernelRidgeOptions& options = {});
+  explicit KernelRidge(const Part& part);
+
+  Shape input_shape() const override { return {centres_.columns()}; }
+  Part to_part() const override;
+
+ private:
+  KernelRidge() = default;
+  Tensor compute(const Tensor& x) const override;
+  /// [rows, centres]
+  Tensor kernel(const Tensor& x) const;
+
+  float gamma_ = 0;
+  Tensor centres_, weights_, biases_;  // weights_ is [classes, centres].
+  Points packed_;
+};
+
+}  // namespace neuma::nn
