@@ -45,17 +45,21 @@ Fft::Fft(std::size_t size)
     radices_ = factors_of(length_);
     prepare_chirp();
   }
-  places_.resize(length_);
   for (std::size_t k = 0; k < length_; ++k) {
-    append_root(roots_, 2.0 * k / length_);
-    // Each pass sorts the frequencies by one more digit of k, the lowest first.
-    std::size_t digits = k;
-    std::size_t part = length_;
-    for (const std::size_t r : radices_) {
-      part /= r;
-      places_[k] += digits % r * part;
-      digits /= r;
+    if (length_ % 4 == 0 && k >= length_ / 4) {  // A quarter turn on is -i times as much.
+      const float re = roots_[2 * k - length_ / 2], im = roots_[2 * k - length_ / 2 + 1];
+      roots_.insert(roots_.end(), {im, -re});
+    } else {
+      append_root(roots_, 2.0 * k / length_);
     }
+  }
+  // Each pass sorts the frequencies by one more digit of k, the lowest first.
+  places_.resize(length_);
+  std::size_t known = 1;
+  for (const std::size_t r : radices_) {
+    const std::size_t part = length_ / known / r;
+    for (std::size_t k = known; k < known * r; ++k) places_[k] = places_[k - known] + part;
+    known *= r;
   }
   for (std::size_t k = 0; k <= points_ / 2; ++k) {
     append_root(split_roots_, 2.0 * k / size_ + 0.5, 0.5);

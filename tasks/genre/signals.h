@@ -1,0 +1,54 @@
+// Arithmetic on signals in time, for the descriptors of the `genre` recipe.
+#pragma once
+
+#include <neuma/nn/tensor.h>
+
+namespace neuma::genre {
+
+/// [channels, time]
+using Signals = nn::Tensor;
+using Row = std::span<const float>;
+
+/// Edges {0, 2, 5} make two groups: rows 0 and 1, and rows 2 to 4.
+using Edges = std::span<const std::size_t>;
+
+float mean(Row x);
+float deviation(Row x);
+/// The mean of x[t] y[t], as far as both go.
+float mean_product(Row x, Row y);
+/// x at a position between its samples.
+float interpolate(Row x, double position);
+
+/// Columns `first` up to `last` of a [time, columns] matrix, as channels.
+Signals transposed(const nn::Tensor& x, std::size_t first, std::size_t last);
+inline Signals transposed(const nn::Tensor& x) { return transposed(x, 0, x.columns()); }
+/// The mean of each group of channels.
+Signals pooled(const Signals& x, Edges edges);
+Signals mean_channel(const Signals& x);
+/// Channel k becomes the sum over c of `weights[k][c]` times channel c.
+Signals mixed(const Signals& x, Row weights);
+/// x[t + lag] - x[t]
+Signals change(const Signals& x, std::size_t lag);
+/// The mean of each two steps.
+Signals halved(const Signals& x);
+
+Signals scaled(Signals x, float gain);
+/// ln(x + offset)
+Signals logarithm(Signals x, float offset);
+Signals fourth_root(Signals x);
+Signals positive_part(Signals x);
+Signals magnitude(Signals x);
+Signals difference(Signals x, const Signals& y);
+Signals product(Signals x, const Signals& y);
+/// Each channel with mean 0.
+Signals centred(Signals x);
+/// Each channel with mean 0 and, unless it is constant, deviation 1.
+Signals standardized(Signals x);
+
+/// |X[k]|^2 / length of each channel padded to `fft_size`, as [channels, fft_size / 2 + 1].
+Signals power_spectra(const Signals& x, std::size_t fft_size);
+/// The mean of x[t] x[t + lag] for the first `lags` lags, from the power spectra of signals of
+/// `length` steps. Lags that leave under a quarter of the signal to compare fade to zero.
+Signals autocorrelation(const Signals& spectra, std::size_t length, std::size_t lags);
+
+}  // namespace neuma::genre

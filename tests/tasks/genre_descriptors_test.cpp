@@ -1,0 +1,65 @@
+#include <neuma/base/isa.h>
+#include <neuma/base/math.h>
+#include <neuma/tasks/genre/descriptors.h>
+#include <neuma/tasks/genre/synthetic.h>
+#include <neuma/tests/support/support.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::genre {
+namespace {
+
+using test::largest_difference;
+
+TEST_CASE("the autocorrelation by FFT equals the plain sum") {
+  const Signals x({3, 101}, test::random_floats(303, 1));
+  test::for_each_isa([&] {
+    const Signals found = autocorrelation(power_spectra(x, 256), 101, 50);
+    for (std::size_t c = 0; c < 3; ++c) {
+      for (const std::size_t lag : {0, 1, 2, 49}) {
+        double sum = 0;
+        for (std::size_t t = 0; t + lag < 101; ++t) sum += x(c, t) * x(c, t + lag);
+        CHECK(std::abs(found(c, lag) - sum / (101 - lag)) < 1e-6);
+      }
+    }
+    const Signals turned = transposed(x, 5, 42);
+    for (std::size_t j = 0; j < 37; ++j) CHECK(turned(j, j % 3) == x(j % 3, 5 + j));
+  });
+}
+
+TEST_CASE("the descriptors find the tempo of a beat") {
+  for (const double tempo : {100, 124, 174}) {
+    const std::vector<float> noise = test::random_floats(std::size_t{8} * synthetic_rate, 1);
+    std::vector<float> hits(noise.size());
+    for (std::size_t n = 0; n < hits.size(); ++n) {
+      hits[n] = noise[n] * std::exp(-20 * std::fmod(n * tempo / 60 / synthetic_rate, 1.0));
+    }
+    const Descriptors found = describe(hits);
+    const float octaves_above_90 = found.values[found.group_ends[10]];
+    CHECK(std::abs(90 * math::pow(2, octaves_above_90) - tempo) < 1);
+  }
+}
+
+TEST_CASE("the descriptors ignore gain, and have the same bits on every set with FMA") {
+  std::vector<float> track = synthesize(Style::jungle, 4, 1);
+  const std::vector<float> expected = describe(track).values;
+  for (float& sample : track) sample /= 64;
+  test::for_each_isa([&] {
+    CHECK(largest_difference(describe(track).values, expected) <=
+          (active_isa() == Isa::baseline ? 1e-2 : 0));
+  });
+}
+
+TEST_CASE("silence, a click and a constant have finite descriptors of the usual size") {
+  std::vector<float> click(70000);
+  click[30000] = 1e9F;
+  for (const auto& samples : {std::vector<float>(900), click, std::vector<float>(70000, 0.5F)}) {
+    const std::vector<float> values = describe(samples).values;
+    CHECK(values.size() == descriptor_count);
+    CHECK(std::all_of(values.begin(), values.end(), [](float x) { return std::abs(x) < 1e3; }));
+  }
+}
+
+}  // namespace
+}  // namespace neuma::genre
