@@ -33,15 +33,20 @@ template <bool distance, int height, int breadth>
 template <bool distance, int height, int breadth>
 void compare_rows(const float* panels, std::size_t stride, std::size_t dimensions,
                   const float* rows, std::size_t count, float* out) {
-  for (std::size_t point = 0; point < stride;) {
-    const bool whole = point + breadth * lanes <= stride;
-    const auto tile =
-        whole ? compare_tile<distance, height, breadth> : compare_tile<distance, height, 1>;
+  const std::size_t whole = stride / (breadth * lanes) * (breadth * lanes);
+  for (std::size_t point = 0; point < whole; point += breadth * lanes) {
     for (std::size_t row = 0; row < count; row += height) {
-      tile(panels + point * dimensions, dimensions, rows + row * dimensions,
-           out + row * stride + point, stride);
+      compare_tile<distance, height, breadth>(panels + point * dimensions, dimensions,
+                                              rows + row * dimensions, out + row * stride + point,
+                                              stride);
     }
-    point += whole ? breadth * lanes : lanes;
+  }
+  for (std::size_t point = whole; point < stride; point += lanes) {
+    for (std::size_t row = 0; row < count; row += height) {
+      compare_tile<distance, height, 1>(panels + point * dimensions, dimensions,
+                                        rows + row * dimensions, out + row * stride + point,
+                                        stride);
+    }
   }
 }
 
