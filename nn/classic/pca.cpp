@@ -1,7 +1,8 @@
-#include <neuma/base/isa.h>
+#include <neuma/base/random.h>
+#include <neuma/nn/classic/blocks.h>
 #include <neuma/nn/classic/eigen.h>
-#include <neuma/nn/classic/kernels.h>
 #include <neuma/nn/classic/pca.h>
+#include <neuma/nn/classic/points.h>
 #include <neuma/nn/classic/training_data.h>
 
 #include <algorithm>
@@ -17,38 +18,90 @@ Tensor less_mean(Tensor x, std::span<const float> mean) {
   return x;
 }
 
+Tensor transposed(const Tensor& x) {
+  Tensor result({x.columns(), x.rows()});
+  for (std::size_t first = 0; first < x.rows(); first += 16) {
+    for (std::size_t d = 0; d < x.columns(); ++d) {
+      for (std::size_t i = first; i < std::min(first + 16, x.rows()); ++i) result(d, i) = x(i, d);
+    }
+  }
+  return result;
+}
+
+/// a b^T: the dot product of each row of a with each row of b.
+Tensor dots(const Tensor& a, const Tensor& b) {
+  const Points points(b);
+  Tensor result({a.rows(), b.rows()});
+  for_blocks(a.rows(), 64, [&](std::size_t begin, std::size_t end) {
+    Floats padded((end - begin) * points.stride());
+    points.compare(Measure::dot, a.row(begin).data(), end - begin, padded.data());
+    for (std::size_t i = begin; i < end; ++i) {
+      std::copy_n(&padded[(i - begin) * points.stride()], b.rows(), &result(i, 0));
+    }
+  });
+  return result;
+}
+
+/// The first `count` eigenvectors of x^T x as rows, scaled, if `whiten`, so that x times each has
+/// length 1. Those beyond the rank of x are zero.
+Tensor main_directions(const Tensor& x, std::size_t count, bool whiten) {
+  const std::size_t size = x.columns();
+  const Eigensystem eigen = decompose_symmetric(second_moments(x), size);
+  Tensor directions({count, size});
+  for (std::size_t k = 0; k < std::min(count, size) && eigen.values[k] > 1e-12 * eigen.values[0];
+       ++k) {
+    const double scale = whiten ? 1 / std::sqrt(eigen.values[k] * x.rows()) : 1;
+    for (std::size_t d = 0; d < size; ++d) directions(k, d) = scale * eigen.vectors[k * size + d];
+  }
+  return directions;
+}
+
+/// `size` unit rows at right angles that nearly span the main directions of x. Multiplying by x^T x
+/// stretches those most, so a random start soon turns towards them: Halko, Martinsson and Tropp,
+/// "Finding structure with randomness".
+Tensor main_subspace(const Tensor& x, std::size_t size) {
+  const Tensor columns = transposed(x);
+  Tensor basis({size, x.columns()});
+  Random random(1);
+  for (float& value : basis) value = random.uniform(-1, 1);
+  for (int round = 0; round < 6; ++round) {
+    const Tensor stretched = dots(columns, transposed(dots(x, basis)));
+    basis = dots(main_directions(stretched, size, true), stretched);
+  }
+  return basis;
+}
+
 }  // namespace
 
-Pca::Pca(const Tensor& x, std::size_t components)
-    : mean(x.columns()), axes({components, x.columns()}), shares(components) {
+Pca::Pca(const Tensor& x, std::size_t components) : mean(x.columns()), shares(components) {
   check_features(x);
-  const std::size_t features = x.columns();
-  check_range("the number of features for PCA", features, 1, most_features);
-  for (std::size_t d = 0; d < features; ++d)
-    mean[d] = spread_of(std::span(x).subspan(d), features).mean;
-  const Eigensystem eigen = decompose_symmetric(second_moments(less_mean(x, mean)), features);
-
+  check_range("the number of components", components, 1, 1000);
   double total = 0;
-  for (const double value : eigen.values) total += value;
-  for (std::size_t k = 0; k < std::min(components, features); ++k) {
-    const double* v = &eigen.vectors[k * features];
-    const auto [least, most] = std::minmax_element(v, v + features);
-    for (std::size_t d = 0; d < features; ++d) axes(k, d) = -*least > *most ? -v[d] : v[d];
-    shares[k] = total > 0 ? std::max(eigen.values[k], 0.0) / total : 0;
+  for (std::size_t d = 0; d < x.columns(); ++d) {
+    const Spread spread = spread_of(std::span(x).subspan(d), x.columns());
+    mean[d] = spread.mean;
+    total += spread.variance;
+  }
+  const Tensor centred = less_mean(x, mean);
+  if (x.columns() <= components + 128) {
+    axes = main_directions(centred, components, false);
+  } else {
+    const Tensor basis = main_subspace(centred, components + 30);
+    axes = dots(main_directions(dots(centred, basis), components, false), transposed(basis));
+  }
+
+  const Tensor along = dots(axes, centred);
+  for (std::size_t k = 0; k < components; ++k) {
+    shares[k] = total > 0 ? spread_of(along.row(k)).variance / total : 0;
+    const auto [least, most] = std::minmax_element(axes.row(k).begin(), axes.row(k).end());
+    if (-*least <= *most) continue;
+    for (float& value : axes.row(k)) value = -value;
   }
 }
 
 Tensor Pca::project(const Tensor& x) const {
   check_width(x, mean.size());
-  const auto dot = kernels<ClassicKernels>().dot;
-  const Tensor centred = less_mean(x, mean);
-  Tensor y({x.rows(), axes.rows()});
-  for (std::size_t i = 0; i < x.rows(); ++i) {
-    for (std::size_t k = 0; k < axes.rows(); ++k) {
-      y(i, k) = dot(centred.row(i).data(), axes.row(k).data(), mean.size());
-    }
-  }
-  return y;
+  return dots(less_mean(x, mean), axes);
 }
 
 }  // namespace neuma::nn

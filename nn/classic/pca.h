@@ -9,9 +9,8 @@
 namespace neuma::nn {
 
 struct Pca {
-  static constexpr std::size_t most_features = 4096;
-
-  /// `x` is [rows, features]. Components beyond the number of features are zero.
+  /// `x` is [rows, features]. Components beyond its rank are zero. With over 128 features more than
+  /// components, they are found by iteration: closely, but not exactly.
   Pca(const Tensor& x, std::size_t components);
   /// [rows, components]
   Tensor project(const Tensor& x) const;

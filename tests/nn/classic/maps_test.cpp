@@ -48,6 +48,20 @@ TEST_CASE_FIXTURE(ClassicData, "PCA equals scikit-learn's") {
   CHECK(largest_difference(pca.shares, expected("pca_shares")) < 1e-6);
 }
 
+TEST_CASE_FIXTURE(ClassicData, "PCA finds the same components in wide rows") {
+  // Sixty-four copies of each column, at an eighth of the size, keep all distances.
+  const auto widen = [](const Tensor& narrow) {
+    Tensor wide({narrow.rows(), 64 * 5});
+    for (std::size_t i = 0; i < wide.size(); ++i) wide[i] = narrow[i / 64] / 8;
+    return wide;
+  };
+  Tensor noisy = widen(x);
+  const std::vector<float> noise = random_floats(noisy.size(), 1);
+  for (std::size_t i = 0; i < noisy.size(); ++i) noisy[i] += noise[i] / 100;
+  CHECK(largest_difference(Pca(widen(x), 3).project(widen(unseen)), expected("pca")) < 1e-3);
+  CHECK(largest_difference(Pca(noisy, 3).project(widen(unseen)), expected("pca")) < 0.03);
+}
+
 TEST_CASE("eigenvectors rebuild a matrix of low rank") {
   constexpr std::size_t size = 37;
   const std::vector<double> matrix =
