@@ -12,10 +12,13 @@ template <class Result, class... Arguments>
 class FunctionRef<Result(Arguments...)> {
  public:
   template <class Function>
-  requires std::is_invocable_r_v<Result, const Function&, Arguments...> FunctionRef(
-      const Function& function)
+  requires(std::is_invocable_r_v<Result, Function&, Arguments...> &&
+           !std::is_same_v<std::remove_cvref_t<Function>, FunctionRef>)
+      FunctionRef(Function&& function)
       : function_(&function), call_([](const void* target, Arguments... arguments) -> Result {
-          return (*static_cast<const Function*>(target))(static_cast<Arguments&&>(arguments)...);
+          using Callable = std::remove_reference_t<Function>;
+          return (*static_cast<Callable*>(const_cast<void*>(target)))(
+              static_cast<Arguments&&>(arguments)...);
         }) {}
 
   Result operator()(Arguments... arguments) const {

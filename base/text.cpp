@@ -1,5 +1,6 @@
 #include <neuma/base/text.h>
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 
@@ -46,6 +47,21 @@ std::size_t sequence_length(std::string_view bytes) {
     if ((byte(i) & 0xC0) != 0x80) return 0;
   }
   return length;
+}
+
+/// The fewest insertions, deletions and changes of a byte that turn a into b.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  for (std::size_t j = 0; j < row.size(); ++j) row[j] = j;
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j < row.size(); ++j) {
+      const std::size_t changed = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({changed, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
 }
 
 }  // namespace
@@ -120,6 +136,30 @@ std::string join(std::span<const std::string> words, std::string_view separator)
     text += words[i];
   }
   return text;
+}
+
+std::size_t width_of(std::string_view text) {
+  return std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xC0) != 0x80; });
+}
+
+std::string pad_left(std::string_view text, std::size_t width) {
+  return std::string(width - std::min(width, width_of(text)), ' ').append(text);
+}
+
+std::string pad_right(std::string_view text, std::size_t width) {
+  return std::string(text).append(width - std::min(width, width_of(text)), ' ');
+}
+
+std::string suggestion(std::string_view typed, std::span<const std::string> words) {
+  std::string best;
+  std::size_t least = std::min<std::size_t>(3, typed.size());
+  for (const std::string& word : words) {
+    const bool is_start = typed.size() > 3 && word.starts_with(typed);
+    const std::size_t distance = is_start ? 1 : edit_distance(lower(typed), lower(word));
+    if (distance < least) best = cat("; did you mean \"", word, "\"?");
+    least = std::min(least, distance);
+  }
+  return best;
 }
 
 std::string valid_utf8(std::string_view bytes) {

@@ -59,6 +59,14 @@ std::string lower(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> words, std::string_view separator);
 
+/// The characters in UTF-8 text, and that text with spaces added to make up `width` of them.
+std::size_t width_of(std::string_view text);
+std::string pad_left(std::string_view text, std::size_t width);
+std::string pad_right(std::string_view text, std::size_t width);
+/// "; did you mean \"x\"?" if one of the `words` is a slip of the finger from `typed`, else
+/// nothing.
+std::string suggestion(std::string_view typed, std::span<const std::string> words);
+
 /// `bytes` with U+FFFD in place of each byte that is not part of a UTF-8 sequence.
 std::string valid_utf8(std::string_view bytes);
 /// `valid_utf8`, with control characters spelled out (\n, \x1b): safe on a terminal.

@@ -59,10 +59,9 @@ std::size_t Model::parameter_count() const {
 
 std::string Model::summary() const {
   std::string text;
-  const auto line = [&](std::string name, std::string shape, std::string_view count) {
-    name.resize(std::max<std::size_t>(name.size() + 1, 26), ' ');
-    shape.resize(std::max<std::size_t>(shape.size() + 1, 26 - count.size()), ' ');
-    text += cat(trim(cat(name, shape, count)), '\n');
+  const auto line = [&](std::string_view name, std::string_view shape, std::string_view count) {
+    text +=
+        cat(trim(cat(pad_right(name, 25), ' ', pad_right(shape, 16), pad_left(count, 10))), '\n');
   };
   line("layer", "output", "weights");
   for (Graph::Value value = 0; value < graph_.input_count(); ++value)

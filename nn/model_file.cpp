@@ -1,5 +1,4 @@
 // docs/model-file.md describes the layout.
-#include <neuma/base/bytes.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
@@ -9,38 +8,17 @@
 #include <neuma/nn/model_file.h>
 
 #include <cmath>
-#include <utility>
 
 namespace neuma::nn {
 namespace {
 
 constexpr std::string_view extras_name = "extras";
 
-/// Does not depend on the order of the arrays, which other programs may change.
-std::string checksum(const Arrays& arrays, const Json& metadata) {
-  std::uint64_t sum = hash(metadata["parts"].string(), hash(metadata["info"].string()));
-  for (const Array& array : arrays.all()) sum += hash(array.bytes, hash(array.name));
-  return hexadecimal(sum);
-}
-
-void add_under(std::string_view prefix, Arrays arrays, Arrays& all) {
-  for (Array& array : arrays.all()) {
-    array.name = cat(prefix, '.', array.name);
-    if (array.type == "F32")
-      arrays.floats(array.name, array.shape);  // Saves nothing that would not load.
-    all.add(std::move(array));
+/// Saves nothing that would not load.
+void check_finite(const Arrays& arrays) {
+  for (const Array& array : arrays.all()) {
+    if (array.type == "F32") arrays.floats(array.name, array.shape);
   }
-}
-
-Arrays take_under(std::string_view prefix, Arrays& all) {
-  const std::string start = cat(prefix, '.');
-  Arrays taken;
-  for (Array& array : all.all()) {
-    if (!array.name.starts_with(start)) continue;
-    array.name.erase(0, start.size());
-    taken.add(std::exchange(array, {}));
-  }
-  return taken;
 }
 
 Json write_part(const ModelFile::NamedPart& named, Precision precision, Arrays& all) {
@@ -49,7 +27,8 @@ Json write_part(const ModelFile::NamedPart& named, Precision precision, Arrays& 
   const auto* network = dynamic_cast<const Model*>(&predictor);
   const bool halved = precision == Precision::half && network != nullptr;
   if (halved) part.arrays.halve_precision();
-  add_under(named.name, part.arrays, all);
+  check_finite(part.arrays);
+  all.add_under(named.name, part.arrays);
   const Tensor scores =
       halved ? Model(network->graph(), part.arrays).self_test() : predictor.self_test();
   for (const float score : scores) {
@@ -79,7 +58,7 @@ void run_self_test(const Predictor& predictor, const std::vector<float>& expecte
 
 std::unique_ptr<Predictor> read_part(const Json& entry, Arrays& all, const Layers& custom) {
   const Part part{entry["kind"].string(), entry["settings"],
-                  take_under(entry["name"].string(), all)};
+                  all.take_under(entry["name"].string())};
   std::unique_ptr<Predictor> predictor =
       part.kind == "network"
           ? std::make_unique<Model>(graph_from(part.settings, custom), part.arrays)
@@ -121,10 +100,11 @@ std::string ModelFile::bytes(Precision precision) const {
     entries.push(
         at_place("part " + named.name, [&] { return write_part(named, precision, file.arrays); }));
   }
-  add_under(extras_name, extras, file.arrays);
+  check_finite(extras);
+  file.arrays.add_under(extras_name, extras);
   file.metadata =
       Json::object({{"neuma", cat(version)}, {"info", info.dump()}, {"parts", entries.dump()}});
-  file.metadata.set("checksum", checksum(file.arrays, file.metadata));
+  file.seal();
   std::string result = file.bytes();
   if (result.size() > largest) fail("the model is over the limit of 2 GiB");
   return result;
@@ -143,9 +123,7 @@ ModelFile ModelFile::parse(std::string_view bytes, const Layers& custom) {
     fail("the model has format version ", stated->string(), ", and this neuma reads up to ",
          version);
   }
-  if (file.metadata["checksum"].string() != checksum(file.arrays, file.metadata)) {
-    fail("the file is damaged: its checksum does not match");
-  }
+  file.check_seal();
   ModelFile model;
   model.info = Json::parse(file.metadata["info"].string());
   const Json entries = Json::parse(file.metadata["parts"].string());
@@ -154,7 +132,7 @@ ModelFile ModelFile::parse(std::string_view bytes, const Layers& custom) {
     model.add(name,
               at_place("part " + name, [&] { return read_part(entry, file.arrays, custom); }));
   }
-  model.extras = take_under(extras_name, file.arrays);
+  model.extras = file.arrays.take_under(extras_name);
   return model;
 }
 

@@ -105,7 +105,11 @@ void Program::plan_forward() {
     if (training) bind(call.scratch, plan_.request(needs.scratch, last, last));
     if (options_.mode == Mode::stream) bind(call.pass.state, plan_.request(needs.state, 0, end));
   }
+  // The output, and the logits before it, stay readable to the end.
   plan_.extend(buffers.back(), end);
+  if (const std::size_t logits = buffers[graph.nodes().back().inputs[0]];
+      training && logits != none)
+    plan_.extend(logits, end);
 }
 
 void Program::plan_backward() {

@@ -60,6 +60,16 @@ Array parse_array(const Json::Member& entry, std::string_view data) {
   return array;
 }
 
+std::string checksum(const Safetensors& file) {
+  std::uint64_t sum = 0;
+  for (const Json::Member& entry : file.metadata.members()) {
+    if (entry.key != "checksum") sum += hash(entry.value.string(), hash(entry.key));
+  }
+  for (const Array& array : file.arrays.all())
+    sum += hash(array.bytes, hash(array.name + array.type));
+  return hexadecimal(sum);
+}
+
 }  // namespace
 
 void Arrays::add(std::string_view name, const Shape& shape, std::span<const float> values) {
@@ -70,6 +80,26 @@ void Arrays::add(std::string_view name, const Shape& shape, std::span<const floa
 void Arrays::add(std::string_view name, const Shape& shape, std::span<const std::int32_t> values) {
   if (shape.elements() != values.size()) fail("tensor ", name, " is not ", shape.text());
   add({std::string(name), "I32", shape, std::string(bytes_of(values))});
+}
+
+void Arrays::add_under(std::string_view prefix, Arrays others) {
+  for (Array& array : others.arrays_) {
+    array.name = cat(prefix, '.', array.name);
+    add(std::move(array));
+  }
+}
+
+Arrays Arrays::take_under(std::string_view prefix) {
+  const std::string start = cat(prefix, '.');
+  Arrays taken;
+  Arrays rest;
+  for (Array& array : arrays_) {
+    const bool is_under = array.name.starts_with(start);
+    if (is_under) array.name.erase(0, start.size());
+    (is_under ? taken : rest).add(std::move(array));
+  }
+  *this = std::move(rest);
+  return taken;
 }
 
 const Array* Arrays::find(std::string_view name) const {
@@ -156,6 +186,13 @@ Safetensors Safetensors::parse(std::string_view bytes) {
     if (used > data.size()) fail("tensor ", entry.key, " overlaps another");
   }
   return file;
+}
+
+void Safetensors::seal() { metadata.set("checksum", checksum(*this)); }
+
+void Safetensors::check_seal() const {
+  if (metadata["checksum"].string() != checksum(*this))
+    fail("the file is damaged: its checksum does not match");
 }
 
 std::string Safetensors::bytes() const {

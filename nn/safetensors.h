@@ -24,6 +24,10 @@ class Arrays {
   void add(std::string_view name, const Shape& shape, std::span<const std::int32_t> values);
   void add(std::string_view name, const Tensor& tensor) { add(name, tensor.shape(), tensor); }
 
+  /// Adds the `others` as "prefix.name", and moves such arrays out again under their own names.
+  void add_under(std::string_view prefix, Arrays others);
+  Arrays take_under(std::string_view prefix);
+
   /// Null if there is none.
   const Array* find(std::string_view name) const;
   /// In `expected`, `any_length` matches every size.
@@ -49,6 +53,10 @@ struct Safetensors {
 
   static Safetensors parse(std::string_view bytes);
   std::string bytes() const;
+
+  /// Adds a checksum of all else to the metadata, and checks it. The order of keys does not count.
+  void seal();
+  void check_seal() const;
 };
 
 }  // namespace neuma::nn

@@ -12,23 +12,6 @@
 namespace neuma::nn {
 namespace {
 
-/// A cross-entropy is taken of the logits, since after a softmax or sigmoid small probabilities
-/// have lost their digits. That last layer is then left out.
-bool absorbs_last_layer(const Loss& loss, const Graph& graph) {
-  const std::string_view last = graph.nodes().back().layer->kind();
-  if (loss.kind == Loss::Kind::squared_error || (last != "softmax" && last != "sigmoid"))
-    return false;
-  const bool categorical = loss.kind == Loss::Kind::cross_entropy;
-  if (categorical != (last == "softmax") || loss.groups > 1) {
-    fail("a model that ends in ", last, " cannot train with ",
-         loss.groups > 1 ? "grouped "
-         : categorical   ? ""
-                         : "binary ",
-         "cross-entropy");
-  }
-  return true;
-}
-
 void check_optimizer(const Optimizer& optimizer) {
   if (!(optimizer.rate > 0)) fail("the learning rate must be above 0, not ", optimizer.rate);
   check_rate("the momentum", static_cast<float>(optimizer.beta1));
@@ -37,16 +20,30 @@ void check_optimizer(const Optimizer& optimizer) {
 
 }  // namespace
 
+LossPoint::LossPoint(const Graph& graph, const Loss& loss)
+    : layers(graph.nodes().size()), value(graph.value_count() - 1) {
+  const std::string_view last = graph.nodes().back().layer->kind();
+  if (loss.kind == Loss::Kind::squared_error || (last != "softmax" && last != "sigmoid")) return;
+  const bool categorical = loss.kind == Loss::Kind::cross_entropy;
+  if (categorical != (last == "softmax") || loss.groups > 1) {
+    fail("a model that ends in ", last, " cannot train with ",
+         loss.groups > 1 ? "grouped "
+         : categorical   ? ""
+                         : "binary ",
+         "cross-entropy");
+  }
+  --layers;
+  value = graph.nodes().back().inputs[0];
+}
+
 Trainer::Trainer(Model& model, const Options& options)
     : model_(model),
       options_(options),
       program_(model,
-               {.batch = options.batch, .time = options.time, .mode = Program::Mode::training}) {
+               {.batch = options.batch, .time = options.time, .mode = Program::Mode::training}),
+      point_(model.graph(), options.loss) {
   check_optimizer(options.optimizer);
   const Graph& graph = model.graph();
-  const bool absorbed = absorbs_last_layer(options.loss, graph);
-  layer_count_ = graph.nodes().size() - (absorbed ? 1 : 0);
-  scored_ = absorbed ? graph.nodes().back().inputs[0] : graph.value_count() - 1;
   for (std::size_t n = 0; n < graph.nodes().size(); ++n)
     shares_weights_ |= graph.nodes()[n].owner != n;
 
@@ -59,8 +56,8 @@ Trainer::Trainer(Model& model, const Options& options)
 
 MeanLoss Trainer::loss(std::span<const Input> x, const Targets& targets, bool as_in_training) {
   const FlushDenormals flush;
-  program_.forward(x, layer_count_, as_in_training, mix(mix(options_.seed) + steps));
-  return compute_loss(options_.loss, scores(), targets, program_.gradient(scored_).data);
+  program_.forward(x, point_.layers, as_in_training, mix(mix(options_.seed) + steps));
+  return compute_loss(options_.loss, scores(), targets, program_.gradient(point_.value).data);
 }
 
 std::span<const float> Trainer::gradient(std::span<const Input> x, const Targets& targets) {
@@ -119,7 +116,7 @@ void Trainer::run_backward(bool learn, bool fused) {
   learning_ = learn;
   pending_.clear();
   std::fill(has_gradient_.begin(), has_gradient_.end(), false);
-  for (std::size_t n = layer_count_; n-- > 0;) {
+  for (std::size_t n = point_.layers; n-- > 0;) {
     Program::Call& call = program_.calls()[n];
     if (!call.has_backward) continue;
     node_ = &graph.nodes()[n];

@@ -7,6 +7,15 @@
 
 namespace neuma::nn {
 
+/// Where in a graph a loss is taken. A cross-entropy takes the logits, since after a softmax or a
+/// sigmoid small probabilities have lost their digits; such a last layer is then left out.
+struct LossPoint {
+  std::size_t layers;  // Those that run.
+  Graph::Value value;
+
+  LossPoint(const Graph& graph, const Loss& loss);
+};
+
 /// Training steps: forward, loss, backward and the optimizer. After construction nothing is
 /// allocated. Inside `with_workers`, steps use all threads. `train::fit` is the loop around it.
 class Trainer final : private Backward {
@@ -35,7 +44,7 @@ class Trainer final : private Backward {
   /// The next step's gradient, laid out like the model's weights. No weight changes.
   std::span<const float> gradient(std::span<const Input> x, const Targets& targets);
   /// What the last loss was taken of: the outputs, or the logits before a last softmax or sigmoid.
-  const Values& scores() const { return program_.value(scored_); }
+  const Values& scores() const { return program_.value(point_.value); }
 
   /// The optimizer's memory, for checkpoints.
   std::span<float> moments() { return moments_; }
@@ -58,8 +67,7 @@ class Trainer final : private Backward {
   Model& model_;
   Options options_;
   Program program_;
-  std::size_t layer_count_;  // The layers before the loss.
-  Graph::Value scored_;
+  LossPoint point_;
   bool shares_weights_ = false;
   Floats gradients_, moments_;
   Update update_{};

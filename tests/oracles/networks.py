@@ -86,9 +86,10 @@ def cases() -> dict[str, tuple[str, str, str, list[Any]]]:
     return {
         "mlp": ("dense 19, sigmoid, dense 7, tanh, dense 3, sigmoid", "mse", "sgd",
                 [nn.Linear(c, 19), nn.Sigmoid(), nn.Linear(19, 7), nn.Tanh(), nn.Linear(7, 3), nn.Sigmoid()]),
-        "normed": ("dense 18, relu, batchnorm 0.001 0.2, dense 5, gelu, layernorm, dense 3", "classes", "adamw",
+        # SGD: a bias before batch norm has no gradient but rounding, which Adam would magnify.
+        "normed": ("dense 18, relu, batchnorm 0.001 0.2, dense 5, gelu, layernorm, dense 3", "classes", "sgd",
                    [nn.Linear(c, 18), nn.ReLU(), nn.BatchNorm1d(18, 0.001, 0.2), nn.Linear(18, 5), nn.GELU(), nn.LayerNorm(5), nn.Linear(5, 3)]),
-        "softmax": ("dense 4, softmax", "mse", "adam", [nn.Linear(c, 4), nn.Softmax(-1)]),
+        "softmax": ("dense 4, softmax", "mse", "adamw", [nn.Linear(c, 4), nn.Softmax(-1)]),
         "elman": ("elman 5, elman 4 reverse, dense 2", "binary", "clipped",
                   [nn.RNN(c, 5, **first), (nn.RNN(5, 4, **first), {"reverse": True}), nn.Linear(4, 2)]),
         "lstm": ("lstm 5 both, batchnorm, lstm 3 both last, dense 4", "classes", "sgd",

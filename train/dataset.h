@@ -1,0 +1,72 @@
+#pragma once
+
+#include <neuma/base/json.h>
+#include <neuma/nn/tensor.h>
+
+#include <memory>
+#include <vector>
+
+namespace neuma::train {
+
+inline constexpr int no_label = -1;
+
+struct Sample {
+  std::span<const float> x;  // Of the data set's `shape`.
+  /// Real targets, if any: one row, or one for each step of the model's output.
+  std::span<const float> y;
+  int label = no_label;
+  std::size_t source = 0;
+  double start = 0;  // Where it lies in its source, in seconds.
+  /// A variation of a real sample: it is trained on beside that one, and never scored.
+  bool augmented = false;
+};
+
+/// Where samples come from: a file, or a row of a table.
+struct Source {
+  std::string path;  // As the user would write it.
+  std::string name;  // Within the data folder: what a table of folds calls it.
+};
+
+/// Samples and what is known about them. Copies and subsets share the samples' values.
+struct Dataset {
+  nn::Shape shape;  // [channels], or [time, channels], where time may be `nn::any_length`.
+  std::vector<Sample> samples;
+  std::vector<Source> sources;
+  std::vector<std::string> labels;   // The classes' names; none for regression.
+  std::vector<std::string> columns;  // The channels' names, if they have any.
+  Json features;                     // How the values were computed. It is saved with a model.
+
+  /// Rows of `x`, each a source of its own, with the number of its class or with real targets.
+  static Dataset of_classes(const nn::Tensor& x, std::span<const int> classes,
+                            std::vector<std::string> names = {});
+  static Dataset of_targets(const nn::Tensor& x, const nn::Tensor& y);
+
+  /// Gives `values` a place that lasts as long as any copy of this data set.
+  std::span<const float> keep(std::vector<float> values);
+  /// Adds a source in a group of its own, and returns its number.
+  std::size_t add_source(std::string path, std::string name);
+  /// Puts two sources in one group, with all that are grouped with either. A group, such as an
+  /// artist's files or the copies of a piece, never straddles a split. False if they already were.
+  bool join(std::size_t a, std::size_t b);
+  void ungroup() { links_.clear(); }
+  /// For each source, the lowest-numbered source of its group.
+  std::vector<std::size_t> groups() const;
+
+  std::size_t size() const { return samples.size(); }
+  std::size_t steps(const Sample& sample) const { return sample.x.size() / shape.back(); }
+  /// These samples only. Sources and labels keep their numbers.
+  Dataset subset(std::span<const std::size_t> chosen) const;
+  /// All samples, [samples, ...], which must be equally long.
+  nn::Tensor inputs() const;
+  std::vector<int> classes() const;
+  /// The samples in each class.
+  std::vector<std::size_t> counts() const;
+  /// Of the values, targets and labels, in order; not of the paths.
+  std::uint64_t hash() const;
+
+ private:
+  std::shared_ptr<std::vector<std::vector<float>>> storage_;
+  std::vector<std::size_t> links_;  // From each source to an earlier one of its group, or itself.
+};
+
+}  // namespace neuma::train

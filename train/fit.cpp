@@ -1,0 +1,269 @@
+#include <neuma/base/bytes.h>
+#include <neuma/base/denormals.h>
+#include <neuma/base/threads.h>
+#include <neuma/nn/description.h>
+#include <neuma/nn/trainer.h>
+#include <neuma/train/checkpoint.h>
+#include <neuma/train/fit.h>
+#include <neuma/train/prepare.h>
+#include <neuma/train/split.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::train {
+namespace {
+
+/// Losses and right answers, pooled over batches.
+struct Tally {
+  double loss = 0, weight = 0, right = 0, rows = 0;
+
+  void add(const nn::MeanLoss& batch) {
+    loss += batch.mean * batch.weight;
+    weight += batch.weight;
+  }
+
+  void count_right(const nn::Loss& kind, const nn::Values& y, std::span<const float> targets) {
+    const std::size_t width = kind.targets_per_row(y.channels);
+    const float middle = kind.kind == nn::Loss::Kind::squared_error ? 0.5F : 0;  // A logit's is 0.
+    for (std::size_t b = 0; b < y.batch; ++b) {
+      for (std::size_t t = 0; t < y.length(b); ++t, ++rows) {
+        const std::span<const float> target = targets.subspan((b * y.time + t) * width, width);
+        const std::size_t truth =
+            width == 1 ? static_cast<std::size_t>(target[0]) : nn::argmax(target);
+        const std::size_t answer =
+            y.channels == 1 ? (*y.at(b, t) > middle ? 1 : 0) : nn::argmax({y.at(b, t), y.channels});
+        right += answer == truth ? 1 : 0;
+      }
+    }
+  }
+
+  double mean_loss() const { return weight > 0 ? loss / weight : 0; }
+  double accuracy() const { return rows > 0 ? right / rows : Epoch::unknown; }
+};
+
+Tally measure(const nn::Model& model, Feed& feed, const nn::Loss& loss) {
+  const FlushDenormals flush;
+  const nn::LossPoint point(model.graph(), loss);
+  nn::Program program(model, {.batch = feed.samples, .time = feed.time});
+  const nn::Values& y = program.value(point.value);
+  Floats unused_gradient(y.size());
+  Tally tally;
+  for (std::size_t step = 0; step < feed.steps; ++step) {
+    const Batch batch = feed.batch(0, step);
+    program.forward(batch.inputs, point.layers, false, 0);
+    tally.add(nn::compute_loss(loss, y, batch.targets, unused_gradient.data()));
+    if (feed.has_classes) tally.count_right(loss, y, batch.targets.values);
+  }
+  return tally;
+}
+
+class Loop {
+ public:
+  Loop(nn::Model& model, Feed& training, Feed* validation, const FitOptions& options)
+      : model_(model),
+        training_(training),
+        validation_(validation),
+        options_(options),
+        monitor_(*options.monitor),
+        trainer_(model, {options.loss, options.optimizer, training.samples, training.time,
+                         options.clip, options.seed}) {}
+
+  History run() {
+    Checkpoint* const checkpoint = monitor_.checkpoint;
+    if (const Checkpoint::State* state =
+            checkpoint != nullptr ? checkpoint->begin_fit(fingerprint()) : nullptr) {
+      at_place(checkpoint->path(), [&] { restore(*state); });
+    }
+    while (!finished()) {
+      step();
+      const bool stop = monitor_.should_stop();
+      if (checkpoint != nullptr && (stop || finished() || checkpoint->is_due()))
+        checkpoint->update(state());
+      if (checkpoint != nullptr && (stop || checkpoint->is_due())) checkpoint->save();
+      if (stop) throw Interrupted(cat("interrupted in epoch ", history_.epochs.size() + 1));
+    }
+    return history_;
+  }
+
+ private:
+  std::size_t total_steps() const { return options_.epochs * training_.steps; }
+  bool finished() const {
+    const std::size_t done = history_.epochs.size();
+    return done >= options_.epochs ||
+           (options_.patience > 0 && done >= history_.kept + options_.patience);
+  }
+
+  void step() {
+    const std::size_t number = trainer_.steps;
+    const Batch batch = training_.batch(number / training_.steps, number % training_.steps);
+    const double pace = options_.schedule.pace(number, total_steps(), cuts_);
+    tally_.add(trainer_.step(batch.inputs, batch.targets, pace));
+    if (training_.has_classes)
+      tally_.count_right(options_.loss, trainer_.scores(), batch.targets.values);
+    if (trainer_.steps % training_.steps == 0) end_epoch(pace);
+    monitor_.progress("training", trainer_.steps, total_steps(), status_);
+  }
+
+  void end_epoch(double pace) {
+    Epoch epoch{.loss = tally_.mean_loss(),
+                .accuracy = tally_.accuracy(),
+                .rate = pace * options_.optimizer.rate};
+    tally_ = {};
+    if (validation_ != nullptr) {
+      const Tally tally = measure(model_, *validation_, options_.loss);
+      epoch.validation_loss = tally.mean_loss();
+      epoch.validation_accuracy = tally.accuracy();
+    }
+    const bool improved = take(epoch);
+    const std::span<float> weights = model_.weights();
+    if (options_.patience > 0 && improved) best_weights_.assign(weights.begin(), weights.end());
+    if (finished()) std::copy(best_weights_.begin(), best_weights_.end(), weights.begin());
+    status_ = cat("epoch ", history_.epochs.size(), ", loss ", fixed(epoch.loss, 4));
+    if (validation_ != nullptr) status_ += ", val. " + fixed(epoch.validation_loss, 4);
+  }
+
+  /// Adds an epoch to the history, with what follows from it. True if it is the best so far.
+  bool take(const Epoch& epoch) {
+    history_.epochs.push_back(epoch);
+    const bool improved = history_.epochs.size() == 1 || epoch.validation_loss < best_loss_;
+    if (improved) best_loss_ = epoch.validation_loss;
+    if (improved || options_.patience == 0) history_.kept = history_.epochs.size();
+    stalled_ = improved ? 0 : stalled_ + 1;
+    if (stalled_ >= options_.schedule.patience) {
+      ++cuts_;
+      stalled_ = 0;
+    }
+    return improved;
+  }
+
+  /// Of the network, its first weights and the first batch.
+  std::string fingerprint() {
+    std::uint64_t value = hash(
+        bytes_of(model_.weights()),
+        hash(cat(describe(model_.graph()).dump(), total_steps(), ' ', options_.optimizer.rate)));
+    const Batch batch = training_.batch(0, 0);
+    for (const nn::Input& x : batch.inputs)
+      value = hash(bytes_of(std::span(x.data, x.size())), value);
+    return hexadecimal(hash(bytes_of(batch.targets.values), value));
+  }
+
+  Checkpoint::State state() {
+    Checkpoint::State result;
+    const auto add = [&](std::string_view name, std::span<const float> values) {
+      result.arrays.add(name, {values.size()}, values);
+    };
+    add("weights", model_.weights());
+    if (!finished()) {
+      add("moments", trainer_.moments());
+      add("best_weights", best_weights_);
+    }
+    Json epochs = Json::array();
+    for (const Epoch& e : history_.epochs) {
+      epochs.push(Json::array(
+          std::vector{e.loss, e.accuracy, e.validation_loss, e.validation_accuracy, e.rate}));
+    }
+    result.facts = Json::object({{"steps", trainer_.steps},
+                                 {"epochs", epochs},
+                                 {"tally", Json::array(std::vector{tally_.loss, tally_.weight,
+                                                                   tally_.right, tally_.rows})}});
+    return result;
+  }
+
+  void restore(const Checkpoint::State& state) {
+    const auto numbers = [](const Json& list, std::size_t count) {
+      std::vector<double> values;
+      for (const Json& item : list.items())
+        values.push_back(item.is_null() ? Epoch::unknown : item.number());
+      if (values.size() != count) fail("expected ", count, " numbers, found ", values.size());
+      return values;
+    };
+    const auto fill = [&](std::string_view name, std::span<float> values) {
+      const nn::Tensor stored = state.arrays.floats(name, {values.size()});
+      std::copy(stored.begin(), stored.end(), values.begin());
+    };
+    for (const Json& entry : state.facts["epochs"].items()) {
+      const std::vector<double> e = numbers(entry, 5);
+      take({e[0], e[1], e[2], e[3], e[4]});
+    }
+    const std::vector<double> t = numbers(state.facts["tally"], 4);
+    tally_ = {t[0], t[1], t[2], t[3]};
+    trainer_.steps = state.facts["steps"].count(total_steps());
+    fill("weights", model_.weights());
+    if (finished()) return;
+    fill("moments", trainer_.moments());
+    best_weights_.resize(options_.patience > 0 && !history_.epochs.empty() ? model_.weights().size()
+                                                                           : 0);
+    fill("best_weights", best_weights_);
+  }
+
+  nn::Model& model_;
+  Feed& training_;
+  Feed* validation_;
+  const FitOptions& options_;
+  Monitor& monitor_;
+  nn::Trainer trainer_;
+  History history_;
+  Tally tally_;
+  double best_loss_ = 0;
+  std::vector<float> best_weights_;
+  std::size_t stalled_ = 0, cuts_ = 0;
+  std::string status_;
+};
+
+bool needs_validation(const FitOptions& options) {
+  return options.patience > 0 || options.schedule.kind == Schedule::Kind::plateau;
+}
+
+}  // namespace
+
+History fit(nn::Model& model, Feed& training, Feed* validation, const FitOptions& options) {
+  if (training.steps == 0) fail("there are no samples to train on");
+  if (validation == nullptr && needs_validation(options))
+    fail("early stopping and plateau schedules need validation data");
+  History history;
+  options.monitor->fit_began();
+  try {
+    with_workers([&] { history = Loop(model, training, validation, options).run(); });
+  } catch (...) {
+    options.monitor->fit_ended(nullptr);
+    throw;
+  }
+  options.monitor->fit_ended(&history);
+  return history;
+}
+
+History fit(nn::Model& model, const Dataset& data, const FitOptions& options) {
+  Split parts = {data, options.validation != nullptr ? *options.validation : Dataset()};
+  if (options.validation == nullptr && needs_validation(options)) {
+    parts = split(data, {options.validation_share, mix(options.seed)});
+    if (parts.test.samples.empty()) fail("too few files to set any aside for early stopping");
+  }
+  if (options.standardize) model.scaler = fit_scaler(parts.training);
+  if (options.smote) parts.training = smote(parts.training, model.scaler, options.seed);
+  record_data(model.info, data, options.seed);
+
+  DatasetFeed training(parts.training, model.graph(), options.loss,
+                       {options.batch, true, options.seed, options.crop, options.class_weights});
+  if (parts.test.samples.empty()) return fit(model, training, nullptr, options);
+  DatasetFeed validation(
+      parts.test, model.graph(), options.loss,
+      {.batch = options.batch, .shuffle = false, .class_weights = options.class_weights});
+  return fit(model, training, &validation, options);
+}
+
+nn::MeanLoss mean_loss(const nn::Model& model, Feed& feed, const nn::Loss& loss) {
+  Tally tally;
+  with_workers([&] { tally = measure(model, feed, loss); });
+  return {tally.mean_loss(), tally.weight};
+}
+
+void record_data(Json& info, const Dataset& data, std::uint64_t seed) {
+  info.set("labels", Json::array(data.labels));
+  if (!data.columns.empty()) info.set("columns", Json::array(data.columns));
+  if (!data.features.is_null()) info.set("features", data.features);
+  info.set("seed", seed);
+  info.set("data", Json::object({{"samples", data.size()}, {"hash", hexadecimal(data.hash())}}));
+}
+
+}  // namespace neuma::train

@@ -1,0 +1,168 @@
+#include <neuma/base/bytes.h>
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/base/system.h>
+#include <neuma/base/threads.h>
+#include <neuma/train/folder.h>
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <thread>
+
+namespace neuma::train {
+namespace {
+
+std::string some_of(std::span<const std::string_view> endings) {
+  std::string text;
+  for (const std::string_view ending : endings) text += cat(text.empty() ? "" : " ", ending);
+  return text;
+}
+
+/// Adds the files under `path`, named from `root` on, and returns the entries skipped.
+std::size_t add_files(const std::string& root, const std::string& path,
+                      std::span<const std::string_view> endings, int label,
+                      std::vector<LabelledFile>& files, Monitor& monitor) {
+  const FoundFiles found = find_files(path, endings);
+  for (const std::string& error : found.errors) monitor.failed(path, error);
+  const std::size_t prefix = join_path(root, "").size();
+  for (const std::string& file : found.paths) {
+    files.push_back(
+        {file, file == root ? std::string(file_name(file)) : file.substr(prefix), label});
+  }
+  return found.skipped;
+}
+
+void note_skipped(std::size_t count, std::string_view reasons, Monitor& monitor) {
+  if (count > 0) monitor.note(cat("skipped ", counted(count, "file"), ": ", reasons));
+}
+
+}  // namespace
+
+std::size_t find_label(std::span<const std::string> labels, std::string_view name) {
+  const auto exact = std::find(labels.begin(), labels.end(), name);
+  const auto in_any_case = [&](const std::string& label) { return lower(label) == lower(name); };
+  return (exact != labels.end() ? exact : std::find_if(labels.begin(), labels.end(), in_any_case)) -
+         labels.begin();
+}
+
+std::vector<std::string> pick_labels(std::span<const std::string> labels,
+                                     std::span<const std::string> classes) {
+  std::vector<bool> wanted(labels.size(), classes.empty());
+  for (const std::string& name : classes) {
+    const std::size_t label = find_label(labels, name);
+    if (label == labels.size()) fail("there is no label \"", name, "\", only ", join(labels, ", "));
+    wanted[label] = true;
+  }
+  std::vector<std::string> picked;
+  for (std::size_t label = 0; label < labels.size(); ++label) {
+    if (wanted[label]) picked.push_back(labels[label]);
+  }
+  return picked;
+}
+
+std::vector<LabelledFile> list_files(std::span<const std::string> paths,
+                                     std::span<const std::string_view> endings, Monitor& monitor) {
+  std::vector<LabelledFile> files;
+  std::size_t skipped = 0;
+  for (const std::string& path : paths) {
+    const std::size_t before = files.size();
+    skipped += add_files(path, path, endings, no_label, files, monitor);
+    if (files.size() == before)
+      monitor.failed(path, cat(path, ": no file in this folder ends in ", some_of(endings)));
+  }
+  note_skipped(skipped, "hidden, or with another ending", monitor);
+  return files;
+}
+
+FileList list_label_folders(const std::string& folder, std::span<const std::string_view> endings,
+                            std::span<const std::string> classes, Monitor& monitor) {
+  std::vector<std::string> folders;
+  std::size_t skipped = 0;
+  for (const std::string& name : list_folder(folder)) {
+    // macOS puts __MACOSX beside the folders that it zips.
+    if (name.starts_with('.') || name == "__MACOSX" || !is_folder(join_path(folder, name))) {
+      ++skipped;
+    } else {
+      folders.push_back(name);
+    }
+  }
+  if (folders.empty()) fail(folder, ": expected a folder for each label in it, found none");
+
+  FileList list;
+  for (const std::string& label : at_place(folder, [&] { return pick_labels(folders, classes); })) {
+    const std::string path = join_path(folder, label);
+    const std::size_t before = list.files.size();
+    skipped +=
+        add_files(folder, path, endings, static_cast<int>(list.labels.size()), list.files, monitor);
+    if (list.files.size() == before)
+      fail(path, ": this label has no files ending in ", some_of(endings));
+    list.labels.push_back(label);
+  }
+  note_skipped(skipped, "hidden, with another ending, or outside a label's folder", monitor);
+  return list;
+}
+
+void for_each_file(std::span<const LabelledFile> files, Monitor& monitor,
+                   FunctionRef<void(std::size_t)> read, FunctionRef<void(std::size_t)> use,
+                   std::size_t window) {
+  const std::thread::id caller = std::this_thread::get_id();
+  std::atomic<std::size_t> done = 0;
+  std::vector<std::string> errors(std::min(window, files.size()));
+  for (std::size_t first = 0; first < files.size(); first += window) {
+    const std::size_t count = std::min(window, files.size() - first);
+    parallel_job(count, [&](std::size_t i) {
+      try {
+        read(first + i);
+      } catch (const Error& error) {
+        const std::string& path = files[first + i].path;
+        errors[i] = std::string_view(error.what()).starts_with(path + ':')
+                        ? error.what()
+                        : cat(path, ": ", error.what());
+      }
+      const std::size_t so_far = ++done;
+      if (std::this_thread::get_id() == caller)
+        monitor.progress("reading", so_far, files.size(), "");
+    });
+    for (std::size_t i = 0; i < count; ++i) {
+      errors[i].empty() ? use(first + i) : monitor.failed(files[first + i].path, errors[i]);
+      errors[i].clear();
+    }
+  }
+  monitor.progress("reading", files.size(), files.size(), "");
+}
+
+Dataset read_files(const FileList& list,
+                   FunctionRef<std::vector<Clip>(const std::string& path)> read, Monitor& monitor) {
+  Dataset data;
+  data.labels = list.labels;
+  std::vector<std::vector<Clip>> clips(list.files.size());
+  std::map<std::uint64_t, std::size_t> first_copies;
+  const auto use = [&](std::size_t i) {
+    const LabelledFile& file = list.files[i];
+    const std::size_t source = data.add_source(file.path, file.name);
+    std::uint64_t content = 0;
+    for (Clip& clip : clips[i]) {
+      if (!clip.augmented) content = hash(bytes_of(clip.x), content);
+      data.samples.push_back(
+          {data.keep(std::move(clip.x)), {}, file.label, source, clip.start, clip.augmented});
+    }
+    data.join(source, first_copies.emplace(content, source).first->second);
+  };
+  for_each_file(
+      list.files, monitor, [&](std::size_t i) { clips[i] = read(list.files[i].path); }, use,
+      SIZE_MAX / 2);
+  return data;
+}
+
+void group_by_folder(Dataset& data) {
+  std::map<std::string_view, std::size_t> first_files;
+  for (std::size_t source = 0; source < data.sources.size(); ++source) {
+    const std::string_view name = data.sources[source].name;
+    const std::size_t end = name.find('/', name.find('/') + 1);
+    if (end != std::string_view::npos)
+      data.join(source, first_files.emplace(name.substr(0, end), source).first->second);
+  }
+}
+
+}  // namespace neuma::train

@@ -1,0 +1,170 @@
+#include <neuma/base/error.h>
+#include <neuma/base/threads.h>
+#include <neuma/train/metrics.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::train {
+namespace {
+
+double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+/// The model's output for `count` equally long samples, averaged over time.
+nn::Tensor score_run(const nn::Predictor& model, const Dataset& data, std::size_t first,
+                     std::size_t count, double skip) {
+  const std::size_t channels = data.shape.back();
+  nn::Tensor x(data.shape.rank() == 2 ? nn::Shape{count, data.steps(data.samples[first]), channels}
+                                      : nn::Shape{count, channels});
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::span<const float> values = data.samples[first + i].x;
+    if (values.size() != x.columns())
+      fail("a sample has ", counted(values.size(), "value"), ", not ", x.columns());
+    std::copy(values.begin(), values.end(), x.row(i).begin());
+  }
+  nn::Tensor y = model.predict(x);
+  if (y.shape().rank() < 3) return y;
+  const std::size_t time = y.shape()[1];
+  const auto begin = static_cast<std::size_t>(skip * static_cast<double>(time));
+  nn::Tensor means({count, y.shape().back()});
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    double sum = 0;
+    for (std::size_t t = begin; t < time; ++t)
+      sum += y(i / means.columns(), t * means.columns() + i % means.columns());
+    means[i] = static_cast<float>(ratio(sum, static_cast<double>(time - begin)));
+  }
+  return means;
+}
+
+int decide(std::span<const float> scores, double threshold) {
+  const auto above =
+      std::count_if(scores.begin(), scores.end(), [&](float s) { return s > threshold; });
+  return threshold > 0 && above != 1 ? no_label : static_cast<int>(nn::argmax(scores));
+}
+
+Evaluation evaluate_classes(const Dataset& data, const nn::Tensor& scores, double threshold) {
+  if (scores.columns() != data.labels.size())
+    fail("the model has ", counted(scores.columns(), "output"), " for ",
+         counted(data.labels.size(), "label"));
+  Evaluation result{.confusion = Confusion(data.labels),
+                    .verdicts = verdicts_of(data, scores, threshold)};
+  Confusion& confusion = result.confusion;
+  for (const Verdict& verdict : result.verdicts) confusion.add(verdict.label, verdict.predicted);
+  result.figures = Json::object({{"accuracy", confusion.accuracy()},
+                                 {"macro_f1", confusion.macro_f1()},
+                                 {"tested", confusion.total()}});
+  result.text = cat(confusion.text(), "\naccuracy ", fixed(confusion.accuracy(), 3), ", macro-F1 ",
+                    fixed(confusion.macro_f1(), 3), ", of ", confusion.total(), " tested\n");
+
+  if (data.size() > confusion.total()) {
+    Confusion by_sample(data.labels);
+    for (std::size_t i = 0; i < data.size(); ++i)
+      by_sample.add(data.samples[i].label, decide(scores.row(i), threshold));
+    result.figures.set("block_accuracy", by_sample.accuracy());
+    result.text += cat("accuracy ", fixed(by_sample.accuracy(), 3), " on their ", data.size(),
+                       " blocks, one by one\n");
+  }
+  Json classes = Json::object();
+  Json matrix = Json::array();
+  for (std::size_t label = 0; label < data.labels.size(); ++label) {
+    classes.set(data.labels[label], Json::object({{"precision", confusion.precision(label)},
+                                                  {"recall", confusion.recall(label)},
+                                                  {"f1", confusion.f1(label)},
+                                                  {"support", confusion.support(label)}}));
+    Json row = Json::array();
+    for (std::size_t predicted = 0; predicted < data.labels.size(); ++predicted)
+      row.push(confusion.count(label, predicted));
+    matrix.push(std::move(row));
+  }
+  result.figures.set("classes", std::move(classes));
+  result.figures.set("confusion", std::move(matrix));
+  return result;
+}
+
+Evaluation evaluate_targets(const Dataset& data, const nn::Tensor& scores) {
+  std::vector<double> means(scores.columns());
+  for (const Sample& sample : data.samples) {
+    if (sample.y.size() != means.size())
+      fail("the model has ", counted(means.size(), "output"), " for ",
+           counted(sample.y.size(), "target"));
+    for (std::size_t j = 0; j < means.size(); ++j)
+      means[j] += sample.y[j] / static_cast<double>(data.size());
+  }
+  double squares = 0;
+  double distances = 0;
+  double spread = 0;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    const double target = data.samples[i / means.size()].y[i % means.size()];
+    squares += (scores[i] - target) * (scores[i] - target);
+    distances += std::abs(scores[i] - target);
+    spread += (target - means[i % means.size()]) * (target - means[i % means.size()]);
+  }
+  const auto count = static_cast<double>(scores.size());
+  const auto rmse = static_cast<float>(std::sqrt(squares / count));
+  const auto mae = static_cast<float>(distances / count);
+  const double r2 = spread > 0 ? 1 - squares / spread : 0;
+  return {Json::object({{"rmse", rmse}, {"mae", mae}, {"r2", r2}, {"tested", data.size()}}),
+          cat("root mean squared error ", rmse, ", mean absolute error ", mae, ", R2 ",
+              fixed(r2, 3), ", of ", data.size(), " tested\n")};
+}
+
+}  // namespace
+
+nn::Tensor score(const nn::Predictor& model, const Dataset& data, double skip) {
+  // Runs of equally long samples are scored together.
+  constexpr std::size_t run_floats = 1 << 16;
+  std::vector<std::size_t> starts;
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    const std::size_t size = data.samples[i].x.size();
+    if (i == 0 || size != data.samples[i - 1].x.size() || (i - starts.back()) * size >= run_floats)
+      starts.push_back(i);
+  }
+  starts.push_back(data.size());
+  std::vector<nn::Tensor> runs(starts.size() - 1);
+  if (runs.empty()) return nn::Tensor({0, data.labels.size()});
+  parallel_job(runs.size(), [&](std::size_t n) {
+    runs[n] = score_run(model, data, starts[n], starts[n + 1] - starts[n], skip);
+  });
+
+  const bool binary = runs[0].columns() == 1 && data.labels.size() == 2;
+  nn::Tensor scores({data.size(), binary ? 2 : runs[0].columns()});
+  float* next = scores.data();
+  for (const nn::Tensor& run : runs) {
+    for (const float value : run) {
+      if (binary) *next++ = 1 - value;
+      *next++ = value;
+    }
+  }
+  return scores;
+}
+
+std::vector<Verdict> verdicts_of(const Dataset& data, const nn::Tensor& scores, double threshold) {
+  std::vector<std::vector<std::size_t>> rows(data.sources.size());
+  for (std::size_t i = 0; i < data.size(); ++i) rows.at(data.samples[i].source).push_back(i);
+  std::vector<Verdict> verdicts;
+  for (std::size_t source = 0; source < rows.size(); ++source) {
+    if (rows[source].empty()) continue;
+    std::vector<float> means(scores.columns());
+    for (std::size_t j = 0; j < means.size(); ++j) {
+      double sum = 0;
+      for (const std::size_t i : rows[source]) sum += scores(i, j);
+      means[j] = static_cast<float>(sum / static_cast<double>(rows[source].size()));
+    }
+    verdicts.push_back(
+        {source, data.samples[rows[source][0]].label, decide(means, threshold), means});
+  }
+  return verdicts;
+}
+
+Evaluation evaluate(const Dataset& data, const nn::Tensor& scores, double threshold) {
+  if (data.samples.empty())
+    fail("there is nothing to test on: each label needs at least two files or groups of files");
+  return data.labels.empty() ? evaluate_targets(data, scores)
+                             : evaluate_classes(data, scores, threshold);
+}
+
+Evaluation evaluate(const nn::Predictor& model, const Dataset& data) {
+  return evaluate(data, score(model, data));
+}
+
+}  // namespace neuma::train

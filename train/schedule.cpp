@@ -1,0 +1,20 @@
+#include <neuma/base/math.h>
+#include <neuma/train/schedule.h>
+
+#include <algorithm>
+
+namespace neuma::train {
+
+double Schedule::pace(std::size_t step, std::size_t total, std::size_t cuts) const {
+  if (step < warm_up) return static_cast<double>(step + 1) / static_cast<double>(warm_up);
+  const double done = static_cast<double>(step - warm_up) / static_cast<double>(total - warm_up);
+  switch (kind) {
+    case Kind::cosine: return floor + (1 - floor) * (1 + math::cos_pi(done)) / 2;
+    case Kind::linear: return floor + (1 - floor) * (1 - done);
+    case Kind::plateau: return std::max(floor, math::pow(factor, static_cast<double>(cuts)));
+    case Kind::constant: break;
+  }
+  return 1;
+}
+
+}  // namespace neuma::train

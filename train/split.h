@@ -1,0 +1,32 @@
+// Splits keep each group of sources on one side, and give each class its share of both sides as
+// nearly as the groups allow. Augmented samples are trained on, and never held out.
+#pragma once
+
+#include <neuma/train/dataset.h>
+
+namespace neuma::train {
+
+/// For each source, the number of the fold that holds it out, or `always_trained`.
+using Folds = std::vector<int>;
+inline constexpr int always_trained = -1;
+
+/// One fold, 0, with about `share` of the samples. No class loses its last group, so a class with a
+/// single group is not held out.
+Folds hold_out(const Dataset& data, double share, std::uint64_t seed);
+/// `count` folds for cross-validation. Each class needs at least two groups.
+Folds make_folds(const Dataset& data, std::size_t count, std::uint64_t seed);
+
+struct Split {
+  Dataset training, test;
+};
+
+Split split_at(const Dataset& data, const Folds& folds, int fold);
+
+struct SplitOptions {
+  double test = 0.2;
+  std::uint64_t seed = 1;
+};
+
+Split split(const Dataset& data, const SplitOptions& options = {});
+
+}  // namespace neuma::train
