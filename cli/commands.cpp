@@ -1,0 +1,18 @@
+#include <neuma/cli/command.h>
+
+namespace neuma::cli {
+
+Command inspect_command();
+Command features_command();
+Command train_command();
+Command eval_command();
+Command predict_command();
+
+const std::vector<Command>& all_commands() {
+  static const std::vector<Command> commands = {
+      inspect_command(), features_command(), train_command(), eval_command(), predict_command(),
+  };
+  return commands;
+}
+
+}  // namespace neuma::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <neuma/base/json.h>
+#include <neuma/train/report/progress.h>
+
+namespace neuma::cli {
+
+/// Results go to one stream; progress, notes and failures to the other.
+class Console : public train::ProgressBar {
+ public:
+  Console(std::FILE* out, std::FILE* err) : ProgressBar(err), out_(out) {}
+
+  bool json = false;  // Whether --json was given.
+  /// Of each `fit` so far.
+  std::vector<train::History> histories;
+
+  /// Writes results. It also serves as a `TableWriter`'s sink.
+  void operator()(std::string_view text);
+  /// One JSON object on a line.
+  void line(const Json& object) { (*this)(object.dump() + '\n'); }
+
+  void note(std::string_view text) override;
+  /// Reports an input that failed. A cause that every file would repeat is said once, by `finish`.
+  void failed(const std::string& path, std::string_view message) override;
+  /// The exit status: 1 if an input failed or the results could not be written.
+  int finish();
+
+  // While a network trains, Ctrl-C lets the step end, so that a checkpoint can be saved.
+  void fit_began() override;
+  void fit_ended(const train::History* history) override;
+  bool should_stop() override;
+
+ private:
+  struct SharedCause {
+    std::string_view cause;
+    std::string first_path;
+    std::size_t count;
+  };
+
+  std::FILE* out_;
+  bool any_failed_ = false;
+  std::vector<SharedCause> shared_causes_;
+};
+
+}  // namespace neuma::cli

@@ -1,0 +1,158 @@
+#include <neuma/audio/reader.h>
+#include <neuma/base/files.h>
+#include <neuma/base/system.h>
+#include <neuma/cli/command.h>
+#include <neuma/midi/file.h>
+#include <neuma/midi/tempo_map.h>
+#include <neuma/nn/model.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/shipped.h>
+
+#include <algorithm>
+
+namespace neuma::cli {
+namespace {
+
+struct Facts {
+  Json json;
+  std::string text;
+};
+
+std::string indented(std::string_view lines) {
+  std::string text;
+  for (const std::string& line : split(lines, '\n'))
+    text += line.empty() ? "" : cat("  ", line, '\n');
+  return text;
+}
+
+std::string repairs_text(const std::vector<std::string>& repairs) {
+  std::string text;
+  for (const std::string& repair : repairs) text += cat("  repaired: ", repair, '\n');
+  return text;
+}
+
+Facts audio_facts(const std::string& path, bool strict) {
+  const audio::Summary s = audio::summarize(path);
+  if (strict && !s.repairs.empty()) fail(path, ": ", s.repairs[0]);
+  const double seconds = static_cast<double>(s.frames) / s.format.rate;
+  return {Json::object({{"file", path},
+                        {"format", s.format.name},
+                        {"rate", s.format.rate},
+                        {"channels", s.format.channels},
+                        {"frames", s.frames},
+                        {"seconds", seconds},
+                        {"peak", s.peak},
+                        {"rms", s.rms},
+                        {"repairs", Json::array(s.repairs)}}),
+          cat(s.format.name, ", ", s.format.rate, " Hz, ", counted(s.format.channels, "channel"),
+              ", ", fixed(seconds, 2), " s, peak ", fixed(s.peak, 3), ", RMS ", fixed(s.rms, 3),
+              '\n', repairs_text(s.repairs))};
+}
+
+Facts midi_facts(const std::string& path, bool strict) {
+  const midi::Score score = midi::read(path, {.strict = strict});
+  const double seconds = midi::TempoMap(score).seconds(score.notes_end()).count;
+  std::vector<std::string> repairs;
+  for (const midi::Repair& repair : score.repairs) repairs.push_back(midi::describe(repair));
+  return {Json::object({{"file", path},
+                        {"format", score.format},
+                        {"ppq", score.ppq},
+                        {"tracks", score.tracks.size()},
+                        {"notes", score.notes.size()},
+                        {"seconds", seconds},
+                        {"repairs", Json::array(repairs)}}),
+          cat("MIDI format ", score.format, ", ", score.ppq, " ticks a beat, ",
+              counted(score.tracks.size(), "track"), ", ", counted(score.notes.size(), "note"),
+              ", ", fixed(seconds, 2), " s\n", repairs_text(repairs))};
+}
+
+/// "a, b" for a list, "key value, key value" for an object.
+std::string plain(const Json& value) {
+  std::vector<std::string> items;
+  if (value.type() == Json::Type::string) return value.string();
+  if (value.type() == Json::Type::number && value.dump().size() > 17)
+    return fixed(value.number(), 4);
+  if (value.type() == Json::Type::array) {
+    for (const Json& item : value.items().first(std::min<std::size_t>(value.items().size(), 32)))
+      items.push_back(plain(item));
+    if (items.size() < value.items().size())
+      items.push_back(cat("... (", value.items().size(), " in all)"));
+  } else if (value.type() == Json::Type::object) {
+    for (const Json::Member& member : value.members())
+      items.push_back(
+          cat(member.key, ' ', member.value == Json("") ? "none" : plain(member.value)));
+  } else {
+    return value.dump();
+  }
+  return items.empty() ? "none" : join(items, ", ");
+}
+
+Facts model_facts(const std::string& path) {
+  const nn::ModelFile model = load_model(path);
+  Facts facts{Json::object({{"file", path}, {"format", "neuma model"}}), "neuma model\n"};
+  for (const Json::Member& fact : model.info.members()) {
+    facts.json.set(fact.key, fact.value);
+    facts.text += cat("  ", printable(cat(fact.key, ": ", plain(fact.value))), '\n');
+  }
+  Json parts = Json::array();
+  for (const auto& [name, predictor] : model.parts()) {
+    const auto* network = dynamic_cast<const nn::Model*>(predictor.get());
+    Json part = Json::object(
+        {{"name", name}, {"kind", network != nullptr ? "network" : predictor->to_part().kind}});
+    if (network != nullptr) part.set("weights", network->parameter_count());
+    facts.text += cat("  part ", printable(name), ": ", part["kind"].string(), '\n',
+                      network != nullptr ? indented(indented(network->summary())) : "");
+    parts.push(part);
+  }
+  facts.json.set("parts", parts);
+  if (model.info.find("recipe") != nullptr)
+    facts.text += indented(recipe_of(model).describe(model));
+  return facts;
+}
+
+/// By content where that is plain, else by the ending, so that the right reader names the fault.
+Facts facts_of(const std::string& path, bool strict) {
+  std::string start(4096, '\0');
+  start.resize(InputFile(path).read(start));
+  const std::string ending = file_ending(path);
+  const bool midi_ending =
+      std::count(std::begin(midi::file_endings), std::end(midi::file_endings), ending) > 0;
+  const bool audio_start =
+      start.find("WAVE") == 8 || start.starts_with("OggS") || start.starts_with("FORM");
+  if (ending == ".safetensors" || start.find("{\"") == 8) return model_facts(path);
+  return !audio_start && (midi_ending || midi::has_header(start)) ? midi_facts(path, strict)
+                                                                  : audio_facts(path, strict);
+}
+
+void run_inspect(const Call& call) {
+  std::vector<std::string_view> endings = {".safetensors"};
+  endings.insert(endings.end(), std::begin(midi::file_endings), std::end(midi::file_endings));
+  endings.insert(endings.end(), std::begin(audio::endings), std::end(audio::endings));
+  const std::vector<train::LabelledFile> files = call.files(0, endings);
+  const std::vector<std::string> shipped = shipped_names();
+  std::vector<Facts> results(files.size());
+  const auto read = [&](std::size_t i) {
+    const std::string& path = files[i].path;
+    const bool is_shipped = std::count(shipped.begin(), shipped.end(), path) > 0 && !exists(path);
+    results[i] = is_shipped ? model_facts(path) : facts_of(path, call.flags.flag("strict"));
+  };
+  const auto use = [&](std::size_t i) {
+    const Facts facts = std::move(results[i]);
+    call.console.json ? call.console.line(facts.json)
+                      : call.console(cat(printable(files[i].path), ": ", facts.text));
+  };
+  train::for_each_file(files, call.console, read, use);
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect",
+          "PATH...",
+          "Says what a MIDI, audio or model file holds.",
+          "inspect music",
+          {Setting::flag("strict", "refuse a file that needs repairs")},
+          run_inspect};
+}
+
+}  // namespace neuma::cli

@@ -1,0 +1,161 @@
+#include <neuma/base/files.h>
+#include <neuma/base/table.h>
+#include <neuma/cli/command.h>
+#include <neuma/cli/playlists.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/shipped.h>
+
+namespace neuma::cli {
+namespace {
+
+/// Writes predictions as they come: to the console, and to a table if there is one.
+class Printer {
+ public:
+  Printer(const Call& call, const nn::ModelFile& model, const std::string& table_path)
+      : console_(call.console),
+        timeline_(call.flags.flag("timeline")),
+        labels_(model.info["labels"].strings()),
+        names_(labels_) {
+    if (labels_.empty()) names_ = model.info["targets"].strings();
+    if (!table_path.empty()) table_.emplace(table_path);
+  }
+
+  const std::vector<std::string>& labels() const { return labels_; }
+
+  void print(const Prediction& prediction) {
+    if (prediction.scores.size() != names_.size())
+      fail("the model gives ", counted(prediction.scores.size(), "score"), " for ",
+           counted(names_.size(), "name"));
+    if (table_) add_rows(prediction);
+    if (console_.json) {
+      console_.line(as_json(prediction));
+    } else if (!table_) {
+      console_(as_text(prediction));
+    }
+  }
+
+  void finish() {
+    if (table_ && has_header_) table_->finish();
+  }
+
+ private:
+  std::string label_of(std::span<const float> scores) const {
+    return labels_.empty() ? "" : labels_[nn::argmax(scores)];
+  }
+
+  Json scores_json(std::span<const float> scores) const {
+    Json object = Json::object();
+    for (std::size_t i = 0; i < scores.size(); ++i) object.set(names_[i], scores[i]);
+    return object;
+  }
+
+  Json as_json(const Prediction& prediction) const {
+    Json row = Json::object({{"file", prediction.file},
+                             {"label", labels_.empty() ? Json() : Json(prediction.label)},
+                             {"scores", scores_json(prediction.scores)},
+                             {"unfamiliar", Json()}});
+    for (const Json::Member& more : prediction.more.members()) row.set(more.key, more.value);
+    if (!timeline_) return row;
+    Json blocks = Json::array();
+    for (const auto& [start, scores] : prediction.timeline) {
+      blocks.push(Json::object(
+          {{"start", start}, {"label", label_of(scores)}, {"scores", scores_json(scores)}}));
+    }
+    row.set("timeline", std::move(blocks));
+    return row;
+  }
+
+  std::string scores_text(std::span<const float> scores) const {
+    std::vector<std::string> items;
+    for (std::size_t i = 0; i < scores.size(); ++i)
+      items.push_back(cat(names_[i], ' ', labels_.empty() ? cat(scores[i]) : fixed(scores[i], 3)));
+    return printable(labels_.empty() ? join(items, ", ")
+                                     : cat(label_of(scores), "  (", join(items, ", "), ')'));
+  }
+
+  std::string as_text(const Prediction& prediction) const {
+    std::string text = cat(printable(prediction.file), ": ", scores_text(prediction.scores));
+    for (const Json::Member& more : prediction.more.members())
+      text += more.value == Json(true) ? "  " + more.key : "";
+    for (std::size_t i = 0; timeline_ && i < prediction.timeline.size(); ++i) {
+      const auto seconds = static_cast<long>(prediction.timeline[i].start);
+      text += cat('\n', pad_left(cat(seconds / 60), 5), ':', seconds % 60 / 10, seconds % 10, "  ",
+                  scores_text(prediction.timeline[i].scores));
+    }
+    return text + '\n';
+  }
+
+  void add_header(const Prediction& first) {
+    table_->add("file");
+    if (timeline_) table_->add("start");
+    if (!labels_.empty()) table_->add("label");
+    for (const std::string& name : names_) table_->add(labels_.empty() ? name : "score_" + name);
+    for (const Json::Member& more : first.more.members()) table_->add(more.key);
+    table_->end_row();
+    has_header_ = true;
+  }
+
+  void add_rows(const Prediction& prediction) {
+    if (!has_header_) add_header(prediction);
+    const std::vector<Prediction::Block> whole = {{0, prediction.scores}};
+    for (const auto& [start, scores] :
+         timeline_ && !prediction.timeline.empty() ? prediction.timeline : whole) {
+      table_->add(prediction.file);
+      if (timeline_) table_->add(start);
+      if (!labels_.empty()) table_->add(label_of(scores));
+      table_->add(scores);
+      for (const Json::Member& more : prediction.more.members()) table_->add(more.value.dump());
+      table_->end_row();
+    }
+  }
+
+  Console& console_;
+  bool timeline_;
+  std::vector<std::string> labels_, names_;
+  std::optional<TableWriter> table_;
+  bool has_header_ = false;
+};
+
+void run_predict(const Call& call) {
+  const nn::ModelFile model = load_model(call.arguments[0]);
+  const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
+  const std::string output = call.flags.text("output");
+  Printer printer(call, model, is_table_path(output) ? call.output("output") : "");
+  std::optional<Playlists> playlists;
+  if (call.flags.is_given("output") && !is_table_path(output))
+    playlists.emplace(output, printer.labels());
+
+  const Run run{settings_for(recipe)};
+  const std::vector<train::LabelledFile> files = call.files(1, recipe.endings());
+  std::vector<std::vector<Prediction>> results(files.size());
+  const auto use = [&](std::size_t i) {
+    for (const Prediction& prediction : std::vector(std::move(results[i]))) {
+      printer.print(prediction);
+      if (playlists && !playlists->add(prediction.label, prediction.file)) {
+        call.console.failed(prediction.file,
+                            prediction.file + ": a playlist cannot hold a name with a line break");
+      }
+    }
+  };
+  train::for_each_file(
+      files, call.console,
+      [&](std::size_t i) { results[i] = recipe.predict(model, files[i].path, run); }, use);
+  printer.finish();
+  if (playlists) playlists->write();
+}
+
+}  // namespace
+
+Command predict_command() {
+  return {"predict",
+          "MODEL PATH...",
+          "Labels files, with a score for each label.",
+          "predict genre music",
+          {output_flag("OUT",
+                       "write a .tsv or .csv table; or an M3U playlist for each label, as "
+                       "NAME-LABEL.m3u for NAME.m3u, or in the folder OUT"),
+           Setting::flag("timeline", "also score each block of a long recording")},
+          run_predict};
+}
+
+}  // namespace neuma::cli

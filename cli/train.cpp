@@ -1,0 +1,120 @@
+#include <neuma/base/files.h>
+#include <neuma/base/table.h>
+#include <neuma/base/version.h>
+#include <neuma/cli/command.h>
+#include <neuma/nn/model.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/experiment.h>
+#include <neuma/train/checkpoint.h>
+#include <neuma/train/fit.h>
+
+namespace neuma::cli {
+namespace {
+
+std::vector<Variant> recipes() {
+  std::vector<Variant> variants;
+  for (const Recipe* recipe : all_recipes())
+    variants.push_back({recipe->name(), recipe->summary(), settings_for(*recipe).declared()});
+  return variants;
+}
+
+void write_history(const std::string& path, const std::vector<train::History>& histories) {
+  TableWriter table(path);
+  table.row("fit", "epoch", "loss", "accuracy", "validation_loss", "validation_accuracy", "rate");
+  for (std::size_t fit = 0; fit < histories.size(); ++fit) {
+    std::size_t number = 0;
+    for (const train::Epoch& e : histories[fit].epochs)
+      table.row(fit + 1, ++number, e.loss, e.accuracy, e.validation_loss, e.validation_accuracy,
+                e.rate);
+  }
+  table.finish();
+}
+
+void print_outcome(const Call& call, const Recipe& recipe, const Outcome& outcome) {
+  Console& console = call.console;
+  if (console.json) {
+    Json summary = outcome.evaluation ? outcome.evaluation->figures : Json::object();
+    summary.set("recipe", recipe.name());
+    summary.set("protocol", outcome.protocol);
+    return console.line(summary);
+  }
+  if (outcome.model) {
+    for (const nn::ModelFile::NamedPart& part : outcome.model->parts()) {
+      const auto* network = dynamic_cast<const nn::Model*>(part.predictor.get());
+      if (network == nullptr) continue;
+      console(network->summary() + '\n');
+      break;
+    }
+    if (!console.histories.empty()) console(console.histories.back().text() + '\n');
+    if (const std::string about = recipe.describe(*outcome.model); !about.empty())
+      console(about + '\n');
+  }
+  console(outcome.evaluation ? cat(outcome.protocol, ":\n", outcome.evaluation->text)
+                             : "nothing was held out, so there is no score\n");
+  if (outcome.model) console(cat("saved ", printable(call.flags.text("output")), '\n'));
+}
+
+void run_train(const Call& call) {
+  const Settings& flags = call.flags;
+  const bool has_folds = flags.is_given("folds");
+  if (!flags.is_given("output") && (!has_folds || flags.flag("resume")))
+    misuse("train needs -o MODEL, the file to save the model in");
+  if (has_folds + flags.is_given("test") + flags.is_given("test-share") > 1)
+    misuse("--folds, --test and --test-share each decide the split; give one");
+  const std::string model_path = call.output("output");
+  const std::string history_path = call.output("history", {".tsv", ".csv"});
+
+  const Recipe& recipe = recipe_named(call.arguments[0]);
+  const Experiment experiment(recipe, call.arguments[1], {flags, &call.console});
+  for (const train::Source& source : experiment.data().sources) call.protect(source.path);
+
+  // A device such as /dev/null has no place beside it for a checkpoint.
+  std::optional<train::Checkpoint> checkpoint;
+  if (!model_path.empty() && status_of(model_path).kind != FileStatus::Kind::other) {
+    call.console.checkpoint =
+        &checkpoint.emplace(model_path + ".checkpoint", experiment.record(), flags.flag("resume"));
+    if (exists(checkpoint->path()) != flags.flag("resume")) {
+      call.console.note(
+          cat(checkpoint->path(),
+              flags.flag("resume") ? " is not there" : " is not used without --resume",
+              ", so training starts from the beginning"));
+    }
+  }
+  Outcome outcome;
+  try {
+    outcome = experiment.train(!model_path.empty());
+  } catch (const train::Interrupted& stop) {
+    throw train::Interrupted(
+        cat(stop.what(), "; the same call with --resume goes on from ", checkpoint->path()));
+  }
+
+  if (outcome.model) {
+    outcome.model->info.set("release", release);
+    if (flags.is_given("credit")) outcome.model->info.set("credit", flags.text("credit"));
+    if (flags.flag("half")) outcome.model->info.set("half", true);
+    outcome.model->save(model_path,
+                        flags.flag("half") ? nn::Precision::half : nn::Precision::single);
+  }
+  if (checkpoint) checkpoint->remove();
+  if (!history_path.empty()) write_history(history_path, call.console.histories);
+  print_outcome(call, recipe, outcome);
+}
+
+}  // namespace
+
+Command train_command() {
+  return {
+      "train",
+      "RECIPE DATA",
+      "Trains a model, and scores it on held-out data.",
+      "train genre-mlp music -o genre.safetensors",
+      {output_flag("MODEL", "where to save the model; optional with --folds"),
+       Setting::flag("resume", "go on from MODEL.checkpoint, which an interrupted run leaves"),
+       Setting::text("history", "TABLE", "write the loss of each epoch"),
+       Setting::text("credit", "TEXT", "the data's source and terms, to be saved with the model"),
+       Setting::flag("half", "store networks in half precision")},
+      run_train,
+      recipes};
+}
+
+}  // namespace neuma::cli

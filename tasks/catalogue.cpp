@@ -1,0 +1,42 @@
+#include <neuma/base/error.h>
+#include <neuma/tasks/catalogue.h>
+
+namespace neuma {
+
+const std::vector<const Recipe*>& all_recipes() {
+  static const std::vector<const Recipe*> recipes = {
+      // From audio.
+
+      // From MIDI.
+
+      // From a table.
+  };
+  return recipes;
+}
+
+const std::vector<const FeatureKind*>& all_feature_kinds() {
+  static const std::vector<const FeatureKind*> kinds = {
+      // Of audio.
+
+      // Of MIDI.
+  };
+  return kinds;
+}
+
+const Recipe& recipe_named(std::string_view name) {
+  for (const Recipe* recipe : all_recipes()) {
+    if (recipe->name() == name) return *recipe;
+  }
+  fail("this neuma has no recipe \"", name, '"');
+}
+
+const Recipe& recipe_of(const nn::ModelFile& model) {
+  // A network that a program trained on a task's data set has only the features' word for it.
+  const Json* features = model.info.find("features");
+  const Json* name = model.info.find("recipe");
+  if (name == nullptr && features != nullptr) name = features->find("recipe");
+  if (name == nullptr) fail("the model does not say how its inputs are made from files");
+  return recipe_named(name->string());
+}
+
+}  // namespace neuma

@@ -1,0 +1,197 @@
+#include <neuma/base/bytes.h>
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/base/threads.h>
+#include <neuma/tasks/experiment.h>
+#include <neuma/tasks/file_table.h>
+#include <neuma/train/fit.h>
+
+#include <algorithm>
+
+namespace neuma {
+namespace {
+
+std::size_t count_sources(const train::Dataset& data) {
+  std::vector<bool> used(data.sources.size());
+  for (const train::Sample& sample : data.samples) used[sample.source] = true;
+  return std::count(used.begin(), used.end(), true);
+}
+
+void score_test_part(const Recipe& recipe, const nn::ModelFile& model, const Run& run,
+                     Outcome& outcome) {
+  outcome.scores = recipe.score(model, outcome.test, run);
+  outcome.evaluation = recipe.evaluate(outcome.test, outcome.scores, run);
+}
+
+/// The model keeps the headline figures.
+Json score_record(const Outcome& outcome) {
+  Json score = Json::object({{"protocol", outcome.protocol}});
+  for (const Json::Member& figure : outcome.evaluation->figures.members()) {
+    if (figure.value.type() == Json::Type::number) score.set(figure.key, figure.value);
+  }
+  return score;
+}
+
+}  // namespace
+
+Experiment::Experiment(const Recipe& recipe, const std::string& path, Run run)
+    : recipe_(recipe), run_(std::move(run)) {
+  const Settings& settings = run_.settings;
+  const DataRequest request{.path = path, .classes = settings.list("classes")};
+  const std::string folds = settings.text("folds");
+  const std::string test = settings.text("test");
+  if (!test.empty() && !exists(test)) fail(test, ": no such file or folder");
+  if (!test.empty() && same_file(test, path))
+    fail(test, ": this is the training data, so it cannot test the model");
+  const std::optional<std::int64_t> count = exists(folds) ? std::nullopt : parse_integer(folds);
+  if (!folds.empty() && !count) {
+    follow_table_of_folds(folds, request);
+    return;
+  }
+  data_ = recipe.load(request, run_);
+  if (settings.text("split") == "random") data_.ungroup();
+  if (count) {
+    folds_ = train::make_folds(data_, std::max<std::int64_t>(*count, 0), run_.seed());
+    fold_count_ = static_cast<int>(*count);
+  } else {
+    folds_ = test.empty() ? recipe.test_part(data_, run_)
+                          : train::Folds(data_.sources.size(), train::always_trained);
+  }
+}
+
+void Experiment::follow_table_of_folds(const std::string& path, DataRequest request) {
+  const FileTable table(path, "fold");
+  request.names = &table.names();
+  data_ = recipe_.load(request, run_);
+
+  // Folds are numbered in the order of their names; one that has none of these files is left out.
+  std::vector<std::string> fold_of;
+  std::vector<bool> found(table.names().size());
+  for (const train::Source& source : data_.sources) {
+    const std::optional<std::size_t> row = table.find(source.name);
+    if (!row) fail(path, ": ", source.name, " has no fold");
+    fold_of.emplace_back(table.value(*row));
+    found[*row] = true;
+  }
+  std::vector<std::string> names = fold_of;
+  std::sort(names.begin(), names.end());
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  for (const std::string& name : fold_of)
+    folds_.push_back(
+        static_cast<int>(std::lower_bound(names.begin(), names.end(), name) - names.begin()));
+  fold_count_ = static_cast<int>(names.size());
+  if (fold_count_ < 2)
+    fail(path, ": cross-validation needs two folds, and these files have ", fold_count_);
+
+  // A file of a label that --classes left out need not be there.
+  for (std::size_t n = 0; n < found.size() && is_folder(request.path); ++n) {
+    const std::string& name = table.names()[n];
+    const bool picked =
+        request.classes.empty() ||
+        train::find_label(request.classes, name.substr(0, name.find('/'))) < request.classes.size();
+    const std::string file = join_path(request.path, name);
+    if (!found[n] && picked && !exists(file))
+      run_.monitor->failed(file, cat(file, ": listed in ", path, ", but not there"));
+  }
+}
+
+Json Experiment::record() const {
+  const Settings& settings = run_.settings;
+  Json split =
+      Json::object({{"folds", fold_count_}, {"hash", hexadecimal(hash(bytes_of(folds_)))}});
+  for (const std::string_view name : {"classes", "test-share", "split", "group"})
+    split.set(name, settings.value(name));
+  if (settings.is_given("test")) split.set("test-share", 0);
+  return Json::object({{"recipe", recipe_.name()},
+                       {"settings", settings.values_of(recipe_.settings())},
+                       {"seed", run_.seed()},
+                       {"split", split},
+                       {"data", Json::object({{"files", count_sources(data_)},
+                                              {"samples", data_.size()},
+                                              {"hash", hexadecimal(data_.hash())}})}});
+}
+
+nn::ModelFile Experiment::learn(const train::Dataset& training) const {
+  const std::vector<std::size_t> counts = training.counts();
+  for (std::size_t label = 0; label < counts.size(); ++label) {
+    if (counts[label] == 0)
+      fail("all files with the label \"", training.labels[label],
+           "\" are in one fold, so none is left to train on");
+  }
+  nn::ModelFile model = recipe_.learn(training, run_);
+  train::record_data(model.info, training, run_.seed());
+  return model;
+}
+
+void Experiment::cross_validate(Outcome& outcome) const {
+  outcome.protocol = counted(fold_count_, "fold");
+  outcome.test = data_.subset({});
+  std::vector<float> scores;
+  for (int fold = 0; fold < fold_count_; ++fold) {
+    const train::Split parts = train::split_at(data_, folds_, fold);
+    const nn::Tensor held_out = recipe_.score(learn(parts.training), parts.test, run_);
+    outcome.test.samples.insert(outcome.test.samples.end(), parts.test.samples.begin(),
+                                parts.test.samples.end());
+    scores.insert(scores.end(), held_out.begin(), held_out.end());
+  }
+  outcome.scores = nn::Tensor({outcome.test.size(), scores.size() / outcome.test.size()}, scores);
+  outcome.evaluation = recipe_.evaluate(outcome.test, outcome.scores, run_);
+}
+
+void Experiment::note_untested_labels(const Outcome& outcome) const {
+  const std::vector<std::size_t> counts = outcome.test.counts();
+  std::vector<std::string> untested;
+  for (std::size_t label = 0; label < counts.size(); ++label) {
+    if (counts[label] == 0) untested.push_back(data_.labels[label]);
+  }
+  if (untested.empty() || run_.settings.real("test-share") == 0) return;
+  run_.monitor->note(
+      cat("nothing is held out for ", join(untested, ", "),
+          ": that takes two files that are not copies, in two sub-folders or with --group file"));
+}
+
+Outcome Experiment::train(bool with_model) const {
+  Outcome outcome;
+  const Settings& settings = run_.settings;
+  with_workers([&] {
+    if (fold_count_ > 0) {
+      cross_validate(outcome);
+      outcome.training = data_;
+      if (with_model) outcome.model = learn(data_);
+      return;
+    }
+    train::Split parts = train::split_at(data_, folds_, 0);
+    nn::ModelFile model = learn(parts.training);
+    if (settings.is_given("test")) {
+      outcome = evaluate_on(recipe_, model, settings.text("test"), run_);
+    } else {
+      outcome.test = std::move(parts.test);
+      outcome.protocol =
+          cat(count_sources(outcome.test), " of ", count_sources(data_), " held out, ",
+              settings.text("split") == "random" ? "at random" : "by groups");
+      note_untested_labels(outcome);
+      if (outcome.test.size() > 0) score_test_part(recipe_, model, run_, outcome);
+    }
+    outcome.training = std::move(parts.training);
+    outcome.model = std::move(model);
+  });
+  if (outcome.model) {
+    const Json facts = record();
+    for (const Json::Member& fact : facts.members()) outcome.model->info.set(fact.key, fact.value);
+    if (outcome.evaluation) outcome.model->info.set("score", score_record(outcome));
+  }
+  return outcome;
+}
+
+Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std::string& path,
+                    const Run& run) {
+  Outcome outcome{.protocol = "separate test data"};
+  with_workers([&] {
+    outcome.test = recipe.load({path, &model, run.settings.list("classes")}, run);
+    if (outcome.test.samples.empty()) fail(path, ": none of its files could be read");
+    score_test_part(recipe, model, run, outcome);
+  });
+  return outcome;
+}
+
+}  // namespace neuma

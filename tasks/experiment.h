@@ -1,0 +1,47 @@
+// Training and scoring by a recipe, from the files on disk to the result.
+#pragma once
+
+#include <neuma/tasks/recipe.h>
+
+#include <optional>
+
+namespace neuma {
+
+struct Outcome {
+  /// Trained on `training`. In cross-validation that is all the data, and the score is the folds'.
+  std::optional<nn::ModelFile> model;
+  train::Dataset training, test;
+  nn::Tensor scores;                            // A row for each sample of `test`.
+  std::optional<train::Evaluation> evaluation;  // None if nothing was held out.
+  std::string protocol;                         // "5 folds", "20% held out, by groups"
+};
+
+class Experiment {
+ public:
+  /// Reads the data, and decides the split as the run's settings ask.
+  Experiment(const Recipe& recipe, const std::string& path, Run run);
+
+  const train::Dataset& data() const { return data_; }
+  /// All that decides the model: the recipe, its settings, the seed, the split and the data's hash.
+  Json record() const;
+  /// Without `with_model`, cross-validation saves itself the last training.
+  Outcome train(bool with_model = true) const;
+
+ private:
+  void follow_table_of_folds(const std::string& path, DataRequest request);
+  nn::ModelFile learn(const train::Dataset& training) const;
+  void cross_validate(Outcome& outcome) const;
+  void note_untested_labels(const Outcome& outcome) const;
+
+  const Recipe& recipe_;
+  Run run_;
+  train::Dataset data_;
+  train::Folds folds_;
+  int fold_count_ = 0;  // Zero unless it cross-validates.
+};
+
+/// Scores a saved model on labelled data.
+Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std::string& path,
+                    const Run& run);
+
+}  // namespace neuma

@@ -1,0 +1,61 @@
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/tasks/file_table.h>
+
+#include <algorithm>
+#include <map>
+
+namespace neuma {
+
+FileTable::FileTable(const std::string& path, std::string_view column) : table_(Table::read(path)) {
+  const std::size_t files = table_.column("file");
+  column_ = table_.column(column);
+  if (table_.rows() == 0) fail(path, ": the table has no rows");
+  std::map<std::string, std::size_t> rows;
+  for (std::size_t row = 0; row < table_.rows(); ++row) {
+    std::string name(table_.text(row, files));
+    std::replace(name.begin(), name.end(), '\\', '/');
+    if (name.starts_with("./")) name.erase(0, 2);
+    const std::size_t first = rows.emplace(name, row).first->second;
+    if (table_.text(row, column_) != table_.text(first, column_)) {
+      fail(table_.place(row, column_), ": row ", table_.row_number(first), " gives ", name,
+           " another value");
+    }
+  }
+  for (const auto& [name, row] : rows) {
+    names_.push_back(name);
+    rows_.push_back(row);
+  }
+}
+
+std::optional<std::size_t> FileTable::find(std::string_view name) const {
+  const auto found = std::lower_bound(names_.begin(), names_.end(), name);
+  if (found == names_.end() || *found != name) return std::nullopt;
+  return found - names_.begin();
+}
+
+std::vector<std::string> FileTable::values() const {
+  std::vector<std::string> all(names_.size());
+  for (std::size_t n = 0; n < all.size(); ++n) all[n] = value(n);
+  std::sort(all.begin(), all.end());
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
+}
+
+train::FileList files_of_label_table(const std::string& path, const std::string& folder,
+                                     std::span<const std::string> classes) {
+  if (!is_folder(folder)) fail(folder, ": not a folder");
+  const FileTable table(path, "label");
+  train::FileList list{.labels = table.values()};
+  list.labels = at_place(path, [&] { return train::pick_labels(list.labels, classes); });
+  for (std::size_t n = 0; n < table.names().size(); ++n) {
+    const auto label = std::find(list.labels.begin(), list.labels.end(), table.value(n));
+    const std::string& name = table.names()[n];
+    if (label != list.labels.end())
+      list.files.push_back({name.starts_with('/') ? name : join_path(folder, name), name,
+                            static_cast<int>(label - list.labels.begin())});
+  }
+  return list;
+}
+
+}  // namespace neuma

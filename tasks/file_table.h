@@ -1,0 +1,37 @@
+// Tables that say something about each file of a data folder: its label, its fold.
+#pragma once
+
+#include <neuma/base/table.h>
+#include <neuma/train/folder.h>
+
+namespace neuma {
+
+/// One column of a table, looked up by the column `file`.
+class FileTable {
+ public:
+  /// A file may be listed twice, but only with the same value.
+  FileTable(const std::string& path, std::string_view column);
+
+  /// Within the data folder, with '/' between the parts and no "./" in front. Sorted.
+  const std::vector<std::string>& names() const { return names_; }
+  /// Of the nth name. Never empty.
+  std::string_view value(std::size_t n) const { return table_.cell(rows_[n], column_); }
+  /// For errors: the table, row and column of the nth name's value.
+  std::string place(std::size_t n) const { return table_.place(rows_[n], column_); }
+  std::optional<std::size_t> find(std::string_view name) const;
+  /// The distinct values, sorted.
+  std::vector<std::string> values() const;
+
+ private:
+  Table table_;
+  std::size_t column_;
+  std::vector<std::string> names_;
+  std::vector<std::size_t> rows_;
+};
+
+/// The files in `folder` that a table with the columns `file` and `label` lists. `classes`, if any,
+/// picks labels.
+train::FileList files_of_label_table(const std::string& path, const std::string& folder,
+                                     std::span<const std::string> classes);
+
+}  // namespace neuma

@@ -1,0 +1,152 @@
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/tasks/file_table.h>
+#include <neuma/tasks/recipe.h>
+
+#include <algorithm>
+
+namespace neuma {
+namespace {
+
+constexpr Setting common_settings[] = {
+    classes_setting,
+    labels_setting,
+    Setting::text(
+        "folds", "TABLE|N",
+        "cross-validate, over the files of a table with the columns file and fold, or in N folds"),
+    Setting::text("test", "DATA", "train on all the data, and test on this"),
+    Setting::real("test-share", 0.2, "the share to hold out; 0 trains on everything", 0, 0.9),
+    Setting::choice("split", "grouped|random",
+                    "keep copies and groups of files on one side of a split, or not"),
+    Setting::choice("group", "folder|file",
+                    "whether the files in a sub-folder of a label are a group"),
+    Setting::count("seed", 1, "the same seed gives the same model", 0, 1e15)};
+
+/// Renumbers the labels as the model has them, and leaves out the files of those that it lacks.
+void use_model_labels(train::FileList& list, const DataRequest& request, train::Monitor& monitor) {
+  const std::vector<std::string> known = request.model->info["labels"].strings();
+  std::vector<std::size_t> numbers;
+  std::vector<std::string> unknown;
+  for (const std::string& label : list.labels) {
+    if (numbers.emplace_back(train::find_label(known, label)) == known.size())
+      unknown.push_back(label);
+  }
+  if (unknown.size() == numbers.size())
+    fail(request.path, ": it has the labels ", join(unknown, ", "), ", but the model knows ",
+         join(known, ", "));
+  if (!unknown.empty())
+    monitor.note(cat("left out labels that the model does not know: ", join(unknown, ", ")));
+  std::erase_if(list.files, [&](const train::LabelledFile& file) {
+    return numbers[file.label] == known.size();
+  });
+  for (train::LabelledFile& file : list.files) file.label = static_cast<int>(numbers[file.label]);
+  list.labels = known;
+}
+
+/// Leaves out the labels that have no files.
+void drop_unused_labels(train::FileList& list) {
+  std::vector<int> numbers(list.labels.size(), train::no_label);
+  std::vector<std::string> used;
+  for (const train::LabelledFile& file : list.files) numbers[file.label] = 0;
+  for (std::size_t label = 0; label < numbers.size(); ++label) {
+    if (numbers[label] == train::no_label) continue;
+    numbers[label] = static_cast<int>(used.size());
+    used.push_back(list.labels[label]);
+  }
+  for (train::LabelledFile& file : list.files) file.label = numbers[file.label];
+  list.labels = used;
+}
+
+train::FileList list_labelled(const DataRequest& request, std::span<const std::string_view> endings,
+                              const Run& run) {
+  const std::string table = run.settings.text("labels");
+  train::FileList list = table.empty() ? train::list_label_folders(request.path, endings,
+                                                                   request.classes, *run.monitor)
+                                       : files_of_label_table(table, request.path, request.classes);
+  std::erase_if(list.files,
+                [&](const train::LabelledFile& file) { return !request.wants(file.name); });
+  if (list.files.empty())
+    fail(request.path,
+         ": none of its files is in the table of folds, whose paths start within this folder");
+  drop_unused_labels(list);
+  if (request.model != nullptr) {
+    use_model_labels(list, request, *run.monitor);
+  } else if (list.labels.size() < 2) {
+    fail(request.path, ": there is only one label, \"", list.labels[0],
+         "\", and training needs two");
+  }
+  return list;
+}
+
+}  // namespace
+
+bool DataRequest::wants(std::string_view name) const {
+  return names == nullptr || std::binary_search(names->begin(), names->end(), name);
+}
+
+Settings settings_for(const Recipe& recipe) {
+  Settings settings(common_settings);
+  settings.declare(recipe.settings());
+  settings.declare(recipe.scoring_settings());
+  return settings;
+}
+
+train::Dataset Recipe::load(const DataRequest& request, const Run& run) const {
+  const bool to_train = request.model == nullptr;
+  const Json used = to_train ? features(run.settings) : request.model->info["features"];
+  const train::FileList list = list_labelled(request, endings(), run);
+  train::Dataset data = train::read_files(
+      list, [&](const std::string& path) { return read(path, used, to_train); }, *run.monitor);
+  data.shape = shape(used);
+  data.columns = columns(used);
+  data.features = used;
+  if (run.settings.text("group") == "folder") train::group_by_folder(data);
+
+  const std::vector<std::size_t> counts = data.counts();
+  for (std::size_t label = 0; label < counts.size() && to_train; ++label) {
+    if (counts[label] == 0)
+      fail(request.path, ": no file with the label \"", data.labels[label], "\" could be read");
+  }
+  return data;
+}
+
+train::Folds Recipe::test_part(const train::Dataset& data, const Run& run) const {
+  return train::hold_out(data, run.settings.real("test-share"), run.seed());
+}
+
+nn::Tensor Recipe::score(const nn::ModelFile& model, const train::Dataset& data,
+                         const Run& /*run*/) const {
+  if (model.parts().empty()) fail("the model has no parts");
+  return train::score(*model.parts()[0].predictor, data);
+}
+
+train::Evaluation Recipe::evaluate(const train::Dataset& data, const nn::Tensor& scores,
+                                   const Run& /*run*/) const {
+  return train::evaluate(data, scores);
+}
+
+std::vector<Prediction> Recipe::predict(const nn::ModelFile& model, const std::string& path,
+                                        const Run& run) const {
+  train::Dataset data;
+  data.features = model.info["features"];
+  data.labels = model.info["labels"].strings();
+  data.shape = shape(data.features);
+  data.add_source(path, path);
+  for (train::Clip& clip : read(path, data.features, false))
+    data.samples.push_back({.x = data.keep(std::move(clip.x)), .start = clip.start});
+
+  const nn::Tensor scores = score(model, data, run);
+  if (scores.columns() != data.labels.size())
+    fail("the model has ", counted(scores.columns(), "output"), " for ",
+         counted(data.labels.size(), "label"));
+  const train::Verdict verdict = train::verdicts_of(data, scores).at(0);
+  Prediction prediction{path, data.labels[verdict.predicted], verdict.scores,
+                        annotate(model, data)};
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    prediction.timeline.push_back(
+        {data.samples[i].start, {scores.row(i).begin(), scores.row(i).end()}});
+  }
+  return {prediction};
+}
+
+}  // namespace neuma

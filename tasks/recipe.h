@@ -1,0 +1,102 @@
+// A recipe is one named way to train for a job. The commands and examples know only this interface.
+#pragma once
+
+#include <neuma/nn/model_file.h>
+#include <neuma/tasks/settings.h>
+#include <neuma/train/folder.h>
+#include <neuma/train/metrics.h>
+#include <neuma/train/split.h>
+
+namespace neuma {
+
+/// What every step of a recipe is given.
+struct Run {
+  Settings settings;  // From `settings_for`.
+  train::Monitor* monitor = &train::Monitor::silent();
+
+  std::uint64_t seed() const { return settings.count("seed"); }
+};
+
+/// The data that a recipe is to load.
+struct DataRequest {
+  std::string path;
+  /// The model that will score it, which gives the feature settings and the labels' numbers. Null
+  /// for data to train on, which may include augmented samples.
+  const nn::ModelFile* model = nullptr;
+  std::vector<std::string> classes;  // If any, only these labels.
+  /// If not null, only the files with these names within `path`, sorted.
+  const std::vector<std::string>* names = nullptr;
+
+  bool wants(std::string_view name) const;
+};
+
+struct Prediction {
+  std::string file;
+  std::string label;  // Empty for regression, where the model's `info` names its "targets".
+  std::vector<float> scores;
+  Json more = Json::object();  // An object of further keys, such as "unfamiliar".
+
+  struct Block {
+    double start;
+    std::vector<float> scores;
+  };
+  std::vector<Block> timeline;
+};
+
+/// The defaults suit a classifier of files in label folders, which need only define `endings`,
+/// `shape`, `read` and `learn`. Other jobs replace `load`, `score` or `evaluate`.
+class Recipe {
+ public:
+  virtual ~Recipe() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual std::string_view summary() const = 0;
+  /// Flags of `train`, whose values are saved with the model. They must not be paths.
+  virtual std::vector<Setting> settings() const { return {}; }
+  /// Flags of `train` and `eval` that do not change the model.
+  virtual std::vector<Setting> scoring_settings() const { return {}; }
+
+  virtual std::span<const std::string_view> endings() const = 0;
+  /// The feature settings, which are saved with the model and given to `shape`, `columns` and
+  /// `read`.
+  virtual Json features(const Settings& /*settings*/) const { return Json::object(); }
+  virtual nn::Shape shape(const Json& features) const = 0;
+  /// The channels' names, if they have any.
+  virtual std::vector<std::string> columns(const Json& /*features*/) const { return {}; }
+  /// The samples of one file: at least one, or an error. Many threads call it at once.
+  virtual std::vector<train::Clip> read(const std::string& path, const Json& features,
+                                        bool augment) const = 0;
+
+  /// Label folders, or with `--labels` the files of a table with the columns `file` and `label`.
+  /// Unless `--group file` is given, each sub-folder of a label is a group.
+  virtual train::Dataset load(const DataRequest& request, const Run& run) const;
+  /// The part to test on, as fold 0, where the user names none: by default, a share of the groups.
+  virtual train::Folds test_part(const train::Dataset& data, const Run& run) const;
+  /// The caller adds the labels, feature settings and the run's record to the model's `info`.
+  virtual nn::ModelFile learn(const train::Dataset& training, const Run& run) const = 0;
+
+  /// A row for each sample; by default, of the first part's scores.
+  virtual nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
+                           const Run& run) const;
+  /// In cross-validation, `data` and `scores` are those of all folds together.
+  virtual train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
+                                     const Run& run) const;
+  /// One prediction for a file, or one for each row of a table. Many threads call it at once.
+  virtual std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
+                                          const Run& run) const;
+  /// Keys to add to the prediction for the file whose samples these are.
+  virtual Json annotate(const nn::ModelFile& /*model*/, const train::Dataset& /*file*/) const {
+    return Json::object();
+  }
+  /// What `train` and `inspect` say about a model beyond its score, such as its coefficients.
+  virtual std::string describe(const nn::ModelFile& /*model*/) const { return ""; }
+};
+
+inline constexpr Setting classes_setting = Setting::text("classes", "A,B", "use only these labels");
+inline constexpr Setting labels_setting = Setting::text(
+    "labels", "TABLE", "take the labels from a table with the columns file and label");
+
+/// The defaults of all that `train` takes for a recipe.
+Settings settings_for(const Recipe& recipe);
+
+}  // namespace neuma

@@ -1,0 +1,51 @@
+// The Makefile defines NEUMA_SHIPPED as MODEL(name) for each model file that it finds.
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/tasks/shipped.h>
+
+#if defined(__APPLE__)
+#define CONSTANTS ".const_data\n"
+#elif defined(_WIN32)
+#define CONSTANTS ".section .rdata\n"
+#else
+#define CONSTANTS ".section .rodata.neuma_models\n"
+#endif
+
+// The assembler reads the bytes itself, which a compiler would take minutes to do.
+#define MODEL(name)                                                                                \
+  asm(CONSTANTS "neuma_" #name "_begin:\n.incbin \"tasks/" #name "/" #name                         \
+                ".safetensors\"\nneuma_" #name "_end:\n.text");                                    \
+  extern "C" [[gnu::visibility("hidden")]] const char name##_begin[] asm("neuma_" #name "_begin"), \
+      name##_end[] asm("neuma_" #name "_end");
+NEUMA_SHIPPED
+#undef MODEL
+
+namespace neuma {
+namespace {
+
+struct Shipped {
+  std::string_view name;
+  const char *begin, *end;
+};
+
+#define MODEL(name) {#name, name##_begin, name##_end},
+const std::initializer_list<Shipped> shipped = {NEUMA_SHIPPED};
+
+}  // namespace
+
+std::vector<std::string> shipped_names() {
+  std::vector<std::string> names;
+  for (const Shipped& model : shipped) names.emplace_back(model.name);
+  return names;
+}
+
+nn::ModelFile load_model(const std::string& path_or_name) {
+  if (exists(path_or_name) && !is_folder(path_or_name)) return nn::ModelFile::load(path_or_name);
+  for (const Shipped& model : shipped) {
+    if (model.name == path_or_name) return nn::ModelFile::parse({model.begin, model.end});
+  }
+  fail(path_or_name, ": neither a model file nor a shipped model (", join(shipped_names(), ", "),
+       ')');
+}
+
+}  // namespace neuma
