@@ -3,6 +3,7 @@
 #include <neuma/audio/stft.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
+#include <neuma/base/system.h>
 
 #include <algorithm>
 #include <cmath>
@@ -14,57 +15,73 @@ double highest_of(const MelOptions& options) {
   return options.highest == 0 ? options.rate / 2.0 : options.highest;
 }
 
-Stft mel_stft(const MelOptions& options) {
-  const double highest = highest_of(options);
-  if (!(options.lowest >= 0 && options.lowest < highest && highest <= options.rate / 2.0)) {
-    fail("expected mel bands that rise within 0 to ", options.rate / 2.0, " Hz, found ",
-         options.lowest, " to ", highest);
-  }
-  if (options.fft_size < 2 || options.fft_size > largest_fft) {
-    fail("expected an FFT of 2 to ", largest_fft, " samples, found ", options.fft_size);
-  }
-  if (options.bands < 1 || options.bands > options.fft_size) {
-    fail("expected 1 to ", options.fft_size, " mel bands, found ", options.bands);
-  }
+/// `play` hands the signal to the sink that it is given.
+void compute_mel(FunctionRef<void(Sink)> play, const MelOptions& options, Sink sink) {
+  options.check();
   const auto corners =
-      mel_frequencies(options.bands + 2, options.lowest, highest, MelScale::slaney);
-  return Stft(
+      mel_frequencies(options.bands + 2, options.lowest, highest_of(options), MelScale::slaney);
+  Stft stft(
       {.window = hann_window(options.fft_size),
        .fft_size = options.fft_size,
        .hop = options.hop,
        .bands = triangular_bands(corners, options.rate, options.fft_size, Triangle::unit_area)});
+  const std::vector<float> silence(options.fft_size / 2);
+  stft.push(silence, sink);
+  play([&](std::span<const float> samples) { stft.push(samples, sink); });
+  stft.push(silence, sink);
+  stft.finish(sink);
 }
 
-/// `play` hands the signal to the sink that it is given.
-std::vector<float> mel_of(FunctionRef<void(Sink)> play, const MelOptions& options) {
-  Stft stft = mel_stft(options);
-  std::vector<float> mel;
-  const auto append = [&](std::span<const float> rows) {
-    mel.insert(mel.end(), rows.begin(), rows.end());
-  };
-  const std::vector<float> silence(options.fft_size / 2);
-  stft.push(silence, append);
-  play([&](std::span<const float> samples) { stft.push(samples, append); });
-  stft.push(silence, append);
-  stft.finish(append);
-  return mel;
+float largest_of(std::span<const float> powers) {
+  return kernels<SampleKernels>().measure(powers.data(), powers.size()).peak;
+}
+
+/// `basis` is [count, bands].
+std::vector<float> cepstra(std::vector<float> mel, float largest, std::span<const float> basis,
+                           std::size_t bands) {
+  to_decibels(mel, largest);
+  const std::size_t frames = mel.size() / bands;
+  const std::size_t count = basis.size() / bands;
+  std::vector<float> coefficients(frames * count);
+  kernels<SampleKernels>().project(mel.data(), frames, basis.data(), count, bands,
+                                   coefficients.data());
+  return coefficients;
+}
+
+void check_count(std::size_t count, std::size_t bands) {
+  if (count < 1 || count > bands) fail("expected 1 to ", bands, " coefficients, found ", count);
 }
 
 }  // namespace
 
+void MelOptions::check(std::size_t coefficients) const {
+  const double top = highest_of(*this);
+  if (!(lowest >= 0 && lowest < top && top <= rate / 2.0)) {
+    fail("expected mel bands that rise within 0 to ", rate / 2.0, " Hz, found ", lowest, " to ",
+         top);
+  }
+  if (fft_size < 2 || fft_size > largest_fft) {
+    fail("expected an FFT of 2 to ", largest_fft, " samples, found ", fft_size);
+  }
+  if (bands < 1 || bands > fft_size) fail("expected 1 to ", fft_size, " mel bands, found ", bands);
+  check_count(coefficients, bands);
+}
+
 std::vector<float> mel_spectrogram(std::span<const float> samples, const MelOptions& options) {
-  return mel_of([&](Sink sink) { sink(samples); }, options);
+  std::vector<float> mel;
+  compute_mel(
+      [&](Sink take) { take(samples); }, options,
+      [&](std::span<const float> rows) { mel.insert(mel.end(), rows.begin(), rows.end()); });
+  return mel;
 }
 
-std::vector<float> mel_spectrogram(const std::string& path, const MelOptions& options) {
+void stream_mel(const std::string& path, const MelOptions& options, Sink sink) {
   Reader reader(path);
-  return mel_of([&](Sink sink) { stream_mono(reader, options.rate, options.rate / 2.0, sink); },
-                options);
+  compute_mel([&](Sink take) { stream_mono(reader, options.rate, options.rate / 2.0, take); },
+              options, sink);
 }
 
-void to_decibels(std::span<float> powers) {
-  float largest = 0;
-  for (const float power : powers) largest = std::max(largest, power);
+void to_decibels(std::span<float> powers, float largest) {
   const float least = std::max(1e-10F, 1e-8F * largest);
   for (float& power : powers) power = std::max(power, least);
   kernels<SampleKernels>().compress(powers.data(), powers.size(), false, 1, 0);
@@ -84,13 +101,28 @@ std::vector<float> cosine_basis(std::size_t count, std::size_t size) {
 }
 
 std::vector<float> mfcc(std::vector<float> mel, std::size_t bands, std::size_t count) {
-  if (count < 1 || count > bands) fail("expected 1 to ", bands, " coefficients, found ", count);
-  to_decibels(mel);
-  const std::size_t frames = mel.size() / bands;
-  std::vector<float> coefficients(frames * count);
-  kernels<SampleKernels>().project(mel.data(), frames, cosine_basis(count, bands).data(), count,
-                                   bands, coefficients.data());
-  return coefficients;
+  check_count(count, bands);
+  const float largest = largest_of(mel);
+  return cepstra(std::move(mel), largest, cosine_basis(count, bands), bands);
+}
+
+void stream_mfcc(const std::string& path, const MelOptions& options, std::size_t count, Sink sink) {
+  options.check(count);
+  const bool can_reread = status_of(path).kind == FileStatus::Kind::file;
+  const std::size_t room = can_reread ? 1 << 22 : SIZE_MAX;  // 12 minutes, by default.
+  std::vector<float> mel;
+  std::size_t seen = 0;
+  float largest = 0;
+  stream_mel(path, options, [&](std::span<const float> rows) {
+    largest = std::max(largest, largest_of(rows));
+    seen += rows.size();
+    if (seen <= room) mel.insert(mel.end(), rows.begin(), rows.end());
+  });
+  if (seen <= room) return sink(mfcc(std::move(mel), options.bands, count));
+  const std::vector<float> basis = cosine_basis(count, options.bands);
+  stream_mel(path, options, [&](std::span<const float> rows) {
+    sink(cepstra({rows.begin(), rows.end()}, largest, basis, options.bands));
+  });
 }
 
 }  // namespace neuma::audio

@@ -16,21 +16,26 @@ struct MelOptions {
   std::size_t bands = 128;      // n_mels
   double lowest = 0;            // fmin
   double highest = 0;           // fmax; zero is half the rate.
+
+  /// Throws unless they make sense together, and have room for so many MFCCs.
+  void check(std::size_t coefficients = 1) const;
 };
 
 /// Powers, [frames, bands]. Frame t has a Hann window centred on sample t x hop, with silence
 /// beyond both ends of the signal. The bands are triangles of equal area on Slaney's mel scale.
 std::vector<float> mel_spectrogram(std::span<const float> samples, const MelOptions& options = {});
-/// The same for a file, mixed down and resampled.
-std::vector<float> mel_spectrogram(const std::string& path, const MelOptions& options = {});
+/// The same for a file, mixed down and resampled. `sink` gets a few rows at a time.
+void stream_mel(const std::string& path, const MelOptions& options, Sink sink);
 
-/// 10 log10(power), raised to at least -100 dB and to within 80 dB of the largest.
-void to_decibels(std::span<float> powers);
+/// 10 log10(power), raised to at least -100 dB and to within 80 dB of the `largest` power.
+void to_decibels(std::span<float> powers, float largest);
 
 /// The first `count` rows of the orthonormal DCT-II of `size` points, [count, size].
 std::vector<float> cosine_basis(std::size_t count, std::size_t size);
 
 /// [frames, count]: the cosine transform of each row of a mel spectrogram, in decibels.
 std::vector<float> mfcc(std::vector<float> mel, std::size_t bands, std::size_t count = 20);
+/// The same for a file. The floor depends on its loudest moment, so a long one is read twice.
+void stream_mfcc(const std::string& path, const MelOptions& options, std::size_t count, Sink sink);
 
 }  // namespace neuma::audio

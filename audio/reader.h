@@ -25,6 +25,7 @@ inline constexpr std::string_view needs_ffmpeg =
     "MP3, FLAC, M4A and other compressed audio need ffmpeg, which is not on PATH";
 inline constexpr std::string_view needs_stb =
     "Ogg Vorbis needs stb, which this build lacks: install libstb-dev and run make again";
+inline constexpr std::string_view missing_decoders[] = {needs_ffmpeg, needs_stb};
 
 struct Format {
   std::string name;  // "WAV, 16-bit PCM"

@@ -73,12 +73,15 @@ Resampler::Resampler(int from_rate, int to_rate, double highest) {
   state_ = {buffer_};
 }
 
-std::vector<float> resample(std::span<const float> samples, int from_rate, int to_rate) {
+std::vector<float> resample(std::span<const float> samples, int from_rate, int to_rate,
+                            double highest) {
   std::vector<float> result;
   const auto append = [&](std::span<const float> block) {
     result.insert(result.end(), block.begin(), block.end());
   };
-  Resampler resampler(from_rate, to_rate, to_rate / 2.0);
+  Resampler resampler(from_rate, to_rate, highest);
+  result.reserve(samples.size() * std::uint64_t{resampler.tables().up} / resampler.tables().down +
+                 1);
   resampler.push(samples, append);
   resampler.finish(append);
   return result;

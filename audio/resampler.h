@@ -30,6 +30,7 @@ class Resampler {
 };
 
 /// A whole signal at another rate.
-std::vector<float> resample(std::span<const float> samples, int from_rate, int to_rate);
+std::vector<float> resample(std::span<const float> samples, int from_rate, int to_rate,
+                            double highest = highest_rate);
 
 }  // namespace neuma::audio

@@ -2,7 +2,6 @@
 #include <neuma/base/text.h>
 #include <neuma/cli/console.h>
 
-#include <algorithm>
 #include <csignal>
 
 namespace neuma::cli {
@@ -24,6 +23,9 @@ void handle_interrupts(void (*handler)(int)) {
 
 }  // namespace
 
+Console::Console(std::FILE* out, std::FILE* err)
+    : ProgressBar(audio::missing_decoders, err), out_(out) {}
+
 void Console::operator()(std::string_view text) {
   erase();
   if (!text.empty()) std::fwrite(text.data(), 1, text.size(), out_);
@@ -35,32 +37,20 @@ void Console::note(std::string_view text) {
 }
 
 void Console::failed(const std::string& path, std::string_view message) {
-  any_failed_ = true;
   if (json)
     line(Json::object(
         {{"file", path},
          {"error", message.starts_with(path + ": ") ? message.substr(path.size() + 2) : message}}));
-  for (const std::string_view cause : {audio::needs_ffmpeg, audio::needs_stb}) {
-    if (!message.ends_with(cause)) continue;
-    auto shared = std::find_if(shared_causes_.begin(), shared_causes_.end(),
-                               [&](auto& s) { return s.cause == cause; });
-    if (shared == shared_causes_.end()) shared = shared_causes_.insert(shared, {cause, path, 0});
-    ++shared->count;
-    return;
-  }
-  note(message);
+  ProgressBar::failed(path, message);
 }
 
 int Console::finish() {
-  for (const auto& [cause, path, count] : shared_causes_) {
-    note(cat(path, count > 1 ? " and " + counted(count - 1, "other file") : "", ": ", cause));
-  }
-  shared_causes_.clear();
+  const int status = ProgressBar::finish();
   if (std::fflush(out_) != 0 || std::ferror(out_) != 0) {
     note("standard output: cannot write");
     return 1;
   }
-  return any_failed_ ? 1 : 0;
+  return status;
 }
 
 void Console::fit_began() {

@@ -8,7 +8,7 @@ namespace neuma::cli {
 /// Results go to one stream; progress, notes and failures to the other.
 class Console : public train::ProgressBar {
  public:
-  Console(std::FILE* out, std::FILE* err) : ProgressBar(err), out_(out) {}
+  Console(std::FILE* out, std::FILE* err);
 
   bool json = false;  // Whether --json was given.
   /// Of each `fit` so far.
@@ -20,7 +20,6 @@ class Console : public train::ProgressBar {
   void line(const Json& object) { (*this)(object.dump() + '\n'); }
 
   void note(std::string_view text) override;
-  /// Reports an input that failed. A cause that every file would repeat is said once, by `finish`.
   void failed(const std::string& path, std::string_view message) override;
   /// The exit status: 1 if an input failed or the results could not be written.
   int finish();
@@ -31,15 +30,7 @@ class Console : public train::ProgressBar {
   bool should_stop() override;
 
  private:
-  struct SharedCause {
-    std::string_view cause;
-    std::string first_path;
-    std::size_t count;
-  };
-
   std::FILE* out_;
-  bool any_failed_ = false;
-  std::vector<SharedCause> shared_causes_;
 };
 
 }  // namespace neuma::cli

@@ -1,11 +1,13 @@
 #include <neuma/base/error.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/genre/genre.h>
 
 namespace neuma {
 
 const std::vector<const Recipe*>& all_recipes() {
   static const std::vector<const Recipe*> recipes = {
       // From audio.
+      &genre::best_recipe(), &genre::mlp_recipe(), &genre::elman_recipe(),
 
       // From MIDI.
 
@@ -17,6 +19,8 @@ const std::vector<const Recipe*>& all_recipes() {
 const std::vector<const FeatureKind*>& all_feature_kinds() {
   static const std::vector<const FeatureKind*> kinds = {
       // Of audio.
+      &genre::beat_features(), &genre::spectrum_features(), &genre::mel_features(),
+      &genre::mfcc_features(),
 
       // Of MIDI.
   };

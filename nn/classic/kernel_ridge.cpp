@@ -1,5 +1,4 @@
 #include <neuma/base/isa.h>
-#include <neuma/base/random.h>
 #include <neuma/nn/classic/blocks.h>
 #include <neuma/nn/classic/eigen.h>
 #include <neuma/nn/classic/kernel_ridge.h>
@@ -18,17 +17,12 @@ using Vector = std::vector<double>;
 constexpr float sharpness = 6;
 constexpr double jitter = 1e-3;  // Keeps the system solvable when two centres are the same.
 
-std::vector<std::size_t> pick_centres(std::vector<std::vector<std::size_t>> by_class,
-                                      std::size_t count, std::uint64_t seed) {
-  Random random(seed);
-  for (auto& rows : by_class) random.shuffle(rows);
-  std::vector<std::size_t> chosen;
-  for (std::size_t turn = 0; chosen.size() < count; ++turn) {
-    for (const auto& rows : by_class) {
-      if (turn < rows.size() && chosen.size() < count) chosen.push_back(rows[turn]);
-    }
-  }
-  return chosen;
+/// Centres are stored in half precision. They are rounded before the fit, so nothing is lost.
+Arrays stored(const Tensor& centres) {
+  Arrays arrays;
+  arrays.add("centres", centres);
+  arrays.halve_precision();
+  return arrays;
 }
 
 /// Cholesky's method: overwrites the lower triangle of a positive definite A with L, where A = L
@@ -83,7 +77,8 @@ KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels
 
   KernelRidge ridge;
   ridge.gamma_ = options.gamma > 0 ? options.gamma : 0.5F / x.columns();
-  ridge.centres_ = x.select(pick_centres(by_class, n, options.seed));
+  ridge.centres_ = stored(x.select(draw_by_turns(by_class, n, options.seed)))
+                       .floats("centres", {n, x.columns()});
   ridge.packed_ = Points(ridge.centres_);
 
   // With the columns of F = kernel(x) centred, (F^T F + penalty K) w = F^T y, and b is what is
@@ -143,8 +138,7 @@ Tensor KernelRidge::compute(const Tensor& x) const {
 }
 
 Part KernelRidge::to_part() const {
-  Part part{"kernel_ridge", Json::object({{"gamma", gamma_}})};
-  part.arrays.add("centres", centres_);
+  Part part{"kernel_ridge", Json::object({{"gamma", gamma_}}), stored(centres_)};
   part.arrays.add("weights", weights_);
   part.arrays.add("biases", biases_);
   return part;

@@ -15,7 +15,7 @@ namespace neuma::nn {
 struct KernelRidgeOptions {
   float gamma = 0;  // Zero: 1 / (2 x features), which suits standardised ones.
   float penalty = 0.5F;
-  std::size_t centres = 512;  // At most. The classes take turns to give one.
+  std::size_t centres = 384;  // At most. The classes take turns to give one.
   std::uint64_t seed = 1;
 };
 

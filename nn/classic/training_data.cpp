@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/random.h>
 #include <neuma/nn/classic/training_data.h>
 
 #include <cmath>
@@ -56,6 +57,19 @@ std::vector<std::vector<std::size_t>> rows_by_class(std::span<const int> labels,
     fail("expected training rows of at least two classes, found ", rows == 0 ? "none" : "one");
   }
   return groups;
+}
+
+std::vector<std::size_t> draw_by_turns(std::vector<std::vector<std::size_t>> by_class,
+                                       std::size_t count, std::uint64_t seed) {
+  Random random(seed);
+  for (auto& rows : by_class) random.shuffle(rows);
+  std::vector<std::size_t> chosen;
+  for (std::size_t turn = 0; turn < count; ++turn) {
+    for (const auto& rows : by_class) {
+      if (turn < rows.size() && chosen.size() < count) chosen.push_back(rows[turn]);
+    }
+  }
+  return chosen;
 }
 
 std::vector<float> weights_or_ones(std::span<const float> weights, std::size_t count) {

@@ -22,6 +22,10 @@ void check_targets(std::span<const float> targets, std::size_t rows);
 /// The rows of each class. Throws unless each row has a label below `classes` and two differ.
 std::vector<std::vector<std::size_t>> rows_by_class(std::span<const int> labels, std::size_t rows,
                                                     std::size_t classes);
+/// `count` of the rows, or all, at random. The classes take turns, so that a small one is not
+/// missed.
+std::vector<std::size_t> draw_by_turns(std::vector<std::vector<std::size_t>> by_class,
+                                       std::size_t count, std::uint64_t seed);
 /// `weights`, which must be `count` positive numbers, or as many ones if it is empty.
 std::vector<float> weights_or_ones(std::span<const float> weights, std::size_t count);
 /// Both throw an error that names the setting.

@@ -44,13 +44,13 @@ MelBands mel_bands_of(std::span<const float> samples) {
 
 void Descriptors::add_log(double value, double offset) { add(math::log(value + offset)); }
 
-Descriptors describe(std::span<const float> samples) {
+Descriptors descriptors_of(std::span<const float> samples) {
   if (samples.size() < least_samples) {
     std::vector<float> loop(least_samples);
     for (std::size_t i = 0; !samples.empty() && i < loop.size(); ++i) {
       loop[i] = samples[i % samples.size()];
     }
-    return describe(loop);
+    return descriptors_of(loop);
   }
   const FlushDenormals flush;
   Descriptors out;

@@ -23,9 +23,9 @@ struct Descriptors {
 };
 
 /// `samples` are mono at 22,050 Hz, and at most 36 s long. Under 3 s, they are played in a loop.
-Descriptors describe(std::span<const float> samples);
+Descriptors descriptors_of(std::span<const float> samples);
 
-// The parts of `describe`.
+// The parts of `descriptors_of`.
 
 inline constexpr std::size_t mel_bands = 64, mel_hop = 256;
 inline constexpr std::size_t fine_fft = 2048, fine_hop = 512, fine_bins = 744;

@@ -113,7 +113,7 @@ std::vector<float> synthesize(Style style, double seconds, std::uint64_t seed) {
   return track;
 }
 
-void write_synthetic_tracks(const std::string& folder, std::size_t count, double seconds) {
+std::string write_synthetic_tracks(const std::string& folder, std::size_t count, double seconds) {
   const std::string folders[] = {folder + "/house", folder + "/jungle"};
   for (const std::string& path : folders) make_folder(path);
   parallel_job(2 * count, [&](std::size_t i) {
@@ -121,6 +121,7 @@ void write_synthetic_tracks(const std::string& folder, std::size_t count, double
     audio::write_wav(cat(folders[i % 2], "/synthetic_", i / 2 + 1, ".wav"), track,
                      {synthetic_rate});
   });
+  return folder;
 }
 
 }  // namespace neuma::genre

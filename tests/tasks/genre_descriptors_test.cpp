@@ -35,7 +35,7 @@ TEST_CASE("the descriptors find the tempo of a beat") {
     for (std::size_t n = 0; n < hits.size(); ++n) {
       hits[n] = noise[n] * std::exp(-20 * std::fmod(n * tempo / 60 / synthetic_rate, 1.0));
     }
-    const Descriptors found = describe(hits);
+    const Descriptors found = descriptors_of(hits);
     const float octaves_above_90 = found.values[found.group_ends[10]];
     CHECK(std::abs(90 * math::pow(2, octaves_above_90) - tempo) < 1);
   }
@@ -43,10 +43,10 @@ TEST_CASE("the descriptors find the tempo of a beat") {
 
 TEST_CASE("the descriptors ignore gain, and have the same bits on every set with FMA") {
   std::vector<float> track = synthesize(Style::jungle, 4, 1);
-  const std::vector<float> expected = describe(track).values;
+  const std::vector<float> expected = descriptors_of(track).values;
   for (float& sample : track) sample /= 64;
   test::for_each_isa([&] {
-    CHECK(largest_difference(describe(track).values, expected) <=
+    CHECK(largest_difference(descriptors_of(track).values, expected) <=
           (active_isa() == Isa::baseline ? 1e-2 : 0));
   });
 }
@@ -55,7 +55,7 @@ TEST_CASE("silence, a click and a constant have finite descriptors of the usual 
   std::vector<float> click(70000);
   click[30000] = 1e9F;
   for (const auto& samples : {std::vector<float>(900), click, std::vector<float>(70000, 0.5F)}) {
-    const std::vector<float> values = describe(samples).values;
+    const std::vector<float> values = descriptors_of(samples).values;
     CHECK(values.size() == descriptor_count);
     CHECK(std::all_of(values.begin(), values.end(), [](float x) { return std::abs(x) < 1e3; }));
   }

@@ -1,0 +1,20 @@
+// Whether music is like any that a model was trained on. A classifier gives every input a label,
+// and for music unlike all its classes that label means nothing.
+//
+// A sample's strangeness is its mean distance, after the model's scaler, to the nearest three of
+// some training samples that are kept as landmarks. The limit is the strangeness that 98% of the
+// training samples stay within, each measured without the landmarks of its own file or group.
+#pragma once
+
+#include <neuma/nn/model_file.h>
+#include <neuma/train/dataset.h>
+
+namespace neuma::genre {
+
+/// Stores landmarks and the limit in a model, whose first part gives the scaler.
+void learn_familiarity(nn::ModelFile& model, const train::Dataset& training, std::uint64_t seed);
+
+/// {"unfamiliar": whether most of the file's samples are over the limit}; no key if there is none.
+Json judge_familiarity(const nn::ModelFile& model, const train::Dataset& file);
+
+}  // namespace neuma::genre

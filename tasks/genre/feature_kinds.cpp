@@ -1,0 +1,197 @@
+// `neuma features` for audio, and pictures of beat matrices.
+#include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/mel.h>
+#include <neuma/base/text.h>
+#include <neuma/tasks/genre/blocks.h>
+#include <neuma/tasks/genre/genre.h>
+#include <neuma/tasks/genre/signals.h>
+
+#include <algorithm>
+
+namespace neuma::genre {
+namespace {
+
+namespace beat = audio::beat;
+
+std::vector<std::string> numbered(std::string_view prefix, std::size_t count) {
+  std::vector<std::string> names(count);
+  for (std::size_t i = 0; i < count; ++i) names[i] = cat(prefix, i);
+  return names;
+}
+
+/// Beat matrices side by side, all on one scale of colour.
+Image gallery(const std::vector<std::vector<Row>>& rows) {
+  constexpr std::size_t cell = 5, gap = 8;
+  constexpr std::size_t across = cell * beat::bins + gap, down = cell * beat::bands + gap;
+  std::size_t longest = 1;
+  for (const auto& row : rows) longest = std::max(longest, row.size());
+  Image image(longest * across - gap, rows.size() * down - gap);
+  for (std::size_t r = 0; r < rows.size(); ++r) {
+    for (std::size_t i = 0; i < rows[r].size(); ++i) {
+      const nn::Tensor by_bin = transposed({{beat::bands, beat::bins}, rows[r][i]});
+      image.paste(heat_map(by_bin, beat::bands, {-3.5, 1.5, cell, cell}), i * across, r * down);
+    }
+  }
+  return image;
+}
+
+class AudioKind : public FeatureKind {
+ public:
+  std::span<const std::string_view> endings() const override { return audio::endings; }
+};
+
+class BeatKind final : public AudioKind {
+ public:
+  std::string_view name() const override { return "beat"; }
+  std::string_view summary() const override {
+    return "a beat matrix, 24 bands x 32 rates of pulse, for each 30 s";
+  }
+  nn::Shape row_shape(const Settings& /*settings*/) const override {
+    return {beat::bands, beat::bins};
+  }
+
+  std::vector<std::string> columns(const Settings& /*settings*/) const override {
+    std::vector<std::string> names(beat::size);
+    for (std::size_t i = 0; i < beat::size; ++i)
+      names[i] = cat("band", i / beat::bins, "_beat", i % beat::bins);
+    return names;
+  }
+
+  void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
+    sink(audio::beat_matrices(path));
+  }
+
+  /// Five minutes to a line.
+  Image picture(Row matrices, const Settings& /*settings*/) const override {
+    std::vector<std::vector<Row>> rows;
+    for (std::size_t i = 0; i < matrices.size() / beat::size; ++i) {
+      if (i % 10 == 0) rows.emplace_back();
+      rows.back().push_back(matrices.subspan(i * beat::size, beat::size));
+    }
+    return gallery(rows);
+  }
+};
+
+class SpectrumKind final : public AudioKind {
+ public:
+  std::string_view name() const override { return "spectrum"; }
+  std::string_view summary() const override {
+    return "the levels of 70 bands in each 1/30 s, as genre-elman hears them";
+  }
+  std::vector<std::string> columns(const Settings& /*settings*/) const override {
+    return numbered("band", spectrum_bands);
+  }
+
+  void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
+    for_each_block(
+        path, [&](Row block, double /*start*/) { sink(spectra_of(block)); }, Remainder::kept);
+  }
+
+  Image picture(Row rows, const Settings& /*settings*/) const override {
+    return heat_map(rows, spectrum_bands, {.cell_height = 2});
+  }
+};
+
+constexpr Setting mel_settings[] = {
+    Setting::count("rate", 22050, "resample to this rate (librosa's sr)", audio::lowest_rate,
+                   audio::highest_rate),
+    Setting::count("fft", 2048, "samples in a frame (n_fft)", 2, 1 << 16),
+    Setting::count("hop", 512, "samples from frame to frame (hop_length)", 1, 1 << 16),
+    Setting::count("bands", 128, "mel bands (n_mels)", 1, 4096),
+    Setting::real("lowest", 0, "in Hz (fmin)"),
+    Setting::real("highest", 0, "in Hz (fmax); 0 is half the rate"),
+    Setting::count("coefficients", 20, "how many to keep (n_mfcc)")};
+
+audio::MelOptions mel_options(const Settings& settings) {
+  return {static_cast<int>(settings.count("rate")),
+          settings.count("fft"),
+          settings.count("hop"),
+          settings.count("bands"),
+          settings.real("lowest"),
+          settings.real("highest")};
+}
+
+class MelKind final : public AudioKind {
+ public:
+  std::string_view name() const override { return "mel"; }
+  std::string_view summary() const override { return "a mel spectrogram of powers, as librosa's"; }
+  std::vector<Setting> settings() const override {
+    return {std::begin(mel_settings), std::end(mel_settings) - 1};
+  }
+
+  std::vector<std::string> columns(const Settings& settings) const override {
+    mel_options(settings).check();
+    return numbered("mel", settings.count("bands"));
+  }
+
+  void extract(const std::string& path, const Settings& settings, Sink sink) const override {
+    audio::stream_mel(path, mel_options(settings), sink);
+  }
+
+  Image picture(Row rows, const Settings& settings) const override {
+    std::vector<float> decibels(rows.begin(), rows.end());
+    audio::to_decibels(decibels, rows[nn::argmax(rows)]);
+    return heat_map(decibels, settings.count("bands"), {.cell_height = 2});
+  }
+};
+
+class MfccKind final : public AudioKind {
+ public:
+  std::string_view name() const override { return "mfcc"; }
+  std::string_view summary() const override {
+    return "mel-frequency cepstral coefficients, as librosa's";
+  }
+  std::vector<Setting> settings() const override {
+    return {std::begin(mel_settings), std::end(mel_settings)};
+  }
+
+  std::vector<std::string> columns(const Settings& settings) const override {
+    mel_options(settings).check(settings.count("coefficients"));
+    return numbered("mfcc", settings.count("coefficients"));
+  }
+
+  void extract(const std::string& path, const Settings& settings, Sink sink) const override {
+    audio::stream_mfcc(path, mel_options(settings), settings.count("coefficients"), sink);
+  }
+
+  /// Each coefficient on a scale of its own, or the first would drown the rest.
+  Image picture(Row rows, const Settings& settings) const override {
+    const std::size_t count = settings.count("coefficients");
+    const nn::Tensor scaled =
+        transposed(standardized(transposed({{rows.size() / count, count}, rows})));
+    return heat_map(scaled, count, {-3, 3, 1, 8});
+  }
+};
+
+}  // namespace
+
+const FeatureKind& beat_features() {
+  static const BeatKind kind;
+  return kind;
+}
+
+const FeatureKind& spectrum_features() {
+  static const SpectrumKind kind;
+  return kind;
+}
+
+const FeatureKind& mel_features() {
+  static const MelKind kind;
+  return kind;
+}
+
+const FeatureKind& mfcc_features() {
+  static const MfccKind kind;
+  return kind;
+}
+
+Image picture(const train::Dataset& beat_matrices) {
+  std::vector<std::vector<Row>> rows(beat_matrices.labels.size());
+  for (const train::Sample& sample : beat_matrices.samples) {
+    std::vector<Row>& row = rows.at(sample.label);
+    if (row.size() < 6) row.push_back(sample.x);
+  }
+  return gallery(rows);
+}
+
+}  // namespace neuma::genre

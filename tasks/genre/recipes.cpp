@@ -1,0 +1,245 @@
+#include <neuma/audio/beat_matrix.h>
+#include <neuma/nn/classic/kernel_ridge.h>
+#include <neuma/nn/layers.h>
+#include <neuma/nn/model.h>
+#include <neuma/tasks/genre/blocks.h>
+#include <neuma/tasks/genre/descriptors.h>
+#include <neuma/tasks/genre/familiarity.h>
+#include <neuma/tasks/genre/genre.h>
+#include <neuma/train/fit.h>
+#include <neuma/train/prepare.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::genre {
+namespace {
+
+namespace beat = audio::beat;
+using train::Clip;
+
+constexpr Setting threshold_setting = Setting::real(
+    "threshold", 0, "count a label only if it alone scores above this; 0 takes the largest", 0, 1);
+
+class AudioRecipe : public Recipe {
+ public:
+  std::span<const std::string_view> endings() const override { return audio::endings; }
+  std::vector<Setting> scoring_settings() const override { return {threshold_setting}; }
+
+  train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
+                             const Run& run) const override {
+    return train::evaluate(data, scores, run.settings.real("threshold"));
+  }
+
+  Json annotate(const nn::ModelFile& model, const train::Dataset& file) const override {
+    return judge_familiarity(model, file);
+  }
+
+ protected:
+  /// What a model records about its inputs.
+  Json features_named(std::string_view kind) const {
+    return Json::object(
+        {{"recipe", name()}, {"kind", kind}, {"rate", beat::rate}, {"seconds", block_seconds}});
+  }
+
+  static train::FitOptions fit_options(const Run& run) {
+    return {.epochs = run.settings.count("epochs"),
+            .batch = run.settings.count("batch"),
+            .seed = run.seed(),
+            .monitor = run.monitor};
+  }
+};
+
+class MlpRecipe final : public AudioRecipe {
+ public:
+  std::string_view name() const override { return "genre-mlp"; }
+  std::string_view summary() const override {
+    return "Weil's network on beat matrices: 768-300-1, or 768-350-N for more labels";
+  }
+  std::vector<Setting> settings() const override {
+    return {Setting::count("epochs", 40, "passes through the data"),
+            Setting::count("batch", 32, "samples in a step"),
+            Setting::real("rate", 0.01, "the learning rate")};
+  }
+  Json features(const Settings& /*settings*/) const override { return features_named("beat"); }
+  nn::Shape shape(const Json& /*features*/) const override { return {beat::size}; }
+
+  std::vector<Clip> read(const std::string& path, const Json& /*features*/,
+                         bool /*augment*/) const override {
+    const std::vector<float> matrices = audio::beat_matrices(path);
+    std::vector<Clip> clips;
+    for (auto matrix = matrices.begin(); matrix != matrices.end(); matrix += beat::size) {
+      clips.push_back({{matrix, matrix + beat::size}, block_seconds * clips.size()});
+    }
+    return clips;
+  }
+
+  nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
+    const std::size_t labels = training.labels.size();
+    nn::Model network({beat::size},
+                      {nn::Dense(labels == 2 ? 300 : 350), nn::Sigmoid(),
+                       nn::Dense(labels == 2 ? 1 : labels), nn::Sigmoid()},
+                      run.seed());
+    train::FitOptions options = fit_options(run);
+    options.loss = nn::Mse();
+    options.optimizer = nn::Sgd(run.settings.real("rate"), 0.9);
+    train::fit(network, training, options);
+    nn::ModelFile model(network);
+    learn_familiarity(model, training, run.seed());
+    return model;
+  }
+};
+
+class ElmanRecipe final : public AudioRecipe {
+ public:
+  std::string_view name() const override { return "genre-elman"; }
+  std::string_view summary() const override {
+    return "Weil's recurrent network on 900 spectra: 70-50-N, with an error at every step";
+  }
+  std::vector<Setting> settings() const override {
+    return {Setting::count("epochs", 80, "passes through the data"),
+            Setting::count("batch", 32, "sequences in a step"),
+            Setting::real("rate", 0.003, "the learning rate"),
+            Setting::count("crop", 90, "train on random stretches of so many spectra", 1,
+                           beat::frames)};
+  }
+  std::vector<Setting> scoring_settings() const override {
+    return {threshold_setting,
+            Setting::choice("steps", "all|second-half", "the outputs to average")};
+  }
+  Json features(const Settings& /*settings*/) const override { return features_named("spectrum"); }
+  nn::Shape shape(const Json& /*features*/) const override {
+    return {beat::frames, spectrum_bands};
+  }
+
+  /// A short block repeats its spectra.
+  std::vector<Clip> read(const std::string& path, const Json& /*features*/,
+                         bool /*augment*/) const override {
+    std::vector<Clip> clips;
+    for_each_block(path, [&](std::span<const float> block, double start) {
+      std::vector<float> x = spectra_of(block);
+      const std::size_t heard = x.size();
+      x.resize(beat::frames * spectrum_bands);
+      for (std::size_t i = heard; i < x.size(); ++i) x[i] = x[i - heard];
+      clips.push_back({std::move(x), start});
+    });
+    return clips;
+  }
+
+  nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
+    nn::Model network({nn::any_length, spectrum_bands},
+                      {nn::Elman(50), nn::Dense(training.labels.size()), nn::Softmax()},
+                      run.seed());
+    train::FitOptions options = fit_options(run);
+    options.loss = nn::CrossEntropy();
+    options.optimizer = nn::Adam(run.settings.real("rate"));
+    options.clip = 1;
+    options.crop = run.settings.count("crop");
+    train::fit(network, training, options);
+    return nn::ModelFile(network);
+  }
+
+  nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
+                   const Run& run) const override {
+    return train::score(model.part("network"), data, run.settings.text("steps") == "all" ? 0 : 0.5);
+  }
+};
+
+/// The samples as a record player at `percent` of its speed would give them.
+std::vector<float> played_at(int percent, std::span<const float> samples) {
+  return audio::resample(samples, beat::rate * percent / 100, beat::rate, audio::highest_band);
+}
+
+/// Standardises, and then weighs each group of descriptors alike, however many numbers it has. The
+/// variances add up to 1.
+nn::Scaler group_scaler(const train::Dataset& training) {
+  nn::Scaler scaler = train::fit_scaler(training);
+  const std::vector<std::size_t> ends = descriptors_of({}).group_ends;
+  for (std::size_t group = 0, first = 0; group < ends.size(); first = ends[group++]) {
+    const float crowding = std::sqrt(static_cast<float>((ends[group] - first) * ends.size()));
+    // A descriptor that barely varies in training must not decide everything afterwards.
+    for (std::size_t i = first; i < ends[group]; ++i)
+      scaler.deviation[i] = crowding * std::max(scaler.deviation[i], 1e-3F);
+  }
+  return scaler;
+}
+
+class BestRecipe final : public AudioRecipe {
+ public:
+  std::string_view name() const override { return "genre"; }
+  std::string_view summary() const override {
+    return "our best for genre: kernel ridge on timbre, rhythm and tonality";
+  }
+  std::vector<Setting> settings() const override {
+    return {Setting::count("centres", 384, "the most training samples that the model keeps", 1,
+                           nn::KernelRidge::most_centres),
+            Setting::real("penalty", 0.5, "larger makes the model smoother", 1e-6, 1e6)};
+  }
+  Json features(const Settings& /*settings*/) const override {
+    return features_named("descriptors");
+  }
+  nn::Shape shape(const Json& /*features*/) const override { return {descriptor_count}; }
+
+  /// Training also hears each block a semitone slower and faster, and its middle 8 s alone, so that
+  /// neither a DJ's pitch control nor the length of a clip decides the label.
+  std::vector<Clip> read(const std::string& path, const Json& /*features*/,
+                         bool augment) const override {
+    std::vector<Clip> clips;
+    for_each_block(path, [&](std::span<const float> block, double start) {
+      clips.push_back({descriptors_of(block).values, start});
+      if (!augment) return;
+      for (const int percent : {94, 106})
+        clips.push_back({descriptors_of(played_at(percent, block)).values, start, true});
+      const std::size_t length = std::min<std::size_t>(block.size(), 8 * beat::rate);
+      clips.push_back(
+          {descriptors_of(block.subspan((block.size() - length) / 2, length)).values, start, true});
+    });
+    return clips;
+  }
+
+  nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
+    const nn::Scaler scaler = group_scaler(training);
+    auto ridge = std::make_shared<nn::KernelRidge>(nn::KernelRidge::classifier(
+        train::scaled_inputs(training, scaler), training.classes(), training.labels.size(),
+        {.gamma = 0.5F,
+         .penalty = static_cast<float>(run.settings.real("penalty")),
+         .centres = run.settings.count("centres"),
+         .seed = run.seed()}));
+    ridge->scaler = scaler;
+    nn::ModelFile model;
+    model.add("ridge", ridge);
+    learn_familiarity(model, training, run.seed());
+    return model;
+  }
+};
+
+train::Dataset load_for(const Recipe& recipe, const std::string& folder, train::Monitor& monitor) {
+  return recipe.load({.path = folder}, {settings_for(recipe), &monitor});
+}
+
+}  // namespace
+
+const Recipe& mlp_recipe() {
+  static const MlpRecipe recipe;
+  return recipe;
+}
+
+const Recipe& elman_recipe() {
+  static const ElmanRecipe recipe;
+  return recipe;
+}
+
+const Recipe& best_recipe() {
+  static const BestRecipe recipe;
+  return recipe;
+}
+
+train::Dataset load(const std::string& folder, train::Monitor& monitor) {
+  return load_for(mlp_recipe(), folder, monitor);
+}
+
+train::Dataset load_spectra(const std::string& folder, train::Monitor& monitor) {
+  return load_for(elman_recipe(), folder, monitor);
+}
+
+}  // namespace neuma::genre
