@@ -1,5 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/composer/features.h>
+#include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/genre/genre.h>
 
 namespace neuma {
@@ -10,6 +12,7 @@ const std::vector<const Recipe*>& all_recipes() {
       &genre::best_recipe(), &genre::mlp_recipe(), &genre::elman_recipe(),
 
       // From MIDI.
+      &composer::svm_recipe(), &composer::forest_recipe(),
 
       // From a table.
   };
@@ -19,10 +22,13 @@ const std::vector<const Recipe*>& all_recipes() {
 const std::vector<const FeatureKind*>& all_feature_kinds() {
   static const std::vector<const FeatureKind*> kinds = {
       // Of audio.
-      &genre::beat_features(), &genre::spectrum_features(), &genre::mel_features(),
+      &genre::beat_features(),
+      &genre::spectrum_features(),
+      &genre::mel_features(),
       &genre::mfcc_features(),
 
       // Of MIDI.
+      &composer::feature_kind(),
   };
   return kinds;
 }

@@ -92,11 +92,17 @@ Settings settings_for(const Recipe& recipe) {
 }
 
 train::Dataset Recipe::load(const DataRequest& request, const Run& run) const {
+  return load_with(request, run, [&](const std::string& path, const Json& used) {
+    return read(path, used, request.model == nullptr);
+  });
+}
+
+train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Reader reader) const {
   const bool to_train = request.model == nullptr;
   const Json used = to_train ? features(run.settings) : request.model->info["features"];
   const train::FileList list = list_labelled(request, endings(), run);
   train::Dataset data = train::read_files(
-      list, [&](const std::string& path) { return read(path, used, to_train); }, *run.monitor);
+      list, [&](const std::string& path) { return reader(path, used); }, *run.monitor);
   data.shape = shape(used);
   data.columns = columns(used);
   data.features = used;

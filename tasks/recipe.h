@@ -90,6 +90,11 @@ class Recipe {
   }
   /// What `train` and `inspect` say about a model beyond its score, such as its coefficients.
   virtual std::string describe(const nn::ModelFile& /*model*/) const { return ""; }
+
+ protected:
+  using Reader = FunctionRef<std::vector<train::Clip>(const std::string&, const Json& features)>;
+  /// The default `load`, for a recipe that takes more from each file than `read` gives.
+  train::Dataset load_with(const DataRequest& request, const Run& run, Reader reader) const;
 };
 
 inline constexpr Setting classes_setting = Setting::text("classes", "A,B", "use only these labels");
