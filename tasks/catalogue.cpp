@@ -3,18 +3,23 @@
 #include <neuma/tasks/composer/features.h>
 #include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/genre/genre.h>
+#include <neuma/tasks/table/recipe.h>
 
 namespace neuma {
 
 const std::vector<const Recipe*>& all_recipes() {
   static const std::vector<const Recipe*> recipes = {
       // From audio.
-      &genre::best_recipe(), &genre::mlp_recipe(), &genre::elman_recipe(),
+      &genre::best_recipe(),
+      &genre::mlp_recipe(),
+      &genre::elman_recipe(),
 
       // From MIDI.
-      &composer::svm_recipe(), &composer::forest_recipe(),
+      &composer::svm_recipe(),
+      &composer::forest_recipe(),
 
       // From a table.
+      &table::recipe(),
   };
   return recipes;
 }

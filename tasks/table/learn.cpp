@@ -1,0 +1,214 @@
+#include <neuma/nn/classic/lda.h>
+#include <neuma/nn/classic/svm.h>
+#include <neuma/nn/classic/trees.h>
+#include <neuma/nn/description.h>
+#include <neuma/nn/layers/activation.h>
+#include <neuma/nn/model.h>
+#include <neuma/tasks/table/learn.h>
+#include <neuma/train/fit.h>
+#include <neuma/train/prepare.h>
+
+#include <algorithm>
+
+namespace neuma::table {
+namespace {
+
+struct LearnerSetting {
+  std::string_view learners;  // Those that it applies to; empty for all.
+  Setting setting;
+};
+
+constexpr LearnerSetting all_settings[] = {
+    {"", Setting::choice("learner", "network|svm|lda|forest|boosting", "what learns")},
+    {"", Setting::choice("balance", "none|weights|smote",
+                         "how to make small classes count as much as large ones")},
+    {"network",
+     Setting::text("layers", "TEXT",
+                   "such as \"dense 64, relu, dense 3\"; the default has two hidden layers of 64")},
+    {"network",
+     Setting::count("epochs", 0, "the most passes over the data; 0 goes by its size", 0)},
+    {"network",
+     Setting::count("patience", 20,
+                    "with 200 rows or more, stop after N epochs without progress; 0 never stops",
+                    0)},
+    {"network", Setting::count("batch", 32, "rows in a step")},
+    {"network", Setting::real("rate", 0.003, "AdamW's learning rate", 1e-9, 10)},
+    {"svm", Setting::choice("kernel", "rbf|linear", "the SVM's kernel")},
+    {"svm", Setting::real("cost", 1, "the SVM's C", 1e-9, 1e9)},
+    {"svm", Setting::real("gamma", 0, "the RBF kernel's gamma; 0 is 1 / inputs", 0, 1e9)},
+    {"forest or boosting",
+     Setting::count("trees", 100, "trees of a forest, or rounds of boosting", 1, 1e5)}};
+
+nn::Graph graph_of(const nn::Shape& shape, const nn::Layers& layers) {
+  return at_place("--layers", [&] { return nn::Graph(shape, layers); });
+}
+
+std::size_t outputs_of(const nn::Graph& graph) {
+  return graph.shape(graph.value_count() - 1).back();
+}
+
+train::FitOptions fit_options(const train::Dataset& data, const Run& run) {
+  constexpr std::size_t enough_steps = 30000, least_rows_to_validate = 200;
+  const Settings& settings = run.settings;
+  const std::size_t batch = settings.count("batch"), epochs = settings.count("epochs");
+  return {.optimizer = nn::AdamW(settings.real("rate")),
+          .epochs = epochs > 0
+                        ? epochs
+                        : std::clamp<std::size_t>(enough_steps * batch / data.size(), 10, 300),
+          .batch = batch,
+          .seed = run.seed(),
+          .schedule = {.kind = train::Schedule::Kind::cosine},
+          .patience = data.size() >= least_rows_to_validate ? settings.count("patience") : 0,
+          .smote = settings.text("balance") == "smote",
+          .monitor = run.monitor};
+}
+
+/// Shifts and scales each target of `data` to mean 0 and deviation 1, and says by how much.
+nn::Scaler standardise_targets(train::Dataset& data) {
+  train::Dataset targets = data;
+  targets.shape = {data.samples[0].y.size()};
+  for (train::Sample& sample : targets.samples) sample.x = sample.y;
+  nn::Scaler scaler = train::fit_scaler(targets);
+  const nn::Tensor scaled = train::scaled_inputs(targets, scaler);
+  const std::span<const float> kept = data.keep({scaled.begin(), scaled.end()});
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    data.samples[i].y = kept.subspan(i * scaled.columns(), scaled.columns());
+  }
+  return scaler;
+}
+
+/// Undoes `standardise_targets` within the last dense layer: d (W x + b) + m = (d W) x + (d b + m).
+nn::Model in_target_units(const nn::Model& model, const nn::Scaler& targets) {
+  nn::Arrays arrays = model.arrays();
+  const std::vector<nn::Parameter>& parameters = model.graph().parameters();
+  const nn::Parameter &matrix = parameters.end()[-2], &vector = parameters.back();
+  nn::Tensor weight = arrays.floats(matrix.name, matrix.shape);
+  nn::Tensor bias = arrays.floats(vector.name, vector.shape);
+  for (std::size_t i = 0; i < bias.size(); ++i) {
+    for (float& value : weight.row(i)) value *= targets.deviation[i];
+    bias[i] = bias[i] * targets.deviation[i] + targets.mean[i];
+  }
+  arrays.all().resize(parameters.size() - 2);
+  arrays.add(matrix.name, weight);
+  arrays.add(vector.name, bias);
+  nn::Model result(model.graph(), arrays);
+  result.scaler = model.scaler;
+  return result;
+}
+
+nn::Model learn_network(train::Dataset data, const std::vector<float>& class_weights,
+                        const Run& run) {
+  const bool classifies = !data.labels.empty();
+  const std::size_t wanted = classifies ? data.labels.size() : data.samples[0].y.size();
+  const std::string text = run.settings.text("layers");
+  nn::Layers layers =
+      nn::parse_layers(text.empty() ? cat("dense 64, relu, dense 64, relu, dense ", wanted) : text);
+  const std::size_t outputs = outputs_of(graph_of(data.shape, layers));
+  if (outputs != wanted && !(classifies && wanted == 2 && outputs == 1)) {
+    fail("--layers ends in ", counted(outputs, "output"), ", but the data has ",
+         counted(wanted, classifies ? "class" : "target"), "; end it with \"dense ", wanted, '"');
+  }
+  train::FitOptions options = fit_options(data, run);
+  options.class_weights = class_weights;
+  options.standardize = layers[0]->kind() != "embedding";  // That takes whole numbers.
+  const std::string last(layers.back()->kind());
+  if (!classifies) {
+    options.loss = nn::Mse();
+  } else if (last == "sigmoid" || outputs == 1) {
+    options.loss = nn::BinaryCrossEntropy();
+    if (last != "sigmoid") layers.emplace_back(nn::Sigmoid());
+  } else if (last != "softmax") {
+    layers.emplace_back(nn::Softmax());
+  }
+
+  const bool scales_targets = !classifies && last == "dense";
+  const nn::Scaler targets = scales_targets ? standardise_targets(data) : nn::Scaler();
+  nn::Model model(data.shape, layers, run.seed());
+  train::fit(model, data, options);
+  return scales_targets ? in_target_units(model, targets) : model;
+}
+
+template <class Learner>
+std::shared_ptr<nn::Predictor> shared(Learner learner) {
+  return std::make_shared<Learner>(std::move(learner));
+}
+
+std::shared_ptr<nn::Predictor> learn_classic(const nn::Tensor& x, const train::Dataset& data,
+                                             const std::vector<float>& class_weights,
+                                             const Run& run) {
+  const Settings& settings = run.settings;
+  const std::string learner = settings.text("learner");
+  const std::size_t classes = data.labels.size(), trees = settings.count("trees");
+  const std::vector<int> labels = data.classes();
+  std::vector<float> y;
+  for (const train::Sample& sample : data.samples)
+    y.insert(y.end(), sample.y.begin(), sample.y.end());
+  if (y.size() > data.size())
+    fail("--learner ", learner, " predicts one target; a network predicts several");
+
+  if (learner == "lda") {
+    if (classes == 0) fail("--learner lda needs classes, but the target is a number");
+    return shared(nn::Lda::classifier(x, labels, classes, {.class_weights = class_weights}));
+  }
+  if (learner == "svm") {
+    const nn::SvmOptions options{
+        .kernel = settings.text("kernel") == "rbf" ? nn::SvmKernel::rbf : nn::SvmKernel::linear,
+        .cost = static_cast<float>(settings.real("cost")),
+        .gamma = static_cast<float>(settings.real("gamma")),
+        .class_weights = class_weights,
+        .seed = run.seed()};
+    return shared(classes > 0 ? nn::Svm::classifier(x, labels, classes, options)
+                              : nn::Svm::regressor(x, y, options));
+  }
+  if (learner == "forest") {
+    const nn::ForestOptions options{
+        .trees = trees, .class_weights = class_weights, .seed = run.seed()};
+    return shared(classes > 0 ? nn::Trees::forest_classifier(x, labels, classes, options)
+                              : nn::Trees::forest_regressor(x, y, options));
+  }
+  const nn::BoostingOptions options{
+      .rounds = trees, .class_weights = class_weights, .seed = run.seed()};
+  return shared(classes > 0 ? nn::Trees::boosted_classifier(x, labels, classes, options)
+                            : nn::Trees::boosted_regressor(x, y, options));
+}
+
+}  // namespace
+
+std::vector<Setting> learner_settings() {
+  std::vector<Setting> settings;
+  for (const LearnerSetting& entry : all_settings) settings.push_back(entry.setting);
+  return settings;
+}
+
+void check_learner_settings(const Settings& settings) {
+  const std::string learner = settings.text("learner");
+  for (const auto& [learners, setting] : all_settings) {
+    const bool applies = learners.empty() || learners.find(learner) != std::string_view::npos;
+    if (applies || settings.value(setting.name) == setting.default_value()) continue;
+    fail("--", setting.name, " is for --learner ", learners, ", not ", learner);
+  }
+}
+
+std::size_t outputs_of_layers(const nn::Shape& shape, const Settings& settings) {
+  const std::string text = settings.text("layers");
+  return text.empty() ? 0 : outputs_of(graph_of(shape, nn::parse_layers(text)));
+}
+
+std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Run& run) {
+  const std::string balance = run.settings.text("balance"), learner = run.settings.text("learner");
+  if (data.samples.empty()) fail("there are no rows left to train on");
+  if (balance != "none" && data.labels.empty())
+    fail("--balance needs classes, but the target is a number");
+  const std::vector<float> weights =
+      balance == "weights" ? train::balanced_weights(data) : std::vector<float>();
+  if (learner == "network") return shared(learn_network(data, weights, run));
+
+  const nn::Scaler scaler = train::fit_scaler(data);
+  const train::Dataset used = balance == "smote" ? train::smote(data, scaler, run.seed()) : data;
+  const std::shared_ptr<nn::Predictor> model =
+      learn_classic(train::scaled_inputs(used, scaler), used, weights, run);
+  model->scaler = scaler;
+  return model;
+}
+
+}  // namespace neuma::table

@@ -1,0 +1,19 @@
+// The learners of the recipe `table`, as its settings choose them.
+#pragma once
+
+#include <neuma/tasks/recipe.h>
+
+namespace neuma::table {
+
+inline constexpr std::size_t most_labels = 4096;
+
+std::vector<Setting> learner_settings();
+/// Throws if a setting belongs to another learner than the chosen one.
+void check_learner_settings(const Settings& settings);
+/// The outputs that --layers gives samples of this shape; 0 without that setting.
+std::size_t outputs_of_layers(const nn::Shape& shape, const Settings& settings);
+
+/// Its scores are class probabilities, or the targets in their own units.
+std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Run& run);
+
+}  // namespace neuma::table
