@@ -3,6 +3,10 @@
 namespace neuma::cli {
 
 Command inspect_command();
+Command notes_command();
+Command render_command();
+Command analyze_command();
+Command melody_command();
 Command features_command();
 Command train_command();
 Command eval_command();
@@ -10,7 +14,8 @@ Command predict_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
-      inspect_command(), features_command(), train_command(), eval_command(), predict_command(),
+      inspect_command(), features_command(), train_command(), eval_command(),   predict_command(),
+      analyze_command(), melody_command(),   notes_command(), render_command(),
   };
   return commands;
 }

@@ -3,6 +3,7 @@
 #include <neuma/base/system.h>
 #include <neuma/cli/command.h>
 #include <neuma/midi/file.h>
+#include <neuma/midi/programs.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
@@ -49,21 +50,45 @@ Facts audio_facts(const std::string& path, bool strict) {
               '\n', repairs_text(s.repairs))};
 }
 
+Facts parts_facts(const midi::Score& score) {
+  Facts facts{Json::array()};
+  for (const midi::Part& part : midi::parts_of(score)) {
+    const std::string& name = score.tracks[part.track].name;
+    const std::string_view instrument = midi::instrument_of(part.notes[0]);
+    facts.json.push(Json::object({{"track", part.track + 1},
+                                  {"channel", part.channel + 1},
+                                  {"name", name},
+                                  {"program", part.notes[0].program},
+                                  {"instrument", instrument},
+                                  {"notes", part.notes.size()}}));
+    facts.text +=
+        cat("  track ", pad_left(cat(part.track + 1), 2), ", channel ",
+            pad_left(cat(part.channel + 1), 2), ": ", counted(part.notes.size(), "note"), ", ",
+            instrument, trim(name).empty() ? "" : cat(", \"", printable(trim(name)), '"'), '\n');
+  }
+  return facts;
+}
+
 Facts midi_facts(const std::string& path, bool strict) {
   const midi::Score score = midi::read(path, {.strict = strict});
-  const double seconds = midi::TempoMap(score).seconds(score.notes_end()).count;
+  const midi::TempoMap map(score);
+  const double seconds = map.seconds(score.end()).count, tempo = map.main_bpm(score.notes_end());
+  const Facts parts = parts_facts(score);
   std::vector<std::string> repairs;
   for (const midi::Repair& repair : score.repairs) repairs.push_back(midi::describe(repair));
-  return {Json::object({{"file", path},
-                        {"format", score.format},
-                        {"ppq", score.ppq},
-                        {"tracks", score.tracks.size()},
-                        {"notes", score.notes.size()},
-                        {"seconds", seconds},
-                        {"repairs", Json::array(repairs)}}),
-          cat("MIDI format ", score.format, ", ", score.ppq, " ticks a beat, ",
-              counted(score.tracks.size(), "track"), ", ", counted(score.notes.size(), "note"),
-              ", ", fixed(seconds, 2), " s\n", repairs_text(repairs))};
+  return {
+      Json::object({{"file", path},
+                    {"format", score.format},
+                    {"ppq", score.ppq},
+                    {"tracks", score.tracks.size()},
+                    {"notes", score.notes.size()},
+                    {"seconds", seconds},
+                    {"tempo", tempo},
+                    {"parts", parts.json},
+                    {"repairs", Json::array(repairs)}}),
+      cat("MIDI format ", score.format, ", ", score.ppq, " ticks a beat, ",
+          counted(score.tracks.size(), "track"), ", ", counted(score.notes.size(), "note"), ", ",
+          fixed(seconds, 2), " s, ", fixed(tempo, 1), " bpm\n", parts.text, repairs_text(repairs))};
 }
 
 /// "a, b" for a list, "key value, key value" for an object.

@@ -2,7 +2,9 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/composer/features.h>
 #include <neuma/tasks/composer/recipes.h>
+#include <neuma/tasks/corpus/roll_features.h>
 #include <neuma/tasks/genre/genre.h>
+#include <neuma/tasks/melody/recipes.h>
 #include <neuma/tasks/table/recipe.h>
 
 namespace neuma {
@@ -15,6 +17,9 @@ const std::vector<const Recipe*>& all_recipes() {
       &genre::elman_recipe(),
 
       // From MIDI.
+      &composer::svm_recipe(),
+      &melody::lda_recipe(),
+      &melody::best_recipe(),
       &composer::svm_recipe(),
       &composer::forest_recipe(),
 
@@ -33,6 +38,8 @@ const std::vector<const FeatureKind*>& all_feature_kinds() {
       &genre::mfcc_features(),
 
       // Of MIDI.
+      &corpus::roll_features(),
+      &melody::channel_features(),
       &composer::feature_kind(),
   };
   return kinds;

@@ -1,4 +1,3 @@
-#include <neuma/base/error.h>
 #include <neuma/base/threads.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/roll.h>
@@ -82,19 +81,18 @@ Analysis analyse(const midi::Score& score, const melody::Finder& finder) {
   return analysis;
 }
 
-std::vector<Analysis> analyse_files(std::span<const std::string> paths,
-                                    const melody::Finder& finder, AnalysisOptions options) {
-  std::vector<Analysis> analyses(paths.size());
-  parallel_job(paths.size(), [&](std::size_t i) {
-    try {
-      const midi::Score score = midi::read(paths[i], {.strict = options.strict});
-      analyses[i] = at_place(paths[i], [&] { return analyse(score, finder); });
-      if (options.fingerprints) analyses[i].fingerprint = midi::fingerprint_of(score);
-    } catch (const Error& error) {
-      analyses[i].error = error.what();
-    }
-    analyses[i].file = paths[i];
-  });
+std::vector<Analysis> analyse_files(std::span<const train::LabelledFile> files,
+                                    const melody::Finder& finder, train::Monitor& monitor,
+                                    AnalysisOptions options) {
+  std::vector<Analysis> analyses(files.size());
+  const auto read = [&](std::size_t i) {
+    const midi::Score score = midi::read(files[i].path, {.strict = options.strict});
+    analyses[i] = analyse(score, finder);
+    if (options.fingerprints) analyses[i].fingerprint = midi::fingerprint_of(score);
+  };
+  const auto use = [&](std::size_t i) { analyses[i].file = files[i].path; };
+  with_workers([&] { train::for_each_file(files, monitor, read, use); });
+  std::erase_if(analyses, [](const Analysis& analysis) { return analysis.file.empty(); });
   return analyses;
 }
 

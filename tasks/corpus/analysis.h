@@ -5,12 +5,12 @@
 #include <neuma/midi/key.h>
 #include <neuma/midi/quantization.h>
 #include <neuma/tasks/melody/finder.h>
+#include <neuma/train/folder.h>
 
 namespace neuma::corpus {
 
 struct Analysis {
   std::string file;
-  std::string error;  // "file: cause" if it could not be read, and then nothing below is set.
 
   int format = 0, ppq = 0;
   std::size_t tracks = 0, notes = 0;
@@ -41,8 +41,10 @@ struct AnalysisOptions {
 
 Analysis analyse(const midi::Score& score, const melody::Finder& finder);
 
-/// One for each path, in order, on all threads. Only one score a thread is in memory at a time.
-std::vector<Analysis> analyse_files(std::span<const std::string> paths,
-                                    const melody::Finder& finder, AnalysisOptions options = {});
+/// In order, on all threads, with one score a thread in memory. The monitor hears of the files that
+/// cannot be read.
+std::vector<Analysis> analyse_files(std::span<const train::LabelledFile> files,
+                                    const melody::Finder& finder, train::Monitor& monitor,
+                                    AnalysisOptions options = {});
 
 }  // namespace neuma::corpus

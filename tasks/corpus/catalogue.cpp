@@ -195,16 +195,7 @@ bool holds_numbers(const Table& table, std::size_t column) {
   return any;
 }
 
-/// Writes the numbers of any table with a decimal point.
-void copy_cell(const Table& table, std::size_t row, std::size_t column, ColumnKind kind,
-               TableWriter& out) {
-  const std::string_view cell = table.cell(row, column);
-  if (kind == number && !cell.empty() && !parse_number(cell)) {
-    out.add(table.number(row, column));
-  } else {
-    out.add(cell);
-  }
-}
+}  // namespace
 
 std::vector<ColumnKind> kinds_of(const Table& table) {
   std::vector<ColumnKind> kinds;
@@ -212,7 +203,15 @@ std::vector<ColumnKind> kinds_of(const Table& table) {
   return kinds;
 }
 
-}  // namespace
+void copy_cell(const Table& table, std::size_t row, std::size_t column, ColumnKind kind,
+               TableWriter& out) {
+  const std::string_view cell = table.cell(row, column);
+  if (kind != number || cell.empty() || parse_number(cell) == table.number(row, column)) {
+    out.add(cell);
+  } else {
+    out.add(table.number(row, column));
+  }
+}
 
 Table catalogue_of(std::span<const Analysis> analyses, bool copies) {
   Builder builder;
@@ -223,12 +222,17 @@ Table catalogue_of(std::span<const Analysis> analyses, bool copies) {
   } else {
     builder.out.end_row();
     for (const Analysis& analysis : analyses) {
-      if (!analysis.error.empty()) continue;
       add_cells(analysis, builder.out);
       builder.out.end_row();
     }
   }
   return builder.finish("the analysis");
+}
+
+Table header_of(const Table& table) {
+  Builder builder;
+  builder.out.add(table.columns()).end_row();
+  return builder.finish(table.name());
 }
 
 Labelled join_labels(const Table& catalogue, const Table& labels) {

@@ -8,9 +8,12 @@
 
 namespace neuma::corpus {
 
-/// A row for each analysis without an error. With `copies`, which needs their fingerprints, only
+/// A row for each analysis. With `copies`, which needs their fingerprints, only
 /// the files that have a copy, group by group, with the columns `group`, `copy` and `copy_of`.
 Table catalogue_of(std::span<const Analysis> analyses, bool copies = false);
+
+/// The same columns with no rows.
+Table header_of(const Table& table);
 
 struct Labelled {
   Table table;
@@ -26,6 +29,10 @@ enum class ColumnKind { text, number, flag, key, numbers, words };
 
 /// By its name if it is one of ours; else `number` if it has numbers and nothing else.
 ColumnKind kind_of(const Table& table, std::size_t column);
+std::vector<ColumnKind> kinds_of(const Table& table);
+/// Writes a cell as it is, but a number with a decimal point whatever mark its table has.
+void copy_cell(const Table& table, std::size_t row, std::size_t column, ColumnKind kind,
+               TableWriter& out);
 /// A cell as its kind of value. An empty cell is null, or an empty list.
 Json value_of(const Table& table, std::size_t row, std::size_t column, ColumnKind kind);
 /// Reads yes, no, true, false, 1 or 0.

@@ -1,4 +1,5 @@
 #include <neuma/tasks/melody/features.h>
+#include <neuma/tasks/melody/line.h>
 
 #include <algorithm>
 #include <array>
@@ -111,12 +112,8 @@ class Ensemble {
   double syllables_ = 0;
 };
 
-}  // namespace
-
-Measures measure(const midi::Score& score) {
-  const std::vector<midi::Part> parts = pitched_parts(score);
-  if (parts.empty()) return {};
-  Measures measures{.channels = channels_of(score, parts)};
+Features features_of(const midi::Score& score, const std::vector<midi::Part>& parts,
+                     const std::vector<Channel>& channels) {
   const Clock clock(score);
   std::vector<Line> lines;
   lines.reserve(parts.size());
@@ -126,11 +123,14 @@ Measures measure(const midi::Score& score) {
 
   Features features;
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const Channel& channel = measures.channels[i];
+    const Channel& channel = channels[i];
     features.names.clear();
     features.add("program", channel.program);
+    features.add("rpat", channel.rpat);
+    features.add("zeros", channel.zeros);
+    features.add("steps", channel.steps);
+    features.add("jumps", channel.jumps);
     features.add("pavg", channel.pavg);
-    features.add("rpat", std::sqrt(channel.rpat));
     features.add("activity", channel.activity);
     features.add("onsets", std::sqrt(lines[i].size()));
     features.add("single", static_cast<double>(lines[i].size()) / channel.notes);
@@ -138,13 +138,25 @@ Measures measure(const midi::Score& score) {
     add_mix(lines[i], mixes[channel.channel], features);
     ensemble.add_to(lines[i], features);
   }
-  measures.features = std::move(features);
+  return features;
+}
+
+}  // namespace
+
+Measures measure(const midi::Score& score) {
+  const std::vector<midi::Part> parts = pitched_parts(score);
+  if (parts.empty()) return {};
+  Measures measures{.channels = channels_of(score, parts)};
+  const Features features = features_of(score, parts, measures.channels);
+  measures.features = nn::Tensor({parts.size(), features.names.size()}, features.values);
   return measures;
 }
 
 std::vector<std::string> feature_names() {
-  const std::vector<const char*> names = measure({.notes = {midi::Note{}}}).features.names;
-  return {names.begin(), names.end()};
+  const midi::Score score{.notes = {midi::Note{}}};
+  const std::vector<midi::Part> parts = pitched_parts(score);
+  const Features features = features_of(score, parts, channels_of(score, parts));
+  return {features.names.begin(), features.names.end()};
 }
 
 }  // namespace neuma::melody

@@ -2,15 +2,20 @@
 // the others and whether it keeps time with the lyrics. Never its name, track or channel number.
 #pragma once
 
+#include <neuma/nn/tensor.h>
 #include <neuma/tasks/melody/channels.h>
-#include <neuma/tasks/melody/line.h>
 
 namespace neuma::melody {
 
-/// All that the models see of a piece's pitched parts.
+/// The first features are those of a `Channel`, which are all that the discriminant needs.
+namespace column {
+enum : std::size_t { program, rpat, zeros, steps, jumps, pavg, activity, basic_count };
+}
+
+/// A piece's pitched parts.
 struct Measures {
   std::vector<Channel> channels;
-  Features features;  // The values are [channels, names].
+  nn::Tensor features;  // [channels, feature_names()]
 };
 
 Measures measure(const midi::Score& score);

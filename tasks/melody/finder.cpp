@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/midi/order.h>
 #include <neuma/tasks/melody/finder.h>
+#include <neuma/tasks/shipped.h>
 
 #include <algorithm>
 #include <bit>
@@ -27,12 +28,12 @@ void add_leads(nn::Tensor& x) {
   }
 }
 
-/// Shlien's rule: the best of the top three that is not a bass and plays for long enough.
-std::optional<std::size_t> choose_by_rule(const std::vector<Candidate>& candidates) {
-  for (std::size_t i = 0; i < candidates.size() && i < 3; ++i) {
-    if (candidates[i].pavg >= 45 && candidates[i].activity >= 0.3) return i;
-  }
-  return std::nullopt;
+std::vector<std::uint32_t> best_first(std::span<const float> scores) {
+  std::vector<std::int64_t> keys;
+  // The bits of a probability rise with it.
+  for (const float score : scores)
+    keys.push_back(-std::int64_t{std::bit_cast<std::uint32_t>(score)});
+  return midi::rising_order(keys);
 }
 
 std::vector<std::string> names_for(Method method) {
@@ -44,24 +45,17 @@ const char* name_of(Method method) { return method == Method::lda ? "lda" : "tre
 
 }  // namespace
 
-nn::Tensor inputs_of(Method method, const Measures& measures, const ProgramRates& rates) {
-  const std::size_t count = measures.features.names.size();
-  const std::size_t width = method == Method::lda ? std::size(lda_feature_names) : 2 * (1 + count);
-  nn::Tensor x({measures.channels.size(), width});
+nn::Tensor inputs_of(Method method, const nn::Tensor& features, const ProgramRates& rates) {
+  const bool lda = method == Method::lda;
+  nn::Tensor x(
+      {features.rows(), lda ? std::size(lda_feature_names) : 2 * (1 + features.columns())});
   for (std::size_t i = 0; i < x.rows(); ++i) {
-    const Channel& channel = measures.channels[i];
-    x(i, 0) = rates[channel.program];
-    if (method == Method::trees) {
-      std::copy_n(&measures.features.values[i * count], count, &x(i, 1));
-    } else {
-      x(i, 1) = channel.rpat;
-      x(i, 2) = channel.zeros;
-      x(i, 3) = channel.steps;
-      x(i, 4) = channel.jumps;
-      x(i, 5) = channel.pavg;
-    }
+    const std::span<const float> row = features.row(i);
+    const std::span<const float> used = lda ? row.subspan(column::rpat, x.columns() - 1) : row;
+    x(i, 0) = rates[static_cast<int>(row[column::program])];
+    std::copy(used.begin(), used.end(), &x(i, 1));
   }
-  if (method == Method::trees) add_leads(x);
+  if (!lda) add_leads(x);
   return x;
 }
 
@@ -73,7 +67,7 @@ Finder::Finder(const nn::ModelFile& file) {
   const Json* method = file.info.find("melody_method");
   if (method == nullptr) fail("not a melody model");
   method_ = method->string() == name_of(Method::lda) ? Method::lda : Method::trees;
-  if (file.info["feature_names"].strings() != names_for(method_)) {
+  if (file.info["inputs"].strings() != names_for(method_)) {
     fail("this melody model was trained on other features than this version measures");
   }
   const nn::Tensor rates = file.extras.floats("program_rates", {rates_.size()});
@@ -86,31 +80,52 @@ Finder::Finder(const nn::ModelFile& file) {
 nn::ModelFile Finder::to_file() const {
   nn::ModelFile file;
   file.info.set("melody_method", name_of(method_));
-  file.info.set("feature_names", Json::array(names_for(method_)));
+  file.info.set("inputs", Json::array(names_for(method_)));
   file.extras.add("program_rates", {rates_.size()}, rates_);
   file.add("melody", predictor_);
   return file;
 }
 
-Ranking Finder::rank(const Measures& measures) const {
-  Ranking ranking;
-  if (measures.channels.empty()) return ranking;
-  const nn::Tensor scores = predictor_->predict(inputs_of(method_, measures, rates_));
-  if (scores.columns() != 2) fail("expected 2 classes in a melody model, found ", scores.columns());
-  ranking.candidates.reserve(scores.rows());
-  for (std::size_t i = 0; i < scores.rows(); ++i) {
-    ranking.candidates.push_back({measures.channels[i], scores(i, 1)});
+std::vector<float> Finder::scores(const nn::Tensor& features) const {
+  const nn::Tensor both = predictor_->predict(inputs_of(method_, features, rates_));
+  if (both.columns() != 2) fail("expected 2 classes in a melody model, found ", both.columns());
+  std::vector<float> result(both.rows());
+  for (std::size_t i = 0; i < both.rows(); ++i) result[i] = both(i, 1);
+  return result;
+}
+
+std::optional<std::size_t> Finder::choose(const nn::Tensor& features,
+                                          std::span<const float> scores) const {
+  const std::vector<std::uint32_t> order = best_first(scores);
+  if (method_ == Method::trees) {
+    if (scores[order[0]] < least_melody_score) return std::nullopt;
+    return order[0];
   }
-  // The bits of a probability rise with it.
-  midi::sort_by(ranking.candidates, [](const Candidate& candidate) {
-    return -std::int64_t{std::bit_cast<std::uint32_t>(candidate.score)};
-  });
-  if (method_ == Method::lda) {
-    ranking.chosen = choose_by_rule(ranking.candidates);
-  } else if (ranking.candidates[0].score >= least_melody_score) {
-    ranking.chosen = 0;
+  // Shlien's rule: the best of the top three that is not a bass and plays for long enough.
+  for (std::size_t i = 0; i < order.size() && i < 3; ++i) {
+    const std::span<const float> part = features.row(order[i]);
+    if (part[column::pavg] >= 45 && part[column::activity] >= 0.3F) return order[i];
+  }
+  return std::nullopt;
+}
+
+Ranking Finder::rank(const midi::Score& score) const {
+  const Measures measures = measure(score);
+  if (measures.channels.empty()) return {};
+  const std::vector<float> chances = scores(measures.features);
+  const std::optional<std::size_t> choice = choose(measures.features, chances);
+  Ranking ranking;
+  ranking.candidates.reserve(chances.size());
+  for (const std::size_t i : best_first(chances)) {
+    if (i == choice) ranking.chosen = ranking.candidates.size();
+    ranking.candidates.push_back({measures.channels[i], chances[i]});
   }
   return ranking;
+}
+
+Finder load_finder(const std::string& model) {
+  const nn::ModelFile file = load_model(model);
+  return at_place(model, [&] { return Finder(file); });
 }
 
 midi::Score extract(const midi::Score& score, const Channel& part) {

@@ -1,6 +1,6 @@
 // Finds the part of a piece that carries the melody.
 //
-//     const melody::Finder finder(nn::ModelFile::load("melody.safetensors"));
+//     const melody::Finder finder = melody::load_finder();
 //     const melody::Ranking ranking = finder.rank(score);
 //     if (ranking.melody()) midi::write("tune.mid", melody::extract(score, *ranking.melody()));
 #pragma once
@@ -36,8 +36,8 @@ using ProgramRates = std::array<float, 128>;
 inline constexpr const char* lda_feature_names[] = {"prgP",  "rpat",  "zeros",
                                                     "steps", "jumps", "pavg"};
 
-/// A model's input, as [channels, features].
-nn::Tensor inputs_of(Method method, const Measures& measures, const ProgramRates& rates);
+/// A model's input, from the features of all the parts of one piece.
+nn::Tensor inputs_of(Method method, const nn::Tensor& features, const ProgramRates& rates);
 
 class Finder {
  public:
@@ -47,8 +47,11 @@ class Finder {
   nn::ModelFile to_file() const;
 
   /// Many threads may call these at once.
-  Ranking rank(const midi::Score& score) const { return rank(measure(score)); }
-  Ranking rank(const Measures& measures) const;
+  Ranking rank(const midi::Score& score) const;
+  /// The steps of `rank`, on the features of a piece's parts: a score for each, and the choice.
+  std::vector<float> scores(const nn::Tensor& features) const;
+  std::optional<std::size_t> choose(const nn::Tensor& features,
+                                    std::span<const float> scores) const;
 
   Method method() const { return method_; }
   const nn::Predictor& predictor() const { return *predictor_; }
@@ -59,6 +62,9 @@ class Finder {
   std::shared_ptr<const nn::Predictor> predictor_;
   ProgramRates rates_{};
 };
+
+/// From a model file, or from the shipped model of that name.
+Finder load_finder(const std::string& model = "melody");
 
 /// One part alone, with its channel's controls and the piece's tempos, signatures and lyrics.
 midi::Score extract(const midi::Score& score, const Channel& part);

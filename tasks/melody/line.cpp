@@ -1,5 +1,4 @@
-// Counts enter by their square roots, and all else as shares or rates, so that no feature needs
-// more than exactly rounded arithmetic.
+// Most features are shares or rates a second, so that pieces of any length and tempo compare.
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/melody/line.h>
 #include <neuma/tasks/melody/tally.h>
@@ -73,7 +72,6 @@ void add_intervals(const Line& line, Features& features) {
   features.add("leaps",
                (sizes[8] + sizes[9] + sizes[10] + sizes[11] + sizes[12] + sizes[13]) / moves);
   features.add("stepwise", ratio(sizes[1] + sizes[2], moves - sizes[0]));
-  features.add("steps", std::sqrt(sizes[1] + sizes[2]));
   features.add("mean_move", ratio(total, moves - sizes[0]));
   features.add("turns", turns / moves);
   features.add("returns", returns / moves);

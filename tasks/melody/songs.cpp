@@ -1,6 +1,11 @@
 #include <neuma/base/error.h>
+#include <neuma/base/files.h>
 #include <neuma/base/random.h>
+#include <neuma/midi/file.h>
+#include <neuma/midi/fingerprint.h>
+#include <neuma/tasks/file_table.h>
 #include <neuma/tasks/melody/songs.h>
+#include <neuma/tasks/melody/synthetic.h>
 
 #include <algorithm>
 
@@ -17,31 +22,34 @@ std::size_t place_of(const std::vector<Channel>& channels, int track, int channe
          channels.begin();
 }
 
-/// The song with only the parts for which `kept` is true, and its drums.
-Song reduced(midi::Score score, const Song& whole, const std::vector<bool>& kept) {
+/// The piece with only its drums and the parts for which `kept` is true.
+Song reduced(midi::Score score, const std::vector<Channel>& parts, const Song& whole,
+             const std::vector<bool>& kept) {
   std::erase_if(score.notes, [&](const midi::Note& note) {
-    return !note.is_drum() && !kept[place_of(whole.measures.channels, note.track, note.channel)];
+    return !note.is_drum() && !kept[place_of(parts, note.track, note.channel)];
   });
-  Song song{.measures = measure(score)};
+  Song song{.features = measure(score).features};
   for (std::size_t i = 0; i < kept.size(); ++i) {
-    if (kept[i]) song.is_melody.push_back(whole.is_melody[i]);
+    if (kept[i]) song.labels.push_back(whole.labels[i]);
   }
   return song;
 }
 
-Example example_of(const midi::Score& score, Song whole, std::uint64_t seed) {
-  Random random(seed);
+/// By `Version`.
+std::vector<Song> versions_of(const midi::Score& score, const Measures& measures,
+                              std::vector<int> labels, bool augment) {
+  const Song whole{.features = measures.features, .labels = std::move(labels)};
+  if (!augment) return {whole};
+  Random random(hash(bytes_of(whole.features)));
   const double share = random.uniform();
   std::vector<bool> thinned, backing;
-  for (const int is_melody : whole.is_melody) {
+  for (const int is_melody : whole.labels) {
     const double draw = random.uniform();
     thinned.push_back(is_melody == 1 || draw < share * share);
     backing.push_back(is_melody == 0 && draw < share);
   }
-  Example example{.thinned = reduced(score, whole, thinned),
-                  .backing = reduced(score, whole, backing)};
-  example.whole = std::move(whole);
-  return example;
+  return {whole, reduced(score, measures.channels, whole, thinned),
+          reduced(score, measures.channels, whole, backing)};
 }
 
 bool has_any(std::string_view name, std::initializer_list<std::string_view> words) {
@@ -51,13 +59,102 @@ bool has_any(std::string_view name, std::initializer_list<std::string_view> word
   return false;
 }
 
-}  // namespace
-
-bool Song::has_melody() const { return std::count(is_melody.begin(), is_melody.end(), 1) > 0; }
-
-bool Song::has_melody_in(const Channel& part) const {
-  return is_melody[place_of(measures.channels, part.track, part.channel)] == 1;
+/// The channels, from 0, that a cell such as "4" or "3 4" gives from 1. "none" gives none.
+std::vector<int> channels_in(const FileTable& table, std::size_t n) {
+  std::string text = lower(table.value(n));
+  if (text == "none") return {};
+  // A spreadsheet may have turned a lone 4 into "4,0" or "4.00".
+  const std::size_t mark = text.find_last_not_of('0');
+  if (mark != std::string::npos && (text[mark] == '.' || text[mark] == ',')) text.resize(mark);
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c == ',' || c == ';'; }, ' ');
+  std::vector<int> channels;
+  for (const std::string& word : split(trim(text), ' ')) {
+    if (word.empty() && !channels.empty()) continue;
+    const std::int64_t channel = parse_integer(word).value_or(0);
+    if (channel < 1 || channel > midi::channel_count) {
+      fail(table.place(n), ": expected channels from 1 to 16 or 'none', found '",
+           printable(table.value(n)), "'");
+    }
+    channels.push_back(static_cast<int>(channel) - 1);
+  }
+  return channels;
 }
+
+std::vector<int> labels_by_channel(const std::vector<Channel>& parts,
+                                   const std::vector<int>& channels) {
+  if (parts.empty()) fail("it has no pitched notes");
+  std::vector<int> labels;
+  for (const Channel& part : parts) {
+    labels.push_back(std::count(channels.begin(), channels.end(), part.channel) > 0 ? 1 : 0);
+  }
+  if (!channels.empty() && std::count(labels.begin(), labels.end(), 1) == 0) {
+    fail("its melody is labelled as channel ", channels[0] + 1, ", which has no pitched notes");
+  }
+  return labels;
+}
+
+/// Empty if no name marks a melody.
+std::vector<int> labels_by_name(const std::vector<Channel>& parts,
+                                const std::vector<midi::Track>& tracks) {
+  std::vector<int> parts_in(tracks.size()), labels;
+  for (const Channel& part : parts) ++parts_in.at(part.track);
+  // The name of a track with several channels marks none of them: it may be the song's title.
+  for (const Channel& part : parts) {
+    labels.push_back(parts_in[part.track] == 1 && names_melody(tracks[part.track].name) ? 1 : 0);
+  }
+  return std::count(labels.begin(), labels.end(), 1) > 0 ? labels : std::vector<int>();
+}
+
+train::Dataset empty_data(Method method) {
+  train::Dataset data;
+  data.labels = {"accompaniment", "melody"};
+  data.columns = feature_names();
+  if (method == Method::lda) data.columns.resize(column::basic_count);
+  data.shape = {data.columns.size()};
+  return data;
+}
+
+void add_versions(train::Dataset& data, std::size_t source, const std::vector<Song>& versions) {
+  for (std::size_t version = 0; version < versions.size(); ++version) {
+    const Song& song = versions[version];
+    for (std::size_t i = 0; i < song.labels.size(); ++i) {
+      const std::span<const float> row = song.features.row(i).first(data.columns.size());
+      data.samples.push_back({.x = data.keep({row.begin(), row.end()}),
+                              .label = song.labels[i],
+                              .source = source,
+                              .start = static_cast<double>(version),
+                              .augmented = version > 0});
+    }
+  }
+}
+
+/// The files to read and, if a table labels them, the melody channels of each.
+struct Listing {
+  std::vector<train::LabelledFile> files;
+  std::vector<std::vector<int>> channels;
+};
+
+Listing list_songs(const DataRequest& request, const Run& run) {
+  if (!is_folder(request.path)) fail(request.path, ": not a folder");
+  if (!request.classes.empty()) fail("--classes does not apply to melodies");
+  Listing listing;
+  if (!run.settings.is_given("labels")) {
+    listing.files = train::list_files({&request.path, 1}, midi::file_endings, *run.monitor);
+    std::erase_if(listing.files, [&](const auto& file) { return !request.wants(file.name); });
+    return listing;
+  }
+  const FileTable table(run.settings.text("labels"), "channels");
+  for (std::size_t n = 0; n < table.names().size(); ++n) {
+    const std::string& name = table.names()[n];
+    if (!request.wants(name)) continue;
+    listing.files.push_back({name.starts_with('/') ? name : join_path(request.path, name), name});
+    listing.channels.push_back(channels_in(table, n));
+  }
+  return listing;
+}
+
+}  // namespace
 
 bool names_melody(std::string_view track_name) {
   const std::string name = lower(trim(track_name));
@@ -67,53 +164,79 @@ bool names_melody(std::string_view track_name) {
   return tune && !has_any(name, {"counter", "contr", "back", "harmony", "echo", "melodic", "bass"});
 }
 
-std::vector<int> channels_in(const Table& table, std::size_t row, std::size_t column) {
-  std::string text = lower(table.text(row, column));
-  if (text == "none") return {};
-  // A spreadsheet may have turned a lone 4 into "4,0".
-  const std::optional<double> alone = table.try_number(row, column);
-  if (alone && *alone >= 1 && *alone <= midi::channel_count && *alone == static_cast<int>(*alone)) {
-    return {static_cast<int>(*alone) - 1};
+train::Dataset load_songs(const DataRequest& request, const Run& run, Method method) {
+  const Listing listing = list_songs(request, run);
+  const bool by_name = listing.channels.empty();
+  std::vector<std::vector<Song>> versions(listing.files.size());
+  std::vector<midi::Fingerprint> fingerprints(listing.files.size());
+  const auto read = [&](std::size_t i) {
+    const midi::Score score = midi::read(listing.files[i].path);
+    const auto is_named = [](const midi::Track& track) { return names_melody(track.name); };
+    if (by_name && std::none_of(score.tracks.begin(), score.tracks.end(), is_named)) return;
+    const Measures measures = measure(score);
+    const std::vector<int> labels = by_name
+                                        ? labels_by_name(measures.channels, score.tracks)
+                                        : labels_by_channel(measures.channels, listing.channels[i]);
+    if (labels.empty()) return;
+    versions[i] =
+        versions_of(score, measures, labels, method == Method::trees && request.model == nullptr);
+    fingerprints[i] = midi::fingerprint_of(score);
+  };
+
+  train::Dataset data = empty_data(method);
+  std::vector<const midi::Fingerprint*> pieces;
+  std::size_t unnamed = 0;
+  train::for_each_file(listing.files, *run.monitor, read, [&](std::size_t i) {
+    if (versions[i].empty()) return void(++unnamed);
+    const train::LabelledFile& file = listing.files[i];
+    add_versions(data, data.add_source(file.path, file.name), std::vector(std::move(versions[i])));
+    pieces.push_back(&fingerprints[i]);
+  });
+  if (data.samples.empty()) {
+    fail(request.path, by_name ? ": no file has a track named like \"melody\"; give --labels"
+                               : ": none of the labelled files could be used");
   }
-  std::replace_if(
-      text.begin(), text.end(), [](char c) { return c == ',' || c == ';'; }, ' ');
-  std::vector<int> channels;
-  for (const std::string& word : split(text, ' ')) {
-    if (word.empty()) continue;
-    const std::int64_t channel = parse_integer(word).value_or(0);
-    if (channel < 1 || channel > midi::channel_count) {
-      fail(table.place(row, column), ": expected channels from 1 to 16 or 'none', found '",
-           printable(table.text(row, column)), "'");
+  if (unnamed > 0)
+    run.monitor->note(
+        cat("left out ", counted(unnamed, "file"), " with no track named like \"melody\""));
+
+  const midi::Copies copies = midi::find_copies(pieces);
+  for (std::size_t source = 0; source < pieces.size(); ++source)
+    data.join(source, copies.near[source]);
+  if (run.settings.text("group") == "folder") train::group_by_folder(data);
+  return data;
+}
+
+train::Dataset synthetic_songs(std::size_t count, Method method) {
+  train::Dataset data = empty_data(method);
+  for (std::size_t seed = 0; seed < count; ++seed) {
+    const SyntheticSong song = synthetic_song(seed);
+    const Measures measures = measure(song.score);
+    const std::vector<int> labels = labels_by_channel(measures.channels, {song.melody_channel});
+    const std::string name = cat("synthetic song ", seed);
+    add_versions(data, data.add_source(name, name),
+                 versions_of(song.score, measures, labels, method == Method::trees));
+  }
+  return data;
+}
+
+std::vector<Song> songs_in(const train::Dataset& data) {
+  std::vector<Song> songs;
+  for (std::size_t next = 0; next < data.size();) {
+    const train::Sample& first = data.samples[next];
+    Song song{.version = static_cast<Version>(static_cast<int>(first.start)),
+              .source = first.source};
+    std::vector<float> values;
+    for (; next < data.size(); ++next) {
+      const train::Sample& part = data.samples[next];
+      if (part.source != first.source || part.start != first.start) break;
+      values.insert(values.end(), part.x.begin(), part.x.end());
+      song.labels.push_back(part.label);
     }
-    channels.push_back(static_cast<int>(channel) - 1);
+    song.features = nn::Tensor({song.labels.size(), data.shape.back()}, values);
+    songs.push_back(std::move(song));
   }
-  return channels;
-}
-
-Example label_by_channels(const midi::Score& score, std::span<const int> channels,
-                          std::uint64_t seed) {
-  Song song{.measures = measure(score)};
-  for (const Channel& part : song.measures.channels) {
-    song.is_melody.push_back(std::count(channels.begin(), channels.end(), part.channel) > 0);
-  }
-  if (!channels.empty() && !song.has_melody()) {
-    fail("its melody is labelled as channel ", channels[0] + 1, ", which has no pitched notes");
-  }
-  return example_of(score, std::move(song), seed);
-}
-
-std::optional<Example> label_by_names(const midi::Score& score, std::uint64_t seed) {
-  const auto is_named = [](const midi::Track& track) { return names_melody(track.name); };
-  if (std::none_of(score.tracks.begin(), score.tracks.end(), is_named)) return std::nullopt;
-  Song song{.measures = measure(score)};
-  std::vector<int> parts_in(score.tracks.size());
-  for (const Channel& part : song.measures.channels) ++parts_in.at(part.track);
-  // The name of a track with several channels marks none of them: it may be the song's title.
-  for (const Channel& part : song.measures.channels) {
-    song.is_melody.push_back(parts_in[part.track] == 1 && is_named(score.tracks[part.track]));
-  }
-  if (!song.has_melody()) return std::nullopt;
-  return example_of(score, std::move(song), seed);
+  return songs;
 }
 
 }  // namespace neuma::melody

@@ -1,37 +1,34 @@
-// Pieces whose melody is known, measured for training and scoring.
+// Pieces whose melody is known, as a data set. A sample is one part, labelled 1 if it is a melody,
+// and its `start` holds the `Version` of the piece that it belongs to.
 #pragma once
 
-#include <neuma/base/table.h>
-#include <neuma/tasks/melody/features.h>
+#include <neuma/tasks/melody/finder.h>
+#include <neuma/tasks/recipe.h>
 
 namespace neuma::melody {
 
-struct Song {
-  Measures measures;
-  std::vector<int> is_melody;  // 0 or 1 for each of the measures' channels.
-
-  bool has_melody() const;
-  /// Whether this part is labelled as a melody.
-  bool has_melody_in(const Channel& part) const;
-};
-
-/// A piece, and versions of it with parts taken out. These teach a model that a tune can stand
+/// The trees also train on each piece with random parts taken out, to learn that a tune can stand
 /// alone, and that the best part of a backing track is still no melody.
-struct Example {
-  Song whole, thinned, backing;
+enum class Version { whole, thinned, backing };
+
+/// The parts of one version of one piece.
+struct Song {
+  nn::Tensor features;
+  std::vector<int> labels;
+  Version version = Version::whole;
+  std::size_t source = 0;
 };
 
 /// Whether a track's name says that it holds the tune: "Melody 1", "lead vocal", but not
 /// "Counter melody" or "Backing vocals".
 bool names_melody(std::string_view track_name);
 
-/// The channels, from 0, that a cell such as "4" or "3 4" gives from 1. "none" gives none.
-std::vector<int> channels_in(const Table& table, std::size_t row, std::size_t column);
+/// Labels come from the table that `--labels` names (columns `file`, `channels`), or else from the
+/// tracks' names. Copies of a piece are grouped.
+train::Dataset load_songs(const DataRequest& request, const Run& run, Method method);
+train::Dataset synthetic_songs(std::size_t count, Method method);
 
-/// Throws if none of the `channels` has pitched notes. `seed` picks the parts to take out.
-Example label_by_channels(const midi::Score& score, std::span<const int> channels,
-                          std::uint64_t seed);
-/// Nothing if no track's name marks a melody.
-std::optional<Example> label_by_names(const midi::Score& score, std::uint64_t seed);
+/// In the order of the samples.
+std::vector<Song> songs_in(const train::Dataset& data);
 
 }  // namespace neuma::melody

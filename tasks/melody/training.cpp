@@ -14,21 +14,20 @@ namespace {
 constexpr std::size_t groups = 5;
 
 double share(std::size_t part, std::size_t whole) { return whole > 0 ? 1.0 * part / whole : 0; }
+int program_of(const train::Sample& part) { return static_cast<int>(part.x[column::program]); }
 
 /// Each program starts with `prior` imaginary parts of the average rate, so that a rare one says
-/// little. Examples whose index modulo `groups` is `left_out` are not counted.
-ProgramRates program_rates(Examples examples, double prior, std::size_t left_out = groups) {
+/// little. Pieces whose number modulo `groups` is `left_out` are not counted.
+ProgramRates program_rates(const train::Dataset& data, double prior,
+                           std::size_t left_out = groups) {
   std::array<std::size_t, 128> parts{}, melodies{};
   std::size_t all_parts = 0, all_melodies = 0;
-  for (std::size_t i = 0; i < examples.size(); ++i) {
-    const Song& song = examples[i]->whole;
-    for (std::size_t k = 0; k < song.is_melody.size() && i % groups != left_out; ++k) {
-      const int program = song.measures.channels[k].program;
-      ++parts[program];
-      ++all_parts;
-      melodies[program] += song.is_melody[k];
-      all_melodies += song.is_melody[k];
-    }
+  for (const train::Sample& part : data.samples) {
+    if (part.augmented || part.source % groups == left_out) continue;
+    ++parts[program_of(part)];
+    ++all_parts;
+    melodies[program_of(part)] += part.label;
+    all_melodies += part.label;
   }
   const double average = share(all_melodies, all_parts);
   ProgramRates rates;
@@ -40,63 +39,66 @@ ProgramRates program_rates(Examples examples, double prior, std::size_t left_out
   return rates;
 }
 
-/// The parts of many songs, one row each.
+/// A model's inputs for the parts of many songs.
 struct Rows {
   std::vector<float> values, weights;
   std::vector<int> labels;
 
-  void add(Method method, const Song& song, const ProgramRates& rates, float weight) {
-    const nn::Tensor x = inputs_of(method, song.measures, rates);
+  void add(Method method, const Song& song, const ProgramRates& rates) {
+    constexpr float weight_by_version[] = {1, 0.3F, 0.6F};
+    const nn::Tensor x = inputs_of(method, song.features, rates);
     values.insert(values.end(), x.begin(), x.end());
-    labels.insert(labels.end(), song.is_melody.begin(), song.is_melody.end());
-    weights.resize(labels.size(), weight);
+    labels.insert(labels.end(), song.labels.begin(), song.labels.end());
+    weights.resize(labels.size(), weight_by_version[static_cast<int>(song.version)]);
   }
 
   nn::Tensor matrix() const {
-    const auto melodies = std::count(labels.begin(), labels.end(), 1);
-    if (melodies == 0 || melodies == std::ssize(labels)) {
-      fail("training needs both melodies and other channels, found ", melodies, " and ",
-           labels.size() - melodies);
-    }
+    if (labels.empty()) fail("there are no songs to train on");
     return {{labels.size(), values.size() / labels.size()}, values};
   }
 };
 
-std::string padded(std::string text, std::size_t width) {
-  return text.insert(0, width - std::min(width, text.size()), ' ');
+double median_of(std::vector<const train::Sample*> parts, std::size_t feature) {
+  midi::sort_by(parts, [&](const train::Sample* part) {
+    return static_cast<std::int64_t>(part->x[feature] * 1e6);
+  });
+  return (parts[(parts.size() - 1) / 2]->x[feature] + parts[parts.size() / 2]->x[feature]) / 2.0;
 }
 
-template <class Value>
-double median_of(std::vector<Channel> parts, Value Channel::*field) {
-  midi::sort_by(parts,
-                [&](const Channel& part) { return static_cast<std::int64_t>(part.*field * 1e6); });
-  return (parts[(parts.size() - 1) / 2].*field + parts[parts.size() / 2].*field) / 2.0;
+std::string text_of(const Json& figures) {
+  const auto at = [&](const char* key) { return fixed(figures[key].number(), 3); };
+  std::string text =
+      cat("Each of ", counted(figures["channels"].count(), "channel"), " by itself:\n");
+  text += cat("  accuracy ", at("accuracy"), ", balanced ", at("balanced_accuracy"), '\n');
+  text += cat("  melody: precision ", at("precision"), ", recall ", at("recall"), '\n');
+  text += cat("  other:  precision ", at("other_precision"), ", recall ", at("other_recall"), '\n');
+  text += cat("One answer for each of ", counted(figures["files"].count(), "file"), ":\n");
+  text += cat("  top1 ", at("top1"), ", melody missed ", at("miss_rate"), '\n');
+  return text + cat("  false positives: ", at("wrong_rate"), " of the files, ",
+                    at("false_positive_rate"), " of the other channels\n");
 }
 
 }  // namespace
 
-Finder fit_lda(Examples examples) {
-  const ProgramRates rates = program_rates(examples, 0);
+Finder fit_lda(const train::Dataset& data) {
+  const ProgramRates rates = program_rates(data, 0);
   Rows rows;
-  for (const Example* example : examples) rows.add(Method::lda, example->whole, rates, 1);
+  for (const Song& song : songs_in(data)) rows.add(Method::lda, song, rates);
   const nn::Tensor x = rows.matrix();
   const nn::LdaOptions options{.class_weights = nn::balanced_class_weights(rows.labels, 2)};
   return {Method::lda, std::make_shared<nn::Lda>(nn::Lda::classifier(x, rows.labels, 2, options)),
           rates};
 }
 
-Finder fit_trees(Examples examples, std::size_t rounds, std::uint64_t seed) {
+Finder fit_trees(const train::Dataset& data, std::size_t rounds, std::uint64_t seed) {
   // A song's own labels stay out of its program rates, or the trees would trust the rates too much.
   constexpr double prior = 10;
+  std::array<ProgramRates, groups> rates{};
+  for (std::size_t group = 0; group < groups; ++group)
+    rates[group] = program_rates(data, prior, group);
   Rows rows;
-  for (std::size_t group = 0; group < groups; ++group) {
-    const ProgramRates rates = program_rates(examples, prior, group);
-    for (std::size_t i = group; i < examples.size(); i += groups) {
-      rows.add(Method::trees, examples[i]->whole, rates, 1);
-      rows.add(Method::trees, examples[i]->thinned, rates, 0.3F);
-      rows.add(Method::trees, examples[i]->backing, rates, 0.6F);
-    }
-  }
+  for (const Song& song : songs_in(data))
+    rows.add(Method::trees, song, rates[song.source % groups]);
   const nn::BoostingOptions options{.rounds = rounds,
                                     .rate = 0.05F,
                                     .most_leaves = 12,
@@ -106,42 +108,47 @@ Finder fit_trees(Examples examples, std::size_t rounds, std::uint64_t seed) {
                                     .feature_share = 0.15F,
                                     .row_weights = rows.weights,
                                     .seed = seed};
-  auto trees = std::make_shared<nn::Trees>(
-      nn::Trees::boosted_classifier(rows.matrix(), rows.labels, 2, options));
-  return {Method::trees, std::move(trees), program_rates(examples, prior)};
+  const nn::Trees trees = nn::Trees::boosted_classifier(rows.matrix(), rows.labels, 2, options);
+  return {Method::trees, std::make_shared<nn::Trees>(trees), program_rates(data, prior)};
 }
 
-void Results::add(const Finder& finder, Examples examples) {
-  for (const Example* example : examples) {
-    const Song& song = example->whole;
-    const Ranking ranking = finder.rank(song.measures);
-    const bool found = ranking.chosen && song.has_melody_in(*ranking.melody());
-    ++files_;
-    right_ += found || (!ranking.chosen && !song.has_melody());
-    with_melody_ += song.has_melody();
-    missed_ += song.has_melody() && !found;
-    false_picks_ += ranking.chosen && !found;
-    for (const Candidate& candidate : ranking.candidates) {
-      ++channels_[song.has_melody_in(candidate) ? 1 : 0][candidate.score > 0.5F ? 1 : 0];
+nn::Tensor score_parts(const Finder& finder, const train::Dataset& data) {
+  nn::Tensor result({data.size(), 3});
+  std::size_t row = 0;
+  for (const Song& song : songs_in(data)) {
+    const std::vector<float> scores = finder.scores(song.features);
+    if (const auto choice = finder.choose(song.features, scores)) result(row + *choice, 2) = 1;
+    for (const float score : scores) {
+      result(row, 0) = 1 - score;
+      result(row++, 1) = score;
     }
-    if (example->backing.is_melody.empty()) continue;
-    ++backings_;
-    backings_known_ += !finder.rank(example->backing.measures).chosen;
   }
+  return result;
 }
 
-double Results::top1() const { return share(right_, files_); }
-
-Json Results::summary() const {
-  const auto& n = channels_;
+train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores) {
+  std::size_t n[2][2] = {};  // Parts, by [is a melody][is called one].
+  std::size_t files = 0, with_melody = 0, found = 0, wrong = 0, rightly_none = 0, row = 0;
+  for (const Song& song : songs_in(data)) {
+    int chosen_label = train::no_label;
+    for (const int label : song.labels) {
+      ++n[label][scores(row, 1) >= 0.5F ? 1 : 0];
+      if (scores(row++, 2) == 1) chosen_label = label;
+    }
+    const bool has_melody = std::count(song.labels.begin(), song.labels.end(), 1) > 0;
+    ++files;
+    with_melody += has_melody;
+    found += chosen_label == 1;
+    wrong += chosen_label == 0;
+    rightly_none += chosen_label == train::no_label && !has_melody;
+  }
   const std::size_t others = n[0][0] + n[0][1], melodies = n[1][0] + n[1][1];
-  return Json::object({
-      {"top1", top1()},
-      {"files", files_},
-      {"miss_rate", share(missed_, with_melody_)},
-      {"wrong_rate", share(false_picks_, files_)},
-      {"false_positive_rate", share(false_picks_, others)},
-      {"none_for_backing", share(backings_known_, backings_)},
+  const Json figures = Json::object({
+      {"top1", share(found + rightly_none, files)},
+      {"files", files},
+      {"miss_rate", share(with_melody - found, with_melody)},
+      {"wrong_rate", share(wrong, files)},
+      {"false_positive_rate", share(wrong, others)},
       {"channels", others + melodies},
       {"accuracy", share(n[0][0] + n[1][1], others + melodies)},
       {"balanced_accuracy", (share(n[0][0], others) + share(n[1][1], melodies)) / 2},
@@ -150,82 +157,57 @@ Json Results::summary() const {
       {"other_precision", share(n[0][0], n[0][0] + n[1][0])},
       {"other_recall", share(n[0][0], others)},
   });
+  return {.figures = figures, .text = text_of(figures)};
 }
 
-std::string Results::text() const {
-  const Json all = summary();
-  const auto at = [&](const char* key) { return fixed(all[key].number(), 3); };
-  return cat("Each of ", counted(all["channels"].count(), "channel"), " by itself:\n",
-             "  accuracy ", at("accuracy"), ", balanced ", at("balanced_accuracy"), "\n",
-             "  melody: precision ", at("precision"), ", recall ", at("recall"), "\n",
-             "  other:  precision ", at("other_precision"), ", recall ", at("other_recall"), "\n",
-             "One answer for each of ", counted(files_, "file"), ":\n", "  top1 ", at("top1"),
-             ", melody missed ", at("miss_rate"), "\n", "  false positives: ", at("wrong_rate"),
-             " of the files, ", at("false_positive_rate"), " of the other channels\n",
-             "  \"none\" once the melody is taken out: ", at("none_for_backing"), "\n");
-}
-
-Json coefficients_of(const Finder& lda) {
+Exhibit coefficients_of(const Finder& lda) {
   const auto* model = dynamic_cast<const nn::Lda*>(&lda.predictor());
-  if (model == nullptr) fail("only a discriminant has coefficients");
-  Json result = Json::object({{"constant", model->intercepts()[1] - model->intercepts()[0]}});
+  if (model == nullptr ||
+      model->coefficients().shape() != nn::Shape{2, std::size(lda_feature_names)}) {
+    fail("the model is not a discriminant of six features");
+  }
+  Exhibit exhibit{Json::object(), "Discriminant:\n"};
+  const auto add = [&](const char* name, float value) {
+    exhibit.json.set(name, value);
+    exhibit.text += cat(pad_left(name, 10), pad_left(fixed(value, 5), 10), '\n');
+  };
+  add("constant", model->intercepts()[1] - model->intercepts()[0]);
   for (std::size_t i = 0; i < std::size(lda_feature_names); ++i) {
-    result.set(lda_feature_names[i], model->coefficients()(1, i) - model->coefficients()(0, i));
+    add(lda_feature_names[i], model->coefficients()(1, i) - model->coefficients()(0, i));
   }
-  return result;
+  return exhibit;
 }
 
-Json medians_by_program(Examples examples) {
-  std::vector<std::array<std::vector<Channel>, 2>> parts(128);
-  for (const Example* example : examples) {
-    for (const Channel& part : example->whole.measures.channels) {
-      parts[part.program][example->whole.has_melody_in(part) ? 1 : 0].push_back(part);
-    }
-  }
-  Json rows = Json::array();
-  for (int program = 0; program < 128; ++program) {
-    for (const int melody : {1, 0}) {
-      const std::vector<Channel>& alike = parts[program][melody];
-      if (alike.empty()) continue;
-      rows.push(Json::object({{"program", program},
-                              {"melody", melody == 1},
-                              {"parts", alike.size()},
-                              {"pavg", median_of(alike, &Channel::pavg)},
-                              {"rpat", median_of(alike, &Channel::rpat)},
-                              {"zeros", median_of(alike, &Channel::zeros)},
-                              {"steps", median_of(alike, &Channel::steps)},
-                              {"jumps", median_of(alike, &Channel::jumps)}}));
-    }
-  }
-  return rows;
-}
-
-std::string describe_lda(const Finder& lda, Examples examples, std::size_t programs) {
-  std::string text = "Discriminant:\n";
-  const Json coefficients = coefficients_of(lda);
-  for (const auto& [name, value] : coefficients.members()) {
-    text += cat(padded(name, 10), padded(fixed(value.number(), 5), 10), '\n');
-  }
-
-  const Json medians = medians_by_program(examples);
+Exhibit medians_by_program(const train::Dataset& data) {
+  std::vector<std::array<std::vector<const train::Sample*>, 2>> parts(128);
   std::array<std::int64_t, 128> minus_melodies{};
-  for (const Json& row : medians.items()) {
-    if (row["melody"].boolean()) minus_melodies[row["program"].count()] -= row["parts"].count();
+  for (const train::Sample& part : data.samples) {
+    if (part.augmented) continue;
+    parts[program_of(part)][part.label].push_back(&part);
+    minus_melodies[program_of(part)] -= part.label;
   }
-  constexpr const char* columns[] = {"parts", "pavg", "rpat", "zeros", "steps", "jumps"};
-  text += "Medians of the programs that play the most melodies:\n  melody";
-  for (const char* column : columns) text += padded(column, 7);
-  text += "  program\n";
-  for (const std::uint32_t program : midi::rising_order(minus_melodies)) {
-    if (programs-- == 0 || minus_melodies[program] == 0) break;
-    for (const Json& row : medians.items()) {
-      if (row["program"].count() != program) continue;
-      text += padded(row["melody"].boolean() ? "yes" : "no", 8);
-      for (const char* column : columns) text += padded(fixed(row[column].number(), 0), 7);
-      text += cat("  ", program, ' ', midi::program_name(program), '\n');
+  Exhibit exhibit{Json::array(),
+                  "Medians of the programs that play the most melodies:\n"
+                  "  melody  parts   rpat  zeros  steps  jumps   pavg  program\n"};
+  std::size_t place = 0;
+  for (const int program : midi::rising_order(minus_melodies)) {
+    const bool shown = place++ < 10 && minus_melodies[program] < 0;
+    for (const int label : {1, 0}) {
+      const std::vector<const train::Sample*>& alike = parts[program][label];
+      if (alike.empty()) continue;
+      Json row =
+          Json::object({{"program", program}, {"melody", label == 1}, {"parts", alike.size()}});
+      std::string line = pad_left(label == 1 ? "yes" : "no", 8) + pad_left(cat(alike.size()), 7);
+      for (std::size_t feature = column::rpat; feature <= column::pavg; ++feature) {
+        const double median = median_of(alike, feature);
+        row.set(data.columns[feature], median);
+        line += pad_left(fixed(median, 0), 7);
+      }
+      exhibit.json.push(row);
+      if (shown) exhibit.text += cat(line, "  ", program, ' ', midi::program_name(program), '\n');
     }
   }
-  return text;
+  return exhibit;
 }
 
 }  // namespace neuma::melody

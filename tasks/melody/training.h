@@ -1,42 +1,32 @@
-// Trains a melody finder and scores it.
+// Trains a melody finder and scores it, on the data sets of songs.h.
 #pragma once
 
-#include <neuma/tasks/melody/finder.h>
 #include <neuma/tasks/melody/songs.h>
 
 namespace neuma::melody {
 
-using Examples = std::span<const Example* const>;
-
 /// Shlien's discriminant. He thinned out the other channels to balance the classes; equal priors
 /// do the same and waste no data.
-Finder fit_lda(Examples examples);
-Finder fit_trees(Examples examples, std::size_t rounds, std::uint64_t seed);
+Finder fit_lda(const train::Dataset& data);
+Finder fit_trees(const train::Dataset& data, std::size_t rounds, std::uint64_t seed);
 
-/// Counts of right and wrong answers, which can be pooled over folds.
-class Results {
- public:
-  void add(const Finder& finder, Examples examples);
+/// For each part: the probability that it is accompaniment; that it is a melody; and 1 if it is the
+/// finder's choice for its piece.
+nn::Tensor score_parts(const Finder& finder, const train::Dataset& data);
+/// `top1` is the share of files whose answer is right: a labelled part, or none where none is
+/// labelled. Accuracy, precision and recall judge each part alone, as a melody from 1/2 up.
+train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores);
 
-  /// The share of files whose answer is right: a labelled part, or none where none is labelled.
-  double top1() const;
-  /// `top1`; the rates of the one answer for each file; and the accuracy, precision and recall of
-  /// calling every channel with a score over 1/2 a melody.
-  Json summary() const;
-  std::string text() const;
-
- private:
-  std::size_t files_ = 0, right_ = 0, with_melody_ = 0, missed_ = 0, false_picks_ = 0;
-  std::size_t backings_ = 0, backings_known_ = 0;
-  std::size_t channels_[2][2] = {};  // [is a melody][called one]
+/// Figures as JSON, and as a table to read.
+struct Exhibit {
+  Json json;
+  std::string text;
 };
 
-/// The discriminant's constant and its six coefficients, by name.
-Json coefficients_of(const Finder& lda);
-/// For each program, how many parts are melodies and how many are not, with the medians of their
-/// pavg, rpat, zeros, steps and jumps. One object a row.
-Json medians_by_program(Examples examples);
-/// Both, as text; the medians only for the `programs` that have the most melodies.
-std::string describe_lda(const Finder& lda, Examples examples, std::size_t programs);
+/// The discriminant's constant and its six coefficients.
+Exhibit coefficients_of(const Finder& lda);
+/// The medians of the melodies and of the other parts of each program. The text has the ten
+/// programs with the most melodies.
+Exhibit medians_by_program(const train::Dataset& data);
 
 }  // namespace neuma::melody

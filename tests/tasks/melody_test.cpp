@@ -1,7 +1,7 @@
 #include <neuma/midi/file.h>
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tasks/melody/training.h>
-#include <neuma/tests/support/support.h>
+#include <neuma/tests/support/command.h>
 
 using namespace neuma;
 using namespace neuma::melody;
@@ -28,39 +28,49 @@ TEST_CASE("features depend on neither names nor channel numbers") {
   for (midi::Track& track : other.tracks) track.name = "x";
   for (midi::Note& note : other.notes)
     note.channel = note.is_drum() ? note.channel : 10 + note.track;
-  CHECK(measure(other).features.values == measure(score).features.values);
+  CHECK(test::largest_difference(measure(other).features, measure(score).features) == 0);
 }
 
-TEST_CASE("track names and cells give labels") {
+TEST_CASE("a track's name marks a melody only where it plainly does") {
   CHECK(names_melody(" MELODY 1"));
   CHECK(names_melody("Lead Vocal"));
   CHECK_FALSE(names_melody("Counter melody"));
   CHECK_FALSE(names_melody("Melodic Tom"));
-  midi::Score one_track = synthetic_song(1).score;
-  for (midi::Note& note : one_track.notes) note.track = 0;
-  CHECK_FALSE(label_by_names(one_track, 1));
+}
 
-  const Table table = Table::parse("file\tchannels\na\t3, 16\nb\tnone\nc\t0\n", "labels");
-  CHECK(channels_in(table, 0, 1) == std::vector{2, 15});
-  CHECK(channels_in(table, 1, 1).empty());
-  CHECK(test::fails_with("row 4", [&] { channels_in(table, 2, 1); }));
-  const int drums[] = {9};
-  CHECK(test::fails_with("channel 10", [&] { label_by_channels(one_track, drums, 1); }));
+TEST_CASE("labels come from names or from a table, and each answer is counted") {
+  const test::TemporaryFolder folder;
+  for (int i = 0; i < 10; ++i) folder.write(cat(i, ".mid"), midi::encode(synthetic_song(i).score));
+  midi::Score titled = synthetic_song(10).score;
+  for (midi::Note& note : titled.notes) note.track = 0;
+  folder.write("titled.mid", midi::encode(titled));
+  const auto trained = test::run_command(
+      {"train", "melody-lda", folder.path(), "--test-share", "0", "-o", folder / "model"});
+  CHECK(trained.says("left out 1 file"));
+  CHECK(trained.out.find("prgP") != std::string::npos);
+
+  const auto evaluated = [&](const std::string& rows) {
+    const std::string table = folder.write("labels.tsv", "file\tchannels\n" + rows);
+    return test::run_command(
+        {"eval", folder / "model", folder.path(), "--labels", table, "--json"});
+  };
+  const int channel = synthetic_song(0).melody_channel + 1;
+  const Json figures = evaluated(cat("0.mid\t16, ", channel, "\n1.mid\tnone\n")).lines().at(0);
+  CHECK(figures["top1"].number() == 0.5);
+  CHECK(figures["miss_rate"].number() == 0);
+  CHECK(figures["false_positive_rate"].number() == 1.0 / 7);
+  CHECK(evaluated("0.mid\t0\n").says("row 2"));
+  CHECK(evaluated("0.mid\t10\n").says("channel 10, which has no pitched notes"));
 }
 
 TEST_CASE("both finders learn, save, and tell apart parts that share a channel") {
-  std::vector<Example> examples;
-  std::vector<const Example*> all;
-  for (int i = 0; i < 30; ++i)
-    examples.push_back(label_by_names(synthetic_song(i).score, i).value());
-  for (const Example& example : examples) all.push_back(&example);
-
   midi::Score song = synthetic_song(99).score;
   for (midi::Note& note : song.notes) {
     if (!note.is_drum()) note.channel = 2;
     note.track = 4 - note.track;
   }
-  for (const Finder& trained : {fit_lda(all), fit_trees(all, 120, 1)}) {
+  for (const Finder& trained : {fit_lda(synthetic_songs(30, Method::lda)),
+                                fit_trees(synthetic_songs(30, Method::trees), 120, 1)}) {
     const Finder finder(nn::ModelFile::parse(trained.to_file().bytes()));
     const Ranking ranking = finder.rank(song);
     REQUIRE(ranking.candidates.size() == 4);
@@ -73,15 +83,6 @@ TEST_CASE("both finders learn, save, and tell apart parts that share a channel")
     std::erase_if(bass.notes, [](const midi::Note& note) { return note.track > 1; });
     CHECK_FALSE(finder.rank(bass).melody());
     CHECK_FALSE(finder.rank(midi::Score{}).melody());
-
-    // With the labels of half the files moved to the bass, half of the answers are wrong.
-    Example wrong = examples[0];
-    wrong.whole.is_melody = {0, 0, 0, 1};
-    const Example* pair[] = {&wrong, &examples[1]};
-    Results results;
-    results.add(finder, pair);
-    CHECK(results.top1() == 0.5);
-    CHECK(results.summary()["false_positive_rate"].number() == 1.0 / 6);
   }
   CHECK(test::fails_with("not a melody model", [] { Finder{nn::ModelFile{}}; }));
 }

@@ -1,0 +1,128 @@
+#include <neuma/base/files.h>
+#include <neuma/cli/scores.h>
+#include <neuma/midi/file.h>
+#include <neuma/tasks/corpus/catalogue.h>
+#include <neuma/tasks/corpus/search.h>
+
+#include <algorithm>
+
+namespace neuma::cli {
+namespace {
+
+/// The rows and columns to show.
+struct View {
+  std::vector<std::size_t> rows, columns;
+};
+
+View view_of(const Table& table, const Settings& flags) {
+  View view{corpus::search(table, {flags.text("where"), flags.text("sort"),
+                                   flags.is_given("top") ? flags.count("top") : SIZE_MAX})};
+  if (!flags.is_given("columns")) {
+    for (std::size_t i = 0; i < table.columns().size(); ++i) view.columns.push_back(i);
+    return view;
+  }
+  view.columns = {table.column("file")};
+  for (const std::string& name : flags.list("columns")) {
+    const std::size_t column = table.column(name);
+    if (std::count(view.columns.begin(), view.columns.end(), column) == 0)
+      view.columns.push_back(column);
+  }
+  return view;
+}
+
+/// Tries the query on the columns alone, so that a slip in it does not wait for the analysis.
+void check_query(const Table& table, const std::optional<Table>& labels, const Settings& flags) {
+  Table header = corpus::header_of(table);
+  if (labels) header = corpus::join_labels(header, *labels).table;
+  try {
+    view_of(header, flags);
+  } catch (const Error& error) {
+    misuse(error.what());
+  }
+}
+
+void write_table(const Table& table, const View& view, TableWriter out) {
+  const std::vector<corpus::ColumnKind> kinds = corpus::kinds_of(table);
+  for (const std::size_t column : view.columns) out.add(table.columns()[column]);
+  out.end_row();
+  for (const std::size_t row : view.rows) {
+    for (const std::size_t column : view.columns)
+      corpus::copy_cell(table, row, column, kinds[column], out);
+    out.end_row();
+  }
+  out.finish();
+}
+
+void print_json(const Table& table, const View& view, Console& console) {
+  const std::vector<corpus::ColumnKind> kinds = corpus::kinds_of(table);
+  for (const std::size_t row : view.rows) {
+    Json object = Json::object();
+    for (const std::size_t column : view.columns) {
+      object.set(lower(table.columns()[column]),
+                 corpus::value_of(table, row, column, kinds[column]));
+    }
+    console.line(object);
+  }
+}
+
+void run_analyze(const Call& call) {
+  const Settings& flags = call.flags;
+  const std::string output = call.output("output", {".tsv", ".csv"});
+  const bool copies = flags.flag("duplicates");
+  const bool saved = std::any_of(call.arguments.begin(), call.arguments.end(), is_table_path);
+  if (saved && call.arguments.size() > 1)
+    misuse("a saved table must be the only PATH; to join one, use --labels");
+  if (saved && copies) misuse("--duplicates needs the files, not a saved table");
+  std::optional<Table> labels;
+  if (flags.is_given("labels")) labels = Table::read(flags.text("labels"));
+
+  Table table = saved ? Table::read(call.arguments[0]) : corpus::catalogue_of({}, copies);
+  table.column("file");
+  check_query(table, labels, flags);
+  if (!saved) {
+    const melody::Finder finder = melody::load_finder(flags.text("model"));
+    const std::vector<corpus::Analysis> analyses =
+        corpus::analyse_files(call.files(0, midi::file_endings), finder, call.console,
+                              {.strict = flags.flag("strict"), .fingerprints = copies});
+    if (analyses.empty()) return;  // An earlier output stays as it is.
+    table = corpus::catalogue_of(analyses, copies);
+  }
+  if (labels) {
+    corpus::Labelled joined = corpus::join_labels(table, *labels);
+    if (joined.unlabelled > 0)
+      call.console.note(
+          cat(labels->name(), " has no row for ", counted(joined.unlabelled, "file")));
+    table = std::move(joined.table);
+  }
+
+  const View view = view_of(table, flags);
+  if (call.console.json) print_json(table, view, call.console);
+  if (!output.empty()) {
+    write_table(table, view, TableWriter(output));
+  } else if (!call.console.json) {
+    write_table(table, view, TableWriter(call.console, '\t'));
+  }
+}
+
+}  // namespace
+
+Command analyze_command() {
+  return {
+      "analyze",
+      "PATH...",
+      "Makes a table of MIDI files, one row each; searches it, or a saved one.",
+      "analyze songs --where \"tempo>140 and key=A:min\" --sort -notes --top 10",
+      {output_flag("TABLE", "a .tsv or .csv file; by default, standard output"),
+       Setting::text("labels", "TABLE", "add this table's columns, matched by its column file"),
+       Setting::text("where", "TESTS",
+                     "keep rows that fit: = != < <= > >= ~ (contains), with and, or, not"),
+       Setting::text("sort", "A,B",
+                     "order by these columns, smallest first; -A puts the largest first"),
+       Setting::count("top", 0, "keep only the first rows"),
+       Setting::text("columns", "A,B", "show only these columns after the file"),
+       Setting::flag("duplicates", "keep only files whose notes another file shares, in groups"),
+       melody_model_flag, strict_flag},
+      run_analyze};
+}
+
+}  // namespace neuma::cli

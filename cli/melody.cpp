@@ -1,0 +1,120 @@
+#include <neuma/base/files.h>
+#include <neuma/base/system.h>
+#include <neuma/cli/scores.h>
+#include <neuma/midi/file.h>
+#include <neuma/midi/programs.h>
+#include <neuma/tasks/melody/finder.h>
+
+#include <algorithm>
+
+namespace neuma::cli {
+namespace {
+
+struct Result {
+  melody::Ranking ranking;
+  std::vector<midi::Track> tracks;
+  std::string tune;  // The bytes to write.
+};
+
+/// Where each file's melody goes: to OUT for a single file, else under its own name in OUT.
+std::vector<std::string> outputs_for(const Call& call, std::span<const train::LabelledFile> files) {
+  if (!call.flags.is_given("output")) return {};
+  const std::string output = call.flags.text("output");
+  const bool single = call.arguments.size() == 1 && !is_folder(call.arguments[0]);
+  if (single && !is_folder(output) && !output.ends_with('/'))
+    return {call.output("output", {".mid", ".midi"})};
+  if (!is_folder(output) && (exists(output) || file_ending(output).starts_with(".mid"))) {
+    misuse(output, ": for several files, -o must name a folder");
+  }
+  std::vector<std::string> outputs, taken;
+  for (const train::LabelledFile& file : files) taken.push_back(absolute_path(file.path));
+  std::sort(taken.begin(), taken.end());
+  taken.erase(std::unique(taken.begin(), taken.end()), taken.end());
+  for (const train::LabelledFile& file : files) {
+    taken.push_back(absolute_path(outputs.emplace_back(join_path(output, file.name))));
+  }
+  std::sort(taken.begin(), taken.end());
+  const auto twice = std::adjacent_find(taken.begin(), taken.end());
+  if (twice != taken.end())
+    misuse(*twice, ": -o would overwrite an input, or put two melodies in this file");
+  return outputs;
+}
+
+Json as_json(const std::string& path, const Result& result) {
+  const melody::Candidate* tune = result.ranking.melody();
+  Json ranking = Json::array();
+  for (const melody::Candidate& part : result.ranking.candidates) {
+    ranking.push(Json::object({{"channel", part.channel + 1},
+                               {"track", part.track + 1},
+                               {"score", part.score},
+                               {"program", part.program},
+                               {"notes", part.notes},
+                               {"name", result.tracks[part.track].name}}));
+  }
+  Json row = Json::object({{"file", path}});
+  for (const char* key : {"channel", "track", "score"}) {
+    row.set(key, tune != nullptr ? ranking.items()[*result.ranking.chosen][key] : Json());
+  }
+  row.set("ranking", std::move(ranking));
+  return row;
+}
+
+std::string as_text(const std::string& path, const Result& result) {
+  const melody::Candidate* tune = result.ranking.melody();
+  std::string text =
+      cat(printable(path), ": ",
+          tune != nullptr ? cat("channel ", tune->channel + 1, ", track ", tune->track + 1)
+                          : "no melody",
+          '\n');
+  if (!result.ranking.candidates.empty()) text += "  score  channel  track   notes  instrument\n";
+  for (const melody::Candidate& part : result.ranking.candidates) {
+    const std::string_view name = trim(result.tracks[part.track].name);
+    text += cat(pad_left(fixed(part.score, 3), 7), pad_left(cat(part.channel + 1), 9),
+                pad_left(cat(part.track + 1), 7), pad_left(cat(part.notes), 8), "  ",
+                midi::program_name(part.program),
+                name.empty() ? "" : cat(", \"", printable(name), '"'), '\n');
+  }
+  return text;
+}
+
+void run_melody(const Call& call) {
+  const melody::Finder finder = melody::load_finder(call.flags.text("model"));
+  const std::vector<train::LabelledFile> files = call.files(0, midi::file_endings);
+  const std::vector<std::string> outputs = outputs_for(call, files);
+  std::vector<Result> results(files.size());
+  const auto read = [&](std::size_t i) {
+    const midi::Score score = midi::read(files[i].path, {.strict = call.flags.flag("strict")});
+    results[i] = {finder.rank(score), score.tracks};
+    const melody::Candidate* tune = results[i].ranking.melody();
+    if (tune != nullptr && !outputs.empty())
+      results[i].tune = midi::encode(melody::extract(score, *tune));
+  };
+  const auto use = [&](std::size_t i) {
+    const Result result = std::move(results[i]);
+    const std::string& path = files[i].path;
+    call.console.json ? call.console.line(as_json(path, result))
+                      : call.console(as_text(path, result));
+    if (outputs.empty()) return;
+    if (result.tune.empty())
+      return call.console.note(cat(path, ": no melody, so ", outputs[i], " is not written"));
+    if (outputs[i] != call.flags.text("output"))
+      make_folder(outputs[i].substr(0, outputs[i].rfind('/')));
+    write_file(outputs[i], result.tune);
+  };
+  train::for_each_file(files, call.console, read, use);
+}
+
+}  // namespace
+
+Command melody_command() {
+  return {"melody",
+          "PATH...",
+          "Ranks the channels of MIDI files by how likely they are to be the melody.",
+          "melody song.mid -o tune.mid",
+          {output_flag(
+               "OUT", "write the melody alone: to a .mid file, or for several files into a folder"),
+           melody_model_flag, strict_flag},
+          run_melody};
+}
+
+}  // namespace neuma::cli

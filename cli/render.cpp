@@ -1,0 +1,65 @@
+#include <neuma/audio/wav_writer.h>
+#include <neuma/cli/scores.h>
+#include <neuma/midi/edit.h>
+#include <neuma/midi/synthesiser.h>
+#include <neuma/midi/tempo_map.h>
+
+namespace neuma::cli {
+namespace {
+
+midi::Score excerpt(const midi::Score& score, const Settings& flags) {
+  if (!flags.is_given("from") && !flags.is_given("to")) return score;
+  const midi::TempoMap map(score);
+  const double from = flags.real("from"), length = map.seconds(score.end()).count;
+  if (from > length) fail("--from is ", from, " s, but the piece ends at ", fixed(length, 2));
+  return midi::slice(
+      score, map.ticks(midi::Seconds(from)),
+      flags.is_given("to") ? map.ticks(midi::Seconds(flags.real("to"))) : midi::latest_tick);
+}
+
+void run_render(const Call& call) {
+  const Settings& flags = call.flags;
+  if (!flags.is_given("output")) misuse("render needs -o OUT.wav");
+  if (flags.is_given("to") && flags.real("to") <= flags.real("from"))
+    misuse("--to must come after --from");
+  const std::string output = call.output("output", {".wav"});
+  const std::optional<midi::Score> score = read_score(call);
+  if (!score) return;
+
+  const std::string& path = call.arguments[0];
+  const int rate = static_cast<int>(flags.count("rate"));
+  audio::WavWriter wav(output, {.rate = rate, .channels = 2});
+  std::size_t frames = 0;
+  at_place(path, [&] {
+    const midi::Score played =
+        midi::transpose(excerpt(*score, flags), static_cast<int>(flags.real("transpose")));
+    if (played.notes.empty())
+      call.console.note(path + ": there are no notes, so the sound is silence");
+    midi::synthesise(played, rate, [&](std::span<const float> block) {
+      wav.write(block);
+      frames += block.size() / 2;
+    });
+  });
+  wav.finish();
+  const double seconds = static_cast<double>(frames) / rate;
+  if (!call.console.json)
+    return call.console(cat("wrote ", printable(output), ", ", fixed(seconds, 1), " s\n"));
+  call.console.line(Json::object({{"file", path}, {"output", output}, {"seconds", seconds}}));
+}
+
+}  // namespace
+
+Command render_command() {
+  return {"render",
+          "FILE",
+          "Plays a MIDI file into a WAV file.",
+          "render song.mid -o song.wav",
+          {output_flag("OUT.wav", "where to write the sound"),
+           Setting::count("rate", 44100, "samples a second", midi::lowest_rate, midi::highest_rate),
+           Setting::real("from", 0, "start at this second"),
+           Setting::real("to", 0, "stop at this second"),
+           Setting::count("transpose", 0, "semitones up or down", -127, 127), strict_flag},
+          run_render};
+}
+
+}  // namespace neuma::cli

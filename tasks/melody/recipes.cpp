@@ -1,0 +1,172 @@
+#include <neuma/base/error.h>
+#include <neuma/midi/file.h>
+#include <neuma/tasks/melody/recipes.h>
+#include <neuma/tasks/melody/training.h>
+
+namespace neuma::melody {
+namespace {
+
+Measures measure_file(const std::string& path) {
+  Measures measures = measure(midi::read(path));
+  if (measures.channels.empty()) fail("it has no pitched notes");
+  return measures;
+}
+
+class MelodyRecipe : public Recipe {
+ public:
+  explicit MelodyRecipe(Method method) : method_(method) {}
+
+  std::vector<Setting> scoring_settings() const override {
+    return {Setting::text("labels", "TABLE",
+                          "take the labels from a table with the columns file and label; for a "
+                          "melody, file and channels")};
+  }
+  std::span<const std::string_view> endings() const override { return midi::file_endings; }
+
+  nn::Shape shape(const Json& /*features*/) const override {
+    return {method_ == Method::lda ? std::size_t{column::basic_count} : feature_names().size()};
+  }
+
+  std::vector<train::Clip> read(const std::string& path, const Json& features,
+                                bool /*augment*/) const override {
+    const nn::Tensor parts = measure_file(path).features;
+    const std::size_t width = shape(features).back();
+    std::vector<train::Clip> clips(parts.rows());
+    for (std::size_t i = 0; i < clips.size(); ++i)
+      clips[i].x.assign(parts.row(i).data(), parts.row(i).data() + width);
+    return clips;
+  }
+
+  train::Dataset load(const DataRequest& request, const Run& run) const override {
+    return load_songs(request, run, method_);
+  }
+
+  nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
+                   const Run& /*run*/) const override {
+    return score_parts(Finder(model), data);
+  }
+
+  train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
+                             const Run& /*run*/) const override {
+    return melody::evaluate(data, scores);
+  }
+
+  /// The label says whether the file has a melody, and further keys say where.
+  std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
+                                  const Run& /*run*/) const override {
+    const Ranking ranking = Finder(model).rank(midi::read(path));
+    const Candidate* tune = ranking.melody();
+    if (tune == nullptr)
+      return {{path, "accompaniment", {1, 0}, Json::object({{"channel", {}}, {"track", {}}})}};
+    return {{path,
+             "melody",
+             {0, 1},
+             Json::object({{"channel", tune->channel + 1}, {"track", tune->track + 1}})}};
+  }
+
+ private:
+  Method method_;
+};
+
+class LdaRecipe : public MelodyRecipe {
+ public:
+  LdaRecipe() : MelodyRecipe(Method::lda) {}
+  std::string_view name() const override { return "melody-lda"; }
+  std::string_view summary() const override {
+    return "The melody channel, by Shlien's discriminant on six features.";
+  }
+
+  nn::ModelFile learn(const train::Dataset& training, const Run& /*run*/) const override {
+    const Finder finder = fit_lda(training);
+    nn::ModelFile model = finder.to_file();
+    model.info.set("coefficients", coefficients_of(finder).json);
+    return model;
+  }
+
+  train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
+                             const Run& run) const override {
+    train::Evaluation evaluation = melody::evaluate(data, scores);
+    const auto show = [&](std::string_view name, const Exhibit& exhibit) {
+      evaluation.figures.set(name, exhibit.json);
+      evaluation.text = exhibit.text + evaluation.text;
+    };
+    show("medians", medians_by_program(data));
+    // Cross-validation alone keeps no model to describe, but it has all the data here.
+    if (run.settings.is_given("folds") && !run.settings.is_given("output")) {
+      show("coefficients", coefficients_of(fit_lda(data)));
+    }
+    return evaluation;
+  }
+
+  std::string describe(const nn::ModelFile& model) const override {
+    return coefficients_of(Finder(model)).text;
+  }
+};
+
+class BestRecipe : public MelodyRecipe {
+ public:
+  BestRecipe() : MelodyRecipe(Method::trees) {}
+  std::string_view name() const override { return "melody"; }
+  std::string_view summary() const override { return "The melody channel, by boosted trees."; }
+  std::vector<Setting> settings() const override {
+    return {Setting::count("trees", 400, "how many trees", 1, 100'000)};
+  }
+
+  nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
+    return fit_trees(training, run.settings.count("trees"), run.seed()).to_file();
+  }
+};
+
+class ChannelFeatures : public FeatureKind {
+ public:
+  std::string_view name() const override { return "channels"; }
+  std::string_view summary() const override {
+    return "Shlien's six melody features, for each pitched channel of each track.";
+  }
+  std::span<const std::string_view> endings() const override { return midi::file_endings; }
+
+  std::vector<std::string> columns(const Settings& /*settings*/) const override {
+    return {"track", "channel", "program", "prgP",     "rpat", "zeros",
+            "steps", "jumps",   "pavg",    "activity", "notes"};
+  }
+
+  void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
+    static const ProgramRates rates = load_finder().program_rates();
+    const Measures measures = measure_file(path);
+    for (std::size_t i = 0; i < measures.channels.size(); ++i) {
+      const Channel& part = measures.channels[i];
+      const std::span<const float> x = measures.features.row(i);
+      const float row[] = {part.track + 1.0F,
+                           part.channel + 1.0F,
+                           x[column::program],
+                           rates[part.program],
+                           x[column::rpat],
+                           x[column::zeros],
+                           x[column::steps],
+                           x[column::jumps],
+                           x[column::pavg],
+                           x[column::activity],
+                           static_cast<float>(part.notes)};
+      sink(row);
+    }
+  }
+};
+
+}  // namespace
+
+const Recipe& lda_recipe() {
+  static const LdaRecipe recipe;
+  return recipe;
+}
+
+const Recipe& best_recipe() {
+  static const BestRecipe recipe;
+  return recipe;
+}
+
+const FeatureKind& channel_features() {
+  static const ChannelFeatures kind;
+  return kind;
+}
+
+}  // namespace neuma::melody
