@@ -17,7 +17,6 @@ const std::vector<const Recipe*>& all_recipes() {
       &genre::elman_recipe(),
 
       // From MIDI.
-      &composer::svm_recipe(),
       &melody::lda_recipe(),
       &melody::best_recipe(),
       &composer::svm_recipe(),
