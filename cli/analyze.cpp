@@ -55,11 +55,13 @@ void write_table(const Table& table, const View& view, TableWriter out) {
 
 void print_json(const Table& table, const View& view, Console& console) {
   const std::vector<corpus::ColumnKind> kinds = corpus::kinds_of(table);
+  std::vector<std::string> keys;
+  for (const std::string& name : table.columns())
+    keys.push_back(join(split(lower(name), ' '), "_"));
   for (const std::size_t row : view.rows) {
     Json object = Json::object();
     for (const std::size_t column : view.columns) {
-      object.set(lower(table.columns()[column]),
-                 corpus::value_of(table, row, column, kinds[column]));
+      object.set(keys[column], corpus::value_of(table, row, column, kinds[column]));
     }
     console.line(object);
   }

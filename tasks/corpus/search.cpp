@@ -29,6 +29,10 @@ class Test {
       fail("'", table.columns()[column], "' has no order: use =, != or ~");
     } else if (kind_ == number || kind_ == numbers) {
       number_ = expect(parse_number(value), "a number", value);
+    } else if (kind_ == text && !equality && parse_number(value)) {
+      // A column of years stays one of numbers, though a cell says "unknown".
+      number_ = parse_number(value).value_or(0);
+      among_text_ = true;
     } else if (kind_ == key) {
       key_ = expect(midi::parse_key(value), "a key such as F#:min", value);
     } else if (kind_ == flag) {
@@ -41,8 +45,10 @@ class Test {
     if (comparison_ == "=" || comparison_ == "!=") return equals(row) == (comparison_ == "=");
     if (cell.empty()) return false;
     if (comparison_ == "~") return lower(cell).find(text_) != std::string::npos;
-    const std::partial_ordering order =
-        kind_ == number ? table_.number(row, column_) <=> number_ : lower(cell) <=> text_;
+    if (among_text_ && !table_.try_number(row, column_)) return false;
+    const std::partial_ordering order = kind_ == number || among_text_
+                                            ? table_.number(row, column_) <=> number_
+                                            : lower(cell) <=> text_;
     if (std::is_eq(order)) return comparison_.ends_with('=');
     return std::is_lt(order) == comparison_.starts_with('<');
   }
@@ -75,7 +81,7 @@ class Test {
   std::string text_;
   double number_ = 0;
   midi::Key key_;
-  bool flag_ = false, wants_empty_ = false;
+  bool flag_ = false, wants_empty_ = false, among_text_ = false;
 };
 
 /// Reads a condition by recursive descent, and applies it to all rows as it goes.
@@ -200,10 +206,10 @@ class Condition {
   int depth_ = 0;
 };
 
-/// One column to sort by, with its cells as numbers or as text.
+/// One column to sort by, where numbers come before text, and empty cells last.
 struct SortKey {
   bool falling = false;
-  std::vector<double> values;
+  std::vector<std::optional<double>> values;
   std::vector<std::string> texts;
 
   SortKey(const Table& table, std::string_view name) {
@@ -214,14 +220,16 @@ struct SortKey {
     const bool numeric = kind_of(table, column) == number;
     for (std::size_t row = 0; row < table.rows(); ++row) {
       const std::string& cell = texts.emplace_back(lower(table.cell(row, column)));
-      if (numeric) values.push_back(cell.empty() ? 0 : table.number(row, column));
+      values.push_back(numeric && !cell.empty() ? table.number(row, column)
+                                                : table.try_number(row, column));
     }
   }
 
   std::partial_ordering compare(std::size_t a, std::size_t b) const {
     if (texts[a].empty() || texts[b].empty()) return texts[a].empty() <=> texts[b].empty();
+    if (values[a].has_value() != values[b].has_value()) return !values[a] <=> !values[b];
     if (falling) std::swap(a, b);
-    return values.empty() ? texts[a] <=> texts[b] : values[a] <=> values[b];
+    return values[a] ? values[a] <=> values[b] : texts[a] <=> texts[b];
   }
 };
 

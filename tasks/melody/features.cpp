@@ -1,3 +1,4 @@
+#include <neuma/base/error.h>
 #include <neuma/tasks/melody/features.h>
 #include <neuma/tasks/melody/line.h>
 
@@ -146,6 +147,8 @@ Features features_of(const midi::Score& score, const std::vector<midi::Part>& pa
 Measures measure(const midi::Score& score) {
   const std::vector<midi::Part> parts = pitched_parts(score);
   if (parts.empty()) return {};
+  if (parts.size() > most_parts)
+    fail("it has ", parts.size(), " pitched parts; the limit is ", most_parts);
   Measures measures{.channels = channels_of(score, parts)};
   const Features features = features_of(score, parts, measures.channels);
   measures.features = nn::Tensor({parts.size(), features.names.size()}, features.values);

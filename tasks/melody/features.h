@@ -18,6 +18,8 @@ struct Measures {
   nn::Tensor features;  // [channels, feature_names()]
 };
 
+inline constexpr std::size_t most_parts = 65'536;
+
 Measures measure(const midi::Score& score);
 std::vector<std::string> feature_names();
 

@@ -12,11 +12,11 @@ using test::run_command;
 namespace {
 
 const char* const saved =
-    "file;tempo;key;programs;triplets;genre\n"
-    "a;99,5;Gb:maj;0 73;yes;Soft rock\n"
-    "b;140;A:min;7;no;R&B and soul\n"
+    "file;tempo;key;programs;triplets;genre;rank\n"
+    "a;99,5;Gb:maj;0 73;yes;Soft rock;10\n"
+    "b;140;A:min;7;no;R&B and soul;n/a\n"
     "c;150;;;no;\n"
-    "d;140;A:min;73;no;pop\n";
+    "d;140;A:min;73;no;pop;9\n";
 
 std::string found(const corpus::Query& query) {
   const Table table = Table::parse(saved, "saved");
@@ -38,6 +38,8 @@ TEST_CASE("a search compares each column as its kind") {
   CHECK(found({"triplets=true or tempo=140 and genre~PO"}) == "ad");
   CHECK(found({"not (key=none or programs!=73)"}) == "ad");
   CHECK(found({.sort = "-tempo,genre", .top = 3}) == "cdb");
+  CHECK(found({"rank>9"}) == "a");
+  CHECK(found({.sort = "rank"}) == "dabc");
   CHECK(found({.sort = "genre:desc"}) == "abdc");
 }
 
