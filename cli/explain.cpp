@@ -1,0 +1,112 @@
+#include <neuma/base/files.h>
+#include <neuma/base/table.h>
+#include <neuma/cli/command.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/explain/explanation.h>
+#include <neuma/tasks/shipped.h>
+
+namespace neuma::cli {
+namespace {
+
+using explain::Explanation;
+
+train::Dataset read_inputs(const Call& call, const nn::ModelFile& model,
+                           std::span<const std::string> paths, const Run& run) {
+  const Recipe& recipe = recipe_of(model);
+  if (run.settings.is_given("labels") && is_folder(paths[0])) {
+    if (paths.size() > 1) misuse("with --labels, give one folder");
+    return recipe.load({.path = paths[0], .model = &model}, run);
+  }
+  std::vector<train::LabelledFile> files = train::list_files(paths, recipe.endings(), call.console);
+  for (const train::LabelledFile& file : files) call.protect(file.path);
+  return files.empty() ? train::Dataset() : explain::read_samples(model, std::move(files), run);
+}
+
+Json list_or_null(const std::vector<float>& values) {
+  return values.empty() ? Json() : Json::array(values);
+}
+
+void print_json(Console& console, const Explanation& e) {
+  const Json features = Json::array(e.features);
+  for (std::size_t file = 0; file < e.files.size(); ++file) {
+    Json line = Json::object(
+        {{"file", e.files[file]},
+         {"label", e.regression ? Json() : Json(e.outputs[nn::argmax(e.scores.row(file))])},
+         {"features", features}});
+    Json scores;
+    Json base;
+    Json shap;
+    for (std::size_t output = 0; output < e.outputs.size(); ++output) {
+      scores.set(e.outputs[output], e.scores(file, output));
+      base.set(e.outputs[output], e.shap.base[output]);
+      shap.set(e.outputs[output], Json::array(e.shap_of(file, output)));
+    }
+    line.set("scores", std::move(scores));
+    line.set("base", std::move(base));
+    line.set("shap", std::move(shap));
+    console.line(line);
+  }
+  console.line(Json::object({{"files", e.files.size()},
+                             {"unit", e.unit},
+                             {"exact", e.exact},
+                             {"features", features},
+                             {"mean_abs_shap", Json::array(e.mean_sizes())},
+                             {"gini", list_or_null(e.gini)},
+                             {"permutation", list_or_null(e.permutation)}}));
+}
+
+void write_table(const std::string& path, const Explanation& e) {
+  TableWriter table(path);
+  table.row("file", "output", "score", "base", e.features);
+  for (std::size_t file = 0; file < e.files.size(); ++file) {
+    for (std::size_t output = 0; output < e.outputs.size(); ++output) {
+      table.row(e.files[file], e.outputs[output], e.scores(file, output), e.shap.base[output],
+                e.shap_of(file, output));
+    }
+  }
+  table.finish();
+}
+
+void run_explain(const Call& call) {
+  const std::string table = call.output("output", {".tsv", ".csv"});
+  const std::string report = call.output("report", {".html", ".htm"});
+  const nn::ModelFile model = load_model(call.arguments[0]);
+  at_place(call.arguments[0], [&] { explain::require_names(model); });
+  const Run plain{settings_for(recipe_of(model)), &call.console};
+  Run run = plain;
+  run.settings.take_given(call.flags);
+
+  const train::Dataset data = read_inputs(call, model, std::span(call.arguments).subspan(1), run);
+  if (data.size() == 0) return;  // Each failure has been reported.
+  std::optional<train::Dataset> background;
+  if (call.flags.is_given("background")) {
+    const std::string path = call.flags.text("background");
+    background = read_inputs(call, model, {&path, 1}, plain);
+  }
+  const Explanation explanation = explain::explain(
+      model, data, run, {background ? &*background : nullptr, call.flags.count("orders")});
+  call.console.json ? print_json(call.console, explanation)
+                    : call.console(explain::text_of(explanation));
+  if (!table.empty()) write_table(table, explanation);
+  if (!report.empty()) explain::page_of(explanation).save(report);
+}
+
+}  // namespace
+
+Command explain_command() {
+  return {
+      "explain",
+      "MODEL PATH...",
+      "Shows which features a model leans on, over a set or for one file.",
+      "explain forest.safetensors composers --report why.html",
+      {output_flag("TABLE", "write every SHAP value to a .tsv or .csv file"),
+       Setting::text("report", "OUT.html", "write a page of charts"), labels_setting,
+       Setting::text("background", "PATH", "compare with these files, not with the training data"),
+       Setting::count("orders", 0,
+                      "random orders for sampled SHAP values; 0 suits the size of the job", 0,
+                      100'000),
+       Setting::count("seed", 1, "the same seed gives the same estimates", 0, 1e15)},
+      run_explain};
+}
+
+}  // namespace neuma::cli

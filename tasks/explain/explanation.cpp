@@ -1,0 +1,300 @@
+#include <neuma/base/error.h>
+#include <neuma/base/random.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/explain/explanation.h>
+#include <neuma/tasks/table/data.h>
+#include <neuma/tasks/table/recipe.h>
+#include <neuma/train/importance.h>
+#include <neuma/train/prepare.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace neuma::explain {
+namespace {
+
+constexpr std::size_t most_background = 32;
+constexpr std::size_t most_samples = 10'000'000;  // A float holds their numbers exactly.
+
+/// Scores samples that are pieced together from others. A row of picks holds, for each feature, the
+/// number of the donor that supplies it. Shuffling or hiding one pick then moves a whole feature,
+/// however many values it has.
+class Mixer {
+ public:
+  Mixer(const nn::ModelFile& model, const train::Dataset& data, const Run& run)
+      : model_(model), run_{run.settings} {
+    blank_.shape = data.shape;
+    blank_.labels = data.labels;
+    blank_.features = data.features;
+    blank_.add_source("", "");
+    for (const std::string& column : data.columns) {
+      if (names.empty() || names.back() != column) names.push_back(column);
+      feature_of.push_back(names.size() - 1);
+    }
+    if (feature_of.size() != data.shape.back()) {
+      fail("the model names ", counted(feature_of.size(), "channel"), " but has ",
+           data.shape.back());
+    }
+  }
+
+  /// Makes the samples donors, and returns the picks that stand for them.
+  nn::Tensor enlist(std::span<const train::Sample> samples) {
+    nn::Tensor picks({samples.size(), names.size()});
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      std::fill_n(picks.row(i).data(), names.size(), donors_.size());
+      donors_.push_back(samples[i].x.data());
+    }
+    return picks;
+  }
+
+  nn::Tensor score(const nn::Tensor& picks) const {
+    train::Dataset mixed = blank_;
+    nn::Tensor values(blank_.shape.batched(picks.rows()));
+    for (std::size_t i = 0; i < picks.rows(); ++i) {
+      for (std::size_t step = 0; step < values.columns(); step += feature_of.size()) {
+        for (std::size_t c = 0; c < feature_of.size(); ++c) {
+          values(i, step + c) =
+              donors_[static_cast<std::size_t>(picks(i, feature_of[c]))][step + c];
+        }
+      }
+      mixed.samples.push_back({.x = values.row(i)});
+    }
+    return recipe_of(model_).score(model_, mixed, run_);
+  }
+
+  /// [rows, features] from rows of channels: the sum of each feature's values, or their mean.
+  nn::Tensor pool(std::span<const float> values, std::size_t rows, bool mean) const {
+    const std::size_t each = values.size() / rows;
+    std::vector<float> counts(names.size());
+    for (std::size_t k = 0; k < each; ++k) ++counts[feature_of[k % feature_of.size()]];
+    nn::Tensor pooled({rows, names.size()});
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::size_t feature = feature_of[i % feature_of.size()];
+      pooled(i / each, feature) += values[i] / (mean ? counts[feature] : 1);
+    }
+    return pooled;
+  }
+
+  std::vector<std::string> names;
+  std::vector<std::size_t> feature_of;  // For each channel.
+
+ private:
+  const nn::ModelFile& model_;
+  Run run_;
+  train::Dataset blank_;
+  std::vector<const float*> donors_;
+};
+
+/// Null unless the model is just trees on the data's own rows.
+const nn::Trees* trees_of(const nn::ModelFile& model, const train::Dataset& data) {
+  if (model.parts().size() != 1) return nullptr;
+  const auto* trees = dynamic_cast<const nn::Trees*>(model.parts()[0].predictor.get());
+  return trees != nullptr && trees->input_shape() == data.shape ? trees : nullptr;
+}
+
+/// Each row's negative, and then the row: the log odds of both classes from those of the second.
+nn::Tensor both_ways(std::span<const float> values, std::size_t width) {
+  nn::Tensor both({values.size() / width, 2 * width});
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    both(i / width, i % width) = 0 - values[i];
+    both(i / width, width + i % width) = values[i];
+  }
+  return both;
+}
+
+void explain_trees(const nn::Trees& trees, const train::Dataset& data, const Mixer& mixer,
+                   Explanation& result) {
+  const nn::Tensor x = train::scaled_inputs(data, trees.scaler);
+  result.exact = true;
+  result.method = "exact for trees";
+  result.scores = trees.sums(x);
+  result.shap = train::tree_shap(trees, x);
+  result.shap.values = mixer.pool(result.shap.values, result.scores.size(), false);
+  const nn::Tensor gini = mixer.pool(trees.importance(), 1, false);
+  result.gini.assign(gini.begin(), gini.end());
+  if (trees.link() != nn::Trees::Link::identity) result.unit = "log odds";
+  if (trees.link() != nn::Trees::Link::logistic) return;
+  result.scores = both_ways(result.scores, 1);
+  result.shap = {both_ways(result.shap.values, mixer.names.size()),
+                 {-result.shap.base[0], result.shap.base[0]}};
+}
+
+/// What hidden features are drawn from, with a word on it in `method`.
+train::Dataset background_for(const nn::ModelFile& model, const train::Dataset& data,
+                              const Options& options, std::uint64_t seed, std::string& method) {
+  const std::vector<float>& mean = model.parts().at(0).predictor->scaler.mean;
+  if (options.background == nullptr && mean.size() == data.shape.back()) {
+    std::vector<float> values(data.shape.elements());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = mean[i % mean.size()];
+    train::Dataset average;
+    average.samples.push_back({.x = average.keep(std::move(values))});
+    method = "sampled against the mean of the training data";
+    return average;
+  }
+  if (options.background == nullptr && data.sources.size() < 2) {
+    fail(
+        "the model does not record its training data's mean: give --background, with files to "
+        "compare this one with");
+  }
+  const train::Dataset& all = options.background != nullptr ? *options.background : data;
+  if (all.size() == 0) fail("no file of the background could be read");
+  std::vector<std::size_t> chosen = Random(seed).permutation(all.size());
+  chosen.resize(std::min(all.size(), most_background));
+  method = cat("sampled against ", counted(chosen.size(), "sample"), " of the ",
+               options.background != nullptr ? "background" : "files");
+  return all.subset(chosen);
+}
+
+/// Nothing unless the data holds answers that differ.
+std::vector<float> shuffle_features(const Mixer& mixer, const nn::Tensor& picks,
+                                    const train::Dataset& data, bool regression,
+                                    std::uint64_t seed) {
+  std::vector<std::size_t> known;
+  bool differ = false;
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    const train::Sample& sample = data.samples[i];
+    if (regression ? sample.y.empty() : sample.label == train::no_label) continue;
+    known.push_back(i);
+    const train::Sample& first = data.samples[known[0]];
+    differ = differ || (regression ? sample.y[0] != first.y[0] : sample.label != first.label);
+  }
+  if (!differ) return {};
+  const train::Dataset answered = data.subset(known);
+  const auto quality = [&](const nn::Tensor& shuffled) {
+    return train::evaluate(answered, mixer.score(shuffled))[regression ? "r2" : "accuracy"];
+  };
+  const std::size_t repeats = std::clamp<std::size_t>(5000 / known.size(), 1, 10);
+  return train::permutation_importance(quality, picks.select(known), repeats, seed);
+}
+
+/// The mean of each file's rows, of which each sample has one.
+nn::Tensor by_file(std::span<const float> rows, const std::vector<std::size_t>& file_of) {
+  nn::Tensor means({file_of.back() + 1, rows.size() / file_of.size()});
+  std::vector<float> counts(means.rows());
+  for (const std::size_t file : file_of) ++counts[file];
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const std::size_t file = file_of[i / means.columns()];
+    means(file, i % means.columns()) += rows[i] / counts[file];
+  }
+  return means;
+}
+
+void gather_files(const train::Dataset& data, Explanation& result) {
+  std::vector<std::size_t> file_of;
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    const std::size_t source = data.samples[i].source;
+    if (i == 0 || source != data.samples[i - 1].source)
+      result.files.push_back(data.sources[source].path);
+    file_of.push_back(result.files.size() - 1);
+  }
+  for (nn::Tensor* rows : {&result.inputs, &result.scores, &result.shap.values})
+    *rows = by_file(*rows, file_of);
+  result.shap.values.reshape({result.files.size(), result.outputs.size(), result.features.size()});
+}
+
+train::Dataset read_table(const nn::ModelFile& model, const std::string& path, const Run& run) {
+  const table::Sheet sheet(path);
+  const Json& features = model.info["features"];
+  const bool answered = run.settings.is_given("labels") ||
+                        (!sheet.is_array() && sheet.find(features["targets"].strings().at(0)));
+  std::vector<std::size_t> rows(sheet.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  if (rows.empty()) fail(path, ": the table has no rows");
+  train::Dataset data = answered ? table::load({.path = path, .model = &model}, run)
+                                 : table::inputs_of(sheet, rows, features);
+  data.labels = model.info["labels"].strings();
+  for (train::Source& source : data.sources) source.path = source.name;
+  // Steps that were laid end to end repeat the columns.
+  const std::vector<std::string> inputs = features["inputs"].strings();
+  for (std::size_t i = data.columns.size(); i < data.shape.back(); ++i) {
+    data.columns.push_back(cat(inputs[i % inputs.size()], " at step ", i / inputs.size() + 1));
+  }
+  return data;
+}
+
+}  // namespace
+
+void require_names(const nn::ModelFile& model) {
+  const Recipe& recipe = recipe_of(model);
+  if (&recipe == &table::recipe() || !recipe.columns(model.info["features"]).empty()) return;
+  fail("a ", recipe.name(),
+       " model has no named features to explain, as those of composer-forest or table have");
+}
+
+train::Dataset read_samples(const nn::ModelFile& model, std::vector<train::LabelledFile> files,
+                            const Run& run) {
+  const Recipe& recipe = recipe_of(model);
+  const Json& features = model.info["features"];
+  if (&recipe == &table::recipe()) {
+    if (files.size() != 1) fail("expected one table to explain, found ", files.size());
+    return read_table(model, files[0].path, run);
+  }
+  train::FileList list{model.info["labels"].strings(), std::move(files)};
+  for (train::LabelledFile& file : list.files) {
+    const std::size_t slash = file.name.find('/');
+    const std::size_t label = train::find_label(list.labels, file.name.substr(0, slash));
+    if (slash != std::string::npos && label < list.labels.size())
+      file.label = static_cast<int>(label);
+  }
+  train::Dataset data = train::read_files(
+      list, [&](const std::string& path) { return recipe.read(path, features, false); },
+      *run.monitor);
+  data.columns = recipe.columns(features);
+  data.shape = recipe.shape(features);
+  data.features = features;
+  return data;
+}
+
+Explanation explain(const nn::ModelFile& model, const train::Dataset& data, const Run& run,
+                    const Options& options) {
+  if (data.size() == 0 || data.size() > most_samples) {
+    fail("expected from 1 to ", most_samples, " samples to explain, found ", data.size());
+  }
+  Mixer mixer(model, data, run);
+  Explanation result;
+  result.features = mixer.names;
+  result.regression = data.labels.empty();
+  result.outputs = result.regression ? model.info["targets"].strings() : data.labels;
+  result.unit = result.regression ? "value" : "probability";
+  result.inputs = mixer.pool(data.inputs(), data.size(), true);
+
+  const nn::Tensor picks = mixer.enlist(data.samples);
+  const nn::Trees* trees = trees_of(model, data);
+  if (trees != nullptr && options.background == nullptr) {
+    explain_trees(*trees, data, mixer, result);
+  } else {
+    const train::Dataset background =
+        background_for(model, data, options, run.seed(), result.method);
+    const std::size_t orders = options.orders > 0
+                                   ? options.orders
+                                   : std::clamp<std::size_t>(100'000 / picks.size(), 4, 128);
+    const auto score = [&](const nn::Tensor& rows) { return mixer.score(rows); };
+    result.scores = score(picks);
+    result.shap =
+        train::sampled_shap(score, picks, mixer.enlist(background.samples), orders, run.seed());
+  }
+  result.permutation = shuffle_features(mixer, picks, data, result.regression, run.seed());
+  gather_files(data, result);
+  return result;
+}
+
+std::vector<float> Explanation::mean_sizes(std::size_t output) const {
+  std::vector<float> sizes(features.size());
+  for (std::size_t file = 0; file < files.size(); ++file) {
+    for (std::size_t j = 0; j < sizes.size(); ++j)
+      sizes[j] += std::abs(shap_of(file, output)[j]) / files.size();
+  }
+  return sizes;
+}
+
+std::vector<float> Explanation::mean_sizes() const {
+  std::vector<float> sizes(features.size());
+  for (std::size_t output = 0; output < outputs.size(); ++output) {
+    const std::vector<float> own = mean_sizes(output);
+    for (std::size_t j = 0; j < sizes.size(); ++j) sizes[j] += own[j] / outputs.size();
+  }
+  return sizes;
+}
+
+}  // namespace neuma::explain

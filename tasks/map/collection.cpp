@@ -1,0 +1,115 @@
+#include <neuma/audio/reader.h>
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/midi/file.h>
+#include <neuma/tasks/map/collection.h>
+#include <neuma/tasks/table/sheet.h>
+#include <neuma/train/prepare.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::map {
+namespace {
+
+/// The first folder of `name` or, if it has none, the last of `path`.
+std::string label_of(std::string_view path, std::string_view name) {
+  if (name.find('/') != std::string_view::npos && name != path)
+    return std::string(name.substr(0, name.find('/')));
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string_view::npos ? "." : std::string(file_name(path.substr(0, slash)));
+}
+
+}  // namespace
+
+std::span<const std::string_view> endings() {
+  static const std::vector<std::string_view> both = [] {
+    std::vector<std::string_view> all(std::begin(audio::endings), std::end(audio::endings));
+    all.insert(all.begin() + 1, std::begin(midi::file_endings), std::end(midi::file_endings));
+    return all;
+  }();
+  return both;
+}
+
+Kind kind_of(std::string_view path) {
+  const bool audio =
+      std::count(std::begin(audio::endings), std::end(audio::endings), file_ending(path)) > 0;
+  return audio ? Kind::audio : Kind::midi;
+}
+
+Kind commoner_kind(std::span<const train::LabelledFile> files) {
+  std::size_t audio_files = 0;
+  for (const train::LabelledFile& file : files)
+    audio_files += kind_of(file.path) == Kind::audio ? 1 : 0;
+  return 2 * audio_files > files.size() ? Kind::audio : Kind::midi;
+}
+
+nn::Tensor Collection::weigh(nn::Tensor some_rows) const {
+  scaler.apply(some_rows, some_rows.data());
+  std::vector<float> weights;
+  for (const std::size_t end : layout.group_ends) {
+    weights.resize(
+        end, 1 / std::sqrt(static_cast<float>((end - weights.size()) * layout.group_ends.size())));
+  }
+  for (std::size_t i = 0; i < some_rows.rows(); ++i) {
+    for (std::size_t d = 0; d < weights.size(); ++d)
+      some_rows(i, d) = weights[d] * std::clamp(some_rows(i, d), -4.0F, 4.0F);
+  }
+  return some_rows;
+}
+
+Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
+                           train::Monitor& monitor) {
+  const std::size_t others = std::erase_if(
+      files, [&](const train::LabelledFile& file) { return kind_of(file.path) != kind; });
+  const std::string left_out = counted(others, kind == Kind::midi ? "audio file" : "MIDI file");
+  if (files.empty())
+    fail("expected ", kind == Kind::midi ? "MIDI" : "audio", " to map, found ", left_out);
+  if (others > 0) monitor.note(cat("left out ", left_out, ": a map is of one kind of file"));
+
+  const auto read = [&](const std::string& path) {
+    return std::vector<train::Clip>{{features_of(path, kind)}};
+  };
+  train::Dataset data = train::read_files({{}, std::move(files)}, read, monitor);
+  Collection collection{.layout = layout_of(kind)};
+  if (data.size() == 0) return collection;
+  for (const auto& [path, name] : data.sources) {
+    collection.files.push_back(path);
+    collection.labels.push_back(label_of(path, name));
+  }
+  data.shape = {collection.layout.group_ends.back()};
+  collection.rows = data.inputs();
+  collection.scaler = train::fit_scaler(data);
+  return collection;
+}
+
+Collection read_sheet(const std::string& path) {
+  const table::Sheet sheet(path);
+  const auto file = sheet.find("file");
+  const auto label = sheet.find("label");
+  Collection collection;
+  std::vector<std::size_t> columns;
+  for (std::size_t column = 0; column < sheet.columns().size(); ++column) {
+    // A column without a name holds the row numbers of the program that wrote the table.
+    if (column == file || column == label || sheet.columns()[column].empty()) continue;
+    columns.push_back(column);
+    if (sheet.steps() == 1) collection.layout.names.push_back(sheet.columns()[column]);
+  }
+  if (sheet.rows() == 0 || columns.empty())
+    fail(path, ": expected rows with columns of numbers, found none");
+  std::vector<std::size_t> rows(sheet.rows());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    rows[row] = row;
+    collection.files.push_back(sheet.name(row));
+    collection.labels.push_back(label ? sheet.text(row, *label)
+                                      : label_of(sheet.name(row), sheet.name(row)));
+  }
+  collection.layout.group_ends = {sheet.steps() * columns.size()};
+  collection.rows =
+      nn::Tensor({rows.size(), collection.layout.group_ends[0]}, sheet.numbers(rows, columns));
+  collection.scaler =
+      train::fit_scaler(train::Dataset::of_targets(collection.rows, nn::Tensor({rows.size(), 1})));
+  return collection;
+}
+
+}  // namespace neuma::map

@@ -1,0 +1,35 @@
+// Pieces as rows of numbers, between which a distance means something.
+#pragma once
+
+#include <neuma/nn/scaler.h>
+#include <neuma/tasks/map/piece_features.h>
+#include <neuma/train/folder.h>
+
+namespace neuma::map {
+
+/// The endings of both kinds, and the kind that a path's ending suggests.
+std::span<const std::string_view> endings();
+Kind kind_of(std::string_view path);
+Kind commoner_kind(std::span<const train::LabelledFile> files);
+
+struct Collection {
+  std::vector<std::string> files;
+  std::vector<std::string> labels;  // Each piece's folder. They only colour the report.
+  nn::Tensor rows;                  // [pieces, features]
+  FeatureLayout layout;
+  nn::Scaler scaler;
+
+  /// Standardises rows, cuts them off at four deviations, so that one freak value decides no
+  /// distance, and gives each group of features the same variance.
+  nn::Tensor weigh(nn::Tensor some_rows) const;
+};
+
+/// Files that cannot be read are reported to the monitor, and left out. So are those of the other
+/// kind, since MIDI and audio share no features.
+Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
+                           train::Monitor& monitor = train::Monitor::silent());
+/// The rows of a table or a .npy array are the pieces, and each column but `file` and `label` is a
+/// feature.
+Collection read_sheet(const std::string& path);
+
+}  // namespace neuma::map
