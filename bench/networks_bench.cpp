@@ -126,6 +126,13 @@ const bool registered = [] {
   add("infer_lstm2x200", [](State& s) {
     stream(s, sequential({any_length, 220}, "lstm 200, lstm 200"));
   });
+  add("infer_genre_mlp_int8", [](State& s) { infer(s, sequential({768}, mlp).with_int8()); });
+  add("infer_composer_cnn_int8", [](State& s) {
+    infer(s, sequential({26, 1}, composer_cnn).with_int8());
+  });
+  add("infer_lstm2x200_int8", [](State& s) {
+    stream(s, sequential({any_length, 220}, "lstm 200, lstm 200").with_int8());
+  });
   return true;
 }();
 

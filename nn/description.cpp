@@ -147,7 +147,9 @@ Json describe(const Graph& graph) {
     if (node.owner != layers.items().size()) layer.set("shares", graph.input_count() + node.owner);
     layers.push(layer);
   }
-  return Json::object({{"inputs", inputs}, {"layers", layers}});
+  Json description = Json::object({{"inputs", inputs}, {"layers", layers}});
+  if (graph.is_int8()) description.set("int8", true);
+  return description;
 }
 
 Graph graph_from(const Json& description, const Layers& custom) {
@@ -169,7 +171,8 @@ Graph graph_from(const Json& description, const Layers& custom) {
       graph.add(layer, inputs);
     }
   }
-  return graph;
+  const Json* int8 = description.find("int8");
+  return int8 != nullptr && int8->boolean() ? graph.with_int8() : graph;
 }
 
 Layers parse_layers(std::string_view text, const Layers& custom) {

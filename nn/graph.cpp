@@ -89,6 +89,27 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
   return shapes_.size() - 1;
 }
 
+Graph Graph::with_int8() const {
+  Graph graph = *this;
+  for (Node& node : graph.nodes_) {
+    node.int8 = node.layer->takes_int8();
+    for (std::size_t p = 0; node.int8 && p < node.parameter_count; ++p) {
+      Parameter::Kind& kind = graph.parameters_[node.first_parameter + p].kind;
+      if (kind == Parameter::Kind::matrix) kind = Parameter::Kind::int8;
+    }
+  }
+  for (std::size_t n = 0; n < parameters_.size(); ++n)
+    graph.offsets_[n + 1] = graph.offsets_[n] + graph.parameters_[n].stored_size();
+  return graph;
+}
+
+bool Graph::is_int8() const {
+  for (const Node& node : nodes_) {
+    if (node.int8) return true;
+  }
+  return false;
+}
+
 std::size_t Graph::time_of(Value value, std::size_t time) const {
   if (shapes_[value].rank() == 1) return 1;
   if (value < input_count()) return time;

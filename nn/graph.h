@@ -23,6 +23,7 @@ class Graph {
     std::vector<Value> inputs;
     std::size_t owner;  // The node whose weights it uses: itself, unless it shares them.
     std::size_t first_parameter, parameter_count;
+    bool int8 = false;  // Whether its matrices have 8 bits.
   };
 
   Graph() = default;
@@ -35,6 +36,9 @@ class Graph {
   Value chain(const Layers& layers, Value input);
   /// Applies the layer that made `earlier` to other inputs, with the same weights.
   Value share(Value earlier, std::vector<Value> inputs);
+  /// The finished graph with 8-bit matrices, which a model rounds its weights to. It cannot train.
+  Graph with_int8() const;
+  bool is_int8() const;
 
   std::size_t input_count() const { return shapes_.size() - nodes_.size(); }
   std::size_t value_count() const { return shapes_.size(); }

@@ -1,5 +1,7 @@
 #include <neuma/base/error.h>
+#include <neuma/nn/int8_weights.h>
 #include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/kernels/int8.h>
 #include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/layer.h>
 
@@ -27,10 +29,12 @@ void for_each_weight(const Shape& shape, const Visit& visit) {
 
 std::size_t Parameter::stored_size() const {
   const std::size_t size = shape.elements();
+  if (kind == Kind::int8) return Int8Layout{size / shape[0], shape[0]}.size();
   return kind == Kind::matrix ? packed_size(size / shape[0], shape[0]) : round_up(size);
 }
 
 void Parameter::store(std::span<const float> values, float* memory) const {
+  if (kind == Kind::int8) return store_int8(shape, values, memory);
   if (kind != Kind::matrix) return copy(memory, values.data(), values.size());
   if (shape.rank() == 2) {
     pack_transposed(memory, row_major(values.data(), shape[0], shape[1]));
@@ -40,6 +44,7 @@ void Parameter::store(std::span<const float> values, float* memory) const {
 }
 
 Tensor Parameter::fetch(const float* memory) const {
+  if (kind == Kind::int8) return fetch_int8(shape, memory);
   if (kind != Kind::matrix) return {shape, std::span(memory, shape.elements())};
   Tensor values(shape);
   for_each_weight(shape, [&](std::size_t to, std::size_t from) { values[to] = memory[from]; });

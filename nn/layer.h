@@ -14,10 +14,11 @@ namespace neuma::nn {
 /// An array of weights, as a layer declares it.
 struct Parameter {
   enum class Kind {
-    plain,    // Held as in the file.
-    matrix,   // [outputs, inputs] or [outputs, inputs, taps] in the file; held packed, as
-              // (taps x inputs) x outputs.
-    measured  // Plain, and set by the layer itself rather than by the optimizer.
+    plain,     // Held as in the file.
+    matrix,    // [outputs, inputs] or [outputs, inputs, taps] in the file; held packed, as
+               // (taps x inputs) x outputs.
+    measured,  // Plain, and set by the layer itself rather than by the optimizer.
+    int8       // What `Graph::with_int8` makes of a matrix.
   };
 
   std::string name;
@@ -106,6 +107,8 @@ class Layer {
   virtual bool works_in_place(bool /*training*/) const { return false; }
   /// False lets the next layer overwrite this one's output during training.
   virtual bool backward_reads_output() const { return true; }
+  /// True if `forward` reads its matrices only through `affine`, so that they may have 8 bits.
+  virtual bool takes_int8() const { return false; }
 
   virtual void forward(const Pass& pass) const = 0;
   virtual void backward(const Pass& pass, Backward& gradients) const = 0;

@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/description.h>
+#include <neuma/nn/int8_weights.h>
 #include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/model.h>
 #include <neuma/nn/program.h>
@@ -87,7 +88,16 @@ Arrays Model::arrays() const {
   return result;
 }
 
-Part Model::to_part() const { return {"network", describe(graph_), arrays()}; }
+Model Model::with_int8() const {
+  Model model(graph_.with_int8(), arrays());
+  model.scaler = scaler;
+  model.info = info;
+  return model;
+}
+
+Part Model::to_part() const {
+  return {"network", describe(graph_), graph_.is_int8() ? narrowed(graph_, arrays()) : arrays()};
+}
 
 Tensor Model::compute(const Tensor& x) const {
   const std::size_t time = x.shape().rank() == 3 ? x.shape()[1] : 1;

@@ -33,8 +33,10 @@ class Model final : public Predictor {
   /// All weights, as they lie in memory.
   std::span<float> weights() { return weights_; }
   std::span<const float> weights() const { return weights_; }
-  /// The weights by name, in PyTorch's layouts.
+  /// The weights by name, as floats in PyTorch's layouts.
   Arrays arrays() const;
+  /// A copy whose matrices are rounded to 8 bits: a quarter of the size, and faster to run.
+  Model with_int8() const;
 
   Part to_part() const override;
   Tensor self_test() const override;

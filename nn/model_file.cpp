@@ -4,6 +4,7 @@
 #include <neuma/base/files.h>
 #include <neuma/nn/classic/load.h>
 #include <neuma/nn/description.h>
+#include <neuma/nn/int8_weights.h>
 #include <neuma/nn/model.h>
 #include <neuma/nn/model_file.h>
 
@@ -21,6 +22,11 @@ void check_finite(const Arrays& arrays) {
   }
 }
 
+std::unique_ptr<Model> network_from(const Graph& graph, const Arrays& stored) {
+  if (graph.is_int8()) return std::make_unique<Model>(graph, widened(graph, stored));
+  return std::make_unique<Model>(graph, stored);
+}
+
 Json write_part(const ModelFile::NamedPart& named, Precision precision, Arrays& all) {
   const Predictor& predictor = *named.predictor;
   Part part = predictor.to_part();
@@ -30,7 +36,7 @@ Json write_part(const ModelFile::NamedPart& named, Precision precision, Arrays& 
   check_finite(part.arrays);
   all.add_under(named.name, part.arrays);
   const Tensor scores =
-      halved ? Model(network->graph(), part.arrays).self_test() : predictor.self_test();
+      halved ? network_from(network->graph(), part.arrays)->self_test() : predictor.self_test();
   for (const float score : scores) {
     if (!std::isfinite(score)) fail("its scores are NaN or infinite");
   }
@@ -60,9 +66,8 @@ std::unique_ptr<Predictor> read_part(const Json& entry, Arrays& all, const Layer
   const Part part{entry["kind"].string(), entry["settings"],
                   all.take_under(entry["name"].string())};
   std::unique_ptr<Predictor> predictor =
-      part.kind == "network"
-          ? std::make_unique<Model>(graph_from(part.settings, custom), part.arrays)
-          : load_classic(part);
+      part.kind == "network" ? network_from(graph_from(part.settings, custom), part.arrays)
+                             : load_classic(part);
   if (!predictor) fail("unknown kind \"", part.kind, '"');
   if (const Json* scaler = entry.find("scaler")) {
     predictor->scaler = {(*scaler)["mean"].floats(), (*scaler)["deviation"].floats()};

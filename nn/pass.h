@@ -26,12 +26,22 @@ struct Values {
   Matrix matrix() const { return row_major(data, rows(), channels); }
 };
 
+/// A layer's arrays of weights, in the order in which it declared them.
+struct Weights {
+  const float* const* arrays = nullptr;
+  bool int8 = false;  // Whether its matrices are laid out as in kernels/int8.h.
+
+  const float* operator[](std::size_t n) const { return arrays[n]; }
+  /// Those from the `n`th on.
+  Weights operator+(std::size_t n) const { return {arrays + n, int8}; }
+};
+
 /// One call of a layer. All memory is the engine's, planned before the first call.
 struct Pass {
   std::span<const Values> inputs;
   Values output;
-  const float* const* weights = nullptr;  // In the order in which the layer declared them.
-  float* saved = nullptr;                 // Working memory, kept for the backward pass.
+  Weights weights;
+  float* saved = nullptr;  // Working memory, kept for the backward pass.
   bool training = false;
   std::uint64_t noise = 0;  // A random key, new for each layer and training step.
 

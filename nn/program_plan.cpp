@@ -26,6 +26,7 @@ Program::Program(const Model& model, const Options& options) : model_(&model), o
   const Graph& graph = model.graph();
   check_size("the batch size", options.batch);
   check_size("the number of steps", options.time);
+  if (options.mode == Mode::training && graph.is_int8()) fail("8-bit weights cannot be trained");
   options_.scale = options.scale && !model.scaler.empty();
   model.scaler.check(model.input_shape().back());
   values_.resize(graph.value_count());
@@ -80,7 +81,8 @@ void Program::plan_forward() {
     }
     call.inputs.resize(node.inputs.size());
     call.lengths.resize(graph.shape(output).rank() == 2 ? options_.batch : 0);
-    call.pass = {.inputs = call.inputs, .weights = call.weights.data(), .training = training};
+    call.pass = {
+        .inputs = call.inputs, .weights = {call.weights.data(), node.int8}, .training = training};
     values_[output].channels = graph.shape(output).back();
     set_sizes(n);
     if (options_.mode == Mode::stream) call.pass.output.time = values_[output].time = 1;

@@ -12,6 +12,7 @@ class Dense : public Layer {
   std::string_view kind() const override { return "dense"; }
   void fields(Fields& fields) override { fields.count("units", units_); }
   bool backward_reads_output() const override { return false; }
+  bool takes_int8() const override { return true; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   void forward(const Pass& pass) const override;
   void backward(const Pass& pass, Backward& gradients) const override;

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/kernels/int8.h>
 #include <neuma/nn/pass.h>
 
 namespace neuma::nn {
 
-/// y = x W + b, where `weights` points at W and b.
-inline void affine(Matrix y, ConstMatrix x, const float* const* weights) {
+/// y = x W + b, where `weights` starts with W and b.
+inline void affine(Matrix y, ConstMatrix x, Weights weights) {
+  if (weights.int8) return multiply_int8(y, x, weights[0], weights[1]);
   multiply(y, x, packed(weights[0], x.columns, y.columns), every_row(weights[1]));
 }
 

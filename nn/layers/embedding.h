@@ -31,6 +31,7 @@ class ProjectedEmbedding : public Layer {
   std::string_view kind() const override { return "projected_embedding"; }
   void fields(Fields& fields) override;
   Needs needs(const Pass& pass) const override;
+  bool takes_int8() const override { return true; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   void forward(const Pass& pass) const override;

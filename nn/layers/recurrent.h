@@ -17,6 +17,7 @@ class Recurrent : public Layer {
   Needs needs(const Pass& pass) const override;
   bool is_causal() const override { return recurrence_.direction == Direction::forward; }
   bool backward_reads_output() const override { return false; }
+  bool takes_int8() const override { return true; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   void forward(const Pass& pass) const override;
   void backward(const Pass& pass, Backward& gradients) const override;

@@ -14,7 +14,7 @@ namespace neuma::nn {
 struct Sweep {
   const Recurrence& layer;
   const Values& x;
-  const float* const* weights;
+  Weights weights;
   std::size_t u;  // The place of U among them.
   bool reversed, masked;
   std::size_t column;  // Where its channels start in the output.

@@ -1,0 +1,148 @@
+// int8.h has the equation and the layout.
+#include <neuma/base/simd.h>
+#include <neuma/nn/kernels/int8.h>
+
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
+namespace neuma::nn {
+namespace {
+
+using namespace simd;
+using std::size_t;
+
+/// Two 16-bit numbers, the first in the low half.
+using Pair = std::uint32_t __attribute__((may_alias));
+
+/// In lane i, w[2i] times the first of the pair plus w[2i + 1] times the second.
+NEUMA_INLINE BitRegister pair_products(const std::int8_t* w, std::uint32_t pair) {
+  const BitRegister x = pair + BitRegister{};
+#if defined(NEUMA_SET_avx512)
+  const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(w));
+  return BitRegister(_mm512_madd_epi16(_mm512_cvtepi8_epi16(bytes), __m512i(x)));
+#elif defined(NEUMA_SET_avx2)
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(w));
+  return BitRegister(_mm256_madd_epi16(_mm256_cvtepi8_epi16(bytes), __m256i(x)));
+#elif defined(NEUMA_SET_neon)
+  const int16x8_t wide = vmovl_s8(vld1_s8(w));
+  const int16x8_t halves = vreinterpretq_s16_u32(x);
+  return vreinterpretq_u32_s32(vpaddq_s32(vmull_s16(vget_low_s16(wide), vget_low_s16(halves)),
+                                          vmull_high_s16(wide, halves)));
+#elif defined(__SSE2__)
+  const __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(w));
+  const __m128i wide = _mm_srai_epi16(_mm_unpacklo_epi8(bytes, bytes), 8);
+  return BitRegister(_mm_madd_epi16(wide, __m128i(x)));
+#else
+  BitRegister result;
+  NEUMA_UNROLL for (int i = 0; i < width; ++i) {
+    result[i] = w[2 * i] * static_cast<std::int16_t>(x[i]) +
+                w[2 * i + 1] * static_cast<std::int16_t>(x[i] >> 16);
+  }
+  return result;
+#endif
+}
+
+/// A stretch of one row of x, as `step` times whole numbers.
+struct Rounded {
+  alignas(4 * width) std::int16_t values[int8_stretch];
+  float step;
+};
+
+void round_stretch(Rounded& to, const float* x, size_t count) {
+  Vec top = 1e-30F;
+  Vec not_finite = 0.0F;  // Becomes NaN, which the step carries into the result.
+  for (size_t k = 0; k < count; k += lanes) {
+    const Vec some = load(x + k, count - k);
+    top = max(top, abs(some));
+    not_finite += some * 0.0F;
+  }
+  const float range = largest(top);
+  to.step = range / 32767 + sum(not_finite);
+  const float gain = 32767 / range;
+  for (size_t k = 0; k < count; k += lanes) {
+    // Adding 1.5 x 2^23 rounds to a whole number, and leaves it in the lowest bits.
+    const Bits whole = as_bits(load(x + k, count - k) * gain + 0x1.8p23F);
+    using Shorts = std::int16_t __attribute__((vector_size(2 * width), may_alias));
+    NEUMA_EACH_PART (i) {
+      reinterpret_cast<Shorts*>(to.values + k)[i] = __builtin_convertvector(whole.part[i], Shorts);
+    }
+  }
+}
+
+/// y = start + x W, for one stretch.
+struct Stretch {
+  Matrix y;
+  ConstMatrix start;
+  const Rounded* x;
+  size_t pairs;
+  const float* scales;
+  const std::int8_t* w;
+  size_t panel_step;
+};
+
+/// Keeps the sums of `rows` x `panels` Vecs of y, from column j on, in registers.
+template <int rows, int panels>
+[[gnu::noinline]] void tile(const Stretch& s, size_t j) {
+  Bits sums[rows][panels];
+  NEUMA_UNROLL for (int n = 0; n < rows * panels; ++n) sums[n / panels][n % panels] = 0U;
+  const std::int8_t* w = s.w + j / lanes * s.panel_step;
+  for (size_t k = 0; k < s.pairs; ++k, w += 2 * lanes) {
+    NEUMA_UNROLL for (int n = 0; n < rows * panels; ++n) {
+      const std::uint32_t pair = reinterpret_cast<const Pair*>(s.x[n / panels].values)[k];
+      const std::int8_t* const panel = w + n % panels * s.panel_step;
+      NEUMA_EACH_PART (i)
+        sums[n / panels][n % panels].part[i] += pair_products(panel + 2 * width * i, pair);
+    }
+  }
+  NEUMA_UNROLL for (int n = 0; n < rows * panels; ++n) {
+    const size_t row = n / panels;
+    const size_t column = j + n % panels * lanes;
+    const size_t count = s.y.columns - column;
+    const Vec product =
+        to_floats(sums[row][n % panels]) * (load(s.scales + column) * s.x[row].step);
+    store(s.y.row(row) + column, load(s.start.row(row) + column, count) + product, count);
+  }
+}
+
+/// The Vecs in a tile. Rows share the work of widening the weights; a single row takes several
+/// panels instead, to hide the latency of its sums.
+constexpr int tile_size = width == 1 ? 1 : parts > 2 ? 2 : 4;
+
+template <int rows>
+void multiply_rows(const Matrix& y, const ConstMatrix& x, const float* w, const float* bias) {
+  constexpr int panels = tile_size / rows;
+  const Int8Layout layout{x.columns, y.columns};
+  Rounded rounded[rows];
+  for (size_t k = 0; k < x.columns; k += int8_stretch) {
+    const size_t depth = smaller(int8_stretch, x.columns - k);
+    for (int r = 0; r < rows; ++r) round_stretch(rounded[r], x.row(r) + k, depth);
+    const Stretch stretch{.y = y,
+                          .start = k == 0 ? every_row(bias) : ConstMatrix(y),
+                          .x = rounded,
+                          .pairs = divide_up(depth, 2),
+                          .scales = w,
+                          .w = reinterpret_cast<const std::int8_t*>(w) + layout.place(k, 0),
+                          .panel_step = layout.panel_step()};
+    size_t j = 0;
+    for (; j + (panels - 1) * lanes < y.columns; j += panels * lanes)
+      tile<rows, panels>(stretch, j);
+    for (; j < y.columns; j += lanes) tile<rows, 1>(stretch, j);
+  }
+}
+
+void multiply(const Matrix& y, const ConstMatrix& x, const float* w, const float* bias) {
+  size_t i = 0;
+  for (; i + tile_size <= y.rows; i += tile_size)
+    multiply_rows<tile_size>(y.some_rows(i, tile_size), x.some_rows(i, tile_size), w, bias);
+  for (; i < y.rows; ++i) multiply_rows<1>(y.some_rows(i, 1), x.some_rows(i, 1), w, bias);
+}
+
+}  // namespace
+}  // namespace neuma::nn
+
+template <>
+const neuma::nn::Int8Kernels& neuma::kernels_for<neuma::nn::Int8Kernels, neuma::simd::isa>() {
+  static constexpr nn::Int8Kernels table = {nn::multiply};
+  return table;
+}
