@@ -2,6 +2,7 @@
 #include <neuma/cli/scores.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/corpus/catalogue.h>
+#include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/corpus/search.h>
 
 #include <algorithm>
@@ -36,6 +37,7 @@ void check_query(const Table& table, const std::optional<Table>& labels, const S
   if (labels) header = corpus::join_labels(header, *labels).table;
   try {
     view_of(header, flags);
+    if (flags.is_given("by")) header.column(flags.text("by"));
   } catch (const Error& error) {
     misuse(error.what());
   }
@@ -70,22 +72,26 @@ void print_json(const Table& table, const View& view, Console& console) {
 void run_analyze(const Call& call) {
   const Settings& flags = call.flags;
   const std::string output = call.output("output", {".tsv", ".csv"});
+  const std::string report = call.output("report", {".html"});
   const bool copies = flags.flag("duplicates");
   const bool saved = std::any_of(call.arguments.begin(), call.arguments.end(), is_table_path);
   if (saved && call.arguments.size() > 1)
     misuse("a saved table must be the only PATH; to join one, use --labels");
   if (saved && copies) misuse("--duplicates needs the files, not a saved table");
+  if (flags.is_given("by") && report.empty())
+    misuse("--by needs --report, whose figures it splits");
   std::optional<Table> labels;
   if (flags.is_given("labels")) labels = Table::read(flags.text("labels"));
 
   Table table = saved ? Table::read(call.arguments[0]) : corpus::catalogue_of({}, copies);
   table.column("file");
   check_query(table, labels, flags);
+  std::optional<melody::Finder> finder;
+  std::vector<corpus::Analysis> analyses;
   if (!saved) {
-    const melody::Finder finder = melody::load_finder(flags.text("model"));
-    const std::vector<corpus::Analysis> analyses =
-        corpus::analyse_files(call.files(0, midi::file_endings), finder, call.console,
-                              {.strict = flags.flag("strict"), .fingerprints = copies});
+    finder = melody::load_finder(flags.text("model"));
+    analyses = corpus::analyse_files(call.files(0, midi::file_endings), *finder, call.console,
+                                     {.strict = flags.flag("strict"), .fingerprints = copies});
     if (analyses.empty()) return;  // An earlier output stays as it is.
     table = corpus::catalogue_of(analyses, copies);
   }
@@ -101,9 +107,14 @@ void run_analyze(const Call& call) {
   if (call.console.json) print_json(table, view, call.console);
   if (!output.empty()) {
     write_table(table, view, TableWriter(output));
-  } else if (!call.console.json) {
+  } else if (!call.console.json && report.empty()) {
     write_table(table, view, TableWriter(call.console, '\t'));
   }
+  if (report.empty()) return;
+  train::Page page(join(call.arguments, ", "));
+  corpus::add_collection(page, table, view.rows, flags.text("by"));
+  if (finder) corpus::add_melodies(page, table, view.rows, analyses, *finder);
+  page.save(report);
 }
 
 }  // namespace
@@ -123,6 +134,9 @@ Command analyze_command() {
        Setting::count("top", 0, "keep only the first rows"),
        Setting::text("columns", "A,B", "show only these columns after the file"),
        Setting::flag("duplicates", "keep only files whose notes another file shares, in groups"),
+       report_flag,
+       Setting::text("by", "COLUMN",
+                     "split the report by this column; by default, by label or folder"),
        melody_model_flag, strict_flag},
       run_analyze};
 }

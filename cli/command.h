@@ -41,6 +41,9 @@ constexpr Setting output_flag(std::string_view value, std::string_view help) {
   return Setting::text("output", value, help);
 }
 
+inline constexpr Setting report_flag =
+    Setting::text("report", "OUT.html", "write a page of charts, which works offline");
+
 /// A subject that a command's first argument names, such as a recipe, with flags of its own.
 struct Variant {
   std::string_view name, summary;

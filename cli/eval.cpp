@@ -1,6 +1,7 @@
 #include <neuma/cli/command.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
+#include <neuma/tasks/outcome_page.h>
 #include <neuma/tasks/shipped.h>
 
 namespace neuma::cli {
@@ -14,6 +15,7 @@ std::vector<Setting> recipe_flags() {
 }
 
 void run_eval(const Call& call) {
+  const std::string report_path = call.output("report", {".html"});
   const nn::ModelFile model = load_model(call.arguments[0]);
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
   Run run{settings_for(recipe), &call.console};
@@ -26,12 +28,16 @@ void run_eval(const Call& call) {
   const Outcome outcome = evaluate_on(recipe, model, call.arguments[1], run);
   call.console.json ? call.console.line(outcome.evaluation->figures)
                     : call.console(outcome.evaluation->text);
+  if (report_path.empty()) return;
+  train::Page page(cat(call.arguments[0], ", scored on ", call.arguments[1]));
+  add_outcome(page, outcome);
+  page.save(report_path);
 }
 
 }  // namespace
 
 Command eval_command() {
-  std::vector<Setting> flags = {classes_setting, labels_setting};
+  std::vector<Setting> flags = {classes_setting, labels_setting, report_flag};
   for (const Setting& flag : recipe_flags()) flags.push_back(flag);
   return {"eval", "MODEL DATA", "Scores a saved model on labelled data.", "eval genre music",
           flags,  run_eval};

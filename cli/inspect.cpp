@@ -2,6 +2,7 @@
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
 #include <neuma/cli/command.h>
+#include <neuma/cli/inspect_report.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/programs.h>
 #include <neuma/midi/tempo_map.h>
@@ -150,6 +151,7 @@ Facts facts_of(const std::string& path, bool strict) {
 }
 
 void run_inspect(const Call& call) {
+  InspectReport report(call);
   std::vector<std::string_view> endings = {".safetensors"};
   endings.insert(endings.end(), std::begin(midi::file_endings), std::end(midi::file_endings));
   endings.insert(endings.end(), std::begin(audio::endings), std::end(audio::endings));
@@ -165,8 +167,10 @@ void run_inspect(const Call& call) {
     const Facts facts = std::move(results[i]);
     call.console.json ? call.console.line(facts.json)
                       : call.console(cat(printable(files[i].path), ": ", facts.text));
+    report.add(facts.json, facts.text);
   };
   train::for_each_file(files, call.console, read, use);
+  report.finish();
 }
 
 }  // namespace
@@ -176,7 +180,8 @@ Command inspect_command() {
           "PATH...",
           "Says what a MIDI, audio or model file holds.",
           "inspect music",
-          {Setting::flag("strict", "refuse a file that needs repairs")},
+          {Setting::flag("strict", "refuse a file that needs repairs"), report_flag,
+           InspectReport::model_flag},
           run_inspect};
 }
 

@@ -5,6 +5,7 @@
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
+#include <neuma/tasks/outcome_page.h>
 #include <neuma/train/checkpoint.h>
 #include <neuma/train/fit.h>
 
@@ -63,6 +64,7 @@ void run_train(const Call& call) {
     misuse("--folds, --test and --test-share each decide the split; give one");
   const std::string model_path = call.output("output");
   const std::string history_path = call.output("history", {".tsv", ".csv"});
+  const std::string report_path = call.output("report", {".html"});
 
   const Recipe& recipe = recipe_named(call.arguments[0]);
   const Experiment experiment(recipe, call.arguments[1], {flags, &call.console});
@@ -98,6 +100,10 @@ void run_train(const Call& call) {
   if (checkpoint) checkpoint->remove();
   if (!history_path.empty()) write_history(history_path, call.console.histories);
   print_outcome(call, recipe, outcome);
+  if (report_path.empty()) return;
+  train::Page page(cat(recipe.name(), ", trained on ", call.arguments[1]));
+  add_outcome(page, outcome, call.console.histories, call.console.last_smote);
+  page.save(report_path);
 }
 
 }  // namespace
@@ -110,7 +116,7 @@ Command train_command() {
       "train genre-mlp music -o genre.safetensors",
       {output_flag("MODEL", "where to save the model; optional with --folds"),
        Setting::flag("resume", "go on from MODEL.checkpoint, which an interrupted run leaves"),
-       Setting::text("history", "TABLE", "write the loss of each epoch"),
+       Setting::text("history", "TABLE", "write the loss of each epoch"), report_flag,
        Setting::text("credit", "TEXT", "the data's source and terms, to be saved with the model"),
        Setting::flag("half", "store networks in half precision")},
       run_train,

@@ -61,6 +61,7 @@ Experiment::Experiment(const Recipe& recipe, const std::string& path, Run run)
 
 void Experiment::follow_table_of_folds(const std::string& path, DataRequest request) {
   const FileTable table(path, "fold");
+  const std::vector<std::string> listed = table.folds();
   request.names = &table.names();
   data_ = recipe_.load(request, run_);
 
@@ -70,7 +71,7 @@ void Experiment::follow_table_of_folds(const std::string& path, DataRequest requ
   for (const train::Source& source : data_.sources) {
     const std::optional<std::size_t> row = table.find(source.name);
     if (!row) fail(path, ": ", source.name, " has no fold");
-    fold_of.emplace_back(table.value(*row));
+    fold_of.push_back(listed[*row]);
     found[*row] = true;
   }
   std::vector<std::string> names = fold_of;

@@ -6,6 +6,46 @@
 #include <map>
 
 namespace neuma {
+namespace {
+
+std::string plain_spelling(std::string_view label) {
+  std::string plain = lower(label);
+  std::erase(plain, ' ');
+  if (plain.ends_with('.')) plain.pop_back();
+  return plain;
+}
+
+/// In UTF-8, combining accents start with this byte, and accented Latin letters with C3 to C5.
+constexpr char combining = '\xCC';
+
+/// With '?' for each accented Latin letter, however it is stored.
+std::string without_accents(std::string_view label) {
+  std::string result;
+  for (std::size_t i = 0; i < label.size(); ++i) {
+    const bool is_accent = label[i] == combining && !result.empty();
+    const bool is_accented = label[i] == '\xC3' || label[i] == '\xC4' || label[i] == '\xC5';
+    if (is_accent) result.pop_back();
+    result += is_accent || is_accented ? '?' : label[i];
+    i += is_accent || is_accented;
+  }
+  return result;
+}
+
+}  // namespace
+
+std::optional<std::pair<std::size_t, std::size_t>> find_misspelling(
+    std::span<const std::string> labels) {
+  std::map<std::string, std::size_t> spellings, forms[2];
+  for (std::size_t i = 0; i < labels.size(); ++i) {
+    const std::string plain = plain_spelling(labels[i]), bare = without_accents(plain);
+    const std::size_t first = spellings.emplace(plain, i).first->second;
+    if (first != i) return std::pair(first, i);
+    const bool is_apart = plain.find(combining) != std::string::npos;
+    forms[is_apart].emplace(bare, i);
+    if (forms[!is_apart].contains(bare)) return std::pair(forms[!is_apart][bare], i);
+  }
+  return std::nullopt;
+}
 
 FileTable::FileTable(const std::string& path, std::string_view column) : table_(Table::read(path)) {
   const std::size_t files = table_.column("file");
@@ -34,6 +74,18 @@ std::optional<std::size_t> FileTable::find(std::string_view name) const {
   return found - names_.begin();
 }
 
+std::vector<std::string> FileTable::folds() const {
+  const auto is_number = [&](std::size_t row) {
+    return table_.try_number(row, column_).has_value();
+  };
+  const bool numbered = std::any_of(rows_.begin(), rows_.end(), is_number);
+  std::vector<std::string> all;
+  for (std::size_t n = 0; n < rows_.size(); ++n) {
+    all.push_back(numbered ? cat(table_.integer(rows_[n], column_)) : lower(value(n)));
+  }
+  return all;
+}
+
 std::vector<std::string> FileTable::values() const {
   std::vector<std::string> all(names_.size());
   for (std::size_t n = 0; n < all.size(); ++n) all[n] = value(n);
@@ -47,6 +99,11 @@ train::FileList files_of_label_table(const std::string& path, const std::string&
   if (!is_folder(folder)) fail(folder, ": not a folder");
   const FileTable table(path, "label");
   train::FileList list{.labels = table.values()};
+  if (const auto twins = find_misspelling(list.labels); twins && classes.empty()) {
+    fail(path, ": the labels '", list.labels[twins->first], "' and '", list.labels[twins->second],
+         "' differ only in case, spaces, a full stop or how an accent is stored; spell them alike, "
+         "or list all labels with --classes");
+  }
   list.labels = at_place(path, [&] { return train::pick_labels(list.labels, classes); });
   for (std::size_t n = 0; n < table.names().size(); ++n) {
     const auto label = std::find(list.labels.begin(), list.labels.end(), table.value(n));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <neuma/base/table.h>
+#include <neuma/base/text.h>
 #include <neuma/train/folder.h>
 
 namespace neuma {
@@ -15,7 +16,9 @@ class FileTable {
   /// Within the data folder, with '/' between the parts and no "./" in front. Sorted.
   const std::vector<std::string>& names() const { return names_; }
   /// Of the nth name. Never empty.
-  std::string_view value(std::size_t n) const { return table_.cell(rows_[n], column_); }
+  std::string_view value(std::size_t n) const { return trim(table_.cell(rows_[n], column_)); }
+  /// The fold of each name. Folds are all names, or all whole numbers, which get one spelling.
+  std::vector<std::string> folds() const;
   /// For errors: the table, row and column of the nth name's value.
   std::string place(std::size_t n) const { return table_.place(rows_[n], column_); }
   std::optional<std::size_t> find(std::string_view name) const;
@@ -28,6 +31,11 @@ class FileTable {
   std::vector<std::string> names_;
   std::vector<std::size_t> rows_;
 };
+
+/// Two of these distinct labels that are probably one: they differ only in case, spaces, a final
+/// full stop, or whether an accent is stored with its letter or after it.
+std::optional<std::pair<std::size_t, std::size_t>> find_misspelling(
+    std::span<const std::string> labels);
 
 /// The files in `folder` that a table with the columns `file` and `label` lists. `classes`, if any,
 /// picks labels.

@@ -240,7 +240,8 @@ History fit(nn::Model& model, const Dataset& data, const FitOptions& options) {
     if (parts.test.samples.empty()) fail("too few files to set any aside for early stopping");
   }
   if (options.standardize) model.scaler = fit_scaler(parts.training);
-  if (options.smote) parts.training = smote(parts.training, model.scaler, options.seed);
+  if (options.smote)
+    parts.training = smote(parts.training, model.scaler, options.seed, *options.monitor);
   record_data(model.info, data, options.seed);
 
   DatasetFeed training(parts.training, model.graph(), options.loss,

@@ -26,6 +26,11 @@ struct History {
   std::string text(std::size_t rows = 10) const;
 };
 
+/// The samples in each class, around SMOTE.
+struct Oversampling {
+  std::vector<std::size_t> before, after;
+};
+
 /// How the library tells its caller what it is doing; it never prints. This one ignores it all.
 /// Calls come from the caller's own thread.
 class Monitor {
@@ -39,6 +44,8 @@ class Monitor {
   virtual void note(std::string_view /*text*/) {}
   /// An input that is left out. `message` starts with the path.
   virtual void failed(const std::string& /*path*/, std::string_view /*message*/) {}
+
+  virtual void oversampled(const Oversampling& /*counts*/) {}
 
   /// Around each `fit`. `fit_ended` gets null if the fit threw.
   virtual void fit_began() {}

@@ -83,7 +83,7 @@ std::vector<float> balanced_weights(const Dataset& data) {
   return weights;
 }
 
-Dataset smote(const Dataset& data, const nn::Scaler& scaler, std::uint64_t seed,
+Dataset smote(const Dataset& data, const nn::Scaler& scaler, std::uint64_t seed, Monitor& monitor,
               std::size_t neighbours) {
   if (data.labels.empty() || neighbours == 0)
     fail("SMOTE needs labels, and at least one neighbour");
@@ -103,6 +103,7 @@ Dataset smote(const Dataset& data, const nn::Scaler& scaler, std::uint64_t seed,
     fill_class(data.subset(members[label]), largest - count, scaler, neighbours,
                Random(seed, hash("smote", label)), result);
   }
+  monitor.oversampled({data.counts(), result.counts()});
   return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include <neuma/nn/scaler.h>
 #include <neuma/train/dataset.h>
+#include <neuma/train/monitor.h>
 
 namespace neuma::train {
 
@@ -20,6 +21,6 @@ std::vector<float> balanced_weights(const Dataset& data);
 /// [0, 1) and n is one of x's nearest `neighbours` in its class, by distance after `scaler`.
 /// Chawla, Bowyer, Hall and Kegelmeyer, "SMOTE: Synthetic Minority Over-sampling Technique".
 Dataset smote(const Dataset& data, const nn::Scaler& scaler, std::uint64_t seed,
-              std::size_t neighbours = 5);
+              Monitor& monitor = Monitor::silent(), std::size_t neighbours = 5);
 
 }  // namespace neuma::train

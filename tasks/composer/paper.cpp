@@ -45,7 +45,7 @@ class SvmRecipe : public PaperRecipe {
   }
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     const nn::Scaler scaler = train::fit_scaler(training);
-    const train::Dataset even = train::smote(training, scaler, run.seed());
+    const train::Dataset even = train::smote(training, scaler, run.seed(), *run.monitor);
     nn::Svm svm = nn::Svm::classifier(
         train::scaled_inputs(even, scaler), even.classes(), even.labels.size(),
         {.cost = static_cast<float>(run.settings.real("cost")), .seed = run.seed()});

@@ -59,10 +59,11 @@ std::vector<std::string> choose_inputs(const Sheet& sheet, const Targets& target
   return inputs;
 }
 
-/// A column that starts with words is more likely one too many than a slip.
+/// A column that starts and ends with words is more likely one too many than a slip.
 void check_first_row(const Sheet& sheet, std::size_t row, const std::vector<std::string>& inputs) {
   for (const std::string& name : inputs) {
     const std::size_t column = sheet.column(name);
+    if (sheet.try_number(sheet.rows() - 1, column)) continue;
     try {
       sheet.number(row, column);
     } catch (const Error& error) {
@@ -86,10 +87,8 @@ bool has_classes(const Targets& targets, const train::Dataset& data, const Run& 
   if (task == "classify" && targets.names().size() > 1)
     fail("--task classify takes one target column");
   if (task != "auto") return task == "classify";
-  const bool wants_classes =
-      run.settings.text("learner") == "lda" || !run.settings.list("classes").empty();
-  const bool classes =
-      targets.look_like_classes(wants_classes ? 2 : outputs_of_layers(data.shape, run.settings));
+  const bool classes = targets.look_like_classes(
+      run.settings.list("classes").empty() ? outputs_of_layers(data.shape, run.settings) : 2);
   if (classes) targets.refuse_misspellings();
   return classes;
 }

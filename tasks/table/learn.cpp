@@ -204,7 +204,8 @@ std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Run
   if (learner == "network") return shared(learn_network(data, weights, run));
 
   const nn::Scaler scaler = train::fit_scaler(data);
-  const train::Dataset used = balance == "smote" ? train::smote(data, scaler, run.seed()) : data;
+  const train::Dataset used =
+      balance == "smote" ? train::smote(data, scaler, run.seed(), *run.monitor) : data;
   const std::shared_ptr<nn::Predictor> model =
       learn_classic(train::scaled_inputs(used, scaler), used, weights, run);
   model->scaler = scaler;

@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/tasks/file_table.h>
 #include <neuma/tasks/table/targets.h>
 
 #include <algorithm>
@@ -30,7 +31,7 @@ Targets::Targets(const Sheet& samples, const std::string& labels, std::vector<st
          sheet().steps() > 1 ? "" : ", or name their column by its number with --target");
   }
   if (names.empty() && !sheet().find("label")) {
-    at_place("name the column to predict with --target", [&] { return sheet().column("label"); });
+    fail(sheet().path(), ": there is no column 'label'; name the one to predict with --target");
   }
   if (names.empty()) names = {"label"};
   for (const std::string& name : names) columns_.push_back(sheet().column(name));
@@ -134,18 +135,19 @@ std::vector<std::string> Targets::labels(std::span<const std::size_t> rows) cons
 }
 
 void Targets::refuse_misspellings() const {
-  std::map<std::string, std::size_t> first_rows;
-  for (const std::size_t row : rows_) {
-    const std::string spelled = label(row);
-    std::string plain = lower(spelled);
-    std::erase(plain, ' ');
-    if (plain.ends_with('.')) plain.pop_back();
-    const std::size_t first = first_rows.try_emplace(plain, row).first->second;
-    if (label(first) == spelled) continue;
-    fail(sheet().place(row_in_sheet_[row], columns_[0]), ": '", printable(spelled),
-         "' is nearly an earlier row's '", printable(label(first)),
-         "'; spell them alike, or keep both with --task classify");
-  }
+  const std::vector<std::string> all = labels(rows_);
+  const auto twins = find_misspelling(all);
+  if (!twins) return;
+  const auto first_place = [&](const std::string& wanted) {
+    return *std::find_if(rows_.begin(), rows_.end(),
+                         [&](std::size_t row) { return label(row) == wanted; });
+  };
+  const std::size_t a = first_place(all[twins->first]), b = first_place(all[twins->second]);
+  fail(sheet().place(row_in_sheet_[std::max(a, b)], columns_[0]), ": '",
+       printable(label(std::max(a, b))), "' differs from an earlier '",
+       printable(label(std::min(a, b))),
+       "' only in case, spaces, a full stop or how an accent is stored; spell them alike, or keep "
+       "both with --task classify");
 }
 
 std::vector<float> Targets::values(std::vector<std::size_t> rows) const {

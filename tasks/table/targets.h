@@ -31,7 +31,7 @@ class Targets {
   std::string label(std::size_t row) const;
   /// The distinct labels of these rows: numbers by size, then text in byte order.
   std::vector<std::string> labels(std::span<const std::size_t> rows) const;
-  /// Throws if two labels differ only in case, spaces or a final full stop.
+  /// Throws if two labels are probably one, as `find_misspelling` judges.
   void refuse_misspellings() const;
   /// [rows, targets]
   std::vector<float> values(std::vector<std::size_t> rows) const;

@@ -101,6 +101,13 @@ TEST_CASE_FIXTURE(Fixture, "tables of folds and labels match by the end of a pat
   for (std::size_t i = 0; i < 90; ++i)
     listed += cat(i, ".mid\t", i % 3, b(i) > 0 ? "\tleft\n" : "\tright\n");
   const std::string table = folder.write("folds.tsv", listed), path = folder.write("t.csv", text());
+  CHECK(train(path, {"--folds", folder.write("odd.tsv", listed + "90.mid\tn/a\tleft\n")})
+            .says("row 92, column 'fold': expected a number"));
+  CHECK(train(path, {"--folds", folder.write("real.tsv", listed + "90.mid\t1.0\tleft\n"),
+                     "--learner", "lda"})
+            .lines()
+            .at(0)["protocol"]
+            .string() == "3 folds");
   CHECK(figure("tested", path, {"--folds", table, "--learner", "lda"}) == 90);
   CHECK(figure("accuracy", path,
                {"--labels", table, "--target", "side", "--columns", "b", "--learner", "forest"}) >
@@ -128,7 +135,8 @@ TEST_CASE_FIXTURE(Fixture, "a doubtful table gets a message with the place and t
   says("x,1,,1,up\n", "row 122, column 'b': the cell is empty");
   says("x,1,high,1,up\n", "row 122, column 'b': expected a number, found 'high'");
   says("x,1,1e99,1,up\n", "row 122, column 'b': expected a finite number");
-  says("x,1,1,1,Up\n", "'Up' is nearly an earlier row's 'up'");
+  says("x,1,1,1,Up\n", "'Up' differs from an earlier 'up'");
+  says("x,1,1,1,caf\u00e9\ny,1,1,1,cafe\u0301\n", "how an accent is stored");
   says("x,1,1,?,up\n", "row 122, column 'price': expected a number",
        {"--target", "price", "--ignore", "label"});
   says("Total,1,1,1,\n", "a row of totals");

@@ -1,0 +1,359 @@
+#include <neuma/base/error.h>
+#include <neuma/midi/order.h>
+#include <neuma/nn/classic/lda.h>
+#include <neuma/tasks/corpus/catalogue.h>
+#include <neuma/tasks/corpus/pages.h>
+#include <neuma/train/report/charts.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::corpus {
+namespace {
+
+using namespace train;
+using Rows = std::vector<std::size_t>;
+
+/// The rows of the catalogue that share a name.
+struct Label {
+  std::string name;
+  Rows rows;
+};
+
+using Named = std::pair<std::string_view, std::size_t>;
+using NameOf = FunctionRef<std::string_view(std::size_t)>;
+
+std::vector<Named> in_name_order(std::span<const std::size_t> rows, NameOf name_of) {
+  std::vector<Named> named;
+  for (const std::size_t row : rows) named.emplace_back(name_of(row), row);
+  std::sort(named.begin(), named.end());
+  return named;
+}
+
+/// Largest first, then by name.
+std::vector<Label> gather(std::span<const std::size_t> rows, NameOf name_of) {
+  std::vector<Label> labels;
+  for (const auto& [name, row] : in_name_order(rows, name_of)) {
+    if (labels.empty() || labels.back().name != name) labels.push_back({std::string(name)});
+    labels.back().rows.push_back(row);
+  }
+  midi::sort_by(labels, [](const Label& label) { return -std::ssize(label.rows); });
+  return labels;
+}
+
+/// The length of the folder, with its '/', that holds all the files.
+std::size_t shared_folder_size(const Table& table, std::span<const std::size_t> rows) {
+  const std::size_t file = table.column("file");
+  std::string_view shared = table.cell(rows[0], file);
+  shared = shared.substr(0, shared.rfind('/') + 1);
+  for (const std::size_t row : rows) {
+    while (!table.cell(row, file).starts_with(shared)) {
+      shared.remove_suffix(1);
+      shared = shared.substr(0, shared.rfind('/') + 1);
+    }
+  }
+  return shared.size();
+}
+
+std::optional<std::size_t> first_joined_column(const Table& table) {
+  for (std::size_t i = table.column("pc11") + 1; i < table.columns().size(); ++i) {
+    const std::string& name = table.columns()[i];
+    const bool is_about_copies = name == "copy" || name == "copy_of";
+    if (!is_about_copies && kind_of(table, i) != ColumnKind::number) return i;
+  }
+  return std::nullopt;
+}
+
+class Collection {
+ public:
+  Collection(const Table& table, std::span<const std::size_t> rows, std::string_view by);
+
+  void add_counts(Page& page) const;
+  void add_histograms(Page& page) const;
+  void add_velocities(Page& page) const;
+  void add_pitches(Page& page) const;
+  void add_extremes(Page& page) const;
+
+ private:
+  std::string_view file(std::size_t row) const {
+    return table_.cell(row, file_).substr(folder_size_);
+  }
+  /// NaN for an empty cell.
+  std::vector<double> numbers(std::span<const std::size_t> rows, std::string_view name) const;
+  std::vector<Group> by_label(std::string_view name) const;
+  Figure commonest(std::string title, const std::string& name, std::size_t most) const;
+  Figure extremes(std::string title, const std::string& name, double sign) const;
+  void add_keys(Page& page) const;
+
+  const Table& table_;
+  std::span<const std::size_t> rows_;
+  std::size_t file_, folder_size_;
+  std::string noun_ = "folder";
+  std::vector<Label> labels_, shown_;  // All of them, and the few that figures tell apart.
+};
+
+Collection::Collection(const Table& table, std::span<const std::size_t> rows, std::string_view by)
+    : table_(table),
+      rows_(rows),
+      file_(table.column("file")),
+      folder_size_(shared_folder_size(table, rows)) {
+  const std::optional<std::size_t> column =
+      by.empty() ? first_joined_column(table) : table.column(by);
+  if (column) noun_ = table.columns()[*column];
+  labels_ = gather(rows, [&](std::size_t row) {
+    if (column) return table.cell(row, *column);
+    const std::size_t slash = file(row).find('/');
+    return file(row).substr(0, slash == std::string_view::npos ? 0 : slash);
+  });
+  constexpr std::size_t most_shown = 5;
+  Label rest{"the rest"};
+  for (Label& label : labels_) {
+    const bool is_named = !label.name.empty();
+    if (!is_named) label.name = labels_.size() == 1 ? "all files" : "no " + noun_;
+    if (labels_.size() <= most_shown + 1 || (is_named && shown_.size() < most_shown)) {
+      shown_.push_back(label);
+    } else {
+      rest.rows.insert(rest.rows.end(), label.rows.begin(), label.rows.end());
+    }
+  }
+  if (!rest.rows.empty()) shown_.push_back(std::move(rest));
+}
+
+std::vector<double> Collection::numbers(std::span<const std::size_t> rows,
+                                        std::string_view name) const {
+  const std::size_t column = table_.column(name);
+  std::vector<double> values;
+  for (const std::size_t row : rows) {
+    values.push_back(table_.cell(row, column).empty() ? NAN : table_.number(row, column));
+  }
+  return values;
+}
+
+std::vector<Group> Collection::by_label(std::string_view name) const {
+  std::vector<Group> groups;
+  for (const Label& label : shown_) groups.push_back({label.name, numbers(label.rows, name)});
+  return groups;
+}
+
+Figure counts_chart(std::string title, const std::string& noun, const std::vector<Label>& labels,
+                    std::size_t most) {
+  std::vector<std::string> names;
+  Group counts;
+  for (std::size_t i = 0; i < labels.size() && i < most; ++i) {
+    names.push_back(labels[i].name);
+    counts.values.push_back(labels[i].rows.size());
+  }
+  Figure figure = horizontal_bar_chart({std::move(title), {"files"}, {noun}}, names, {counts});
+  if (labels.size() > most) figure.note = cat("The ", most, " commonest of ", labels.size(), '.');
+  return figure;
+}
+
+Figure Collection::commonest(std::string title, const std::string& name, std::size_t most) const {
+  const std::size_t column = table_.column(name);
+  const auto cell = [&](std::size_t row) { return table_.cell(row, column); };
+  return counts_chart(std::move(title), name, gather(rows_, cell), most);
+}
+
+void Collection::add_counts(Page& page) const {
+  page.add(counts_chart("Files by " + noun_, noun_, labels_, labels_.size() > 12 ? 20 : 12));
+  page.add(commonest("Files by time signature", "time_signature", labels_.size() > 12 ? 12 : 6));
+}
+
+void Collection::add_histograms(Page& page) const {
+  const bool is_split = shown_.size() > 1;
+  const auto add = [&](std::string title, const char* name, Axis axis) {
+    const Frame frame{std::move(title), std::move(axis), {is_split ? "% of its files" : "files"}};
+    page.add(
+        histogram(frame, by_label(name), is_split ? Heights::percent_of_group : Heights::counts));
+  };
+  page.heading("Size and timing");
+  add("Notes", "notes", {"notes in a file"});
+  add("Length", "beats", {"beats"});
+  add("Tracks", "tracks", {"tracks in a file"});
+  add("Tempo", "tempo", {"beats a minute"});
+  add("Tempo changes", "tempo_changes", {.title = "changes in a file (logarithmic)", .log = true});
+  page.add(commonest("Quantization", "quantization", 4),
+           "c: clean; d: dithered; n: none; u: unknown.");
+}
+
+void Collection::add_velocities(Page& page) const {
+  const std::size_t programs = table_.column("programs");
+  std::vector<Series> points;
+  for (const Label& label : shown_) {
+    Series& series = points.emplace_back(Series{label.name, {}, numbers(label.rows, "velocity")});
+    for (const std::size_t row : label.rows) {
+      const std::string_view list = table_.cell(row, programs);
+      const double count = list.empty() ? 0 : std::count(list.begin(), list.end(), ' ') + 1;
+      // Each label stands a little aside, or the last would hide the others.
+      series.x.push_back(count + 0.7 * (points.size() - (shown_.size() + 1) / 2.0) / shown_.size());
+      series.hover.emplace_back(file(row));
+    }
+  }
+  page.heading("Velocity");
+  page.add(
+      violin_chart({"Mean velocity", {"mean velocity of a file"}, {noun_}}, by_label("velocity")));
+  page.add(scatter_chart(
+      {"Instruments against velocity", {"instruments (programs in use)"}, {"mean velocity"}},
+      points));
+}
+
+/// NaN, if there are no values other than NaN.
+double mean_percent(const std::vector<double>& shares) {
+  double sum = 0, count = 0;
+  for (const double share : shares) {
+    if (std::isnan(share)) continue;
+    sum += share;
+    ++count;
+  }
+  return 100 * sum / count;
+}
+
+void Collection::add_keys(Page& page) const {
+  constexpr std::size_t keys = 24;
+  const std::size_t column = table_.column("key");
+  std::vector<Group> files, outside;
+  for (const Label& label : shown_) {
+    Rows in_key[keys];
+    for (const std::size_t row : label.rows) {
+      if (const auto key = midi::parse_key(table_.cell(row, column)))
+        in_key[key->index()].push_back(row);
+    }
+    files.push_back({label.name});
+    outside.push_back({label.name});
+    for (const Rows& rows : in_key) {
+      files.back().values.push_back(100.0 * rows.size() / label.rows.size());
+      outside.back().values.push_back(mean_percent(numbers(rows, "non_diatonic")));
+    }
+  }
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < keys; ++i)
+    names.push_back(cat(pitch_class_names[i % 12], i < 12 ? "" : "m"));
+  const Axis axis{"key, as found from the notes (m: minor)"};
+  page.add(bar_chart({"Keys", axis, {"% of its files"}, true}, names, files));
+  page.add(bar_chart({"Notes outside the scale", axis, {"mean % of a file's notes"}, true}, names,
+                     outside),
+           "A missing bar means that there is no file in that key.");
+}
+
+void Collection::add_pitches(Page& page) const {
+  const std::vector<std::string> names(std::begin(pitch_class_names), std::end(pitch_class_names));
+  const std::size_t key = table_.column("key");
+  std::vector<Group> shares;
+  for (const Label& label : shown_) {
+    Rows pitched = label.rows;
+    std::erase_if(pitched, [&](std::size_t row) { return table_.cell(row, key).empty(); });
+    shares.push_back({label.name});
+    for (int i = 0; i < 12; ++i)
+      shares.back().values.push_back(mean_percent(numbers(pitched, cat("pc", i))));
+  }
+  page.heading("Pitch and key");
+  page.add(
+      bar_chart({"Pitch classes", {"pitch class"}, {"mean % of a file's notes"}}, names, shares));
+  page.add(radar_chart("Pitch classes, as a radar", names, shares),
+           "From the centre: mean % of a file's notes.");
+  add_keys(page);
+}
+
+Figure Collection::extremes(std::string title, const std::string& name, double sign) const {
+  constexpr std::size_t listed = 7;
+  std::vector<double> values = numbers(rows_, name);
+  TextRows lines;
+  while (lines.size() < listed) {
+    std::size_t best = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (std::isnan(values[best]) || sign * values[i] > sign * values[best]) best = i;
+    }
+    if (std::isnan(values[best])) break;
+    lines.push_back({std::string(file(rows_[best])), short_number(values[best])});
+    values[best] = NAN;
+  }
+  return table_figure(std::move(title), {"file", name}, lines);
+}
+
+void Collection::add_extremes(Page& page) const {
+  page.heading("Extremes");
+  page.add(extremes("Most notes", "notes", 1));
+  page.add(extremes("Fewest notes", "notes", -1));
+  page.add(extremes("Longest", "beats", 1));
+  page.add(extremes("Shortest", "beats", -1));
+  page.add(extremes("Fastest", "tempo", 1));
+  page.add(extremes("Slowest", "tempo", -1));
+  page.add(extremes("Most tracks", "tracks", 1));
+  page.add(extremes("Most tempo changes", "tempo_changes", 1));
+}
+
+/// Melodies first, so that they get the first colour.
+Figure melody_histogram(std::string title, std::string axis, std::span<const int> is_melody,
+                        FunctionRef<double(std::size_t)> value_of) {
+  std::vector<Group> groups = {{"melodies"}, {"other parts"}};
+  for (std::size_t i = 0; i < is_melody.size(); ++i)
+    groups[1 - is_melody[i]].values.push_back(value_of(i));
+  return histogram({std::move(title), {std::move(axis)}, {"% of its parts"}}, groups,
+                   Heights::percent_of_group);
+}
+
+}  // namespace
+
+void add_collection(Page& page, const Table& catalogue, std::span<const std::size_t> rows,
+                    std::string_view by) {
+  page.paragraph(counted(rows.size(), "file") + '.');
+  if (rows.empty()) return;
+  const Collection collection(catalogue, rows, by);
+  collection.add_counts(page);
+  collection.add_histograms(page);
+  collection.add_velocities(page);
+  collection.add_pitches(page);
+  collection.add_extremes(page);
+}
+
+void add_melodies(Page& page, const Table& catalogue, std::span<const std::size_t> rows,
+                  std::span<const Analysis> analyses, const melody::Finder& finder) {
+  constexpr const char* meanings[] = {"% of its program's parts that are melodies",
+                                      "distinct rhythms of its bars",
+                                      "repeated notes",
+                                      "moves of 1 to 3 semitones",
+                                      "moves of 4 or more semitones",
+                                      "mean pitch"};
+  std::vector<float> features;
+  std::vector<int> is_melody;
+  const std::size_t file = catalogue.column("file");
+  const std::vector<Named> files =
+      in_name_order(rows, [&](std::size_t row) { return catalogue.cell(row, file); });
+  for (const Analysis& piece : analyses) {
+    const std::string name = valid_utf8(piece.file);
+    const auto found = std::lower_bound(files.begin(), files.end(), Named(name, 0));
+    if (found == files.end() || found->first != name) continue;
+    for (const melody::Candidate& part : piece.parts.candidates) {
+      const auto add = [&](auto... values) { (features.push_back(values), ...); };
+      add(finder.program_rates()[part.program], part.rpat, part.zeros, part.steps, part.jumps,
+          part.pavg);
+      is_melody.push_back(&part == piece.parts.melody());
+    }
+  }
+  const std::size_t melodies = std::count(is_melody.begin(), is_melody.end(), 1);
+  const std::size_t others = is_melody.size() - melodies;
+  page.heading("Melody");
+  page.paragraph(cat("The melody model chose ", counted(melodies, "part"), " as melodies and left ",
+                     others, " others. These are its choices, not known answers."));
+  if (melodies == 0 || others == 0) return;
+
+  const nn::Tensor x({is_melody.size(), std::size(meanings)}, features);
+  for (std::size_t i = 0; i < x.columns(); ++i) {
+    page.add(melody_histogram(melody::lda_feature_names[i], meanings[i], is_melody,
+                              [&](std::size_t row) { return x(row, i); }));
+  }
+  const std::vector<float> equal_priors = {1.0F / others, 1.0F / melodies};
+  const nn::Lda lda = nn::Lda::classifier(x, is_melody, 2, {.class_weights = equal_priors});
+  const auto discriminant = [&](std::size_t row) {
+    double sum = lda.intercepts()[1] - lda.intercepts()[0];
+    for (std::size_t i = 0; i < x.columns(); ++i) {
+      sum += (lda.coefficients()(1, i) - lda.coefficients()(0, i)) * x(row, i);
+    }
+    return sum;
+  };
+  page.add(melody_histogram("Along the discriminant", "log odds of being a melody", is_melody,
+                            discriminant),
+           "A linear discriminant of the six features, fitted to these parts with equal priors.");
+}
+
+}  // namespace neuma::corpus

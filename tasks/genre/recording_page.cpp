@@ -1,0 +1,189 @@
+#include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/mel.h>
+#include <neuma/base/text.h>
+#include <neuma/tasks/genre/blocks.h>
+#include <neuma/tasks/genre/descriptors.h>
+#include <neuma/tasks/genre/recording_page.h>
+#include <neuma/train/report/charts.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::genre {
+namespace {
+
+using namespace train;
+namespace beat = audio::beat;
+
+constexpr std::size_t picture_bands = 128;
+
+/// Mel frames, summed over ever longer stretches so that their number stays bounded.
+class Spectrogram {
+ public:
+  void add(std::span<const float> frame) {
+    constexpr std::size_t most_columns = 2048;
+    if (frames_ == most_columns * pooled_) halve();
+    if (frames_++ % pooled_ == 0) sums_.resize(sums_.size() + picture_bands);
+    for (std::size_t b = 0; b < picture_bands; ++b)
+      sums_[sums_.size() - picture_bands + b] += frame[b];
+  }
+
+  std::vector<float> decibels() const {
+    std::vector<float> means = sums_;
+    for (std::size_t i = 0; i < means.size(); ++i) {
+      means[i] /= std::min(pooled_, frames_ - i / picture_bands * pooled_);
+    }
+    audio::to_decibels(means, *std::max_element(means.begin(), means.end()));
+    return means;
+  }
+
+ private:
+  void halve() {
+    for (std::size_t i = 0; i < sums_.size() / 2; ++i) {
+      const std::size_t from = i + i / picture_bands * picture_bands;
+      sums_[i] = sums_[from] + sums_[from + picture_bands];
+    }
+    sums_.resize(sums_.size() / 2);
+    pooled_ *= 2;
+  }
+
+  std::vector<float> sums_;
+  std::size_t frames_ = 0, pooled_ = 1;
+};
+
+/// An axis of bands, where `edges[i]` lies at `first + i`, marked at round values of their unit.
+Axis banded_axis(std::string title, const std::vector<double>& edges, double first, double scale,
+                 std::initializer_list<double> marks) {
+  Axis axis{std::move(title)};
+  for (const double mark : marks) {
+    const auto above = std::upper_bound(edges.begin() + 1, edges.end() - 1, mark / scale);
+    const double within = (mark / scale - above[-1]) / (above[0] - above[-1]);
+    axis.ticks.push_back({first + (above - 1 - edges.begin()) + within, cat(mark)});
+  }
+  return axis;
+}
+
+/// Band b is a triangle that peaks at corner b + 1, and is drawn from b to b + 1.
+Axis frequency_axis(std::size_t bands, double lowest, double highest, audio::MelScale scale) {
+  return banded_axis("frequency in Hz", audio::mel_frequencies(bands + 2, lowest, highest, scale),
+                     -0.5, 1, {100, 500, 1000, 2000, 4000, 7000});
+}
+
+Figure beat_matrix_chart(const std::string& path) {
+  const std::vector<float> matrices = audio::beat_matrices(path);
+  const std::size_t blocks = matrices.size() / beat::size;
+  std::vector<float> mean(beat::size);  // [bins, bands]
+  for (std::size_t i = 0; i < matrices.size(); ++i) {
+    mean[i % beat::bins * beat::bands + i / beat::bins % beat::bands] += matrices[i] / blocks;
+  }
+  const Axis pulses =
+      banded_axis("pulses a minute", audio::beat_bin_edges(), 0, 60, {30, 60, 120, 240, 480});
+  const Axis bands =
+      frequency_axis(beat::bands, audio::lowest_band, audio::highest_band, audio::MelScale::htk);
+  Figure figure = heat_map_chart({"Beat matrix", pulses, bands}, mean, beat::bands, "strength");
+  figure.note = cat("How strongly each band pulses at each rate",
+                    blocks > 1 ? cat(": the mean of ", blocks, " blocks of 30 s.") : ".");
+  return figure;
+}
+
+/// Scores at points in time, one series for each label.
+struct Outputs {
+  std::vector<Series> series;
+  std::string note;
+
+  void add(double second, std::span<const float> scores) {
+    for (std::size_t label = 0; label < series.size() && label < scores.size(); ++label) {
+      series[label].x.push_back(second);
+      series[label].y.push_back(scores[label]);
+    }
+  }
+};
+
+/// A recurrent network answers at every step. Its answers are averaged over each half second.
+void add_steps(Outputs& outputs, const std::string& path, const nn::Predictor& network) {
+  constexpr std::size_t pooled = 15;
+  constexpr double step_seconds = block_seconds / beat::frames;
+  const auto take = [&](std::span<const float> block, double start) {
+    const std::vector<float> x = spectra_of(block);
+    const std::size_t steps = x.size() / spectrum_bands;
+    if (steps == 0) return;
+    const nn::Tensor y = network.predict(nn::Tensor({1, steps, spectrum_bands}, x));
+    const std::size_t width = y.size() / steps;
+    for (std::size_t first = 0; first < steps; first += pooled) {
+      const std::size_t count = std::min(pooled, steps - first);
+      std::vector<float> mean(width);
+      for (std::size_t i = 0; i < count * width; ++i)
+        mean[i % width] += y[first * width + i] / count;
+      outputs.add(start + (first + count / 2.0) * step_seconds, mean);
+    }
+  };
+  for_each_block(path, take, Remainder::kept);
+  outputs.note = "The network's output at each step, averaged over half a second.";
+}
+
+/// The descriptor model also trains on 8 s clips, so it can follow a short recording more closely
+/// than block by block.
+void add_windows(Outputs& outputs, const std::string& path, const Recipe& recipe,
+                 const nn::ModelFile& model) {
+  constexpr std::size_t window = 8 * beat::rate, hop = 2 * beat::rate;
+  const std::vector<float> samples = audio::load_mono(path, beat::rate);
+  Dataset data;
+  data.shape = recipe.shape(model.info["features"]);
+  data.labels = model.info["labels"].strings();
+  for (std::size_t at = 0; at + window <= samples.size(); at += hop) {
+    data.samples.push_back({.x = data.keep(descriptors_of({&samples[at], window}).values),
+                            .start = (at + window / 2.0) / beat::rate});
+  }
+  if (data.samples.empty()) return;
+  const nn::Tensor scores = recipe.score(model, data, {settings_for(recipe)});
+  for (std::size_t i = 0; i < data.size(); ++i) outputs.add(data.samples[i].start, scores.row(i));
+  outputs.note = "Each point scores the 8 s around it.";
+}
+
+}  // namespace
+
+void add_recording(Page& page, const std::string& path) {
+  Spectrogram spectrogram;
+  double seconds = 0;
+  const auto take = [&](std::span<const float> block, double start) {
+    const std::vector<float> frames =
+        audio::mel_spectrogram(block, {.hop = beat::frame_size, .bands = picture_bands});
+    for (std::size_t t = 0; t * beat::frame_size < block.size(); ++t) {
+      spectrogram.add(std::span(frames).subspan(t * picture_bands, picture_bands));
+    }
+    seconds = start + static_cast<double>(block.size()) / beat::rate;
+  };
+  for_each_block(path, take, Remainder::kept);
+  const Axis bands = frequency_axis(picture_bands, 0, beat::rate / 2.0, audio::MelScale::slaney);
+  page.add(heat_map_chart({"Mel spectrogram", {"seconds", 0, seconds}, bands, true},
+                          spectrogram.decibels(), picture_bands, "dB"));
+  page.add(beat_matrix_chart(path));
+}
+
+void add_outputs(Page& page, const std::string& path, const Recipe& recipe,
+                 const nn::ModelFile& model) {
+  constexpr std::size_t most_blocks_for_windows = 10;
+  const Prediction whole = recipe.predict(model, path, {settings_for(recipe)}).at(0);
+  const std::vector<std::string> labels = model.info["labels"].strings();
+  Outputs outputs;
+  for (const std::string& label : labels) outputs.series.push_back({label});
+  const std::string kind = model.info["features"]["kind"].string();
+  if (kind == "spectrum") add_steps(outputs, path, model.part("network"));
+  if (kind == "descriptors" && whole.timeline.size() <= most_blocks_for_windows)
+    add_windows(outputs, path, recipe, model);
+  if (outputs.note.empty()) {
+    for (const auto& [start, scores] : whole.timeline) outputs.add(start, scores);
+    outputs.note = "Each point scores the block of up to 30 s that starts there.";
+  }
+  const Json* unfamiliar = whole.more.find("unfamiliar");
+  page.add(horizontal_bar_chart({"Scores of the whole recording", {"score"}, {"label"}}, labels,
+                                {{"", {whole.scores.begin(), whole.scores.end()}}}),
+           unfamiliar != nullptr && *unfamiliar == Json(true)
+               ? "Unfamiliar: this is unlike the model's training data."
+               : "");
+  page.add(line_chart({"The model's outputs over time", {"seconds"}, {"score", 0, 1}, true},
+                      outputs.series),
+           outputs.note);
+}
+
+}  // namespace neuma::genre

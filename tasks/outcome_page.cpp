@@ -1,0 +1,259 @@
+#include <neuma/tasks/outcome_page.h>
+#include <neuma/train/report/charts.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma {
+namespace {
+
+using namespace train;
+
+constexpr std::size_t most_mistakes = 15, most_classes = 60;
+
+Figure figures_table(const Evaluation& evaluation) {
+  TextRows rows;
+  for (const auto& [name, value] : evaluation.figures.members()) {
+    if (value.type() == Json::Type::number) rows.push_back({name, short_number(value.number())});
+  }
+  return table_figure("Scores", {"measure", "value"}, rows);
+}
+
+Figure confusion_chart(const Confusion& confusion) {
+  const std::vector<std::string>& labels = confusion.labels();
+  std::vector<std::string> answers = labels;
+  for (std::size_t label = 0; label < labels.size() && answers.size() == labels.size(); ++label) {
+    if (confusion.undecided(label) > 0) answers.emplace_back("no answer");
+  }
+  std::vector<double> counts;
+  for (std::size_t label = 0; label < labels.size(); ++label) {
+    for (std::size_t answer = 0; answer < answers.size(); ++answer) {
+      counts.push_back(confusion.count(label, answer));
+    }
+  }
+  return matrix_chart({"Confusion matrix", {"predicted"}, {"true"}, labels.size() > 10}, labels,
+                      answers, counts, "share of its row", true);
+}
+
+Figure classification_report(const Confusion& confusion) {
+  TextRows rows;
+  for (std::size_t i = 0; i < confusion.labels().size(); ++i) {
+    rows.push_back({confusion.labels()[i], fixed(confusion.precision(i), 3),
+                    fixed(confusion.recall(i), 3), fixed(confusion.f1(i), 3),
+                    cat(confusion.support(i))});
+  }
+  return table_figure("Classification report", {"label", "precision", "recall", "F1", "tested"},
+                      rows);
+}
+
+/// The places of the largest of the values that are above zero, largest first.
+std::vector<std::size_t> worst(std::vector<double> badness) {
+  std::vector<std::size_t> places;
+  while (places.size() < most_mistakes) {
+    const auto largest = std::max_element(badness.begin(), badness.end());
+    if (largest == badness.end() || !(*largest > 0)) break;
+    places.push_back(largest - badness.begin());
+    *largest = 0;
+  }
+  return places;
+}
+
+void add_mistakes(Page& page, const Dataset& test, const std::vector<Verdict>& verdicts) {
+  std::vector<double> badness;
+  std::size_t wrong = 0;
+  for (const Verdict& v : verdicts) {
+    const bool is_wrong = v.predicted != v.label && v.predicted != no_label;
+    badness.push_back(is_wrong ? 1 + v.scores[v.predicted] - v.scores[v.label] : 0);
+    wrong += is_wrong;
+  }
+  TextRows rows;
+  for (const std::size_t i : worst(badness)) {
+    const Verdict& v = verdicts[i];
+    rows.push_back({test.sources[v.source].name, test.labels[v.label], fixed(v.scores[v.label], 3),
+                    test.labels[v.predicted], fixed(v.scores[v.predicted], 3)});
+  }
+  if (rows.empty()) return;
+  page.add(
+      table_figure("Worst mistakes", {"file", "true", "score", "predicted", "score"}, rows, true),
+      cat(rows.size(), " of ", wrong,
+          ", by how far the wrong label's score leads the true one's."));
+}
+
+void add_regression(Page& page, const Dataset& test, const nn::Tensor& scores, std::size_t target) {
+  const Json* names = test.features.is_null() ? nullptr : test.features.find("targets");
+  const std::string name =
+      names != nullptr ? names->strings().at(target) : cat("target ", target + 1);
+  Series points;
+  std::vector<double> errors, sizes;
+  for (std::size_t i = 0; i < test.size(); ++i) {
+    points.x.push_back(test.samples[i].y[target]);
+    points.y.push_back(scores(i, target));
+    errors.push_back(points.y[i] - points.x[i]);
+    sizes.push_back(std::abs(errors[i]));
+    if (test.size() <= 5000) points.hover.push_back(test.sources[test.samples[i].source].name);
+  }
+  TextRows rows;
+  for (const std::size_t i : worst(sizes)) {
+    rows.push_back({test.sources[test.samples[i].source].name, short_number(points.x[i]),
+                    short_number(points.y[i]), short_number(errors[i])});
+  }
+  page.add(scatter_chart({"Predicted against true: " + name, {"true"}, {"predicted"}}, {points}));
+  page.add(histogram({"Errors: " + name, {"predicted less true"}, {"samples"}}, {{"", errors}}));
+  page.add(table_figure("Worst mistakes: " + name, {"file", "true", "predicted", "error"}, rows));
+}
+
+void add_scores(Page& page, const Outcome& outcome) {
+  constexpr std::size_t most_targets = 4;
+  const Evaluation& evaluation = *outcome.evaluation;
+  page.heading("Scores");
+  page.add(figures_table(evaluation), cat("Protocol: ", outcome.protocol, '.'));
+  if (evaluation.confusion.total() > 0) {
+    page.add(classification_report(evaluation.confusion));
+    page.add(confusion_chart(evaluation.confusion));
+    add_mistakes(page, outcome.test, evaluation.verdicts);
+  } else if (evaluation.figures.find("rmse") != nullptr) {
+    for (std::size_t target = 0; target < std::min(outcome.scores.columns(), most_targets);
+         ++target) {
+      add_regression(page, outcome.test, outcome.scores, target);
+    }
+  }
+}
+
+/// Nothing, if the field was never measured.
+void add_curve(std::vector<Series>& curves, std::string name, const History& history,
+               double Epoch::*field) {
+  Series curve{std::move(name)};
+  for (const Epoch& epoch : history.epochs) {
+    if (std::isnan(epoch.*field)) continue;
+    curve.x.push_back(&epoch - history.epochs.data() + 1);
+    curve.y.push_back(epoch.*field);
+  }
+  if (!curve.x.empty()) curves.push_back(std::move(curve));
+}
+
+void add_curves(Page& page, std::span<const History> histories) {
+  const History& last = histories.back();
+  std::vector<Series> losses, accuracies, rates, all;
+  add_curve(losses, "training", last, &Epoch::loss);
+  add_curve(losses, "validation", last, &Epoch::validation_loss);
+  add_curve(accuracies, "training", last, &Epoch::accuracy);
+  add_curve(accuracies, "validation", last, &Epoch::validation_accuracy);
+  add_curve(rates, "", last, &Epoch::rate);
+  for (std::size_t i = 0; i < histories.size(); ++i)
+    add_curve(all, cat("fit ", i + 1), histories[i], &Epoch::loss);
+
+  page.heading("Learning");
+  page.add(line_chart({"Loss", {"epoch"}, {"loss"}}, losses),
+           cat(histories.size() > 1 ? cat("The last of ", histories.size(), " fits. ") : "",
+               "The weights of epoch ", last.kept, " are kept."));
+  if (!accuracies.empty()) page.add(line_chart({"Accuracy", {"epoch"}, {"accuracy"}}, accuracies));
+  if (last.epochs.front().rate != last.epochs.back().rate) {
+    page.add(line_chart({"Learning rate", {"epoch"}, {"rate"}}, rates));
+  }
+  if (all.size() > 1) page.add(line_chart({"Training loss of each fit", {"epoch"}, {"loss"}}, all));
+}
+
+struct Part {
+  std::string name;
+  const Dataset* data;
+};
+
+/// In cross-validation, each sample is in both parts.
+std::vector<Part> parts_of(const Outcome& outcome) {
+  if (outcome.protocol.ends_with(" folds")) return {{"all folds", &outcome.test}};
+  std::vector<Part> parts = {{"training", &outcome.training}, {"test", &outcome.test}};
+  std::erase_if(parts, [](const Part& part) { return part.data->samples.empty(); });
+  return parts;
+}
+
+Figure counts_chart(std::string title, std::vector<std::string> labels,
+                    const std::vector<Group>& groups) {
+  const std::size_t count = labels.size();
+  labels.resize(std::min(count, most_classes));
+  Figure figure = horizontal_bar_chart({std::move(title), {"samples"}, {"label"}}, labels, groups);
+  if (count > most_classes)
+    figure.note = cat("The first ", most_classes, " of ", count, " labels.");
+  return figure;
+}
+
+Figure class_counts(const std::vector<Part>& parts) {
+  const std::vector<std::string>& labels = parts[0].data->labels;
+  std::vector<Group> groups;
+  for (const auto& [name, data] : parts) {
+    groups.push_back({name, std::vector<double>(labels.size())});
+    for (const Sample& sample : data->samples) {
+      if (!sample.augmented && sample.label != no_label) ++groups.back().values.at(sample.label);
+    }
+  }
+  return counts_chart("Samples by label", labels, groups);
+}
+
+/// One point for each value of evenly spaced rows: a sample's, or a step's of a sequence.
+Figure feature_spread(const std::vector<Part>& parts) {
+  constexpr std::size_t most_points = 8000, most_named = 40;
+  const Dataset& first = *parts[0].data;
+  const std::size_t channels = first.shape.back(), stride = channels / 1000 + 1;
+  const std::size_t most_rows = std::clamp<std::size_t>(most_points * stride / channels, 1, 500);
+  const bool named = first.columns.size() == channels && channels <= most_named;
+  std::vector<Series> all;
+  for (const auto& [name, data] : parts) {
+    const double aside = named && parts.size() > 1 ? (all.empty() ? -0.18 : 0.18) : 0;
+    Series& series = all.emplace_back(Series{name});
+    const std::size_t rows = std::min(most_rows, data->size());
+    for (std::size_t row = 0; row < rows; ++row) {
+      const Sample& sample = data->samples[row * data->size() / rows];
+      if (sample.x.size() < channels) continue;
+      const float* values = &sample.x[row * data->steps(sample) / rows * channels];
+      for (std::size_t channel = 0; channel < channels; channel += stride) {
+        series.x.push_back(named ? values[channel] : channel + 1.0);
+        series.y.push_back(named ? -(channel + aside) : values[channel]);
+      }
+    }
+  }
+  const Axis values{.title = "value before scaling (logarithmic beyond 1)", .log = true};
+  Axis features{"feature"};
+  if (named) {
+    features = {"feature", 0.5 - channels, 0.5};
+    for (std::size_t i = channels; i-- > 0;) features.ticks.push_back({-1.0 * i, first.columns[i]});
+  }
+  Figure figure =
+      scatter_chart({"Spread of the features", named ? values : features, named ? features : values,
+                     true, named ? std::max(20.0 * channels, 100.0) : 300},
+                    all);
+  figure.note = cat("Up to ", most_rows, " evenly spaced samples of each part",
+                    stride > 1 ? cat(", and one feature in ", stride, '.') : ".");
+  return figure;
+}
+
+void add_data(Page& page, const Outcome& outcome, const std::optional<Oversampling>& smote) {
+  const std::vector<Part> parts = parts_of(outcome);
+  if (parts.empty()) return;
+  const Dataset& first = *parts[0].data;
+  const bool has_labels = !first.labels.empty() && first.samples[0].label != no_label;
+  if (!has_labels && first.columns.empty() && first.samples[0].y.empty())
+    return;  // Pieces, as tokens.
+  page.heading("Data");
+  if (has_labels) page.add(class_counts(parts));
+  if (smote) {
+    page.add(counts_chart("Before and after SMOTE", first.labels,
+                          {{"before", {smote->before.begin(), smote->before.end()}},
+                           {"after", {smote->after.begin(), smote->after.end()}}}),
+             "In the last training, without any part that was set aside for validation.");
+  }
+  if (first.shape.back() > 0) page.add(feature_spread(parts));
+}
+
+}  // namespace
+
+void add_outcome(Page& page, const Outcome& outcome, std::span<const History> histories,
+                 const std::optional<Oversampling>& smote) {
+  if (outcome.evaluation) {
+    add_scores(page, outcome);
+  } else {
+    page.paragraph("Nothing was held out, so there is no score.");
+  }
+  if (!histories.empty() && !histories.back().epochs.empty()) add_curves(page, histories);
+  add_data(page, outcome, smote);
+}
+
+}  // namespace neuma

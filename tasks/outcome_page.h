@@ -1,0 +1,15 @@
+// The report of `train` and `eval`.
+#pragma once
+
+#include <neuma/tasks/experiment.h>
+#include <neuma/train/report/page.h>
+
+namespace neuma {
+
+/// The scores, the worst mistakes and the data, as far as `outcome` has them; with the learning
+/// curves and the effect of SMOTE, as a `Monitor` heard of them.
+void add_outcome(train::Page& page, const Outcome& outcome,
+                 std::span<const train::History> histories = {},
+                 const std::optional<train::Oversampling>& smote = {});
+
+}  // namespace neuma
