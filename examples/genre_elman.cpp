@@ -1,7 +1,7 @@
 // Tells genres apart with the recurrent 70-50-2 network of Weil, "Music Analysis and
 // Characterization". It hears 30 spectra a second, and gives an answer after each one.
 //
-//     examples/genre_elman           makes synthetic house and jungle tracks, and learns those
+//     examples/genre_elman           makes synthetic house tracks and ballads, and learns those
 //     examples/genre_elman music     learns your own: music/classical/*.mp3, music/house/*.wav, ...
 #include <neuma/audio/reader.h>
 #include <neuma/base/files.h>
@@ -18,7 +18,8 @@ using namespace neuma;
 
 int main(int argc, char** argv) try {
   check_writable("genre_elman.safetensors");
-  const std::string folder = argc > 1 ? argv[1] : genre::write_synthetic_tracks("synthetic-music");
+  const std::string folder =
+      argc > 1 ? argv[1] : genre::write_synthetic_tracks("synthetic-songs", genre::Style::ballad);
   train::ProgressBar progress(audio::missing_decoders);
 
   const train::Dataset clips = genre::load_spectra(folder, progress);  // Each is [900, 70].
@@ -26,15 +27,16 @@ int main(int argc, char** argv) try {
   std::cout << (argc > 1 ? "Music" : "Synthetic tracks") << " in " << folder << ": "
             << training.size() << " clips to train on, " << test.size() << " unseen to test.\n\n";
 
-  // Every step's output is compared with the label. Training takes random stretches of 3 s.
+  // Every step's output is compared with the label. Training takes random stretches of 1 s.
   nn::Model model({nn::any_length, 70},
                   {nn::Elman(50), nn::Dense(clips.labels.size()), nn::Softmax()});
   const train::History history = train::fit(model, training,
                                             {.loss = nn::CrossEntropy(),
-                                             .optimizer = nn::Adam(0.003),
-                                             .epochs = 80,
+                                             .optimizer = nn::Adam(0.01),
+                                             .epochs = 500,
                                              .clip = 1,
-                                             .crop = 90,
+                                             .schedule = {train::Schedule::Kind::cosine},
+                                             .crop = 30,
                                              .monitor = &progress});
   std::cout << model.summary() << '\n' << history.text() << '\n';
 

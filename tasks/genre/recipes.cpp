@@ -97,10 +97,11 @@ class ElmanRecipe final : public AudioRecipe {
     return "Weil's recurrent network on 900 spectra: 70-50-N, with an error at every step";
   }
   std::vector<Setting> settings() const override {
-    return {Setting::count("epochs", 80, "passes through the data"),
+    return {Setting::count("epochs", 500,
+                           "passes through the data, each with one stretch of every block"),
             Setting::count("batch", 32, "sequences in a step"),
-            Setting::real("rate", 0.003, "the learning rate"),
-            Setting::count("crop", 90, "train on random stretches of so many spectra", 1,
+            Setting::real("rate", 0.01, "the first learning rate, which falls to zero"),
+            Setting::count("crop", 30, "train on random stretches of so many spectra", 1,
                            beat::frames)};
   }
   std::vector<Setting> scoring_settings() const override {
@@ -133,6 +134,7 @@ class ElmanRecipe final : public AudioRecipe {
     train::FitOptions options = fit_options(run);
     options.loss = nn::CrossEntropy();
     options.optimizer = nn::Adam(run.settings.real("rate"));
+    options.schedule = {train::Schedule::Kind::cosine};
     options.clip = 1;
     options.crop = run.settings.count("crop");
     train::fit(network, training, options);

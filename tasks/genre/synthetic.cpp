@@ -1,5 +1,6 @@
-// A drum machine. Both styles draw their sounds from the same ranges, so that only rhythm tells
-// them apart: house has a kick on every beat at about 124 a minute, jungle a broken beat at 170.
+// A drum machine. All styles draw their sounds from the same ranges, so that only what is played
+// tells them apart: house has a kick on every beat at about 124 a minute, jungle a broken beat at
+// 170, and a ballad slow chords with hardly any drums.
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
@@ -16,6 +17,11 @@ namespace {
 using Sound = std::vector<float>;
 
 constexpr std::size_t steps = 32;  // Sixteenth notes in a pattern: two bars.
+
+constexpr struct {
+  std::string_view name;
+  double slowest, fastest;  // Beats a minute.
+} styles[] = {{"house", 114, 136}, {"jungle", 152, 182}, {"ballad", 65, 110}};
 
 /// A voice that dies away: a sine that falls from `sweep` Hz higher onto its pitch, plus noise.
 struct Voice {
@@ -53,26 +59,32 @@ Voice between(const Voice& a, const Voice& b, Random& random) {
   return voice;
 }
 
-/// An instrument's range of sounds, and for each style the chance, in ninths, that it plays on each
-/// sixteenth note of a bar.
+/// An instrument's range of sounds, and for each style the chances, in ninths, that it plays on
+/// successive sixteenth notes. They repeat.
 struct Instrument {
   Voice from, to;
   double loudness;
-  std::string_view house, jungle;
+  std::string_view chances[std::size(styles)];
 };
 
 constexpr Instrument instruments[] = {
-    // Kick, snare, closed and open hi-hat, bass, keys.
-    {{42, 60, 0, 0, 0.04}, {65, 160, 0.08, 0, 0.12}, 1.0, "9000900090009011", "9030001102700100"},
+    // Kick, snare, closed and open hi-hat, bass, and two notes of a chord.
+    {{42, 60, 0, 0, 0.04},
+     {65, 160, 0.08, 0, 0.12},
+     1.0,
+     {"9000900090009011", "9030001102700100", "30000000"}},
     {{160, 0, 0.5, 0, 0.03},
      {260, 80, 0.9, 0.7, 0.08},
      0.6,
-     "0000800100008001",
-     "0100900505019123"},
-    {{0, 0, 1, 0.8, 0.008}, {0, 0, 1, 1, 0.025}, 0.15, "4343434343434343", "8383838383838383"},
-    {{0, 0, 1, 0.7, 0.03}, {0, 0, 1, 1, 0.08}, 0.15, "0080008000800080", "1010101010101010"},
-    {{40, 0, 0, 0, 0.06}, {90, 20, 0, 0, 0.25}, 0.5, "2052105220521052", "7000003000400020"},
-    {{220, 0, 0, 0, 0.04}, {880, 0, 0.05, 0, 0.2}, 0.2, "3013013010301021", "3000102000201010"},
+     {"0000800100008001", "0100900505019123", "00002000"}},
+    {{0, 0, 1, 0.8, 0.008}, {0, 0, 1, 1, 0.025}, 0.15, {"43", "83", "2000"}},
+    {{0, 0, 1, 0.7, 0.03}, {0, 0, 1, 1, 0.08}, 0.15, {"0080", "10", "0"}},
+    {{40, 0, 0, 0, 0.06}, {90, 20, 0, 0, 0.25}, 0.5, {"2052", "7000003000400020", "70000010"}},
+    {{220, 0, 0, 0, 0.04},
+     {880, 0, 0.05, 0, 0.2},
+     0.2,
+     {"3013013010301021", "3000102000201010", "8161"}},
+    {{160, 0, 0, 0, 0.2}, {660, 0, 0, 0, 0.6}, 0.2, {"20000000", "20000000", "8050"}},
 };
 
 void play(Sound& track, const Sound& sound, double time, float gain) {
@@ -85,9 +97,9 @@ void play(Sound& track, const Sound& sound, double time, float gain) {
 }  // namespace
 
 std::vector<float> synthesize(Style style, double seconds, std::uint64_t seed) {
-  const bool house = style == Style::house;
-  Random random(seed, house);
-  const double step_seconds = 15 / (house ? random.uniform(114, 136) : random.uniform(152, 182));
+  const auto number = static_cast<std::size_t>(style);
+  Random random(seed, number);
+  const double step_seconds = 15 / random.uniform(styles[number].slowest, styles[number].fastest);
   const double swing = random.uniform(0, 0.25);  // Delays every second step.
   const std::size_t first_step = random.below(steps);
 
@@ -97,7 +109,7 @@ std::vector<float> synthesize(Style style, double seconds, std::uint64_t seed) {
   for (const Instrument& instrument : instruments) {
     const Sound sound = render(between(instrument.from, instrument.to, random), random);
     const double loudness = instrument.loudness * random.uniform(0.3, 1.2);
-    const std::string_view chances = house ? instrument.house : instrument.jungle;
+    const std::string_view chances = instrument.chances[number];
     bool pattern[steps];
     for (std::size_t i = 0; i < steps; ++i) {
       pattern[i] = static_cast<int>(random.below(9)) < chances[i % chances.size()] - '0';
@@ -113,14 +125,16 @@ std::vector<float> synthesize(Style style, double seconds, std::uint64_t seed) {
   return track;
 }
 
-std::string write_synthetic_tracks(const std::string& folder, std::size_t count, double seconds) {
-  const std::string folders[] = {folder + "/house", folder + "/jungle"};
-  for (const std::string& path : folders) make_folder(path);
-  parallel_job(2 * count, [&](std::size_t i) {
-    const Sound track = synthesize(i % 2 == 0 ? Style::house : Style::jungle, seconds, i / 2);
-    audio::write_wav(cat(folders[i % 2], "/synthetic_", i / 2 + 1, ".wav"), track,
-                     {synthetic_rate});
-  });
+std::string write_synthetic_tracks(const std::string& folder, Style other, std::size_t count,
+                                   double seconds) {
+  for (const Style style : {Style::house, other}) {
+    const std::string label = cat(folder, '/', styles[static_cast<int>(style)].name);
+    make_folder(label);
+    parallel_job(count, [&](std::size_t i) {
+      audio::write_wav(cat(label, "/synthetic_", i + 1, ".wav"), synthesize(style, seconds, i),
+                       {synthetic_rate});
+    });
+  }
   return folder;
 }
 
