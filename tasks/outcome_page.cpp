@@ -1,3 +1,4 @@
+#include <neuma/base/text.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/train/report/charts.h>
 
