@@ -26,7 +26,7 @@ void search(const std::string& folder, std::span<const std::string_view> endings
   }
   for (const std::string& name : names) {
     const std::string path = join_path(folder, name);
-    const Kind kind = name.starts_with('.') ? Kind::other : status_of(path).kind;
+    const Kind kind = is_hidden(name) ? Kind::other : status_of(path).kind;
     const bool wanted = std::count(endings.begin(), endings.end(), file_ending(name)) > 0;
     if (kind == Kind::folder) {
       search(path, endings, visited, found);
@@ -82,6 +82,10 @@ std::string join_path(std::string_view folder, std::string_view name) {
 }
 
 std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_hidden(std::string_view name) {
+  return name.starts_with('.') && name.find_first_of(".0123456789", 1) != 1;
+}
 
 std::string file_ending(std::string_view path) {
   const std::string_view name = file_name(path);

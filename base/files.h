@@ -24,6 +24,8 @@ bool same_file(const std::string& a, const std::string& b);
 std::string join_path(std::string_view folder, std::string_view name);
 /// The last part: "b.WAV" for "a/b.WAV".
 std::string_view file_name(std::string_view path);
+/// Whether a name starts with a dot, unless it is a title such as ".38 Special" or "...And Then".
+bool is_hidden(std::string_view name);
 /// In lower case, with its dot: ".wav" for "a/b.WAV". Empty if there is none.
 std::string file_ending(std::string_view path);
 

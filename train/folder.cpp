@@ -81,7 +81,7 @@ FileList list_label_folders(const std::string& folder, std::span<const std::stri
   std::size_t skipped = 0;
   for (const std::string& name : list_folder(folder)) {
     // macOS puts __MACOSX beside the folders that it zips.
-    if (name.starts_with('.') || name == "__MACOSX" || !is_folder(join_path(folder, name))) {
+    if (is_hidden(name) || name == "__MACOSX" || !is_folder(join_path(folder, name))) {
       ++skipped;
     } else {
       folders.push_back(name);

@@ -43,6 +43,12 @@ TEST_CASE("a search takes endings in any case, skips strays and survives a loop"
   CHECK(found.skipped == 3);
 }
 
+TEST_CASE("a title that starts with a dot is not hidden") {
+  CHECK(is_hidden(".git"));
+  CHECK_FALSE(is_hidden(".38 Special"));
+  CHECK_FALSE(is_hidden("... Baby One More Time.mid"));
+}
+
 TEST_CASE("a process gets its arguments as they are") {
   Process echo({"echo", "$HOME; *"});
   std::string output(64, ' ');
