@@ -58,11 +58,12 @@ struct SpectrumTables {
 };
 
 /// The floats of scratch memory that `SpectrumKernels::analyse` needs.
-constexpr std::size_t scratch_size(const SpectrumTables& tables) {
+constexpr std::size_t scratch_size(const SpectrumTables& tables,
+                                   std::size_t lanes = frames_at_once) {
   const FftTables& fft = tables.fft;
   const std::size_t transform = (fft.length > fft.points ? 4 : 2) * fft.length;
   const std::size_t bins = (fft.size / 2 + 1) * (tables.keep == Keep::complex ? 2 : 1);
-  return (transform + bins + tables.bands.count) * frames_at_once;
+  return (transform + bins + tables.bands.count) * lanes;
 }
 
 /// Column c of frame f goes to `values[f * frame_step + c * column_step]`.

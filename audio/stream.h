@@ -68,10 +68,10 @@ struct State {
   bool has_block = false;
 };
 
-/// The floats that a `State` needs.
-constexpr std::size_t memory_size(const Tables& tables) {
-  return scratch_size(tables.rhythm) + bands * frames + frames_at_once * frame_size +
-         (tables.resampler.taps > 0 ? tables.resampler.taps + 64 * frames_at_once : 0);
+/// The floats that a `State` needs, on a CPU that takes so many frames at once.
+constexpr std::size_t memory_size(const Tables& tables, std::size_t lanes = frames_at_once) {
+  return scratch_size(tables.rhythm, lanes) + bands * frames + lanes * frame_size +
+         (tables.resampler.taps > 0 ? tables.resampler.taps + 64 * lanes : 0);
 }
 
 /// `memory` is aligned to 4 x frames_at_once bytes.

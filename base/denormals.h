@@ -35,6 +35,10 @@ class FlushDenormals {
   static void set_mode(std::uint64_t bits) {
     asm volatile("msr fpcr, %0" : : "r"(bits) : "memory");
   }
+#elif defined(__arm__) && defined(__ARM_FP)
+  static constexpr std::uint64_t flush_bits = 1 << 24;  // FPSCR: FZ.
+  static std::uint64_t mode() { return __builtin_arm_get_fpscr(); }
+  static void set_mode(std::uint64_t bits) { __builtin_arm_set_fpscr(static_cast<unsigned>(bits)); }
 #else
   static constexpr std::uint64_t flush_bits = 0;
   static std::uint64_t mode() { return 0; }

@@ -13,12 +13,13 @@ Command eval_command();
 Command predict_command();
 Command explain_command();
 Command map_command();
+Command export_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
       inspect_command(), features_command(), train_command(),   eval_command(),
       predict_command(), explain_command(),  analyze_command(), map_command(),
-      melody_command(),  notes_command(),    render_command(),
+      melody_command(),  notes_command(),    render_command(),  export_command(),
   };
   return commands;
 }

@@ -1,0 +1,85 @@
+#include <neuma/base/files.h>
+#include <neuma/cli/command.h>
+#include <neuma/tasks/embed/firmware.h>
+#include <neuma/tasks/embed/parts.h>
+#include <neuma/tasks/shipped.h>
+
+namespace neuma::cli {
+namespace {
+
+/// Refuses the flags that mean nothing for this kind of output.
+void refuse(const Call& call, std::string_view ending,
+            std::initializer_list<std::string_view> flags) {
+  for (const std::string_view flag : flags) {
+    if (call.flags.is_given(flag)) misuse("--", flag, " does not apply to ", ending, " files");
+  }
+}
+
+/// Writes the file, and says so. `more` and `details` add to the JSON and to the text.
+void deliver(const Call& call, const std::string& path, std::string_view bytes,
+             const Json& more = Json::object(), std::string_view details = "") {
+  write_file(path, bytes);
+  Json summary = Json::object({{"file", path}, {"bytes", bytes.size()}});
+  for (const Json::Member& member : more.members()) summary.set(member.key, member.value);
+  call.console.json ? call.console.line(summary)
+                    : call.console(cat("wrote ", printable(path), ", ",
+                                       counted(bytes.size(), "byte"), '\n', details));
+}
+
+void export_header(const Call& call, const nn::ModelFile& model, const std::string& path) {
+  if (call.flags.text("weights") == "f16")
+    misuse("--weights f16 only makes files smaller; for a header, use int8");
+  const std::string_view name = file_name(path);
+  const embed::FirmwareOptions options{
+      .name = std::string(name.substr(0, name.rfind('.'))),
+      .part = call.flags.text("part"),
+      .int8 = call.flags.text("weights") == "int8",
+      .steps = call.flags.count("steps"),
+      .stream = call.flags.flag("stream"),
+      .rate = call.flags.is_given("rate") ? static_cast<int>(call.flags.count("rate")) : 0};
+  const embed::Firmware firmware =
+      at_place(call.arguments[0], [&] { return embed::firmware_for(model, options); });
+  deliver(call, path, firmware.header,
+          Json::object({{"flash", firmware.flash}, {"ram", firmware.ram}}),
+          cat("flash  ", pad_left(cat(firmware.flash), 9), " bytes of weights and tables\n",
+              "RAM    ", pad_left(cat(firmware.ram), 9), " bytes for one ", firmware.type, '\n',
+              "Code and stack come on top; building examples/firmware prints the totals.\n"));
+}
+
+void export_model_file(const Call& call, const nn::ModelFile& model, const std::string& path) {
+  refuse(call, ".safetensors", {"part", "steps", "stream", "rate"});
+  const std::string weights = call.flags.text("weights");
+  deliver(call, path, at_place(call.arguments[0], [&] {
+            if (weights == "int8") return embed::with_int8(model).bytes();
+            return model.bytes(weights == "f16" ? nn::Precision::half : nn::Precision::single);
+          }));
+}
+
+void run_export(const Call& call) {
+  const std::string path = call.output("output", {".h", ".safetensors"});
+  if (path.empty()) misuse("export needs -o OUT");
+  const nn::ModelFile model = load_model(call.arguments[0]);
+  if (file_ending(path) == ".h") return export_header(call, model, path);
+  export_model_file(call, model, path);
+}
+
+}  // namespace
+
+Command export_command() {
+  return {
+      "export",
+      "MODEL",
+      "Writes a model as a header for firmware, or as a model file with smaller weights.",
+      "export mlp.safetensors --weights int8 -o model.h",
+      {output_flag("OUT", "a .h or .safetensors file"),
+       Setting::choice("weights", "same|int8|f16",
+                       "the networks' matrices: int8 is smaller and faster, f16 only smaller"),
+       Setting::text("part", "NAME", "the network to write, of a model that has several"),
+       Setting::count("rate", 22050, "in a header: the rate of the audio samples", 1000, 1536000),
+       Setting::count("steps", 0, "in a header: run whole sequences of up to so many steps", 0,
+                      1 << 24),
+       Setting::flag("stream", "in a header: run a sequence of fixed length a step at a time")},
+      run_export};
+}
+
+}  // namespace neuma::cli

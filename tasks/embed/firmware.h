@@ -1,0 +1,29 @@
+// A model as a C++ header: its weights as constants, and its program's list of calls as code.
+// docs/embedding.md shows how to use one.
+#pragma once
+
+#include <neuma/nn/model_file.h>
+
+namespace neuma::embed {
+
+struct FirmwareOptions {
+  std::string name = "model";  // Gives the namespace; "genre" becomes `genre_model`.
+  std::string part;            // See `network_of`.
+  bool int8 = false;
+  /// Sequences of any length run a step at a time, unless `steps` gives the longest that is to run
+  /// whole. Those of a fixed length run whole, unless `stream` is set.
+  std::size_t steps = 0;
+  bool stream = false;
+  int rate = 0;  // Of the samples that a model on beat matrices is to hear; zero is 22,050 Hz.
+};
+
+struct Firmware {
+  std::string header;
+  std::string type;  // What to make one of, such as "model::Listener".
+  /// On a Cortex-M: the bytes of the weights and tables, and of one `type`.
+  std::size_t flash = 0, ram = 0;
+};
+
+Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options = {});
+
+}  // namespace neuma::embed

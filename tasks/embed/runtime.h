@@ -1,0 +1,86 @@
+// All that an exported header includes. Nothing here needs a heap, exceptions, RTTI or threads.
+#pragma once
+
+#include <neuma/audio/stream.h>
+#include <neuma/base/denormals.h>
+#include <neuma/nn/layers/convolution_forward.h>
+#include <neuma/nn/layers/embedding_forward.h>
+#include <neuma/nn/layers/merge_forward.h>
+#include <neuma/nn/layers/norm_forward.h>
+#include <neuma/nn/layers/pool_forward.h>
+#include <neuma/nn/layers/recurrent_forward.h>
+#include <neuma/tasks/embed/tally.h>
+
+#include <array>
+
+namespace neuma::embed {
+
+/// The layout of nn/kernels/int8.h.
+template <std::size_t columns, std::size_t count>
+struct Int8Matrix {
+  float scales[columns];
+  std::int8_t values[count];
+};
+
+/// Whether the step after `position` others gives a window's next output. It counts in 64 bits,
+/// because a stream of samples passes 2^32 within a day.
+inline bool completes(const nn::Window& window, std::uint64_t position) {
+  const std::size_t first = window.span() - 1 - window.lead();
+  return position >= first && (position - first) % window.stride == 0;
+}
+
+/// The bytes of a `Listener`'s counters, where a pointer has 32 bits.
+inline constexpr std::size_t listener_counters = 128;
+
+/// From samples to a label, for a network on beat matrices. It is too large for a stack.
+template <class Network, const audio::beat::Tables& tables, std::size_t labels>
+class Listener {
+ public:
+  Listener() { reset(); }
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+
+  /// Takes mono samples from -1 to 1, in blocks of any size. True if they completed 30 s, so that
+  /// there are new scores.
+  bool push(std::span<const float> samples) {
+    if (counters_.tally.ended) counters_.tally.clear();
+    const std::size_t before = blocks();
+    audio::beat::push(tables, counters_.beat, samples, [&](auto matrix) { score(matrix); });
+    return blocks() > before;
+  }
+  /// Ends the recording. True if what was left of it gave new scores.
+  bool flush() {
+    const std::size_t before = blocks();
+    audio::beat::finish(tables, counters_.beat, [&](auto matrix) { score(matrix); });
+    counters_.tally.ended = true;
+    return blocks() > before;
+  }
+  /// Forgets the recording.
+  void reset() {
+    counters_ = {audio::beat::start(tables, memory_), {sums_, latest_, mean_}};
+    counters_.tally.clear();
+  }
+
+  std::size_t blocks() const { return counters_.tally.blocks; }
+  /// Of the recording so far, and of its last block alone.
+  std::span<const float> scores() const { return mean_; }
+  std::span<const float> latest() const { return latest_; }
+  std::size_t label() const { return counters_.tally.best(); }
+
+ private:
+  void score(std::span<const float> matrix) { counters_.tally.add(network_.run(matrix.data())); }
+
+  struct alignas(64) Counters {
+    audio::beat::State beat;
+    Tally tally;
+  };
+  static_assert(sizeof(void*) > 4 || sizeof(Counters) == listener_counters);
+
+  Network network_;
+  Counters counters_;
+  double sums_[labels] = {};
+  float latest_[labels] = {}, mean_[labels] = {};
+  alignas(64) float memory_[audio::beat::memory_size(tables)] = {};
+};
+
+}  // namespace neuma::embed

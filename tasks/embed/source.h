@@ -1,0 +1,39 @@
+// The pieces of an exported header.
+#pragma once
+
+#include <neuma/nn/model.h>
+
+namespace neuma::embed {
+
+/// The definitions of constant arrays, and the bytes that they take.
+class Constants {
+ public:
+  /// Each returns the name, or "nullptr" for an array without values.
+  std::string add(const std::string& name, std::span<const float> values);
+  std::string add(const std::string& name, std::span<const std::uint32_t> values);
+  std::string add(const std::string& name, std::span<const std::uint8_t> values);
+  /// A matrix in the layout of nn/kernels/int8.h. Returns a pointer to its start.
+  std::string add_int8(const std::string& name, std::span<const float> memory, std::size_t columns);
+
+  std::string text;
+  std::size_t bytes = 0;
+
+ private:
+  template <class Number>
+  std::string define(std::string_view type, const std::string& name,
+                     std::span<const Number> values);
+};
+
+/// C++ for exactly that float.
+std::string literal(float value);
+
+struct NetworkSource {
+  std::string text;  // The class `Network`.
+  std::size_t ram;   // Its size.
+};
+
+/// `steps` is the most that an input of any length may have.
+NetworkSource network_source(const nn::Model& model, bool stream, std::size_t steps,
+                             Constants& constants);
+
+}  // namespace neuma::embed

@@ -1,0 +1,42 @@
+// Like the forward functions, this needs no heap.
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+namespace neuma::embed {
+
+/// The scores of a recording so far: the mean of its blocks' scores, as `neuma predict` takes it.
+/// Each span has a place for each label, and starts as zeros.
+struct Tally {
+  std::span<double> sums;
+  std::span<float> latest, mean;
+  std::size_t blocks = 0;
+  bool ended = false;  // The recording is over, and the next sample starts another.
+
+  /// A model's outputs for one block. Of two labels, a single output is the second one's score.
+  void add(std::span<const float> outputs) {
+    ++blocks;
+    const bool single = outputs.size() < sums.size();
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      latest[i] = !single ? outputs[i] : i == 0 ? 1 - outputs[0] : outputs[0];
+      sums[i] += latest[i];
+      mean[i] = static_cast<float>(sums[i] / static_cast<double>(blocks));
+    }
+  }
+
+  void clear() {
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = latest[i] = mean[i] = 0;
+    blocks = 0;
+    ended = false;
+  }
+
+  /// The label with the highest mean; the first, of equal ones.
+  std::size_t best() const {
+    std::size_t best = 0;
+    for (std::size_t i = 1; i < mean.size(); ++i) best = mean[i] > mean[best] ? i : best;
+    return best;
+  }
+};
+
+}  // namespace neuma::embed
