@@ -10,3 +10,4 @@
 #include <neuma/nn/layers/norm.h>
 #include <neuma/nn/layers/pool.h>
 #include <neuma/nn/layers/recurrent.h>
+#include <neuma/nn/layers/scatter.h>

@@ -80,6 +80,24 @@ TEST_CASE("attention's gradients are right across blocks of queries, and an embe
         0.01);
 }
 
+TEST_CASE("scatter adds runs where its second input says, up to one that does not fit") {
+  const auto scattering = [](const Layers& before) {
+    Graph graph;
+    const Graph::Value x = graph.input({4});
+    const Graph::Value runs = graph.input({9});
+    graph.add(Scatter(3), {graph.chain(before, x), runs});
+    return Model(graph);
+  };
+  const Tensor x({2, 4}, {1, 2, 3, 4, 5, 6, 7, 8});
+  const Tensor runs({2, 9}, {0, 1, 3, 2, 1, 1, 0, 0, 0, 1, 3, 1, 2, 0, 2, 0, 0, 1});
+  const Input inputs[] = {x, runs};
+  const Model plain = scattering({});
+  Session session(plain, 2);
+  const Values& y = session.run(inputs);
+  CHECK(std::vector(y.data, y.data + y.size()) == std::vector<float>{2, 3, 6, 0, 8, 0});
+  CHECK(gradient_error(scattering({Dense(4)}), inputs) < 0.01);
+}
+
 TEST_CASE("a projected embedding equals an embedding and a dense layer, for few steps and many") {
   const Model separate({any_length, 1}, {Embedding(5, 3), Dense(18)});
   Arrays weights = separate.arrays();
