@@ -7,7 +7,10 @@ namespace neuma::train {
 
 double Schedule::pace(std::size_t step, std::size_t total, std::size_t cuts) const {
   if (step < warm_up) return static_cast<double>(step + 1) / static_cast<double>(warm_up);
-  const double done = static_cast<double>(step - warm_up) / static_cast<double>(total - warm_up);
+  const std::size_t begin =
+      std::max(warm_up, static_cast<std::size_t>(hold * static_cast<double>(total)));
+  const double done =
+      step < begin ? 0 : static_cast<double>(step - begin) / static_cast<double>(total - begin);
   switch (kind) {
     case Kind::cosine: return floor + (1 - floor) * (1 + math::cos_pi(done)) / 2;
     case Kind::linear: return floor + (1 - floor) * (1 - done);

@@ -19,6 +19,7 @@ struct Schedule {
   double floor = 0;
   double factor = 0.5;
   std::size_t patience = 5;
+  double hold = 0;  // The share of the steps that pass at full pace before a cosine or line begins.
 
   /// The pace of step `step`, from 0, of `total`, after so many cuts at plateaus.
   double pace(std::size_t step, std::size_t total, std::size_t cuts) const;
