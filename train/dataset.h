@@ -21,10 +21,14 @@ struct Sample {
   bool augmented = false;
 };
 
+/// Where the makers of a data set put a source, if they divided it.
+enum class Part { none, training, validation, test };
+
 /// Where samples come from: a file, or a row of a table.
 struct Source {
   std::string path;  // As the user would write it.
   std::string name;  // Within the data folder: what a table of folds calls it.
+  Part part = Part::none;
 };
 
 /// Samples and what is known about them. Copies and subsets share the samples' values.

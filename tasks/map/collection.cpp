@@ -73,9 +73,9 @@ Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
   train::Dataset data = train::read_files({{}, std::move(files)}, read, monitor);
   Collection collection{.layout = layout_of(kind)};
   if (data.size() == 0) return collection;
-  for (const auto& [path, name] : data.sources) {
-    collection.files.push_back(path);
-    collection.labels.push_back(label_of(path, name));
+  for (const train::Source& source : data.sources) {
+    collection.files.push_back(source.path);
+    collection.labels.push_back(label_of(source.path, source.name));
   }
   data.shape = {collection.layout.group_ends.back()};
   collection.rows = data.inputs();

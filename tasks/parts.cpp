@@ -1,0 +1,111 @@
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/base/table.h>
+#include <neuma/tasks/parts.h>
+
+#include <algorithm>
+
+namespace neuma {
+namespace {
+
+using train::Part;
+
+struct File : train::LabelledFile {
+  Part part = Part::none;
+};
+
+Part part_named(std::string_view name) {
+  const std::string word = lower(name);
+  if (word == "train" || word == "training") return Part::training;
+  if (word == "validation" || word == "valid" || word == "val") return Part::validation;
+  return word == "test" ? Part::test : Part::none;
+}
+
+bool has_parts(const std::vector<File>& files) {
+  return std::any_of(files.begin(), files.end(),
+                     [](const File& f) { return f.part != Part::none; });
+}
+
+void take_parts_from_table(const Table& table, std::vector<File>& files) {
+  const std::size_t split = table.column("split"), name = table.column("midi_filename");
+  for (std::size_t row = 0; row < table.rows(); ++row) {
+    const Part part = part_named(table.text(row, split));
+    if (part == Part::none)
+      fail(table.place(row, split), ": expected train, validation or test, found \"",
+           table.text(row, split), '"');
+    for (File& file : files) {
+      if (file.name == table.cell(row, name)) file.part = part;
+    }
+  }
+}
+
+void find_parts(const std::string& folder, std::vector<File>& files) {
+  for (File& file : files)
+    file.part = part_named(std::string_view(file.name).substr(0, file.name.find('/')));
+  if (!is_folder(folder) || has_parts(files)) return;
+  constexpr std::string_view table_endings[] = {".csv", ".tsv"};
+  for (const std::string& path : find_files(folder, table_endings).paths) {
+    if (lower(file_name(path)).starts_with("maestro") && path == join_path(folder, file_name(path)))
+      take_parts_from_table(Table::read(path), files);
+  }
+}
+
+std::vector<File> list_parts(const Recipe& recipe, const DataRequest& request,
+                             train::Monitor& monitor) {
+  if (!exists(request.path)) fail(request.path, ": no such file or folder");
+  std::vector<File> files;
+  for (const auto& file : train::list_files({&request.path, 1}, recipe.endings(), monitor)) {
+    if (request.wants(file.name)) files.push_back({file});
+  }
+  find_parts(request.path, files);
+  if (!has_parts(files)) return files;
+
+  if (const auto stray = std::erase_if(files, [](const File& f) { return f.part == Part::none; }))
+    monitor.note(
+        cat("skipped ", counted(stray, "file"), ": in none of train, validation and test"));
+  if (request.model == nullptr) return files;
+  std::erase_if(files, [](const File& file) { return file.part != Part::test; });
+  if (files.empty()) fail(request.path, ": it is divided into parts, but has no test part");
+  return files;
+}
+
+/// Holds out one part as fold 0.
+train::Folds holding_out(const train::Dataset& data, Part part) {
+  train::Folds folds;
+  for (const train::Source& source : data.sources)
+    folds.push_back(source.part == part ? 0 : train::always_trained);
+  return folds;
+}
+
+}  // namespace
+
+train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run) {
+  const bool to_train = request.model == nullptr;
+  const Json used = to_train ? recipe.features(run.settings) : request.model->info["features"];
+  const std::vector<File> files = list_parts(recipe, request, *run.monitor);
+  train::Dataset data = train::read_files(
+      {.files = {files.begin(), files.end()}},
+      [&](const std::string& path) { return recipe.read(path, used, to_train); }, *run.monitor);
+  if (data.samples.empty()) fail(request.path, ": none of its files could be read");
+  data.shape = recipe.shape(used);
+  data.features = used;
+  // The sources are the files that could be read, in the same order.
+  auto file = files.begin();
+  for (train::Source& source : data.sources) {
+    while (file->path != source.path) ++file;
+    source.part = file->part;
+  }
+  return data;
+}
+
+train::Folds given_test_part(const train::Dataset& data, const Run& run) {
+  if (data.sources[0].part == Part::none || run.settings.is_given("test-share"))
+    return train::hold_out(data, run.settings.real("test-share"), run.seed());
+  return holding_out(data, Part::test);
+}
+
+train::Split split_off_validation(const train::Dataset& data) {
+  return train::split_at(data, holding_out(data, Part::validation), 0);
+}
+
+}  // namespace neuma

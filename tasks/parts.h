@@ -1,0 +1,21 @@
+// Data that comes divided into a training, a validation and a test part.
+#pragma once
+
+#include <neuma/tasks/recipe.h>
+
+namespace neuma {
+
+/// For `Recipe::load`, where files have no labels: reads them, and gives each source its `part`.
+/// The parts are the folders train/, validation/ and test/, or come from MAESTRO's table in the
+/// folder. Without either, no source has one. To score a model on divided data, only the test part
+/// is read.
+train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run);
+
+/// For `Recipe::test_part`: the test part, or a share of the groups if the data has no parts or the
+/// user names a share.
+train::Folds given_test_part(const train::Dataset& data, const Run& run);
+
+/// For `Recipe::learn`: the validation part as `test`, which may be empty, and all else.
+train::Split split_off_validation(const train::Dataset& data);
+
+}  // namespace neuma
