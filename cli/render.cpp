@@ -1,4 +1,3 @@
-#include <neuma/audio/wav_writer.h>
 #include <neuma/cli/scores.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/synthesiser.h>
@@ -28,20 +27,13 @@ void run_render(const Call& call) {
 
   const std::string& path = call.arguments[0];
   const int rate = static_cast<int>(flags.count("rate"));
-  audio::WavWriter wav(output, {.rate = rate, .channels = 2});
-  std::size_t frames = 0;
-  at_place(path, [&] {
+  const double seconds = at_place(path, [&] {
     const midi::Score played =
         midi::transpose(excerpt(*score, flags), static_cast<int>(flags.real("transpose")));
     if (played.notes.empty())
       call.console.note(path + ": there are no notes, so the sound is silence");
-    midi::synthesise(played, rate, [&](std::span<const float> block) {
-      wav.write(block);
-      frames += block.size() / 2;
-    });
+    return write_sound(output, played, rate);
   });
-  wav.finish();
-  const double seconds = static_cast<double>(frames) / rate;
   if (!call.console.json)
     return call.console(cat("wrote ", printable(output), ", ", fixed(seconds, 1), " s\n"));
   call.console.line(Json::object({{"file", path}, {"output", output}, {"seconds", seconds}}));

@@ -1,5 +1,7 @@
+#include <neuma/audio/wav_writer.h>
 #include <neuma/cli/scores.h>
 #include <neuma/midi/file.h>
+#include <neuma/midi/synthesiser.h>
 
 namespace neuma::cli {
 
@@ -14,6 +16,17 @@ std::optional<midi::Score> read_score(const Call& call) {
     call.console.failed(path, error.what());
     return std::nullopt;
   }
+}
+
+double write_sound(const std::string& path, const midi::Score& score, int rate) {
+  audio::WavWriter wav(path, {.rate = rate, .channels = 2});
+  std::size_t frames = 0;
+  midi::synthesise(score, rate, [&](std::span<const float> block) {
+    wav.write(block);
+    frames += block.size() / 2;
+  });
+  wav.finish();
+  return static_cast<double>(frames) / rate;
 }
 
 }  // namespace neuma::cli

@@ -16,4 +16,7 @@ inline constexpr Setting melody_model_flag =
 /// which the console has then been told.
 std::optional<midi::Score> read_score(const Call& call);
 
+/// Plays a score into a stereo WAV file, and returns the seconds written.
+double write_sound(const std::string& path, const midi::Score& score, int rate);
+
 }  // namespace neuma::cli

@@ -3,12 +3,15 @@
 
 #include <neuma/base/table.h>
 #include <neuma/tasks/corpus/analysis.h>
-#include <neuma/train/report/page.h>
+#include <neuma/train/report/charts.h>
 
 namespace neuma::corpus {
 
 inline constexpr const char* pitch_class_names[] = {"C",  "C#", "D",  "Eb", "E",  "F",
                                                     "F#", "G",  "Ab", "A",  "Bb", "B"};
+
+/// Notes as blocks of seconds and pitches, with the pitches named.
+train::Figure roll_chart(const std::vector<train::Blocks>& groups);
 
 /// The piano roll with the melody marked, the beat graph, the onsets, pitch classes and parts.
 void add_piece(train::Page& page, const midi::Score& score, const melody::Finder& finder);

@@ -34,20 +34,13 @@ Figure piano_roll(const midi::Score& score, const melody::Candidate* melody, boo
   const midi::TempoMap map(score);
   std::vector<Blocks> groups = {{drums ? "drums" : melody ? "other parts" : "notes", {}, !!melody}};
   if (melody) groups.push_back({cat("melody, on channel ", melody->channel + 1)});
-  int lowest = midi::pitch_count, highest = 0;
   for (const midi::Note& note : score.notes) {
     if (note.is_drum() != drums) continue;
     const bool is_melody = melody && note.track == melody->track && note.channel == melody->channel;
     groups[is_melody].blocks.push_back(
         {map.seconds(note.start).count, map.seconds(note.end).count, note.pitch});
-    lowest = std::min<int>(lowest, note.pitch);
-    highest = std::max<int>(highest, note.pitch);
   }
-  Axis pitches{"pitch (C4 is middle C)"};
-  for (int pitch = 0; pitch < midi::pitch_count; pitch += highest - lowest < 24 ? 1 : 12) {
-    pitches.ticks.push_back({1.0 * pitch, cat(pitch_class_names[pitch % 12], pitch / 12 - 1)});
-  }
-  return block_chart({"Piano roll", {"seconds"}, pitches, true}, groups);
+  return roll_chart(groups);
 }
 
 void add_timing(Page& page, const midi::Score& score, const midi::Quantization& quantization) {
@@ -103,6 +96,21 @@ Figure parts_table(const midi::Score& score, const melody::Ranking& ranking) {
 }
 
 }  // namespace
+
+Figure roll_chart(const std::vector<Blocks>& groups) {
+  int lowest = midi::pitch_count, highest = 0;
+  for (const Blocks& group : groups) {
+    for (const Block& note : group.blocks) {
+      lowest = std::min(lowest, note.row);
+      highest = std::max(highest, note.row);
+    }
+  }
+  Axis pitches{"pitch (C4 is middle C)"};
+  for (int pitch = 0; pitch < midi::pitch_count; pitch += highest - lowest < 24 ? 1 : 12) {
+    pitches.ticks.push_back({1.0 * pitch, cat(pitch_class_names[pitch % 12], pitch / 12 - 1)});
+  }
+  return block_chart({"Piano roll", {"seconds"}, pitches, true}, groups);
+}
 
 void add_piece(Page& page, const midi::Score& score, const melody::Finder& finder) {
   const Analysis piece = analyse(score, finder);
