@@ -1,8 +1,8 @@
 #include <neuma/audio/reader.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
-#include <neuma/cli/command.h>
 #include <neuma/cli/inspect_report.h>
+#include <neuma/cli/scores.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/programs.h>
 #include <neuma/midi/tempo_map.h>
@@ -180,8 +180,7 @@ Command inspect_command() {
           "PATH...",
           "Says what a MIDI, audio or model file holds.",
           "inspect music",
-          {Setting::flag("strict", "refuse a file that needs repairs"), report_flag,
-           InspectReport::model_flag},
+          {strict_flag, report_flag, InspectReport::model_flag},
           run_inspect};
 }
 

@@ -12,7 +12,7 @@ struct Time {
 
   constexpr Time() = default;
   constexpr explicit Time(Number value) : count(value) {}
-  constexpr auto operator<=>(const Time&) const = default;
+  constexpr auto operator<=>(const Time&) const = default;  // NOLINT(modernize-use-nullptr)
   constexpr Time operator+(Time other) const { return Time(count + other.count); }
   constexpr Time operator-(Time other) const { return Time(count - other.count); }
 };

@@ -85,6 +85,7 @@ std::vector<int> labels_by_channel(const std::vector<Channel>& parts,
                                    const std::vector<int>& channels) {
   if (parts.empty()) fail("it has no pitched notes");
   std::vector<int> labels;
+  labels.reserve(parts.size());
   for (const Channel& part : parts) {
     labels.push_back(std::count(channels.begin(), channels.end(), part.channel) > 0 ? 1 : 0);
   }
