@@ -1,9 +1,11 @@
 #include <neuma/base/error.h>
+#include <neuma/base/floats.h>
 #include <neuma/base/system.h>
 
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,6 +28,10 @@ namespace fs = std::filesystem;
 }
 
 Stream own(std::FILE* stream) { return {stream, std::fclose}; }
+
+constexpr std::size_t large_page = std::size_t{2} << 20;
+
+std::size_t page_for(std::size_t bytes) { return bytes >= large_page / 4 ? large_page : 64; }
 
 /// The words of a small system file; none if it is missing.
 std::vector<std::string> words_of(const char* path) {
@@ -205,6 +211,20 @@ int usable_cores() {
 #endif
   const double quota = cpu_quota();
   return std::max(quota > 0 && quota < cores ? static_cast<int>(quota) : cores, 1);
+}
+
+void* allocate_pages(std::size_t bytes) {
+  const std::size_t unit = page_for(bytes);
+  const std::size_t whole = (bytes + unit - 1) / unit * unit;
+  void* const memory = ::operator new (whole, std::align_val_t{unit});
+#if defined(MADV_HUGEPAGE)
+  if (unit == large_page) madvise(memory, whole, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
+void free_pages(void* memory, std::size_t bytes) {
+  ::operator delete (memory, std::align_val_t{page_for(bytes)});
 }
 
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }

@@ -45,7 +45,7 @@ class Model final : public Predictor {
   Tensor compute(const Tensor& x) const override;
 
   Graph graph_;
-  Floats weights_;
+  PagedFloats weights_;
 };
 
 }  // namespace neuma::nn

@@ -90,7 +90,7 @@ class Program {
   std::vector<Binding> bindings_;
   std::size_t arena_size_ = 0;
   std::span<float> arena_;
-  Floats own_arena_;
+  PagedFloats own_arena_;
 };
 
 }  // namespace neuma::nn

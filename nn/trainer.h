@@ -69,7 +69,7 @@ class Trainer final : private Backward {
   Program program_;
   LossPoint point_;
   bool shares_weights_ = false;
-  Floats gradients_, moments_;
+  PagedFloats gradients_, moments_;
   Update update_{};
 
   // The backward pass in progress.

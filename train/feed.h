@@ -56,7 +56,7 @@ class DatasetFeed final : public Feed {
   std::size_t width_;  // Targets per row.
   std::vector<std::size_t> order_;
   std::size_t ordered_for_ = SIZE_MAX;
-  Floats x_;
+  PagedFloats x_;
   std::vector<float> targets_, weights_;
   std::vector<std::uint32_t> lengths_;
   nn::Input input_{nullptr, 0, 0, 0};

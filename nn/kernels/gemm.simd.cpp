@@ -16,7 +16,20 @@ struct Operands {
   const float* a;
   size_t a_row, a_depth;
   ConstMatrix b, start;
+  /// Two runs of memory that are needed next. A tile fetches `ahead_step` bytes of each per step of
+  /// depth, so that they arrive while it computes.
+  std::uintptr_t ahead[2] = {};
+  size_t ahead_step = 0;
 };
+
+NEUMA_INLINE std::uintptr_t address_of(const float* array, size_t i) {
+  return reinterpret_cast<std::uintptr_t>(array) + i * sizeof(float);
+}
+
+NEUMA_INLINE void fetch(std::uintptr_t address) {
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
+                     2);  // NOLINT(performance-no-int-to-ptr)
+}
 
 /// Keeps `rows` x `panels` Vecs of c, from row i and column j on, in registers along the whole
 /// depth.
@@ -37,7 +50,13 @@ template <int rows, int panels>
 
   const float* a = o.a + i * o.a_row;
   const float* b = o.b.at(0, j);
-  for (size_t k = o.b.rows; k > 0; --k, a += o.a_depth, b += o.b.row_step) {
+  std::uintptr_t ahead = o.ahead[0];
+  const std::uintptr_t apart = o.ahead[1] - ahead;
+  for (size_t k = o.b.rows; k > 0; --k, a += o.a_depth, b += o.b.row_step, ahead += o.ahead_step) {
+    if constexpr (rows >= 4) {
+      fetch(ahead);
+      fetch(ahead + apart);
+    }
     Vec b_row[panels];
     NEUMA_UNROLL for (int p = 0; p < panels; ++p) b_row[p] = load(b + p * o.b.panel_step);
     NEUMA_UNROLL for (int r = 0; r < rows; ++r) {
@@ -110,7 +129,8 @@ NEUMA_INLINE void run_tile(const Operands& o, size_t i, size_t rows, size_t j, s
   tile_of(rows, panels, std::make_integer_sequence<int, 64>())(o, i, j);
 }
 
-void run_tiles(const Operands& o) {
+void run_tiles(Operands o) {
+  o.ahead[0] = o.ahead[1] = reinterpret_cast<std::uintptr_t>(&o);
   for_tiles(o.c, [&](size_t i, size_t rows, size_t j, size_t panels) {
     run_tile(o, i, rows, j, panels);
   });
@@ -119,17 +139,20 @@ void run_tiles(const Operands& o) {
 /// Near the smallest floats, CPUs differ in what they flush to zero. State never gets there.
 NEUMA_INLINE Vec zero_if_tiny(Vec x) { return select(abs(x) < 1e-30F, Vec(0.0F), x); }
 
-/// `count` is a multiple of 16.
-void update(const Update& rule, const float* gradient, size_t first, size_t count) {
-  const Update u = rule;
-  const bool plain = u.gradient_scale == 1 && u.l2 == 0 && u.keep == 1;
-  for (size_t i = first; i < first + count; i += lanes, gradient += lanes) {
-    Vec w = load(u.w + i);
-    Vec g = load(gradient);
-    if (!plain) {
-      g = fma(u.l2, w, u.gradient_scale * g);
-      w *= u.keep;
-    }
+/// Calls `body(apply)`, where `apply(i, g)` updates the 16 weights from i on by their gradient g.
+template <class Body>
+NEUMA_INLINE void with_update(const Update u, const Body& body) {
+  if (u.v == nullptr && u.gradient_scale == 1 && u.l2 == 0 && u.keep == 1) {
+    // Plain SGD has so little arithmetic that the terms it does without would be most of it.
+    return body([&](size_t i, Vec g) NEUMA_INLINE_LAMBDA {
+      const Vec m = zero_if_tiny(fma(u.beta1, load(u.m + i), g));
+      store(u.m + i, m);
+      store(u.w + i, fma(-u.rate, m, load(u.w + i)));
+    });
+  }
+  body([&](size_t i, Vec g) NEUMA_INLINE_LAMBDA {
+    const Vec w = load(u.w + i);
+    g = fma(u.l2, w, u.gradient_scale * g);
     const Vec m = zero_if_tiny(fma(u.beta1, load(u.m + i), u.v == nullptr ? g : (1 - u.beta1) * g));
     store(u.m + i, m);
     Vec direction = m;
@@ -138,28 +161,54 @@ void update(const Update& rule, const float* gradient, size_t first, size_t coun
       store(u.v + i, v);
       direction = m / (sqrt(v) + u.epsilon);
     }
-    store(u.w + i, fma(-u.rate, direction, w));
-  }
+    store(u.w + i, fma(-u.rate, direction, w * u.keep));
+  });
+}
+
+/// `count` is a multiple of 16.
+void update(const Update& u, const float* gradient, size_t first, size_t count) {
+  with_update(u, [&](const auto& apply) NEUMA_INLINE_LAMBDA {
+    for (size_t i = 0; i < count; i += lanes) apply(first + i, load(gradient + i));
+  });
 }
 
 /// As `run_tiles`, but each tile is the gradient of the weights in c, and is used up at once.
 void update_tiles(const Operands& o, const Update& u) {
   alignas(64) float gradient[8 * 8 * lanes];
-  for_tiles(o.c, [&](size_t i, size_t rows, size_t j, size_t panels) {
-    const size_t first = o.c.at(i, j) - u.w;
-    // The weights and their state arrive while the tile is computed.
-    for (size_t p = 0; p < panels; ++p) {
-      for (size_t r = 0, at = first + p * o.c.panel_step; r < rows; ++r, at += lanes) {
-        __builtin_prefetch(u.m + at);
-        __builtin_prefetch(u.w + at);
-        if (u.v != nullptr) __builtin_prefetch(u.v + at);
+  const Matrix c = o.c;
+  Operands one = o;
+  one.c = packed(gradient, 8, 0);
+  one.ahead_step = most_rows(4) * 4 * sizeof(Vec) / (o.b.rows + 1) + 1;
+  size_t turn = 0;
+  with_update(u, [&](const auto& apply) NEUMA_INLINE_LAMBDA {
+    for_tiles(c, [&](size_t i, size_t rows, size_t j, size_t panels) NEUMA_INLINE_LAMBDA {
+      const size_t first = c.at(i, j) - u.w;
+      // Tiles take turns to fetch the coming rows of each panel.
+      turn = turn + 1 < panels ? turn + 1 : 0;
+      one.ahead[0] = address_of(u.w, first + turn * c.panel_step + rows * lanes);
+      one.ahead[1] = address_of(u.m, first + turn * c.panel_step + rows * lanes);
+      one.a = o.a + i * o.a_row;
+      one.b.data = o.b.at(0, j);
+      one.c.columns = panels * lanes;
+      run_tile(one, 0, rows, 0, panels);
+      for (size_t p = 0; p < panels; ++p) {
+        for (size_t r = 0; r < rows; ++r)
+          apply(first + p * c.panel_step + r * lanes, load(gradient + (p * 8 + r) * lanes));
       }
-    }
-    const Matrix g = packed(gradient, rows, panels * lanes);
-    run_tile({g, o.a + i * o.a_row, o.a_row, o.a_depth, o.b.some_columns(j, g.columns), {}}, 0,
-             rows, 0, panels);
-    for (size_t p = 0; p < panels; ++p) {
-      update(u, gradient + p * g.panel_step, first + p * o.c.panel_step, rows * lanes);
+    });
+  });
+}
+
+/// For a single sample the gradient of weight (i, j) is just a[i] b[j].
+void update_by_outer_product(const Product& p) {
+  const Matrix c = p.c;
+  with_update(*p.update, [&](const auto& apply) NEUMA_INLINE_LAMBDA {
+    const float* const a = p.a.data;
+    for (size_t j = round_up(c.columns); j > 0;) {
+      j -= lanes;
+      const Vec b = load(p.b.data + j, c.columns - j);
+      const size_t first = c.at(0, j) - p.update->w;
+      for (size_t i = 0; i < c.rows; ++i) apply(first + i * lanes, fma(a[i], b, 0.0F));
     }
   });
 }
@@ -208,8 +257,12 @@ NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
   const size_t all_panels = divide_up(p.c.columns, lanes);
   const size_t widest =
       all_panels * lanes * deepest <= floats ? all_panels : floats / deepest / 64 * 4;
-  for (size_t j = 0, columns = 0; j < p.c.columns; j += columns) {
-    columns = smaller(next_piece(all_panels - j / lanes, widest) * lanes, p.c.columns - j);
+  for (size_t done = 0, panels = 0; done < all_panels; done += panels) {
+    panels = next_piece(all_panels - done, widest);
+    // An update goes from the last weights to the first. It then starts on those that the forward
+    // pass left in the cache, and leaves there those that the next one starts on.
+    const size_t j = lanes * (p.update != nullptr ? all_panels - done - panels : done);
+    const size_t columns = smaller(panels * lanes, p.c.columns - j);
     ConstMatrix start = p.start.data == nullptr ? p.start : p.start.some_columns(j, columns);
     size_t k = 0;
     do {
@@ -238,6 +291,11 @@ NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
                const Matrix c = p.c.some_columns(j, columns);
                if (!p.a_transposed) return run_tiles({c, p.a.data + k, p.a.row_step, 1, b, start});
 
+               const auto run = [&](const Operands& o) {
+                 p.update != nullptr ? update_tiles(o, *p.update) : run_tiles(o);
+               };
+               if (depth <= 64) return run({c, p.a.row(k), 1, p.a.row_step, b, start});
+
                // Columns of a are copied side by side: far-apart rows would compete for a few cache
                // sets.
                constexpr size_t strip = 3 * lanes;
@@ -249,18 +307,14 @@ NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
                      store(a_block + n * strip + r, load(from + r, count));
                    });
                  }
-                 const Operands o{c.some_rows(i, rows),
-                                  a_block,
-                                  1,
-                                  strip,
-                                  b,
-                                  start.data == nullptr ? start : start.some_rows(i, rows)};
-                 p.update != nullptr ? update_tiles(o, *p.update) : run_tiles(o);
+                 run({c.some_rows(i, rows), a_block, 1, strip, b,
+                      start.data == nullptr ? start : start.some_rows(i, rows)});
                }
              });
 }
 
 void multiply_blocks(const Product& p) {
+  if (p.update != nullptr && p.a.rows == 1) return update_by_outer_product(p);
   // Packing b pays only if many rows then use it, or if its own rows lie far apart.
   const bool b_ready =
       p.b.is_packed || (p.b.columns % lanes == 0 && (p.c.rows <= 8 || p.b.row_step <= 128));
