@@ -56,9 +56,10 @@ class Backward {
 
   /// Where to add the gradient of the layer's `n`th parameter.
   virtual float* gradient(std::size_t n) = 0;
-  /// Says that the gradient of a matrix parameter is x^T dy. Once `backward` has returned, the
-  /// engine stores that product or feeds it straight to the optimizer.
-  virtual void product(std::size_t n, ConstMatrix x, ConstMatrix dy) = 0;
+  /// Hands over the gradients of y = x W + b, where W is parameter n and b the next: x^T dy, and
+  /// the sum of dy's rows. Once `backward` has returned, the engine stores the product or feeds it
+  /// straight to the optimizer.
+  virtual void affine(std::size_t n, ConstMatrix x, ConstMatrix dy) = 0;
   /// A `measured` parameter, to change; null when only the gradient is wanted.
   virtual float* measured(std::size_t n) = 0;
 

@@ -143,15 +143,17 @@ void Trainer::finish_layer(bool fused) {
   const Graph& graph = model_.graph();
   for (const auto& [p, x, dy] : pending_) {
     const std::size_t offset = graph.offset(p);
+    float* const bias = gradient(p + 1 - node_->first_parameter);
     if (fused && !has_gradient_[p] && x.rows <= block_depth) {
       Update update = update_;
       update.w += offset;
       update.m += offset;
       if (update.v != nullptr) update.v += offset;
       update_by_product(update, x, dy);
+      add_column_sums(bias, dy);
     } else {
       const Matrix sum = packed(gradients_.data() + offset, x.columns, dy.columns);
-      multiply_transposed(sum, x, dy, has_gradient_[p] ? sum : Matrix());
+      multiply_transposed(sum, x, dy, has_gradient_[p] ? sum : Matrix(), bias);
       has_gradient_[p] = true;
     }
   }
@@ -176,7 +178,7 @@ float* Trainer::gradient(std::size_t n) {
   return sum;
 }
 
-void Trainer::product(std::size_t n, ConstMatrix x, ConstMatrix dy) {
+void Trainer::affine(std::size_t n, ConstMatrix x, ConstMatrix dy) {
   const std::size_t p = node_->first_parameter + n;
   // A parameter with several products has their sum stored.
   for (const PendingProduct& earlier : pending_) {

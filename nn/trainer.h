@@ -56,7 +56,7 @@ class Trainer final : private Backward {
   void apply_update(std::size_t parameter);
   void prepare_update(double pace);
   float* gradient(std::size_t n) override;
-  void product(std::size_t n, ConstMatrix x, ConstMatrix dy) override;
+  void affine(std::size_t n, ConstMatrix x, ConstMatrix dy) override;
   float* measured(std::size_t n) override;
 
   struct PendingProduct {

@@ -17,6 +17,7 @@ Product block_of(Product p, std::size_t i, std::size_t rows, std::size_t j, std:
   p.a = p.a_transposed ? p.a.some_columns(i, rows) : p.a.some_rows(i, rows);
   p.b = p.b_transposed ? p.b.some_rows(j, columns) : p.b.some_columns(j, columns);
   if (p.start.data != nullptr) p.start.data = p.start.at(i, j);
+  p.b_sums = p.b_sums != nullptr && i == 0 && rows > 0 ? p.b_sums + j : nullptr;
   return p;
 }
 
@@ -62,8 +63,8 @@ void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix 
   run({.c = c, .a = a, .b = b, .start = start, .b_transposed = true});
 }
 
-void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) {
-  run({.c = c, .a = a, .b = b, .start = start, .a_transposed = true});
+void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start, float* b_sums) {
+  run({.c = c, .a = a, .b = b, .start = start, .a_transposed = true, .b_sums = b_sums});
 }
 
 void update_by_product(const Update& update, ConstMatrix a, ConstMatrix b) {

@@ -14,8 +14,9 @@ namespace neuma::nn {
 void multiply(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {});
 /// c = start + a b^T
 void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {});
-/// c = start + a^T b
-void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {});
+/// c = start + a^T b. While b passes by, its rows are added to `b_sums`, unless that is null.
+void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {},
+                         float* b_sums = nullptr);
 
 /// The most rows of `a` and `b` that `update_by_product` takes.
 inline constexpr std::size_t block_depth = 256;
@@ -35,6 +36,7 @@ struct Product {
   ConstMatrix a, b, start;
   bool a_transposed = false, b_transposed = false;
   const Update* update = nullptr;
+  float* b_sums = nullptr;
 };
 
 struct GemmKernels {

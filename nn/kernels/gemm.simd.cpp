@@ -2,6 +2,7 @@
 // b that fit the second-level cache.
 #include <neuma/base/simd.h>
 #include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/kernels/vector.h>
 
 namespace neuma::nn {
 namespace {
@@ -48,6 +49,11 @@ template <int rows, int panels>
     }
   }
 
+  // A deep tile has time to fetch its own place in c.
+  NEUMA_UNROLL for (int n = 0; n < rows * panels; ++n) {
+    if (rows >= 4 && o.b.rows >= 48)
+      __builtin_prefetch(o.c.at(i + n / panels, j) + n % panels * o.c.panel_step);
+  }
   const float* a = o.a + i * o.a_row;
   const float* b = o.b.at(0, j);
   std::uintptr_t ahead = o.ahead[0];
@@ -129,11 +135,25 @@ NEUMA_INLINE void run_tile(const Operands& o, size_t i, size_t rows, size_t j, s
   tile_of(rows, panels, std::make_integer_sequence<int, 64>())(o, i, j);
 }
 
-void run_tiles(Operands o) {
-  o.ahead[0] = o.ahead[1] = reinterpret_cast<std::uintptr_t>(&o);
+void run_tiles(Operands& o) {
   for_tiles(o.c, [&](size_t i, size_t rows, size_t j, size_t panels) {
     run_tile(o, i, rows, j, panels);
+    for (std::uintptr_t& address : o.ahead) address += o.ahead_step * o.b.rows;
   });
+}
+
+/// The bytes per step of depth at which all the tiles of c between them fetch `floats`. Zero if
+/// that would take more than a cache line a step, or crowd the cache.
+NEUMA_INLINE size_t pace_of_fetching(size_t floats, const Matrix& c, size_t depth) {
+  constexpr size_t tile_floats = parts == 1 ? most_rows(4) * 4 * lanes : most_rows(1) * lanes;
+  const size_t pace =
+      divide_up(floats * sizeof(float), c.rows * round_up(c.columns) / tile_floats * depth + 1);
+  return pace <= 64 && floats <= 65536 ? pace : 0;
+}
+
+void run_tiles(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) {
+  Operands o{c, a.data, a.row_step, 1, b, start, {address_of(a.data, 0), address_of(a.data, 0)}};
+  run_tiles(o);
 }
 
 /// Near the smallest floats, CPUs differ in what they flush to zero. State never gets there.
@@ -289,12 +309,22 @@ NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
                           p.b_transposed);
                const ConstMatrix b = packed(b_block, depth, columns);
                const Matrix c = p.c.some_columns(j, columns);
-               if (!p.a_transposed) return run_tiles({c, p.a.data + k, p.a.row_step, 1, b, start});
+               if (!p.a_transposed) return run_tiles(c, p.a.some_columns(k, depth), b, start);
 
-               const auto run = [&](const Operands& o) {
+               if (p.b_sums != nullptr)
+                 kernels_for<VectorKernels, isa>().add_column_sums(p.b_sums + j, b);
+               Operands o{c, p.a.row(k), 1, p.a.row_step, b, start};
+               // The next rows of a are fetched meanwhile, and those of b if they are no longer and
+               // all needed.
+               o.ahead[0] = address_of(p.a.row(k), depth * p.a.row_step);
+               const bool fetch_b = columns == p.b.columns && p.b.row_step <= p.a.row_step;
+               o.ahead[1] = fetch_b ? address_of(p.b.row(k), depth * p.b.row_step) : o.ahead[0];
+               if (k + depth < p.a.rows)
+                 o.ahead_step = pace_of_fetching(depth * p.a.row_step, c, depth);
+               const auto run = [&] {
                  p.update != nullptr ? update_tiles(o, *p.update) : run_tiles(o);
                };
-               if (depth <= 64) return run({c, p.a.row(k), 1, p.a.row_step, b, start});
+               if (depth <= 64) return run();
 
                // Columns of a are copied side by side: far-apart rows would compete for a few cache
                // sets.
@@ -307,8 +337,11 @@ NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
                      store(a_block + n * strip + r, load(from + r, count));
                    });
                  }
-                 run({c.some_rows(i, rows), a_block, 1, strip, b,
-                      start.data == nullptr ? start : start.some_rows(i, rows)});
+                 o.c = c.some_rows(i, rows);
+                 o.a = a_block;
+                 o.a_depth = strip;
+                 if (start.data != nullptr) o.start = start.some_rows(i, rows);
+                 run();
                }
              });
 }
@@ -319,11 +352,11 @@ void multiply_blocks(const Product& p) {
   const bool b_ready =
       p.b.is_packed || (p.b.columns % lanes == 0 && (p.c.rows <= 8 || p.b.row_step <= 128));
   if (p.a_transposed || p.b_transposed || !b_ready) return multiply_with_copies(p);
-  if (p.c.rows <= most_rows(4)) return run_tiles({p.c, p.a.data, p.a.row_step, 1, p.b, p.start});
+  if (p.c.rows <= most_rows(4)) return run_tiles(p.c, p.a, p.b, p.start);
   for_blocks(p, 1024, 1024 * 64,
              [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
-               run_tiles({p.c.some_columns(j, columns), p.a.data + k, p.a.row_step, 1,
-                          p.b.some_rows(k, depth).some_columns(j, columns), start});
+               run_tiles(p.c.some_columns(j, columns), p.a.some_columns(k, depth),
+                         p.b.some_rows(k, depth).some_columns(j, columns), start);
              });
 }
 

@@ -125,7 +125,7 @@ void add_column_sums(float* sums, const nn::ConstMatrix& x) {
     const nn::ConstMatrix rows = x.some_rows(first, smaller(band, x.rows - first));
     for_lanes(x.columns, [&](size_t j, size_t n) {
       Vec total = 0.0F;
-      for (size_t i = 0; i < rows.rows; ++i) total += load(rows.row(i) + j, n);
+      for (size_t i = 0; i < rows.rows; ++i) total += load(rows.at(i, j), n);
       store(sums + j, load(sums + j, n) + total, n);
     });
   }

@@ -1,7 +1,8 @@
-// The settings of a recurrent layer, and one step of one sequence through its cell.
+// The settings of a recurrent layer, and one step through its cell.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace neuma::nn {
 
@@ -39,19 +40,29 @@ struct Recurrence : RecurrentOptions {
   }
 };
 
+/// Where an array holds one step of each sequence of a block.
+struct StepRows {
+  float* data = nullptr;
+  std::size_t sequence_step = 0;
+  std::ptrdiff_t next = 0;  // The distance to the step that is taken next.
+};
+
+/// One step of a block of sequences. Arrays that a pass does without are null.
 struct CellStep {
-  std::size_t units;
-  float* gates;  // Forward: x W + b in, the gates out. Backward: the gradient of x W + b out.
-  float* notes;  // Null in inference. Backward, a GRU leaves the gradient of h U + c here.
-  float* h;      // The state, or its gradient: before the step in, after it out.
-  float* c;      // The same for an LSTM's memory.
+  std::size_t units, sequences, t;
+  const std::uint32_t* lengths;  // If not null, a sequence sits out the steps past its length.
+  StepRows p, q;                 // x W + b and h U + c. Backward: their gradients.
+  StepRows y;                    // The output. Backward: its gradient.
+  StepRows gates, notes, seen;   // Kept for the backward pass. `seen` is the h of h U.
+  // The state before the step in, and after it out; backward, its gradient. `c` is an LSTM's
+  // memory. These rows, and q's going forward, are padded to whole vectors.
+  StepRows h, c, masked_h;
 };
 
 struct CellKernels {
-  /// `recurrent` is h U + c.
-  void (*forward[3])(CellStep step, const float* recurrent);
+  void (*forward[3])(const CellStep& step);
   /// Leaves in `h` the part of its gradient that does not pass through U.
-  void (*backward[3])(CellStep step);
+  void (*backward[3])(const CellStep& step);
 };
 
 }  // namespace neuma::nn

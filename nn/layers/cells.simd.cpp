@@ -7,118 +7,163 @@ namespace neuma::simd {
 namespace {
 
 using nn::CellStep;
+using nn::StepRows;
 using std::size_t;
 
-/// Sixteen units of each of the blocks (gates or notes) that an array holds one after another.
+/// Up to sixteen units of one sequence. A row holds its blocks (gates or notes) one after another.
 struct Units {
-  size_t first, count, units;
+  size_t sequence, first, count, units;
 
-  NEUMA_INLINE Vec get(const float* array, size_t block = 0) const {
-    return load(array + block * units + first, count);
+  NEUMA_INLINE float* in(const StepRows& rows, size_t block) const {
+    return rows.data + sequence * rows.sequence_step + block * units + first;
   }
-  NEUMA_INLINE void put(float* array, size_t block, Vec value) const {
-    store(array + block * units + first, value, count);
+  // Sequences lie too far apart for the CPU to foresee them all, so each access fetches the next.
+  NEUMA_INLINE Vec get(const StepRows& rows, size_t block = 0) const {
+    __builtin_prefetch(in(rows, block) + rows.next);
+    return load(in(rows, block), count);
   }
+  NEUMA_INLINE void put(const StepRows& rows, size_t block, Vec value) const {
+    __builtin_prefetch(in(rows, block) + rows.next);
+    store(in(rows, block), value, count);
+  }
+  // For padded rows, which stay in the cache. Lanes past `count` mean nothing.
+  NEUMA_INLINE Vec state(const StepRows& rows, size_t block = 0) const {
+    return load(in(rows, block));
+  }
+  NEUMA_INLINE void set(const StepRows& rows, Vec value) const { store(in(rows, 0), value); }
 };
-
-template <class Body>
-NEUMA_INLINE void for_units(const CellStep& s, const Body& body) {
-  for (size_t first = 0; first < s.units; first += lanes)
-    body(Units{first, s.units - first, s.units});
-}
 
 NEUMA_INLINE Vec sigmoid_slope(Vec y) { return y * (1.0F - y); }
 NEUMA_INLINE Vec tanh_slope(Vec y) { return fma(-y, y, 1.0F); }
 
-/// h' = tanh(p + q)
-void elman_forward(CellStep s, const float* q) {
-  for_units(s, [&](Units u) {
-    const Vec h = tanh(u.get(s.gates) + u.get(q));
-    u.put(s.gates, 0, h);
-    u.put(s.h, 0, h);
-  });
-}
+// Each cell's `forward` returns the new h. Its `backward` takes the gradient of that, and returns
+// the gradient of the old h, as far as it does not pass through q.
 
-void elman_backward(CellStep s) {
-  for_units(s, [&](Units u) {
-    u.put(s.gates, 0, u.get(s.h) * tanh_slope(u.get(s.gates)));
-    u.put(s.h, 0, 0.0F);
-  });
-}
+/// h' = tanh(p + q)
+struct Elman {
+  static constexpr size_t gates = 1;
+
+  NEUMA_INLINE static Vec forward(const CellStep& s, Units u) {
+    const Vec h = tanh(u.get(s.p) + u.state(s.q));
+    if (s.gates.data != nullptr) u.put(s.gates, 0, h);
+    return h;
+  }
+
+  NEUMA_INLINE static Vec backward(const CellStep& s, Units u, Vec dh) {
+    u.put(s.p, 0, dh * tanh_slope(u.get(s.gates)));
+    return 0.0F;
+  }
+};
 
 /// i, f, o = sigmoid(p + q)    g = tanh(p + q)    c' = f c + i g    h' = o tanh(c')
-void lstm_forward(CellStep s, const float* q) {
-  for_units(s, [&](Units u) {
-    const Vec i = sigmoid(u.get(s.gates, 0) + u.get(q, 0));
-    const Vec f = sigmoid(u.get(s.gates, 1) + u.get(q, 1));
-    const Vec g = tanh(u.get(s.gates, 2) + u.get(q, 2));
-    const Vec o = sigmoid(u.get(s.gates, 3) + u.get(q, 3));
-    const Vec c = u.get(s.c);
+struct Lstm {
+  static constexpr size_t gates = 4;
+
+  NEUMA_INLINE static Vec forward(const CellStep& s, Units u) {
+    const Vec i = sigmoid(u.get(s.p, 0) + u.state(s.q, 0));
+    const Vec f = sigmoid(u.get(s.p, 1) + u.state(s.q, 1));
+    const Vec g = tanh(u.get(s.p, 2) + u.state(s.q, 2));
+    const Vec o = sigmoid(u.get(s.p, 3) + u.state(s.q, 3));
+    const Vec c = u.state(s.c);
     const Vec next_c = fma(f, c, i * g);
     const Vec tanh_c = tanh(next_c);
-    u.put(s.c, 0, next_c);
-    u.put(s.h, 0, o * tanh_c);
-    if (s.notes == nullptr) return;
-    u.put(s.gates, 0, i);
-    u.put(s.gates, 1, f);
-    u.put(s.gates, 2, g);
-    u.put(s.gates, 3, o);
-    u.put(s.notes, 0, c);
-    u.put(s.notes, 1, tanh_c);
-  });
-}
+    u.set(s.c, next_c);
+    if (s.gates.data != nullptr) {
+      u.put(s.gates, 0, i);
+      u.put(s.gates, 1, f);
+      u.put(s.gates, 2, g);
+      u.put(s.gates, 3, o);
+      u.put(s.notes, 0, c);
+      u.put(s.notes, 1, tanh_c);
+    }
+    return o * tanh_c;
+  }
 
-void lstm_backward(CellStep s) {
-  for_units(s, [&](Units u) {
+  NEUMA_INLINE static Vec backward(const CellStep& s, Units u, Vec dh) {
     const Vec i = u.get(s.gates, 0);
     const Vec f = u.get(s.gates, 1);
     const Vec g = u.get(s.gates, 2);
     const Vec o = u.get(s.gates, 3);
     const Vec c = u.get(s.notes, 0);
     const Vec tanh_c = u.get(s.notes, 1);
-    const Vec dh = u.get(s.h);
-    const Vec dc = fma(dh * o, tanh_slope(tanh_c), u.get(s.c));
-    u.put(s.gates, 0, dc * g * sigmoid_slope(i));
-    u.put(s.gates, 1, dc * c * sigmoid_slope(f));
-    u.put(s.gates, 2, dc * i * tanh_slope(g));
-    u.put(s.gates, 3, dh * tanh_c * sigmoid_slope(o));
-    u.put(s.c, 0, dc * f);
-    u.put(s.h, 0, 0.0F);
-  });
-}
+    const Vec dc = fma(dh * o, tanh_slope(tanh_c), u.state(s.c));
+    u.put(s.p, 0, dc * g * sigmoid_slope(i));
+    u.put(s.p, 1, dc * c * sigmoid_slope(f));
+    u.put(s.p, 2, dc * i * tanh_slope(g));
+    u.put(s.p, 3, dh * tanh_c * sigmoid_slope(o));
+    u.set(s.c, dc * f);
+    return 0.0F;
+  }
+};
 
 /// r, z = sigmoid(p + q)    n = tanh(p + r q)    h' = n + z (h - n)
-void gru_forward(CellStep s, const float* q) {
-  for_units(s, [&](Units u) {
-    const Vec r = sigmoid(u.get(s.gates, 0) + u.get(q, 0));
-    const Vec z = sigmoid(u.get(s.gates, 1) + u.get(q, 1));
-    const Vec n = tanh(fma(r, u.get(q, 2), u.get(s.gates, 2)));
-    const Vec gap = u.get(s.h) - n;
-    u.put(s.h, 0, fma(z, gap, n));
-    if (s.notes == nullptr) return;
-    u.put(s.gates, 0, r);
-    u.put(s.gates, 1, z);
-    u.put(s.gates, 2, n);
-    u.put(s.notes, 1, gap);
-    u.put(s.notes, 2, u.get(q, 2));
-  });
-}
+struct Gru {
+  static constexpr size_t gates = 3;
 
-void gru_backward(CellStep s) {
-  for_units(s, [&](Units u) {
+  NEUMA_INLINE static Vec forward(const CellStep& s, Units u) {
+    const Vec r = sigmoid(u.get(s.p, 0) + u.state(s.q, 0));
+    const Vec z = sigmoid(u.get(s.p, 1) + u.state(s.q, 1));
+    const Vec q = u.state(s.q, 2);
+    const Vec n = tanh(fma(r, q, u.get(s.p, 2)));
+    const Vec gap = u.state(s.h) - n;
+    if (s.gates.data != nullptr) {
+      u.put(s.gates, 0, r);
+      u.put(s.gates, 1, z);
+      u.put(s.gates, 2, n);
+      u.put(s.notes, 1, gap);
+      u.put(s.notes, 2, q);
+    }
+    return fma(z, gap, n);
+  }
+
+  NEUMA_INLINE static Vec backward(const CellStep& s, Units u, Vec dh) {
     const Vec r = u.get(s.gates, 0);
     const Vec z = u.get(s.gates, 1);
-    const Vec dh = u.get(s.h);
     const Vec dn = dh * (1.0F - z) * tanh_slope(u.get(s.gates, 2));
     const Vec dr = dn * u.get(s.notes, 2) * sigmoid_slope(r);
     const Vec dz = dh * u.get(s.notes, 1) * sigmoid_slope(z);
-    u.put(s.gates, 0, dr);
-    u.put(s.gates, 1, dz);
-    u.put(s.gates, 2, dn);
-    u.put(s.notes, 0, dr);
-    u.put(s.notes, 1, dz);
-    u.put(s.notes, 2, dn * r);
-    u.put(s.h, 0, dh * z);
+    u.put(s.p, 0, dr);
+    u.put(s.p, 1, dz);
+    u.put(s.p, 2, dn);
+    u.put(s.q, 0, dr);
+    u.put(s.q, 1, dz);
+    u.put(s.q, 2, dn * r);
+    return dh * z;
+  }
+};
+
+/// Calls `body(units, is_active)` for all units of all sequences.
+template <class Body>
+NEUMA_INLINE void for_units(const CellStep& s, const Body& body) {
+  for (size_t b = 0; b < s.sequences; ++b) {
+    const bool is_active = s.lengths == nullptr || s.t < s.lengths[b];
+    for_lanes(s.units, [&](size_t first, size_t count) NEUMA_INLINE_LAMBDA {
+      body(Units{b, first, count, s.units}, is_active);
+    });
+  }
+}
+
+template <class Cell>
+void forward(const CellStep& s) {
+  for_units(s, [&](Units u, bool is_active) NEUMA_INLINE_LAMBDA {
+    if (s.seen.data != nullptr) u.put(s.seen, 0, u.state(s.masked_h));
+    const Vec h = is_active ? Cell::forward(s, u) : u.state(s.h);
+    u.set(s.h, h);
+    if (s.y.data != nullptr) u.put(s.y, 0, h);
+  });
+}
+
+template <class Cell>
+void backward(const CellStep& s) {
+  for_units(s, [&](Units u, bool is_active) NEUMA_INLINE_LAMBDA {
+    if (is_active) {
+      const Vec dh = s.y.data != nullptr ? u.state(s.h) + u.get(s.y) : u.state(s.h);
+      return u.set(s.h, Cell::backward(s, u, dh));
+    }
+    for (size_t gate = 0; gate < Cell::gates; ++gate) {
+      u.put(s.p, gate, 0.0F);
+      u.put(s.q, gate, 0.0F);
+    }
   });
 }
 
@@ -128,7 +173,7 @@ void gru_backward(CellStep s) {
 template <>
 const neuma::nn::CellKernels& neuma::kernels_for<neuma::nn::CellKernels, neuma::simd::isa>() {
   using namespace simd;
-  static constexpr nn::CellKernels table = {{elman_forward, lstm_forward, gru_forward},
-                                            {elman_backward, lstm_backward, gru_backward}};
+  static constexpr nn::CellKernels table = {{forward<Elman>, forward<Lstm>, forward<Gru>},
+                                            {backward<Elman>, backward<Lstm>, backward<Gru>}};
   return table;
 }

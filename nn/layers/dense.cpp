@@ -1,5 +1,4 @@
 #include <neuma/base/text.h>
-#include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/layers/dense.h>
 #include <neuma/nn/layers/dense_forward.h>
 
@@ -19,8 +18,7 @@ void affine_backward(const Pass& pass, Backward& gradients, std::size_t n, Const
     multiply_by_transposed(row_major(dx, x.rows, x.columns), dy,
                            packed(pass.weights[n], x.columns, dy.columns));
   }
-  gradients.product(n, x, dy);
-  add_column_sums(gradients.gradient(n + 1), dy);
+  gradients.affine(n, x, dy);
 }
 
 Shape Dense::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {

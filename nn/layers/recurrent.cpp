@@ -5,45 +5,52 @@
 namespace neuma::nn {
 namespace {
 
-/// The gradient of h U + c at every step. Only in a GRU does it differ from that of x W + b.
-Matrix recurrent_gradient(const Sweep& s) { return s.layer.cell == Cell::gru ? s.notes : s.gates; }
+/// The gradients of x W + b and of h U + c at every step. Only in a GRU do they differ.
+struct GateGradients {
+  Matrix p, q;
+
+  GateGradients(const Sweep& s, const Values& dx)
+      : p(s.layer.projected && dx.data != nullptr ? dx.matrix() : s.gates),
+        q(s.layer.cell == Cell::gru ? s.notes : p) {}
+};
+
+/// Before step t: cuts the gradient off where it is truncated, and lets in that of a last step.
+void open_step(const Sweep& s, const Values& dy, std::size_t b, std::size_t t) {
+  const std::size_t length = s.x.length(b);
+  if (t >= length) return;
+  const std::size_t steps_read = s.reversed ? length - t : t + 1;
+  if (s.layer.truncate > 0 && steps_read % s.layer.truncate == 0) {
+    clear(s.h.row(b), s.layer.units);
+    clear(s.c.row(b), s.layer.units);
+  }
+  if (s.layer.output == Steps::last && steps_read == length)
+    copy(s.h.row(b), dy.at(b, 0) + s.column, s.layer.units);
+}
 
 /// Backpropagation through time. The sweep's `h` and `c` now hold the gradients of the state.
-void sweep_backward(const Sweep& s, const Values& dy, ConstMatrix u_transposed, std::size_t begin,
-                    std::size_t end) {
+void sweep_backward(const Sweep& s, const Values& dy, const GateGradients& d,
+                    ConstMatrix u_transposed, std::size_t begin, std::size_t end) {
   const auto cell = kernels<CellKernels>().backward[static_cast<int>(s.layer.cell)];
-  const std::size_t units = s.layer.units;
+  const bool all_steps = s.layer.output == Steps::all;
   const std::size_t count = end - begin;
-  const Matrix dq = recurrent_gradient(s);
-  const Matrix dh = s.h.some_rows(begin, count);
-  const auto forget = [&](std::size_t b) {
-    clear(s.h.row(b), units);
-    clear(s.c.row(b), units);
-  };
-  for (std::size_t b = begin; b < end; ++b) forget(b);
+  const Matrix dh = s.h.some_rows(begin, count).some_columns(0, s.h.row_step);
+  clear(dh.data, count * dh.row_step);
+  clear(s.c.row(begin), count * s.c.row_step);
 
   for (std::size_t n = s.x.time; n-- > 0;) {
     const std::size_t t = s.time_of(n);
-    for (std::size_t b = begin; b < end; ++b) {
-      const std::size_t length = s.x.length(b);
-      if (t >= length) {
-        clear(s.gates.row(b * s.x.time + t), dq.columns);
-        clear(dq.row(b * s.x.time + t), dq.columns);
-        continue;
-      }
-      const std::size_t steps_read = s.reversed ? length - t : t + 1;
-      if (s.layer.truncate > 0 && steps_read % s.layer.truncate == 0) forget(b);
-      if (s.layer.output == Steps::all || steps_read == length) {
-        add(s.h.row(b), s.h.row(b), dy.at(b, s.layer.output == Steps::all ? t : 0) + s.column,
-            units);
-      }
-      cell(s.step(b, t));
-    }
+    for (std::size_t b = begin; b < end && (!all_steps || s.layer.truncate > 0); ++b)
+      open_step(s, dy, b, t);
+    CellStep step = s.step(begin, end, t, s.reversed);
+    step.p = s.at_step(d.p, begin, t, s.reversed);
+    step.q = s.at_step(d.q, begin, t, s.reversed);
+    if (all_steps)
+      step.y = s.at_step(dy.matrix().some_columns(s.column, s.layer.units), begin, t, s.reversed);
+    cell(step);
     if (n == 0) break;
 
     // dh += mask (dq U^T)
-    const ConstMatrix dq_now =
-        row_major(dq.row(begin * s.x.time + t), count, dq.columns, s.x.time * dq.row_step);
+    const ConstMatrix dq_now = row_major(step.q.data, count, d.q.columns, step.q.sequence_step);
     if (s.masked) {
       const Matrix through = s.masked_h.some_rows(begin, count);
       multiply(through, dq_now, u_transposed);
@@ -112,22 +119,18 @@ void Recurrent::backward(const Pass& pass, Backward& gradients) const {
     const Sweep s(pass, layer, number);
     const Matrix u_transposed =
         pack_transposed(gradients.scratch, packed(s.weights[s.u], layer.units, layer.gate_units()));
+    const GateGradients d(s, gradients.input());
     for_sequence_blocks(s, [&](std::size_t begin, std::size_t end) {
-      sweep_backward(s, gradients.output, u_transposed, begin, end);
+      sweep_backward(s, gradients.output, d, u_transposed, begin, end);
     });
 
     // The weights' gradients are sums over all steps, so each is one product.
     const std::size_t first = 4 * number;
-    gradients.product(first + s.u, s.seen, recurrent_gradient(s));
-    add_column_sums(gradients.gradient(first + s.u + 1), recurrent_gradient(s));
-    if (layer.projected) {
-      if (dx.data != nullptr) copy_rows(dx, s.gates);
-      continue;
-    }
-    gradients.product(first, s.x.matrix(), s.gates);
-    add_column_sums(gradients.gradient(first + 1), s.gates);
+    gradients.affine(first + s.u, s.seen, d.q);
+    if (layer.projected) continue;
+    gradients.affine(first, s.x.matrix(), d.p);
     if (dx.data != nullptr) {
-      multiply_by_transposed(dx, s.gates, packed(s.weights[0], dx.columns, layer.gate_units()),
+      multiply_by_transposed(dx, d.p, packed(s.weights[0], dx.columns, layer.gate_units()),
                              number > 0 ? dx : Matrix());
     }
   }

@@ -41,10 +41,21 @@ struct Sweep {
 
   /// The time of the `n`th step in this direction.
   std::size_t time_of(std::size_t n) const { return reversed ? x.time - 1 - n : n; }
-  CellStep step(std::size_t b, std::size_t t) const {
-    const std::size_t row = b * x.time + t;
-    return {layer.units, gates.row(row), notes.rows > 0 ? notes.row(row) : nullptr, h.row(b),
-            c.row(b)};
+  /// Step t of the sequences from `begin` on, in an array with a row for each step.
+  StepRows at_step(Matrix all, std::size_t begin, std::size_t t, bool later_next) const {
+    if (all.rows == 0) return {};
+    const auto next = static_cast<std::ptrdiff_t>(all.row_step);
+    return {all.row(begin * x.time + t), x.time * all.row_step, later_next ? next : -next};
+  }
+  /// What a step has in both passes.
+  CellStep step(std::size_t begin, std::size_t end, std::size_t t, bool later_next) const {
+    CellStep s{layer.units, end - begin, t, x.lengths != nullptr ? x.lengths + begin : nullptr};
+    s.h = {h.row(begin), h.row_step};
+    s.c = {c.row(begin), c.row_step};
+    if (seen.rows == 0) return s;
+    s.gates = at_step(gates, begin, t, later_next);
+    s.notes = at_step(notes, begin, t, later_next);
+    return s;
   }
 
  private:
@@ -56,12 +67,14 @@ struct Sweep {
       size += round_up(rows * row_step);
       return matrix;
     };
-    gates = take(x.rows(), layer.gate_units(), layer.gate_units());
+    gates =
+        take(training || !layer.projected ? x.rows() : 0, layer.gate_units(), layer.gate_units());
     notes = take(training ? x.rows() : 0, layer.note_units(), layer.note_units());
     seen = take(training ? x.rows() : 0, layer.units, layer.units);
     for (Matrix* state : {&h, &c, &mask, &masked_h})
       *state = take(x.batch, layer.units, round_up(layer.units));
-    recurrent = take(x.batch, layer.gate_units(), round_up(layer.gate_units()));
+    recurrent =
+        take(x.batch, round_up(layer.gate_units()), round_up(layer.gate_units()) + panel_width);
   }
 };
 
@@ -84,11 +97,14 @@ inline void sweep_forward(const Pass& pass, const Sweep& s, std::size_t begin, s
     if (s.masked)
       multiply_elements(seen.row(begin), s.h.row(begin), s.mask.row(begin), count * seen.row_step);
     affine(s.recurrent.some_rows(begin, count), seen.some_rows(begin, count), s.weights + s.u);
-    for (std::size_t b = begin; b < end; ++b) {
-      if (pass.training) copy(s.seen.row(b * s.x.time + t), seen.row(b), units);
-      if (t < s.x.length(b)) cell(s.step(b, t), s.recurrent.row(b));
-      if (s.layer.output == Steps::all) copy(pass.output.at(b, t) + s.column, s.h.row(b), units);
-    }
+    CellStep step = s.step(begin, end, t, !s.reversed);
+    step.p = s.at_step(s.layer.projected ? s.x.matrix() : s.gates, begin, t, !s.reversed);
+    step.q = {s.recurrent.row(begin), s.recurrent.row_step};
+    if (s.layer.output == Steps::all)
+      step.y = s.at_step(pass.output.matrix().some_columns(s.column, units), begin, t, !s.reversed);
+    step.seen = s.at_step(s.seen, begin, t, !s.reversed);
+    step.masked_h = {seen.row(begin), seen.row_step};
+    cell(step);
   }
   for (std::size_t b = begin; b < end && s.layer.output == Steps::last; ++b) {
     copy(pass.output.at(b, 0) + s.column, s.h.row(b), units);
@@ -108,7 +124,7 @@ inline void recurrent_forward(const Pass& pass, const Recurrence& layer) {
       dropout(s.mask.data, s.mask.data, state_size, layer.dropout,
               pass.noise + (std::uint64_t{number} << 32));
     }
-    layer.projected ? copy_rows(s.gates, s.x.matrix()) : affine(s.gates, s.x.matrix(), s.weights);
+    if (!layer.projected) affine(s.gates, s.x.matrix(), s.weights);
     for_sequence_blocks(
         s, [&](std::size_t begin, std::size_t end) { sweep_forward(pass, s, begin, end); });
   }
