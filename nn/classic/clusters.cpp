@@ -155,22 +155,21 @@ Tensor SelfOrganisingMap::place(const Tensor& x) const {
   const std::vector<Neighbour> nearest = nearest_neighbours(centres, x, 1);
   Tensor places({x.rows(), 2});
   for (std::size_t i = 0; i < x.rows(); ++i) {
-    const auto square_to = [&](std::size_t cell) {
-      double sum = 0;
-      for (std::size_t d = 0; d < x.columns(); ++d)
-        sum += (x(i, d) - centres(cell, d)) * (x(i, d) - centres(cell, d));
-      return sum;
-    };
     const std::size_t cell = nearest[i].index;
     for (std::size_t axis = 0; axis < 2; ++axis) {
-      // The lowest point of the parabola through three neighbouring cells' squared distances. At
-      // an edge, the one neighbour stands for both.
       const std::size_t step = axis == 0 ? 1 : side;
       const std::size_t own = cell / step % side;
-      const double before = square_to(own > 0 ? cell - step : cell + step) - square_to(cell);
-      const double after = square_to(own + 1 < side ? cell + step : cell - step) - square_to(cell);
-      const double lean = before + after > 0 ? (before - after) / (2 * (before + after)) : 0;
-      places(i, axis) = own + std::clamp(lean, -0.49, 0.49);
+      const std::size_t before = own > 0 ? cell - step : cell;
+      const std::size_t after = own + 1 < side ? cell + step : cell;
+      // How far the row lies from its centre in the direction in which the grid runs there.
+      double along = 0;
+      double square = 1e-30;
+      for (std::size_t d = 0; d < x.columns(); ++d) {
+        const double direction = (centres(after, d) - centres(before, d)) * step / (after - before);
+        along += direction * (x(i, d) - centres(cell, d));
+        square += direction * direction;
+      }
+      places(i, axis) = own + 0.49 * math::tanh(2 * along / square);
     }
   }
   return places;

@@ -42,7 +42,12 @@ Map::Map(Collection collection, const Options& options) : collection_(std::move(
   nn::Clusters clusters =
       nn::k_means(points, options.clusters > 0 ? options.clusters : usual, options.seed);
   cluster_of_ = std::move(clusters.of_row);
-  typical_ = nn::nearest_neighbours(points, clusters.centres, 1);
+  const std::vector<nn::Neighbour> centres = nn::nearest_neighbours(clusters.centres, points, 1);
+  typical_.resize(clusters.centres.rows(), {0, INFINITY});
+  for (std::uint32_t i = 0; i < pieces; ++i) {
+    nn::Neighbour& typical = typical_[cluster_of_[i]];
+    if (centres[i].distance < typical.distance) typical = {i, centres[i].distance};
+  }
 }
 
 std::vector<nn::Neighbour> Map::nearest(const nn::Tensor& row, std::size_t count) const {

@@ -46,7 +46,7 @@ class Map {
   nn::Tensor places_;
   std::vector<std::string> axis_titles_;
   std::vector<int> cluster_of_;
-  std::vector<nn::Neighbour> typical_;  // The piece nearest to each cluster's centre.
+  std::vector<nn::Neighbour> typical_;  // Each cluster's member nearest to its centre.
 };
 
 }  // namespace neuma::map
