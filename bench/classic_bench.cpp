@@ -1,5 +1,6 @@
 #include <neuma/base/random.h>
 #include <neuma/nn/classic/clusters.h>
+#include <neuma/nn/classic/sparse_svm.h>
 #include <neuma/nn/classic/svm.h>
 #include <neuma/nn/classic/trees.h>
 #include <neuma/nn/classic/umap.h>
@@ -41,6 +42,24 @@ nn::Tensor umap(const Blobs& data) { return nn::umap(data.x); }
 nn::Clusters k_means(const Blobs& data) { return nn::k_means(data.x, 8); }
 nn::SelfOrganisingMap som(const Blobs& data) { return nn::SelfOrganisingMap(data.x); }
 
+/// 1,600 rows of length 1, with about 5,000 of 300,000 columns each. As with n-grams, the first
+/// columns are in most rows and the last in few; each class favours a quarter of them a little.
+void sparse_svm_fit(benchmark::State& state) {
+  Random random(1);
+  std::vector<nn::SparseRow> rows(1600);
+  std::vector<int> labels(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    labels[i] = i % 4;
+    for (std::uint32_t column = 0; column < 300'000; column += 1 + random.below(column / 500 + 1)) {
+      const double size = random.uniform(0, 0.025) * (column % 4 == i % 4 ? 1.05 : 1);
+      rows[i].push_back({column, static_cast<float>(size)});
+    }
+  }
+  for ([[maybe_unused]] auto _ : state) {
+    benchmark::DoNotOptimize(nn::SparseSvm::classifier(rows, 300'000, labels, 4, {.cost = 10}));
+  }
+}
+
 void tree_shap(benchmark::State& state) {
   const nn::Trees model = forest(Blobs(1600, 1));
   const Blobs unseen(100, 2);
@@ -72,6 +91,7 @@ BENCHMARK(fit<umap, 1600>)->Name("umap_1600")->UseRealTime();
 BENCHMARK(fit<umap, 17000>)->Name("umap_17000")->UseRealTime();
 BENCHMARK(fit<k_means, 17000>)->Name("k_means_17000")->UseRealTime();
 BENCHMARK(fit<som, 17000>)->Name("som_17000")->UseRealTime();
+BENCHMARK(sparse_svm_fit)->Name("sparse_svm_fit_1600")->UseRealTime();
 BENCHMARK(tree_shap)->Name("tree_shap_100")->UseRealTime();
 
 }  // namespace

@@ -1,0 +1,82 @@
+#include <neuma/base/files.h>
+#include <neuma/base/random.h>
+#include <neuma/base/table.h>
+#include <neuma/nn/tensor.h>
+#include <neuma/tests/support/command.h>
+
+#include <cmath>
+
+using namespace neuma;
+using namespace neuma::test;
+
+namespace {
+
+/// The second of three columns decides `label`, and `amount` is 10 times it less the first.
+struct Trained {
+  Trained(std::string_view learner, const std::string& target) {
+    Random random(1);
+    std::string text = "a,<i>b,c,label,amount\n";
+    for (int row = 0; row < 80; ++row) {
+      const double a = random.normal();
+      const double b = random.normal();
+      text += cat(a, ',', b, ',', random.normal(), b > 0 ? ",high," : ",low,", 10 * b - a, '\n');
+    }
+    table = folder.write("data.csv", text);
+    REQUIRE(run_command({"train", "table", table, "--learner", std::string(learner), "--target",
+                         target, "--columns", "a,<i>b,c", "--test-share", "0", "-o", model})
+                .status == 0);
+  }
+  TemporaryFolder folder;
+  std::string table, model = folder / "model.safetensors";
+};
+
+}  // namespace
+
+TEST_CASE("explain's values add up to what predict says, and find the column that matters") {
+  for (const std::string_view learner : {"forest", "boosting", "svm", "network"}) {
+    for (const std::string target : {"label", "amount"}) {
+      CAPTURE(learner);
+      CAPTURE(target);
+      const Trained trained(learner, target);
+      const auto lines =
+          run_command({"explain", trained.model, trained.table, "--json", "--orders", "2"}).lines();
+      const auto predictions =
+          run_command({"predict", trained.model, trained.table, "--json"}).lines();
+      REQUIRE(lines.size() == 81);
+      const Json& summary = lines.back();
+      double worst = 0;
+      for (std::size_t row = 0; row < 80; ++row) {
+        for (const auto& [output, score] : predictions[row]["scores"].members()) {
+          double sum = lines[row]["base"][output].number();
+          for (const float value : lines[row]["shap"][output].floats()) sum += value;
+          if (summary["unit"] == Json("log odds")) sum = 1 / (1 + std::exp(-sum));
+          worst = std::fmax(worst, std::abs(sum - score.number()));
+        }
+      }
+      CHECK(worst < 1e-4);
+      CHECK(nn::argmax(summary["mean_abs_shap"].floats()) == 1);
+      CHECK(nn::argmax(summary["permutation"].floats()) == 1);
+      CHECK(summary["gini"].is_null() != summary["exact"].boolean());
+    }
+  }
+}
+
+TEST_CASE("explain takes one row without its answer, and writes a table and a page") {
+  const Trained trained("lda", "label");
+  const TemporaryFolder& folder = trained.folder;
+  const std::string row = folder.write("row.csv", "c,<i>b,a\n0,2,0\n");
+  const CommandResult result = run_command(
+      {"explain", trained.model, row, "-o", folder / "shap.csv", "--report", folder / "why.html"});
+  CHECK(result.out.starts_with("row 1: high."));
+  const Table table = Table::read(folder / "shap.csv");
+  CHECK(table.number(0, table.column("<i>b")) > 0.2);
+  const std::string page = read_file(folder / "why.html", 1 << 20);
+  CHECK(page.find("&lt;i&gt;b = 2") != std::string::npos);
+  CHECK(page.find("<i>") == std::string::npos);
+
+  const auto against_itself =
+      run_command({"explain", trained.model, row, "--background", row, "--json"}).lines();
+  CHECK(against_itself.at(0)["shap"]["high"].floats() == std::vector<float>(3));
+  CHECK(run_command({"explain", trained.model, row, "-o", row}).status == 2);
+  CHECK(run_command({"explain", "melody", row}).says("no named features"));
+}
