@@ -2,14 +2,11 @@
 #include <neuma/base/random.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/explain/explanation.h>
-#include <neuma/tasks/table/data.h>
-#include <neuma/tasks/table/recipe.h>
 #include <neuma/train/importance.h>
 #include <neuma/train/prepare.h>
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace neuma::explain {
 namespace {
@@ -60,7 +57,8 @@ class Mixer {
       }
       mixed.samples.push_back({.x = values.row(i)});
     }
-    return recipe_of(model_).score(model_, mixed, run_);
+    if (mixed.features.is_null()) return train::score(*model_.parts().at(0).predictor, mixed);
+return recipe_of(model_).score(model_, mixed, run_);
   }
 
   /// [rows, features] from rows of channels: the sum of each feature's values, or their mean.
@@ -142,7 +140,7 @@ train::Dataset background_for(const nn::ModelFile& model, const train::Dataset& 
   std::vector<std::size_t> chosen = Random(seed).permutation(all.size());
   chosen.resize(std::min(all.size(), most_background));
   method = cat("sampled against ", counted(chosen.size(), "sample"), " of the ",
-               options.background != nullptr ? "background" : "files");
+               options.background != nullptr ? "background" : "inputs");
   return all.subset(chosen);
 }
 
@@ -193,65 +191,27 @@ void gather_files(const train::Dataset& data, Explanation& result) {
   result.shap.values.reshape({result.files.size(), result.outputs.size(), result.features.size()});
 }
 
-train::Dataset read_table(const nn::ModelFile& model, const std::string& path, const Run& run) {
-  const table::Sheet sheet(path);
-  const Json& features = model.info["features"];
-  const bool answered = run.settings.is_given("labels") ||
-                        (!sheet.is_array() && sheet.find(features["targets"].strings().at(0)));
-  std::vector<std::size_t> rows(sheet.rows());
-  std::iota(rows.begin(), rows.end(), 0);
-  if (rows.empty()) fail(path, ": the table has no rows");
-  train::Dataset data = answered ? table::load({.path = path, .model = &model}, run)
-                                 : table::inputs_of(sheet, rows, features);
-  data.labels = model.info["labels"].strings();
-  for (train::Source& source : data.sources) source.path = source.name;
-  // Steps that were laid end to end repeat the columns.
-  const std::vector<std::string> inputs = features["inputs"].strings();
-  for (std::size_t i = data.columns.size(); i < data.shape.back(); ++i) {
-    data.columns.push_back(cat(inputs[i % inputs.size()], " at step ", i / inputs.size() + 1));
+/// The samples of the inputs whose names end in `ending`.
+train::Dataset named(const train::Dataset& data, std::string_view ending) {
+  std::vector<std::size_t> chosen;
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    if (data.sources[data.samples[i].source].path.ends_with(ending)) chosen.push_back(i);
   }
-  return data;
+  if (chosen.empty()) {
+    fail("no input's name ends in \"", ending, "\"; the first is \"", data.sources[0].path, '"');
+  }
+  return data.subset(chosen);
 }
 
 }  // namespace
 
-void require_names(const nn::ModelFile& model) {
-  const Recipe& recipe = recipe_of(model);
-  if (&recipe == &table::recipe() || !recipe.columns(model.info["features"]).empty()) return;
-  fail("a ", recipe.name(),
-       " model has no named features to explain, as those of composer-forest or table have");
-}
-
-train::Dataset read_samples(const nn::ModelFile& model, std::vector<train::LabelledFile> files,
-                            const Run& run) {
-  const Recipe& recipe = recipe_of(model);
-  const Json& features = model.info["features"];
-  if (&recipe == &table::recipe()) {
-    if (files.size() != 1) fail("expected one table to explain, found ", files.size());
-    return read_table(model, files[0].path, run);
-  }
-  train::FileList list{model.info["labels"].strings(), std::move(files)};
-  for (train::LabelledFile& file : list.files) {
-    const std::size_t slash = file.name.find('/');
-    const std::size_t label = train::find_label(list.labels, file.name.substr(0, slash));
-    if (slash != std::string::npos && label < list.labels.size())
-      file.label = static_cast<int>(label);
-  }
-  train::Dataset data = train::read_files(
-      list, [&](const std::string& path) { return recipe.read(path, features, false); },
-      *run.monitor);
-  data.columns = recipe.columns(features);
-  data.shape = recipe.shape(features);
-  data.features = features;
-  return data;
-}
-
-Explanation explain(const nn::ModelFile& model, const train::Dataset& data, const Run& run,
+Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const Run& run,
                     const Options& options) {
-  if (data.size() == 0 || data.size() > most_samples) {
-    fail("expected from 1 to ", most_samples, " samples to explain, found ", data.size());
+  if (all.size() == 0 || all.size() > most_samples) {
+    fail("expected from 1 to ", most_samples, " samples to explain, found ", all.size());
   }
-  Mixer mixer(model, data, run);
+  const train::Dataset data = named(all, options.only);
+Mixer mixer(model, data, run);
   Explanation result;
   result.features = mixer.names;
   result.regression = data.labels.empty();
@@ -265,7 +225,7 @@ Explanation explain(const nn::ModelFile& model, const train::Dataset& data, cons
     explain_trees(*trees, data, mixer, result);
   } else {
     const train::Dataset background =
-        background_for(model, data, options, run.seed(), result.method);
+        background_for(model, all, options, run.seed(), result.method);
     const std::size_t orders = options.orders > 0
                                    ? options.orders
                                    : std::clamp<std::size_t>(100'000 / picks.size(), 4, 128);

@@ -11,6 +11,7 @@ struct Options {
   /// Samples whose values stand in for hidden features. Null: the mean of the training data.
   const train::Dataset* background = nullptr;
   std::size_t orders = 0;  // Of sampled SHAP. Zero: from 4 to 128, the more the smaller the job.
+std::string only; // Explains just the inputs whose names end in this.
 };
 
 struct Explanation {
@@ -39,8 +40,9 @@ struct Explanation {
 /// Throws unless the model's features have names.
 void require_names(const nn::ModelFile& model);
 
-/// The samples of files, or the rows of one table. Answers are known for files in a first-level
-/// folder that is named like a label, and for a table that has the target's column.
+/// The samples of files, the rows of one table or, for a melody model, the parts of pieces. Answers
+/// are known for files in a first-level folder that is named like a label, and for a table that has
+/// the target's column.
 train::Dataset read_samples(const nn::ModelFile& model, std::vector<train::LabelledFile> files,
                             const Run& run);
 

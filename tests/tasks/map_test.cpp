@@ -69,11 +69,11 @@ TEST_CASE_FIXTURE(Songs, "map --like finds a piece in another key and at other v
 
 TEST_CASE("map parts synthetic house from jungle without their labels") {
   const TemporaryFolder folder;
-  genre::write_synthetic_tracks(folder / "music", genre::Style::jungle, 6, 6);
+  genre::write_synthetic_tracks(folder / "music", genre::Style::jungle, 16, 6);
   const auto lines = run_command({"map", folder / "music", "--clusters", "2", "--json"}).lines();
-  REQUIRE(lines.size() == 12);
-  for (std::size_t i = 0; i < 12; ++i)
-    CHECK((lines[i]["cluster"] == lines[0]["cluster"]) == (i < 6));
+  REQUIRE(lines.size() == 32);
+  for (std::size_t i = 0; i < 32; ++i)
+    CHECK((lines[i]["cluster"] == lines[0]["cluster"]) == (i < 16));
 }
 
 TEST_CASE("map takes a table, and names what it cannot do") {

@@ -1,0 +1,98 @@
+// What is explained: files, the rows of a table, or the parts of pieces.
+#include <neuma/base/error.h>
+#include <neuma/midi/file.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/explain/explanation.h>
+#include <neuma/tasks/melody/finder.h>
+#include <neuma/tasks/table/data.h>
+#include <neuma/tasks/table/recipe.h>
+
+#include <numeric>
+
+namespace neuma::explain {
+namespace {
+
+bool finds_melody(const nn::ModelFile& model) { return model.info.find("melody_method") != nullptr; }
+
+/// Each part, as the learner sees it. The data set has no `features`: no recipe stands between.
+train::Dataset read_parts(const nn::ModelFile& model, std::span<const train::LabelledFile> files,
+                          train::Monitor& monitor) {
+  const melody::Finder finder(model);
+  train::Dataset data;
+  data.labels = {"accompaniment", "melody"};
+  data.columns = model.info["inputs"].strings();
+  data.shape = {data.columns.size()};
+  std::vector<melody::Measures> pieces(files.size());
+  const auto read = [&](std::size_t i) {
+    pieces[i] = melody::measure(midi::read(files[i].path));
+    if (pieces[i].channels.empty()) fail("it has no pitched notes");
+  };
+  train::for_each_file(files, monitor, read, [&](std::size_t i) {
+    const melody::Measures piece = std::move(pieces[i]);
+    const nn::Tensor x = melody::inputs_of(finder.method(), piece.features, finder.program_rates());
+    for (std::size_t k = 0; k < x.rows(); ++k) {
+      const melody::Channel& part = piece.channels[k];
+      const std::string name = cat(files[i].path, ", track ", part.track + 1, ", channel ", part.channel + 1);
+      data.samples.push_back({.x = data.keep({x.row(k).begin(), x.row(k).end()}), .source = data.add_source(name, name)});
+    }
+  });
+  return data;
+}
+
+train::Dataset read_table(const nn::ModelFile& model, const std::string& path, const Run& run) {
+  const table::Sheet sheet(path);
+  const Json& features = model.info["features"];
+  const bool answered = run.settings.is_given("labels") ||
+                        (!sheet.is_array() && sheet.find(features["targets"].strings().at(0)));
+  std::vector<std::size_t> rows(sheet.rows());
+  std::iota(rows.begin(), rows.end(), 0);
+  if (rows.empty()) fail(path, ": the table has no rows");
+  train::Dataset data = answered ? table::load({.path = path, .model = &model}, run)
+                                 : table::inputs_of(sheet, rows, features);
+  data.labels = model.info["labels"].strings();
+  for (train::Source& source : data.sources) source.path = source.name;
+  // Steps that were laid end to end repeat the columns.
+  const std::vector<std::string> inputs = features["inputs"].strings();
+  for (std::size_t i = data.columns.size(); i < data.shape.back(); ++i) {
+    data.columns.push_back(cat(inputs[i % inputs.size()], " at step ", i / inputs.size() + 1));
+  }
+  return data;
+}
+
+}  // namespace
+
+void require_names(const nn::ModelFile& model) {
+  if (finds_melody(model)) return;
+  const Recipe& recipe = recipe_of(model);
+  if (&recipe == &table::recipe() || !recipe.columns(model.info["features"]).empty()) return;
+  fail("the features of a ", recipe.name(), " model have no names, so there is nothing to explain");
+}
+
+train::Dataset read_samples(const nn::ModelFile& model, std::vector<train::LabelledFile> files,
+                            const Run& run) {
+  const Recipe& recipe = recipe_of(model);
+  const bool is_table = &recipe == &table::recipe();
+  if (run.settings.is_given("labels") && !is_table) fail("--labels goes with a table, or a classifier's one folder");
+  if (finds_melody(model)) return read_parts(model, files, *run.monitor);
+  const Json& features = model.info["features"];
+  if (is_table) {
+    if (files.size() != 1) fail("expected one table to explain, found ", files.size());
+    return read_table(model, files[0].path, run);
+  }
+  train::FileList list{model.info["labels"].strings(), std::move(files)};
+  for (train::LabelledFile& file : list.files) {
+    const std::size_t slash = file.name.find('/');
+    const std::size_t label = train::find_label(list.labels, file.name.substr(0, slash));
+    if (slash != std::string::npos && label < list.labels.size())
+      file.label = static_cast<int>(label);
+  }
+  train::Dataset data = train::read_files(
+      list, [&](const std::string& path) { return recipe.read(path, features, false); },
+      *run.monitor);
+  data.columns = recipe.columns(features);
+  data.shape = recipe.shape(features);
+  data.features = features;
+  return data;
+}
+
+}  // namespace neuma::explain
