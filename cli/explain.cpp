@@ -13,7 +13,8 @@ using explain::Explanation;
 train::Dataset read_inputs(const Call& call, const nn::ModelFile& model,
                            std::span<const std::string> paths, const Run& run) {
   const Recipe& recipe = recipe_of(model);
-  if (run.settings.is_given("labels") && paths.size() == 1 && is_folder(paths[0]) && !recipe.columns(model.info["features"]).empty()) {
+  if (run.settings.is_given("labels") && paths.size() == 1 && is_folder(paths[0]) &&
+      !recipe.columns(model.info["features"]).empty()) {
     return recipe.load({.path = paths[0], .model = &model}, run);
   }
   std::vector<train::LabelledFile> files = train::list_files(paths, recipe.endings(), call.console);
@@ -83,7 +84,8 @@ void run_explain(const Call& call) {
     background = read_inputs(call, model, {&path, 1}, plain);
   }
   const Explanation explanation = explain::explain(
-      model, data, run, {background ? &*background : nullptr, call.flags.count("orders"), call.flags.text("only")});
+      model, data, run,
+      {background ? &*background : nullptr, call.flags.count("orders"), call.flags.text("only")});
   call.console.json ? print_json(call.console, explanation)
                     : call.console(explain::text_of(explanation));
   if (!table.empty()) write_table(table, explanation);
@@ -99,8 +101,10 @@ Command explain_command() {
       "Shows which features a model leans on, over a set or for one file.",
       "explain forest.safetensors composers --report why.html",
       {output_flag("TABLE", "write every SHAP value to a .tsv or .csv file"),
-       Setting::text("report", "OUT.html", "write a page of charts"), Setting::text("only", "NAME", "explain just the inputs whose names end so: \"row 7\", \"channel 4\""),
-labels_setting,
+       Setting::text("report", "OUT.html", "write a page of charts"),
+       Setting::text("only", "NAME",
+                     "explain just the inputs whose names end so: \"row 7\", \"channel 4\""),
+       labels_setting,
        Setting::text("background", "PATH", "compare with these files, not with the training data"),
        Setting::count("orders", 0,
                       "random orders for sampled SHAP values; 0 suits the size of the job", 0,

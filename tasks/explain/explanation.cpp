@@ -58,7 +58,7 @@ class Mixer {
       mixed.samples.push_back({.x = values.row(i)});
     }
     if (mixed.features.is_null()) return train::score(*model_.parts().at(0).predictor, mixed);
-return recipe_of(model_).score(model_, mixed, run_);
+    return recipe_of(model_).score(model_, mixed, run_);
   }
 
   /// [rows, features] from rows of channels: the sum of each feature's values, or their mean.
@@ -211,7 +211,7 @@ Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const
     fail("expected from 1 to ", most_samples, " samples to explain, found ", all.size());
   }
   const train::Dataset data = named(all, options.only);
-Mixer mixer(model, data, run);
+  Mixer mixer(model, data, run);
   Explanation result;
   result.features = mixer.names;
   result.regression = data.labels.empty();

@@ -11,7 +11,7 @@ struct Options {
   /// Samples whose values stand in for hidden features. Null: the mean of the training data.
   const train::Dataset* background = nullptr;
   std::size_t orders = 0;  // Of sampled SHAP. Zero: from 4 to 128, the more the smaller the job.
-std::string only; // Explains just the inputs whose names end in this.
+  std::string only;        // Explains just the inputs whose names end in this.
 };
 
 struct Explanation {

@@ -12,7 +12,18 @@
 namespace neuma::explain {
 namespace {
 
-bool finds_melody(const nn::ModelFile& model) { return model.info.find("melody_method") != nullptr; }
+bool finds_melody(const nn::ModelFile& model) {
+  return model.info.find("melody_method") != nullptr;
+}
+
+/// In the order of `melody::inputs_of`.
+std::vector<std::string> input_names(const nn::ModelFile& model, melody::Method method) {
+  std::vector<std::string> names = model.info["inputs"].strings();
+  if (method == melody::Method::lda) return names;
+  names.insert(names.begin(), melody::lda_feature_names[0]);
+  for (const std::string& name : std::vector(names)) names.push_back("lead in " + name);
+  return names;
+}
 
 /// Each part, as the learner sees it. The data set has no `features`: no recipe stands between.
 train::Dataset read_parts(const nn::ModelFile& model, std::span<const train::LabelledFile> files,
@@ -20,7 +31,7 @@ train::Dataset read_parts(const nn::ModelFile& model, std::span<const train::Lab
   const melody::Finder finder(model);
   train::Dataset data;
   data.labels = {"accompaniment", "melody"};
-  data.columns = model.info["inputs"].strings();
+  data.columns = input_names(model, finder.method());
   data.shape = {data.columns.size()};
   std::vector<melody::Measures> pieces(files.size());
   const auto read = [&](std::size_t i) {
@@ -32,8 +43,10 @@ train::Dataset read_parts(const nn::ModelFile& model, std::span<const train::Lab
     const nn::Tensor x = melody::inputs_of(finder.method(), piece.features, finder.program_rates());
     for (std::size_t k = 0; k < x.rows(); ++k) {
       const melody::Channel& part = piece.channels[k];
-      const std::string name = cat(files[i].path, ", track ", part.track + 1, ", channel ", part.channel + 1);
-      data.samples.push_back({.x = data.keep({x.row(k).begin(), x.row(k).end()}), .source = data.add_source(name, name)});
+      const std::string name =
+          cat(files[i].path, ", track ", part.track + 1, ", channel ", part.channel + 1);
+      data.samples.push_back({.x = data.keep({x.row(k).begin(), x.row(k).end()}),
+                              .source = data.add_source(name, name)});
     }
   });
   return data;
@@ -72,7 +85,8 @@ train::Dataset read_samples(const nn::ModelFile& model, std::vector<train::Label
                             const Run& run) {
   const Recipe& recipe = recipe_of(model);
   const bool is_table = &recipe == &table::recipe();
-  if (run.settings.is_given("labels") && !is_table) fail("--labels goes with a table, or a classifier's one folder");
+  if (run.settings.is_given("labels") && !is_table)
+    fail("--labels goes with a table, or a classifier's one folder");
   if (finds_melody(model)) return read_parts(model, files, *run.monitor);
   const Json& features = model.info["features"];
   if (is_table) {

@@ -80,8 +80,10 @@ TEST_CASE("explain takes one row without its answer, and writes a table and a pa
       run_command({"explain", trained.model, row, "--background", row, "--json"}).lines();
   CHECK(against_itself.at(0)["shap"]["high"].floats() == std::vector<float>(3));
   CHECK(run_command({"explain", trained.model, row, "-o", row}).status == 2);
-  CHECK(run_command({"explain", trained.model, trained.table, "--only", "row 7"}).out.starts_with("row 7: "));
-  CHECK(run_command({"explain", trained.model, row, "--only", "row 7"}).says("the first is \"row 1\""));
+  CHECK(run_command({"explain", trained.model, trained.table, "--only", "row 7"})
+            .out.starts_with("row 7: "));
+  CHECK(run_command({"explain", trained.model, row, "--only", "row 7"})
+            .says("the first is \"row 1\""));
 }
 
 TEST_CASE("explain gives a melody model's reasons for each part") {
@@ -90,7 +92,8 @@ TEST_CASE("explain gives a melody model's reasons for each part") {
   midi::write(song, melody::synthetic_song(1).score);
   const Json found = run_command({"melody", song, "--json"}).lines().at(0);
   const std::string part = cat("channel ", found["channel"].count());
-  const Json line = run_command({"explain", "melody", song, "--only", part, "--json"}).lines().at(0);
+  const Json line =
+      run_command({"explain", "melody", song, "--only", part, "--json"}).lines().at(0);
   double sum = line["base"]["melody"].number();
   for (const float value : line["shap"]["melody"].floats()) sum += value;
   CHECK(1 / (1 + std::exp(-sum)) == doctest::Approx(found["score"].number()).epsilon(1e-3));
