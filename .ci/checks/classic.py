@@ -37,17 +37,29 @@ def nearest_first(points: Any) -> Any:
 
 def trustworthiness(x: Any, places: Any, k: int = 15) -> float:
     """1, less a penalty for each neighbour on the map by how far it is from being one in `x`."""
-    ranks = np.take_along_axis(nearest_first(x).argsort(axis=1) + 1, nearest_first(places)[:, :k], 1)
+    ranks = np.take_along_axis(
+        nearest_first(x).argsort(axis=1) + 1, nearest_first(places)[:, :k], 1
+    )
     return float(1 - 2 * (ranks - k).clip(0).sum() / (len(x) * k * (2 * len(x) - 3 * k - 1)))
 
 
 def check_learners_and_umap(work: Path) -> None:
-    header, *rows = [line.split("\t")[:27] for line in (COMPOSERS / "features.tsv").read_text("utf-8").splitlines()]
+    header, *rows = [
+        line.split("\t")[:27]
+        for line in (COMPOSERS / "features.tsv").read_text("utf-8").splitlines()
+    ]
     table = work / "features.tsv"
     labelled = [[*header, "label"]] + [[*row, row[0].split("/")[0]] for row in rows]
     table.write_text("".join("\t".join(row) + "\n" for row in labelled), "utf-8")
-    for learner, peer, slack in (("svm", 0.9074, 0.005), ("lda", 0.8928, 0.005), ("forest", 0.9128, 0.015), ("boosting", 0.9028, 0.015)):
-        result = neuma("train", "table", table, "--learner", learner, "--folds", COMPOSERS / "folds.tsv")
+    for learner, peer, slack in (
+        ("svm", 0.9074, 0.005),
+        ("lda", 0.8928, 0.005),
+        ("forest", 0.9128, 0.015),
+        ("boosting", 0.9028, 0.015),
+    ):
+        result = neuma(
+            "train", "table", table, "--learner", learner, "--folds", COMPOSERS / "folds.tsv"
+        )
         at_least(learner, result[-1]["accuracy"], peer - slack)
 
     x = np.array([row[1:] for row in rows], float)
@@ -62,7 +74,9 @@ def check_explanations(work: Path) -> None:
         explained = neuma("explain", model, COMPOSERS / "Chopin")[:-1]
         worst = max(
             abs(line["base"][label] + sum(line["shap"][label]) - score)
-            for line, prediction in zip(explained, neuma("predict", model, COMPOSERS / "Chopin"), strict=True)
+            for line, prediction in zip(
+                explained, neuma("predict", model, COMPOSERS / "Chopin"), strict=True
+            )
             for label, score in prediction["scores"].items()
         )
         print(f"{recipe}: SHAP values add up to within {worst:.1e}")
@@ -70,7 +84,11 @@ def check_explanations(work: Path) -> None:
 
 
 def check_page(work: Path) -> None:
-    at_least("songs mapped", sum("x" in line for line in neuma("map", DATA / "songs", "--report", work / "map.html")), 2889)
+    at_least(
+        "songs mapped",
+        sum("x" in line for line in neuma("map", DATA / "songs", "--report", work / "map.html")),
+        2889,
+    )
     assert (work / "map.html").stat().st_size < 5e6
 
 

@@ -21,7 +21,9 @@ rng = np.random.default_rng(0)
 TRAINING, UNSEEN = 240, 40
 all_labels = rng.choice(3, TRAINING + UNSEEN, p=[0.5, 0.3, 0.2])
 centres = rng.normal(size=(3, 5)) * [1.5, 1, 1, 0.3, 0]
-rows = (centres[all_labels] + rng.normal(size=(len(all_labels), 5))).astype(np.float32).astype(float)
+rows = (
+    (centres[all_labels] + rng.normal(size=(len(all_labels), 5))).astype(np.float32).astype(float)
+)
 x, unseen, labels = rows[:TRAINING], rows[TRAINING:], all_labels[:TRAINING]
 targets = 50 + 10 * np.sin(x[:, 0]) + 4 * x[:, 1] + rng.normal(size=TRAINING)
 
@@ -29,7 +31,9 @@ targets = 50 + 10 * np.sin(x[:, 0]) + 4 * x[:, 1] + rng.normal(size=TRAINING)
 def machines() -> Arrays:
     found = {}
     for kernel in ("rbf", "linear"):
-        svc = SVC(C=2, kernel=kernel, class_weight="balanced", decision_function_shape="ovo", tol=1e-6)
+        svc = SVC(
+            C=2, kernel=kernel, class_weight="balanced", decision_function_shape="ovo", tol=1e-6
+        )
         found[f"svm_{kernel}"] = svc.fit(x, labels).decision_function(unseen)
         found[f"votes_{kernel}"] = svc.predict(unseen)
         svr = SVR(C=2, kernel=kernel, tol=1e-6).fit(x, (targets - targets.mean()) / targets.std())
@@ -38,7 +42,9 @@ def machines() -> Arrays:
     for a, b in ((0, 1), (0, 2), (1, 2)):
         pair = np.isin(labels, (a, b))
         linear = LinearSVC(C=0.5, loss="hinge", tol=1e-6, max_iter=10**6, random_state=0)
-        decisions.append(linear.fit(x[pair].clip(0), labels[pair] == a).decision_function(unseen.clip(0)))
+        decisions.append(
+            linear.fit(x[pair].clip(0), labels[pair] == a).decision_function(unseen.clip(0))
+        )
     return found | {"sparse_svm": np.stack(decisions, axis=1)}
 
 
@@ -56,8 +62,13 @@ def projections() -> Arrays:
 
 def trees() -> Arrays:
     forest = RandomForestClassifier(3000, random_state=0).fit(x, labels)
-    found = {"forest": forest.predict_proba(unseen), "forest_importance": forest.feature_importances_}
-    found["forest_values"] = RandomForestRegressor(3000, random_state=0).fit(x, targets).predict(unseen)
+    found = {
+        "forest": forest.predict_proba(unseen),
+        "forest_importance": forest.feature_importances_,
+    }
+    found["forest_values"] = (
+        RandomForestRegressor(3000, random_state=0).fit(x, targets).predict(unseen)
+    )
     # Boosting draws nothing at random, and with under 256 rows the bins lose nothing.
     for name, y in (("boosted_3", labels), ("boosted_2", labels == 1)):
         boosted = HistGradientBoostingClassifier(max_iter=8, max_leaf_nodes=3, l2_regularization=1)

@@ -67,9 +67,21 @@ def compare_learners(folds: list[list[Row]], work: Path) -> bool:
             write(work / "training.csv", training)
             write(work / "test.csv", test)
             model = work / "model.safetensors"
-            neuma("train", "table", work / "training.csv", "--test-share", 0, "-o", model, "--learner", *flags.split())
+            neuma(
+                "train",
+                "table",
+                work / "training.csv",
+                "--test-share",
+                0,
+                "-o",
+                model,
+                "--learner",
+                *flags.split(),
+            )
             ours += [line["label"] for line in neuma("predict", model, work / "test.csv")]
-            fitted = make_pipeline(StandardScaler(), peer).fit(values(training), [row["label"] for row in training])
+            fitted = make_pipeline(StandardScaler(), peer).fit(
+                values(training), [row["label"] for row in training]
+            )
             theirs += list(fitted.predict(values(test)))
         agreement = np.mean(np.array(ours) == theirs)
         own, other = np.mean(truth == ours), np.mean(truth == theirs)
@@ -88,7 +100,9 @@ def compare_umap(rows: list[Row], work: Path) -> bool:
     ours = np.array([[line["x"], line["y"]] for line in neuma("map", work / "all.csv")])
     end = time.perf_counter()
     own, other = (trustworthiness(x, places, n_neighbors=15) for places in (ours, theirs))
-    print(f"UMAP: trustworthiness {own:.4f} in {end - middle:.2f} s, umap-learn {other:.4f} in {middle - start:.2f} s")
+    print(
+        f"UMAP: trustworthiness {own:.4f} in {end - middle:.2f} s, umap-learn {other:.4f} in {middle - start:.2f} s"
+    )
     return bool(own >= other - 0.02)
 
 
@@ -105,7 +119,10 @@ def main() -> None:
             folds.setdefault(entry["fold"], []).append(rows[entry["file"]])
     print(f"{len(rows)} rows, {sum(map(len, folds.values()))} of them in {len(folds)} folds")
     with tempfile.TemporaryDirectory() as work:
-        passed = [compare_learners(list(folds.values()), Path(work)), compare_umap(list(rows.values()), Path(work))]
+        passed = [
+            compare_learners(list(folds.values()), Path(work)),
+            compare_umap(list(rows.values()), Path(work)),
+        ]
     sys.exit(0 if all(passed) else 1)
 
 
