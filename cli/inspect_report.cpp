@@ -6,6 +6,19 @@
 #include <neuma/tasks/shipped.h>
 
 namespace neuma::cli {
+namespace {
+
+/// From the lines "  key: value".
+train::Figure model_table(const std::vector<std::string>& lines) {
+  train::TextRows rows;
+  for (const std::string& line : lines) {
+    const std::size_t colon = line.find(": ");
+    if (colon != std::string::npos) rows.push_back({line.substr(0, colon), line.substr(colon + 2)});
+  }
+  return train::table_figure("The model's record", {"key", "value"}, rows, true);
+}
+
+}  // namespace
 
 InspectReport::InspectReport(const Call& call)
     : call_(call), path_(call.output("report", {".html"})) {
@@ -20,11 +33,11 @@ InspectReport::InspectReport(const Call& call)
   (recipe.starts_with("genre") ? audio_model_ : melody_model_) = std::move(model);
 }
 
-void InspectReport::add_recording(const std::string& file) {
+void InspectReport::add_recording(const std::string& file, double seconds) {
   if (!audio_model_) audio_model_ = load_model("genre");
   try {
     genre::add_recording(page_, file);
-    genre::add_outputs(page_, file, recipe_of(*audio_model_), *audio_model_);
+    genre::add_outputs(page_, file, seconds, recipe_of(*audio_model_), *audio_model_);
   } catch (const Error& error) {  // A readable file may still be too short or silent to analyse.
     page_.paragraph(error.what());
     call_.console.note(error.what());
@@ -35,16 +48,14 @@ void InspectReport::add(const Json& facts, std::string_view text) {
   if (path_.empty() || ++files_ > most_files) return;
   const std::string file = facts["file"].string();
   page_.heading(file);
-  for (const std::string& line : split(trim(text), '\n')) {
-    if (facts.find("parts") == nullptr || line.find(": ") != std::string::npos)
-      page_.paragraph(line);
-  }
-  if (facts.find("ppq") != nullptr) {
-    if (!melody_model_) melody_model_ = load_model("melody");
-    corpus::add_piece(page_, midi::read(file), melody::Finder(*melody_model_));
-  } else if (facts.find("frames") != nullptr) {
-    add_recording(file);
-  }
+  const std::vector<std::string> lines = split(text, '\n');
+  page_.paragraph(lines[0]);
+  const Json* repairs = facts.find("repairs");
+  if (repairs == nullptr) return page_.add(model_table(lines));
+  if (!repairs->items().empty()) page_.paragraph("Repaired: " + join(repairs->strings(), "; "));
+  if (facts.find("ppq") == nullptr) return add_recording(file, facts["seconds"].number());
+  if (!melody_model_) melody_model_ = load_model("melody");
+  corpus::add_piece(page_, midi::read(file), melody::Finder(*melody_model_));
 }
 
 void InspectReport::finish() {

@@ -22,7 +22,7 @@ class InspectReport {
   void finish();
 
  private:
-  void add_recording(const std::string& file);
+  void add_recording(const std::string& file, double seconds);
 
   const Call& call_;
   std::string path_;

@@ -12,12 +12,13 @@ using namespace train;
 
 constexpr std::size_t most_mistakes = 15, most_classes = 60;
 
-Figure figures_table(const Evaluation& evaluation) {
-  TextRows rows;
-  for (const auto& [name, value] : evaluation.figures.members()) {
-    if (value.type() == Json::Type::number) rows.push_back({name, short_number(value.number())});
+std::string headline(const Outcome& outcome) {
+  std::vector<std::string> figures;
+  for (const auto& [name, value] : outcome.evaluation->figures.members()) {
+    if (value.type() == Json::Type::number)
+      figures.push_back(cat(name, ' ', short_number(value.number())));
   }
-  return table_figure("Scores", {"measure", "value"}, rows);
+  return cat(join(figures, ", "), " (", outcome.protocol, ").");
 }
 
 Figure confusion_chart(const Confusion& confusion) {
@@ -70,12 +71,13 @@ void add_mistakes(Page& page, const Dataset& test, const std::vector<Verdict>& v
   TextRows rows;
   for (const std::size_t i : worst(badness)) {
     const Verdict& v = verdicts[i];
-    rows.push_back({test.sources[v.source].name, test.labels[v.label], fixed(v.scores[v.label], 3),
-                    test.labels[v.predicted], fixed(v.scores[v.predicted], 3)});
+    rows.push_back({test.sources[v.source].name, test.labels[v.label], test.labels[v.predicted],
+                    fixed(v.scores[v.label], 3), fixed(v.scores[v.predicted], 3)});
   }
   if (rows.empty()) return;
   page.add(
-      table_figure("Worst mistakes", {"file", "true", "score", "predicted", "score"}, rows, true),
+      table_figure("Worst mistakes",
+                   {"file", "true", "predicted", "true's score", "predicted's score"}, rows, true),
       cat(rows.size(), " of ", wrong,
           ", by how far the wrong label's score leads the true one's."));
 }
@@ -107,10 +109,10 @@ void add_scores(Page& page, const Outcome& outcome) {
   constexpr std::size_t most_targets = 4;
   const Evaluation& evaluation = *outcome.evaluation;
   page.heading("Scores");
-  page.add(figures_table(evaluation), cat("Protocol: ", outcome.protocol, '.'));
+  page.paragraph(headline(outcome));
   if (evaluation.confusion.total() > 0) {
-    page.add(classification_report(evaluation.confusion));
     page.add(confusion_chart(evaluation.confusion));
+    page.add(classification_report(evaluation.confusion));
     add_mistakes(page, outcome.test, evaluation.verdicts);
   } else if (evaluation.figures.find("rmse") != nullptr) {
     for (std::size_t target = 0; target < std::min(outcome.scores.columns(), most_targets);
@@ -148,7 +150,7 @@ void add_curves(Page& page, std::span<const History> histories) {
            cat(histories.size() > 1 ? cat("The last of ", histories.size(), " fits. ") : "",
                "The weights of epoch ", last.kept, " are kept."));
   if (!accuracies.empty()) page.add(line_chart({"Accuracy", {"epoch"}, {"accuracy"}}, accuracies));
-  if (last.epochs.front().rate != last.epochs.back().rate) {
+  if (last.epochs.back().rate < 0.9 * last.epochs.front().rate) {
     page.add(line_chart({"Learning rate", {"epoch"}, {"rate"}}, rates));
   }
   if (all.size() > 1) page.add(line_chart({"Training loss of each fit", {"epoch"}, {"loss"}}, all));

@@ -30,17 +30,39 @@ std::string_view name_of(midi::Quantization::Kind kind) {
                             : "unknown";
 }
 
-Figure piano_roll(const midi::Score& score, const melody::Candidate* melody, bool drums) {
+bool is_in(const midi::Note& note, const melody::Candidate* part) {
+  return part != nullptr && note.track == part->track && note.channel == part->channel;
+}
+
+Figure piano_roll(const midi::Score& score, double from, double to, const melody::Candidate* melody,
+                  bool drums) {
   const midi::TempoMap map(score);
   std::vector<Blocks> groups = {{drums ? "drums" : melody ? "other parts" : "notes", {}, !!melody}};
   if (melody) groups.push_back({cat("melody, on channel ", melody->channel + 1)});
   for (const midi::Note& note : score.notes) {
-    if (note.is_drum() != drums) continue;
-    const bool is_melody = melody && note.track == melody->track && note.channel == melody->channel;
-    groups[is_melody].blocks.push_back(
-        {map.seconds(note.start).count, map.seconds(note.end).count, note.pitch});
+    const Block block{std::max(map.seconds(note.start).count, from),
+                      std::min(map.seconds(note.end).count, to), note.pitch};
+    if (note.is_drum() == drums && block.start <= block.end)
+      groups[is_in(note, melody)].blocks.push_back(block);
   }
   return roll_chart(groups);
+}
+
+void add_rolls(Page& page, const midi::Score& score, const Analysis& piece) {
+  constexpr double close_up = 30;
+  const midi::TempoMap map(score);
+  const melody::Candidate* melody = piece.parts.melody();
+  const double end = map.seconds(score.notes_end()).count;
+  page.add(piano_roll(score, 0, end, melody, !piece.key),
+           cat(melody ? "" : "No melody was found. ",
+               piece.key && piece.drums ? "Drums are left out." : ""));
+  if (end < 3 * close_up || melody == nullptr) return;
+  const auto first = std::find_if(score.notes.begin(), score.notes.end(),
+                                  [&](const midi::Note& note) { return is_in(note, melody); });
+  const double start = std::max(map.seconds(first->start).count - 1, 0.0);
+  Figure entry = piano_roll(score, start, start + close_up, melody, false);
+  entry.title = "Where the melody enters";
+  page.add(entry);
 }
 
 void add_timing(Page& page, const midi::Score& score, const midi::Quantization& quantization) {
@@ -116,9 +138,7 @@ void add_piece(Page& page, const midi::Score& score, const melody::Finder& finde
   const Analysis piece = analyse(score, finder);
   page.paragraph(summary(piece));
   if (score.notes.empty()) return;
-  page.add(piano_roll(score, piece.parts.melody(), !piece.key),
-           cat(piece.parts.melody() ? "" : "No melody was found. ",
-               piece.key && piece.drums ? "Drums are left out." : ""));
+  add_rolls(page, score, piece);
   add_timing(page, score, piece.quantization);
   if (!piece.key) return;
   page.add(pitch_classes_in_fifths(piece));

@@ -125,8 +125,10 @@ void add_steps(Outputs& outputs, const std::string& path, const nn::Predictor& n
 /// than block by block.
 void add_windows(Outputs& outputs, const std::string& path, const Recipe& recipe,
                  const nn::ModelFile& model) {
-  constexpr std::size_t window = 8 * beat::rate, hop = 2 * beat::rate;
+  constexpr std::size_t second = beat::rate;
   const std::vector<float> samples = audio::load_mono(path, beat::rate);
+  const std::size_t window = std::clamp<std::size_t>(samples.size() / second / 2, 3, 8) * second;
+  const std::size_t hop = window / 4;
   Dataset data;
   data.shape = recipe.shape(model.info["features"]);
   data.labels = model.info["labels"].strings();
@@ -137,7 +139,7 @@ void add_windows(Outputs& outputs, const std::string& path, const Recipe& recipe
   if (data.samples.empty()) return;
   const nn::Tensor scores = recipe.score(model, data, {settings_for(recipe)});
   for (std::size_t i = 0; i < data.size(); ++i) outputs.add(data.samples[i].start, scores.row(i));
-  outputs.note = "Each point scores the 8 s around it.";
+  outputs.note = cat("Each point scores the ", window / second, " s around it.");
 }
 
 }  // namespace
@@ -160,7 +162,7 @@ void add_recording(Page& page, const std::string& path) {
   page.add(beat_matrix_chart(path));
 }
 
-void add_outputs(Page& page, const std::string& path, const Recipe& recipe,
+void add_outputs(Page& page, const std::string& path, double seconds, const Recipe& recipe,
                  const nn::ModelFile& model) {
   constexpr std::size_t most_blocks_for_windows = 10;
   const Prediction whole = recipe.predict(model, path, {settings_for(recipe)}).at(0);
@@ -172,8 +174,11 @@ void add_outputs(Page& page, const std::string& path, const Recipe& recipe,
   if (kind == "descriptors" && whole.timeline.size() <= most_blocks_for_windows)
     add_windows(outputs, path, recipe, model);
   if (outputs.note.empty()) {
-    for (const auto& [start, scores] : whole.timeline) outputs.add(start, scores);
-    outputs.note = "Each point scores the block of up to 30 s that starts there.";
+    for (const auto& [start, scores] : whole.timeline) {
+      outputs.add(start, scores);
+      outputs.add(std::min(start + block_seconds, seconds), scores);
+    }
+    outputs.note = "The model answers once for each block of up to 30 s.";
   }
   const Json* unfamiliar = whole.more.find("unfamiliar");
   page.add(horizontal_bar_chart({"Scores of the whole recording", {"score"}, {"label"}}, labels,
@@ -181,9 +186,11 @@ void add_outputs(Page& page, const std::string& path, const Recipe& recipe,
            unfamiliar != nullptr && *unfamiliar == Json(true)
                ? "Unfamiliar: this is unlike the model's training data."
                : "");
-  page.add(line_chart({"The model's outputs over time", {"seconds"}, {"score", 0, 1}, true},
-                      outputs.series),
-           outputs.note);
+  page.add(
+      line_chart(
+          {"The model's outputs over time", {"seconds", 0, seconds}, {"score", -0.02, 1.02}, true},
+          outputs.series),
+      outputs.note);
 }
 
 }  // namespace neuma::genre

@@ -9,8 +9,9 @@ namespace neuma::genre {
 /// The spectrogram and the beat matrix. The file is read in blocks, so its length costs no memory.
 void add_recording(train::Page& page, const std::string& path);
 
-/// A model's score for each label over time. `recipe` is the model's, and reads audio.
-void add_outputs(train::Page& page, const std::string& path, const Recipe& recipe,
+/// A model's score for each label over a recording of this length. `recipe` is the model's, and
+/// reads audio.
+void add_outputs(train::Page& page, const std::string& path, double seconds, const Recipe& recipe,
                  const nn::ModelFile& model);
 
 }  // namespace neuma::genre

@@ -62,7 +62,7 @@ Figure radar_chart(std::string title, const std::vector<std::string>& categories
                    const std::vector<Group>& groups);
 
 enum class Heights { counts, percent_of_group };
-/// The groups are overlaid. Far outliers are counted in the note, so that they flatten nothing.
+/// Two groups are overlaid, and more get a row each. Far outliers are only counted, in the note.
 Figure histogram(const Frame& frame, const std::vector<Group>& groups,
                  Heights heights = Heights::counts);
 /// One row a group: its density along x, with the quartiles and the median.

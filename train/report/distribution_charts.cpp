@@ -19,6 +19,12 @@ double quantile(const std::vector<double>& ordered, double share) {
 struct Bins {
   double start, step;
   std::size_t count;
+
+  /// `count` for a value outside.
+  std::size_t place(const Axis& axis, double value) const {
+    const double bin = (warp(axis, value) - start) / step + 1e-9;
+    return bin >= 0 && bin < count ? static_cast<std::size_t>(bin) : count;
+  }
 };
 
 /// Without the outermost hundredth at an end where it would stretch the axis by more than half.
@@ -46,14 +52,25 @@ Bins choose_bins(const Axis& axis, const std::vector<double>& ordered) {
   return {start, step, static_cast<std::size_t>((high - start) / step + 1e-9) + 1};
 }
 
-Plot plot_with_rows(Frame frame, const std::vector<std::string>& names, Range x,
-                    double row_height) {
+std::vector<double> bar_heights(const Axis& axis, const Bins& bins,
+                                const std::vector<double>& values, Heights heights) {
+  const double size = std::count_if(values.begin(), values.end(), is_drawable);
+  std::vector<double> bars(bins.count + 1);
+  for (const double value : values)
+    bars[bins.place(axis, value)] += heights == Heights::counts ? 1 : 100 / size;
+  bars.pop_back();
+  return bars;
+}
+
+Plot plot_with_rows(Frame frame, const std::vector<std::string>& names, Range x, double row_height,
+                    bool whole = false) {
   frame.y = with_categories(frame.y, names);
   const Range range = range_of(frame.x, x);
+  const double height = std::max(row_height * names.size(), 110.0);
   return {std::move(frame),
           range,
           {},
-          {.height = std::max(row_height * names.size(), 110.0), .y_down = true, .y_grid = false}};
+          {.height = height, .y_down = true, .y_grid = false, .x_whole = whole}};
 }
 
 /// A Gaussian kernel estimate at each pixel from the first of `pixels` to the last, with 1 as its
@@ -150,45 +167,54 @@ std::string swarm(const Plot& plot, const Swarm& one, std::size_t row, std::size
 
 Figure histogram(const Frame& frame, const std::vector<Group>& groups, Heights heights) {
   std::vector<double> all;
-  for (const Group& group : groups) all.insert(all.end(), group.values.begin(), group.values.end());
+  std::vector<std::string> names;
+  for (const Group& group : groups) {
+    all.insert(all.end(), group.values.begin(), group.values.end());
+    names.push_back(group.name);
+  }
   all = sorted(all);
   const Bins bins = choose_bins(frame.x, all);
   const auto edge = [&](std::size_t bin) { return unwarp(frame.x, bins.start + bin * bins.step); };
-
-  std::vector<std::vector<double>> counts(groups.size(), std::vector<double>(bins.count));
+  std::vector<std::vector<double>> bars;
   Range y{0, 0};
-  std::size_t outside = 0;
-  for (std::size_t g = 0; g < groups.size(); ++g) {
-    const std::vector<double>& values = groups[g].values;
-    const double size = std::count_if(values.begin(), values.end(), is_drawable);
-    for (const double value : values) {
-      if (!is_drawable(value)) continue;
-      const double bin = (warp(frame.x, value) - bins.start) / bins.step + 1e-9;
-      if (bin >= 0 && bin < bins.count) {
-        counts[g][static_cast<std::size_t>(bin)] += heights == Heights::counts ? 1 : 100 / size;
-      } else {
-        ++outside;
-      }
-    }
-    y.include(counts[g]);
+  for (const Group& group : groups)
+    y.include(bars.emplace_back(bar_heights(frame.x, bins, group.values, heights)));
+
+  const bool in_rows = groups.size() > 2;
+  if (in_rows && heights == Heights::percent_of_group) {
+    names.emplace_back("all together");
+    y.include(bars.emplace_back(bar_heights(frame.x, bins, all, heights)));
+  }
+  const Range x{edge(0), edge(bins.count)};
+  Plot plot = in_rows ? plot_with_rows(frame, names, x, std::max(220.0 / groups.size(), 36.0),
+                                       all_whole(all))
+                      : Plot(frame, x, range_of(frame.y, y),
+                             {.x_grid = false,
+                              .x_whole = all_whole(all),
+                              .y_whole = heights == Heights::counts});
+  for (std::size_t g = 0; g < bars.size(); ++g) {
+    const auto top = [&](double height) {
+      return px(plot.y(in_rows ? g + 0.45 - 0.9 * height / std::max(y.high, 1e-9) : height));
+    };
+    std::string data = cat('M', px(plot.x(x.low)), ' ', top(0));
+    for (std::size_t bin = 0; bin < bins.count; ++bin)
+      data += cat('V', top(bars[g][bin]), 'H', px(plot.x(edge(bin + 1))));
+    const std::string style = cat("fill='", color(g), "' fill-opacity='",
+                                  groups.size() == 2 ? 0.35 : 0.6, "' stroke='", color(g), '\'');
+    plot.marks += path(cat(data, 'V', top(0)), style, names[g]);
+    if (!in_rows) plot.legend.add_box(names[g], style);
   }
 
-  Plot plot(frame, {edge(0), edge(bins.count)}, range_of(frame.y, y),
-            {.x_grid = false, .x_whole = all_whole(all), .y_whole = heights == Heights::counts});
-  for (std::size_t g = 0; g < groups.size(); ++g) {
-    std::string data = 'M' + point(plot.x(edge(0)), plot.y(0));
-    for (std::size_t bin = 0; bin < bins.count; ++bin) {
-      data += cat('V', px(plot.y(counts[g][bin])), 'H', px(plot.x(edge(bin + 1))));
-    }
-    const double opacity = groups.size() == 1 ? 0.6 : groups.size() == 2 ? 0.35 : 0.08;
-    const std::string style =
-        cat("fill='", color(g), "' fill-opacity='", opacity, "' ", stroke_style(g));
-    plot.marks += path(cat(data, 'V', px(plot.y(0))), style, groups[g].name);
-    plot.legend.add_box(groups[g].name, style);
+  std::string note;
+  if (in_rows)
+    note = cat("The rows share a scale: the tallest bar is ", short_number(y.high),
+               heights == Heights::counts ? ". " : "%. ");
+  const auto is_outside = [&](double value) { return bins.place(frame.x, value) == bins.count; };
+  if (const std::size_t outside = std::count_if(all.begin(), all.end(), is_outside); outside > 0) {
+    note += cat("Off the axis: ", counted(outside, "value"), ". The whole range is ",
+                short_number(all.front()), " to ", short_number(all.back()), '.');
   }
-  if (outside == 0) return plot.finish();
-  return plot.finish(cat("Off the axis: ", counted(outside, "value"), ". The whole range is ",
-                         short_number(all.front()), " to ", short_number(all.back()), '.'));
+  return plot.finish(note);
 }
 
 Figure violin_chart(const Frame& frame, const std::vector<Group>& groups) {
