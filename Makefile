@@ -51,7 +51,7 @@ TEST_SOURCES := $(foreach start,$(ONLY),$(filter tests/$(start)%,$(TEST_SOURCES)
 endif
 TEST_OBJECTS := $(call objects,$(TEST_SOURCES) $(wildcard tests/support/*.cpp))
 BENCH_OBJECTS := $(call objects,$(wildcard bench/*.cpp))
-EXAMPLES := $(patsubst %.cpp,$(OUT)%,$(wildcard examples/*.cpp))
+EXAMPLES := $(addprefix $(OUT),$(basename $(wildcard examples/*.cpp examples/*.c)))
 SHIPPED := $(wildcard tasks/*/*.safetensors)
 LIBRARY := $(BUILD)/libneuma.a
 
@@ -62,7 +62,8 @@ $(call remember,flags,$(FLAGS))
 $(call remember,shipped,$(SHIPPED))
 $(call remember,members,$(LIBRARY_OBJECTS))
 $(shell mkdir -p build/deps build/include/neuma; for folder in $(FOLDERS) cli tests; do \
-  [ -L build/include/neuma/$$folder ] || ln -s ../../../$$folder build/include/neuma/$$folder; done)
+  [ -L build/include/neuma/$$folder ] || ln -s ../../../$$folder build/include/neuma/$$folder; done; \
+  [ -L build/include/neuma/neuma.h ] || ln -s ../../../tasks/neuma.h build/include/neuma/neuma.h)
 
 .PHONY: all test bench lint format deps clean always
 all: $(if $(CLI_OBJECTS),$(OUT)neuma) $(EXAMPLES) $(LIBRARY)
@@ -86,6 +87,10 @@ $(OUT)bench/bench: $(BENCH_OBJECTS) $(LIBRARY)
 
 $(BUILD)/objects/%.o: %.cpp $(BUILD)/flags
 	@echo "compile $<" && mkdir -p $(@D) && $(COMPILE) -c $< -o $@
+
+$(BUILD)/objects/%.o: %.c tasks/neuma.h $(BUILD)/flags
+	@echo "compile $<" && mkdir -p $(@D) && $(CXX) -x c -std=c99 -Wall -Wextra -pedantic $(OPTIMIZE) \
+	  $(SANITIZERS) -Ibuild/include -c $< -o $@
 
 define kernel_rule
 $(BUILD)/objects/%.$1.o: %.simd.cpp $(BUILD)/flags
@@ -112,7 +117,7 @@ FILES ?= $(call find,$(FOLDERS) cli examples tests bench,*.h) \
   $(call find,$(FOLDERS) cli examples tests bench,*.cpp)
 format:
 	@clang-format -i $(FILES)
-lint: $(patsubst %,tidy/%,$(filter %.cpp,$(FILES)))
+lint: $(patsubst %,tidy/%,$(filter-out examples/firmware/%,$(filter %.cpp,$(FILES))))
 	@clang-format --dry-run -Werror $(FILES)
 tidy/%: build/deps/stb.state build/deps/doctest.state
 	@echo "tidy $*" && clang-tidy --quiet $* -- $(LANGUAGE) -fno-caret-diagnostics -DNEUMA_SHIPPED= \

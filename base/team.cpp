@@ -9,6 +9,10 @@ namespace {
 
 thread_local Team* idle_team = nullptr;  // The team that this thread leads, between its jobs.
 thread_local bool in_team = false;
+std::atomic<int> teams = 0;  // In the whole process.
+
+/// Without any team, this leaves thread-local memory alone: in a plug-in, its first use allocates.
+bool has_idle_team() { return teams.load(std::memory_order_relaxed) > 0 && idle_team != nullptr; }
 
 /// Waits for `done()`, briefly by spinning, then by yielding the core. False if it gave up.
 template <class Condition>
@@ -33,11 +37,13 @@ std::exception_ptr Team::lead(FunctionRef<void()> body) {
   std::exception_ptr failure;
   in_team = true;
   idle_team = this;
+  ++teams;
   try {
     body();
   } catch (...) {
     failure = std::current_exception();
   }
+  --teams;
   idle_team = nullptr;
   in_team = false;
   dismissed_ = true;
@@ -112,10 +118,10 @@ void Team::run_task(std::size_t index) {
 }
 
 void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> task) {
-  if (idle_team != nullptr && count > 1 && count <= UINT32_MAX) return idle_team->run(count, task);
+  if (has_idle_team() && count > 1 && count <= UINT32_MAX) return idle_team->run(count, task);
   for (std::size_t i = 0; i < count; ++i) task(i);
 }
 
-int available_threads() { return idle_team != nullptr ? idle_team->size() : 1; }
+int available_threads() { return has_idle_team() ? idle_team->size() : 1; }
 
 }  // namespace neuma

@@ -39,10 +39,17 @@ std::vector<std::string> shipped_names() {
   return names;
 }
 
+nn::ModelFile load_shipped(std::string_view name) {
+  for (const Shipped& model : shipped) {
+    if (model.name == name) return nn::ModelFile::parse({model.begin, model.end});
+  }
+  fail(name, ": not a shipped model (", join(shipped_names(), ", "), ')');
+}
+
 nn::ModelFile load_model(const std::string& path_or_name) {
   if (exists(path_or_name) && !is_folder(path_or_name)) return nn::ModelFile::load(path_or_name);
   for (const Shipped& model : shipped) {
-    if (model.name == path_or_name) return nn::ModelFile::parse({model.begin, model.end});
+    if (model.name == path_or_name) return load_shipped(model.name);
   }
   fail(path_or_name, ": neither a model file nor a shipped model (", join(shipped_names(), ", "),
        ')');

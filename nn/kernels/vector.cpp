@@ -6,21 +6,22 @@
 namespace neuma::nn {
 namespace {
 
+// The table is looked up beside each call, so that a firmware's linker can drop unused kernels.
+
 /// Calls `run(kernels, first, count)` on parts of `count` values.
 template <class Run>
 void in_parts(std::size_t count, const Run& run) {
-  const VectorKernels& k = kernels<VectorKernels>();
-  parallel_ranges(count, task_floats,
-                  [&](std::size_t begin, std::size_t end) { run(k, begin, end - begin); });
+  parallel_ranges(count, task_floats, [&](std::size_t begin, std::size_t end) {
+    run(kernels<VectorKernels>(), begin, end - begin);
+  });
 }
 
 /// Calls `run(kernels, row)` on each row.
 template <class Run>
 void in_rows(const Matrix& y, const Run& run) {
-  const VectorKernels& k = kernels<VectorKernels>();
   parallel_ranges(y.rows, task_floats / (y.columns + panel_width) + 1,
                   [&](std::size_t begin, std::size_t end) {
-                    for (std::size_t i = begin; i < end; ++i) run(k, i);
+                    for (std::size_t i = begin; i < end; ++i) run(kernels<VectorKernels>(), i);
                   });
 }
 

@@ -113,6 +113,7 @@ class Printer {
                ", output_channels = ", program_.output().channels, ";\n\n");
   }
 
+  /// Flattened, the function shows the linker which kernels these weights do not need.
   std::string signature() const {
     std::vector<std::string> parameters;
     bool timed = false;
@@ -121,11 +122,12 @@ class Printer {
       timed = timed || takes_time(v);
     }
     if (timed) parameters.push_back(cat("std::size_t time = ", steps_));
-    return cat(stream_ ? "  /// Takes one step. The output is empty between strides."
-                       : "  /// Takes a whole sample, step after step.",
-               " The result is valid until the next call.\n  std::span<const float> ",
-               stream_ ? "step(" : "run(", join(parameters, ", "), ") {\n",
-               timed ? cat("    if (time > ", steps_, ") return {};\n") : "");
+    return cat(
+        stream_ ? "  /// Takes one step. The output is empty between strides."
+                : "  /// Takes a whole sample, step after step.",
+        " The result is valid until the next call.\n  [[gnu::flatten]] std::span<const float> ",
+        stream_ ? "step(" : "run(", join(parameters, ", "), ") {\n",
+        timed ? cat("    if (time > ", steps_, ") return {};\n") : "");
   }
 
   std::string input(Graph::Value v) {

@@ -34,9 +34,13 @@ std::vector<float> spectra_of(std::span<const float> block) {
   audio::Stft stft(audio::band_energies(spectrum_bands));
   std::vector<float> spectra(stft.frames_in(block.size()) * spectrum_bands);
   stft.transform(block, spectra);
-  const float gain = 100 / std::max(mean(spectra), 1e-12F);
-  kernels<audio::SampleKernels>().compress(spectra.data(), spectra.size(), false, gain, 1);
+  compress_energies(spectra);
   return spectra;
+}
+
+void compress_energies(std::span<float> energies) {
+  const float gain = 100 / std::max(mean(energies), 1e-12F);
+  kernels<audio::SampleKernels>().compress(energies.data(), energies.size(), false, gain, 1);
 }
 
 }  // namespace neuma::genre

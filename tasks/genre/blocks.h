@@ -22,5 +22,7 @@ void for_each_block(const std::string& path,
 
 /// [frames, 70]: ln(1 + 100 E / mean E) for the energies E of each 1/30 s of a block.
 std::vector<float> spectra_of(std::span<const float> block);
+/// Its second half: from the energies to the spectra, in place.
+void compress_energies(std::span<float> energies);
 
 }  // namespace neuma::genre

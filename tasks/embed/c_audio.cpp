@@ -1,0 +1,41 @@
+// The C interface: audio as it is played.
+#include <neuma/audio/resampler.h>
+#include <neuma/tasks/embed/audio_stream.h>
+#include <neuma/tasks/embed/c_api.h>
+
+using namespace neuma;
+using namespace neuma::embed;
+
+struct neuma_audio_stream : AudioStream {  // NOLINT(readability-identifier-naming)
+  using AudioStream::AudioStream;
+};
+
+neuma_status neuma_audio_stream_new(const neuma_model* model, int rate, int channels,
+                                    neuma_timing timing, neuma_audio_stream** stream) {
+  const bool in_range = rate >= audio::lowest_rate && rate <= audio::highest_rate && channels > 0 &&
+                        channels <= AudioStream::most_channels;
+  return create(stream, model != nullptr, in_range ? NEUMA_UNSUPPORTED : NEUMA_BAD_ARGUMENT, [&] {
+    return new neuma_audio_stream(model->file, {rate, channels, timing == NEUMA_MAY_BLOCK});
+  });
+}
+
+void neuma_audio_stream_free(neuma_audio_stream* stream) { delete stream; }
+
+neuma_status neuma_audio_push(neuma_audio_stream* stream, const float* samples, size_t frames) {
+  if (stream == nullptr || (samples == nullptr && frames > 0)) return refuse_null();
+  return guarded(NEUMA_BAD_MODEL, [&] { stream->push({samples, frames * stream->channels()}); });
+}
+
+neuma_status neuma_audio_flush(neuma_audio_stream* stream) {
+  if (stream == nullptr) return refuse_null();
+  return guarded(NEUMA_BAD_MODEL, [&] { stream->flush(); });
+}
+
+void neuma_audio_reset(neuma_audio_stream* stream) {
+  if (stream != nullptr) guarded(NEUMA_BAD_MODEL, [&] { stream->reset(); });
+}
+
+neuma_audio_scores neuma_audio_read(const neuma_audio_stream* stream) {
+  if (stream == nullptr) return {};
+  return {stream->blocks(), stream->label(), stream->scores().data(), stream->latest().data()};
+}

@@ -1,0 +1,180 @@
+// The C interface: errors, loading, and running a part.
+#include <neuma/base/error.h>
+#include <neuma/base/version.h>
+#include <neuma/nn/session.h>
+#include <neuma/tasks/embed/c_api.h>
+#include <neuma/tasks/embed/parts.h>
+
+using namespace neuma;
+using namespace neuma::embed;
+
+struct neuma_runner {  // NOLINT(readability-identifier-naming)
+  std::shared_ptr<const nn::Predictor> predictor;
+  std::size_t channels = 0;
+  std::optional<nn::Session> session;  // For a network.
+  std::optional<nn::Stream> stream;    // For one that can step.
+  nn::Tensor scores;                   // For a classic learner.
+};
+
+namespace {
+
+thread_local char last_error[1024];
+
+bool can_step(const nn::Model& network) {
+  for (const nn::Graph::Node& node : network.graph().nodes()) {
+    if (!node.layer->is_causal()) return false;
+  }
+  return network.input_shape().rank() == 2;
+}
+
+neuma_status check_part(const neuma_model* model, std::size_t part) {
+  return guarded(NEUMA_BAD_ARGUMENT, [&] {
+    const std::size_t count = model->file.parts().size();
+    if (part >= count) fail("the model has ", counted(count, "part"), ", so no part ", part);
+  });
+}
+
+neuma_runner* runner_of(const std::shared_ptr<const nn::Predictor>& predictor,
+                        std::size_t most_steps) {
+  auto runner = std::make_unique<neuma_runner>();
+  runner->predictor = predictor;
+  runner->channels = predictor->input_shape().back();
+  if (const auto* network = dynamic_cast<const nn::Model*>(predictor.get())) {
+    if (network->graph().input_count() > 1)
+      fail("the part has ", network->graph().input_count(), " inputs, and a runner gives it one");
+    runner->session.emplace(*network, 1, most_steps > 0 ? most_steps : 1);
+    if (can_step(*network)) runner->stream.emplace(*network);
+  }
+  return runner.release();
+}
+
+/// Hands what `compute` returns to the caller.
+neuma_status deliver(const float** output, std::size_t* count, bool given,
+                     FunctionRef<std::span<const float>()> compute) {
+  if (output == nullptr || count == nullptr) return refuse_null();
+  *output = nullptr;
+  *count = 0;
+  if (!given) return refuse_null();
+  return guarded(NEUMA_BAD_ARGUMENT, [&] {
+    const std::span<const float> values = compute();
+    *output = values.data();
+    *count = values.size();
+  });
+}
+
+}  // namespace
+
+namespace neuma::embed {
+
+neuma_status refuse(neuma_status status, std::string_view message) noexcept {
+  last_error[message.copy(last_error, sizeof last_error - 1)] = '\0';
+  return status;
+}
+
+neuma_status guarded(neuma_status on_error, FunctionRef<void()> work) noexcept {
+  try {
+    work();
+    return NEUMA_OK;
+  } catch (const std::bad_alloc&) {
+    return refuse(NEUMA_NO_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return refuse(on_error, error.what());
+  }
+}
+
+neuma_model* model_of(nn::ModelFile file) {
+  std::vector<std::string> labels = score_names(file);
+  std::string info = file.info.dump();
+  return new neuma_model{std::move(file), std::move(labels), std::move(info)};
+}
+
+}  // namespace neuma::embed
+
+const char* neuma_error() { return last_error; }
+const char* neuma_version() { return release; }
+
+neuma_status neuma_load(const char* path, neuma_model** model) {
+  return create(model, path != nullptr, NEUMA_BAD_MODEL,
+                [&] { return model_of(nn::ModelFile::load(path)); });
+}
+
+neuma_status neuma_load_bytes(const void* bytes, size_t size, neuma_model** model) {
+  return create(model, bytes != nullptr, NEUMA_BAD_MODEL, [&] {
+    return model_of(nn::ModelFile::parse({static_cast<const char*>(bytes), size}));
+  });
+}
+
+void neuma_model_free(neuma_model* model) { delete model; }
+
+size_t neuma_label_count(const neuma_model* model) {
+  return model != nullptr ? model->labels.size() : 0;
+}
+
+const char* neuma_label(const neuma_model* model, size_t label) {
+  return label < neuma_label_count(model) ? model->labels[label].c_str() : nullptr;
+}
+
+const char* neuma_model_info(const neuma_model* model) {
+  return model != nullptr ? model->info.c_str() : nullptr;
+}
+
+size_t neuma_part_count(const neuma_model* model) {
+  return model != nullptr ? model->file.parts().size() : 0;
+}
+
+neuma_status neuma_describe_part(const neuma_model* model, size_t part, neuma_part* description) {
+  if (model == nullptr || description == nullptr) return refuse_null();
+  if (const neuma_status status = check_part(model, part)) return status;
+  return guarded(NEUMA_BAD_MODEL, [&] {
+    const auto& [name, predictor] = model->file.parts()[part];
+    const auto* network = dynamic_cast<const nn::Model*>(predictor.get());
+    const nn::Shape input = predictor->input_shape();
+    const std::size_t steps = input.rank() == 1 ? 1 : input[0];
+    *description = {
+        .name = name.c_str(),
+        .input_steps = steps == nn::any_length ? 0 : steps,
+        .input_channels = input.back(),
+        .output_channels = network != nullptr
+                               ? network->output_shape().back()
+                               : predictor->predict(nn::Tensor(input.batched(1))).size(),
+        .is_network = network != nullptr ? 1 : 0,
+        .can_step = network != nullptr && can_step(*network) ? 1 : 0};
+  });
+}
+
+neuma_status neuma_runner_new(const neuma_model* model, size_t part, size_t most_steps,
+                              neuma_runner** runner) {
+  if (runner != nullptr) *runner = nullptr;
+  if (model == nullptr) return refuse_null();
+  if (const neuma_status status = check_part(model, part)) return status;
+  return create(runner, true, NEUMA_UNSUPPORTED,
+                [&] { return runner_of(model->file.parts()[part].predictor, most_steps); });
+}
+
+void neuma_runner_free(neuma_runner* runner) { delete runner; }
+
+neuma_status neuma_run(neuma_runner* runner, const float* input, size_t count, const float** output,
+                       size_t* output_count) {
+  const auto compute = [&]() -> std::span<const float> {
+    const std::size_t channels = runner->channels;
+    if (count == 0 || count % channels != 0)
+      fail("expected ", counted(channels, "value"), " for each step, found ", count, " in all");
+    if (!runner->session)
+      return runner->scores = runner->predictor->predict({{1, count}, {input, count}});
+    const nn::Values& y = runner->session->run({input, 1, count / channels, channels});
+    return {y.data, y.size()};
+  };
+  return deliver(output, output_count, runner != nullptr && input != nullptr, compute);
+}
+
+neuma_status neuma_step(neuma_runner* runner, const float* input, size_t count,
+                        const float** output, size_t* output_count) {
+  if (runner != nullptr && !runner->stream)
+    return refuse(NEUMA_UNSUPPORTED, "only a network of sequences that never looks ahead can step");
+  return deliver(output, output_count, runner != nullptr && input != nullptr,
+                 [&] { return runner->stream->step(std::span(input, count)); });
+}
+
+void neuma_reset(neuma_runner* runner) {
+  if (runner != nullptr && runner->stream) runner->stream->reset();
+}

@@ -1,0 +1,55 @@
+// Labels MIDI notes as they are played.
+#pragma once
+
+#include <neuma/midi/score.h>
+#include <neuma/nn/model_file.h>
+
+#include <atomic>
+
+namespace neuma::composer {
+class PieceRecipe;
+}
+
+namespace neuma::embed {
+
+/// A note that has ended. Channels count from 0.
+struct PlayedNote {
+  double start = 0, end = 0;  // Seconds since the piece began.
+  int pitch = 60, velocity = 80, channel = 0, program = 0;
+};
+
+struct NoteStreamOptions {
+  double bpm = 120;  // The host's tempo: models measure rhythm in beats.
+  std::size_t most_notes = 100'000;
+
+  bool in_range() const {
+    return bpm >= 10 && bpm <= 1000 && most_notes > 0 && most_notes <= 1 << 24;
+  }
+};
+
+/// Gathers the notes of a piece for a composer model, which judges a piece as a whole.
+///
+/// `push` does not allocate, lock or call the system. `scores` allocates, so it belongs on another
+/// thread, where it may run while notes are being pushed.
+class NoteStream {
+ public:
+  explicit NoteStream(nn::ModelFile model, const NoteStreamOptions& options = {});
+
+  enum class Outcome { taken, invalid, full };
+  /// Notes may come in any order. A value outside MIDI's range, or a time outside 0 to 24 hours, is
+  /// invalid.
+  Outcome push(const PlayedNote& note);
+  /// A score for each label, of the notes so far. None until there is one that is not a drum.
+  std::vector<float> scores() const;
+  /// Starts a new piece. No other call may be under way.
+  void reset() { count_ = 0; }
+
+ private:
+  nn::ModelFile model_;
+  const composer::PieceRecipe* recipe_;
+  midi::Tempo tempo_;
+  std::vector<midi::Note> notes_;
+  std::atomic<std::size_t> count_ = 0;
+};
+
+}  // namespace neuma::embed

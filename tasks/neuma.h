@@ -1,0 +1,145 @@
+/* neuma's C interface, installed as <neuma/neuma.h>. docs/embedding.md has examples.
+ *
+ * A model is only read, so any number of threads may share it. A runner or stream belongs to one
+ * thread at a time, and may outlive its model. Functions marked "real time" do not allocate, lock
+ * or call the system. Text is UTF-8. No C++ exception leaves any function. */
+#ifndef NEUMA_NEUMA_H
+#define NEUMA_NEUMA_H
+
+// NOLINTBEGIN(modernize-*, readability-identifier-naming)
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#if defined(__GNUC__) && !defined(_WIN32)
+#pragma GCC visibility push(default)
+#endif
+
+typedef enum neuma_status {
+  NEUMA_OK = 0,
+  NEUMA_BAD_ARGUMENT, /* A null pointer, a wrong size or a value out of range. */
+  NEUMA_BAD_MODEL,    /* The model is missing, damaged or of a newer format. */
+  NEUMA_BAD_FILE,     /* The file to label is missing or cannot be read. */
+  NEUMA_UNSUPPORTED,  /* This model cannot do that. */
+  NEUMA_NO_MEMORY
+} neuma_status;
+
+/* One line on the last failure in this thread. */
+const char* neuma_error(void);
+const char* neuma_version(void);
+
+/* ---- Models. After a failure the handle is null, and freeing null does nothing. ---- */
+
+typedef struct neuma_model neuma_model;
+
+neuma_status neuma_load(const char* path, neuma_model** model);
+/* The bytes need no alignment, and are not needed afterwards. */
+neuma_status neuma_load_bytes(const void* bytes, size_t size, neuma_model** model);
+/* "genre", "composer"... Calling this links all the shipped models into the program. */
+neuma_status neuma_load_shipped(const char* name, neuma_model** model);
+void neuma_model_free(neuma_model* model);
+
+/* The names of the scores. Text lasts as long as the model; past the last label, it is null. */
+size_t neuma_label_count(const neuma_model* model);
+const char* neuma_label(const neuma_model* model, size_t label);
+/* A JSON object: the labels, the feature settings, the recipe and the seed. */
+const char* neuma_model_info(const neuma_model* model);
+
+/* A model has one or more parts, each a network or a classic learner. */
+typedef struct neuma_part {
+  const char* name;
+  size_t input_steps; /* 1 for a vector; 0 for a sequence of any length. */
+  size_t input_channels;
+  size_t output_channels; /* A network for two labels may have one: the second label's score. */
+  int is_network;
+  int can_step; /* Whether it takes sequences, and no layer looks ahead. */
+} neuma_part;
+
+size_t neuma_part_count(const neuma_model* model);
+neuma_status neuma_describe_part(const neuma_model* model, size_t part, neuma_part* description);
+
+/* Scores an audio or MIDI file as `neuma predict` does. `scores` has room for `capacity` values, of
+ * which `neuma_label_count` are written. It or `label` may be null. */
+neuma_status neuma_label_file(const neuma_model* model, const char* path, float* scores,
+                              size_t capacity, size_t* label);
+
+/* ---- Running one part on numbers of your own. The model's scaler is applied to them. ---- */
+
+typedef struct neuma_runner neuma_runner;
+
+/* `most_steps` is the longest sequence that `neuma_run` will get, if the part takes any length. */
+neuma_status neuma_runner_new(const neuma_model* model, size_t part, size_t most_steps,
+                              neuma_runner** runner);
+void neuma_runner_free(neuma_runner* runner);
+/* One sample: steps x channels floats, step after step. The output lasts until the runner's next
+ * call. Real time, for a network. */
+neuma_status neuma_run(neuma_runner* runner, const float* input, size_t count, const float** output,
+                       size_t* output_count);
+/* One step of an endless sequence. Between strides there is no output. Real time. */
+neuma_status neuma_step(neuma_runner* runner, const float* input, size_t count,
+                        const float** output, size_t* output_count);
+/* Forgets the steps so far. Real time. */
+void neuma_reset(neuma_runner* runner);
+
+/* ---- Audio as it is played, for genre models. Each 30 s is scored as one block. ---- */
+
+typedef struct neuma_audio_stream neuma_audio_stream;
+
+typedef enum neuma_timing {
+  NEUMA_REAL_TIME, /* Every later call is real time. A model that cannot do that is refused. */
+  NEUMA_MAY_BLOCK  /* Also takes the shipped model, which allocates at the end of each block. */
+} neuma_timing;
+
+neuma_status neuma_audio_stream_new(const neuma_model* model, int rate, int channels,
+                                    neuma_timing timing, neuma_audio_stream** stream);
+void neuma_audio_stream_free(neuma_audio_stream* stream);
+/* Any number of frames, channels interleaved, full scale at -1 and 1. */
+neuma_status neuma_audio_push(neuma_audio_stream* stream, const float* samples, size_t frames);
+/* Scores what is left of a recording. The next push starts another. */
+neuma_status neuma_audio_flush(neuma_audio_stream* stream);
+/* Forgets the recording. */
+void neuma_audio_reset(neuma_audio_stream* stream);
+
+typedef struct neuma_audio_scores {
+  size_t blocks;       /* Scored so far. Until there is one, all else is zero. */
+  size_t label;        /* The one with the highest mean. */
+  const float* mean;   /* For each label, over the recording so far. */
+  const float* latest; /* For each label, of the last block alone. */
+} neuma_audio_scores;
+
+/* The arrays are the stream's own, and change with it. */
+neuma_audio_scores neuma_audio_read(const neuma_audio_stream* stream);
+
+/* ---- MIDI notes as they are played, for composer models. ---- */
+
+typedef struct neuma_note_stream neuma_note_stream;
+
+typedef struct neuma_note {
+  double start, end; /* Seconds since the piece began. */
+  int pitch, velocity;
+  int channel, program; /* From 0. */
+} neuma_note;
+
+neuma_status neuma_note_stream_new(const neuma_model* model, double bpm, size_t most_notes,
+                                   neuma_note_stream** stream);
+void neuma_note_stream_free(neuma_note_stream* stream);
+/* Any number of notes, in any order. It stops at one that is invalid or finds no room. Real time.
+ */
+neuma_status neuma_notes_push(neuma_note_stream* stream, const neuma_note* notes, size_t count);
+/* Scores the notes so far, like `neuma_label_file`. It allocates, so call it outside the audio
+ * callback: it alone may run while another thread pushes. */
+neuma_status neuma_notes_score(const neuma_note_stream* stream, float* scores, size_t capacity,
+                               size_t* label);
+/* Starts a new piece. Real time. */
+void neuma_notes_reset(neuma_note_stream* stream);
+
+#if defined(__GNUC__) && !defined(_WIN32)
+#pragma GCC visibility pop
+#endif
+#ifdef __cplusplus
+}
+#endif
+// NOLINTEND(modernize-*, readability-identifier-naming)
+
+#endif
