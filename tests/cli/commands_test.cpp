@@ -1,0 +1,123 @@
+// What all commands share: calls, exit statuses, outputs and bad input.
+#include <neuma/audio/wav_writer.h>
+#include <neuma/base/files.h>
+#include <neuma/base/math.h>
+#include <neuma/base/table.h>
+#include <neuma/cli/command.h>
+#include <neuma/tests/support/command.h>
+
+using namespace neuma;
+using test::run_command;
+
+namespace {
+
+/// Two labels of five synthetic tones, which pulse slowly or fast.
+struct Music : test::TemporaryFolder {
+  std::string data = *this / "data";
+  std::string model = *this / "model.safetensors";
+
+  Music() {
+    std::string folds = "File;Fold\r\n";
+    for (int n = 0; n < 10; ++n) {
+      const std::string name = cat(n % 2 == 0 ? "slow" : "f\xC3\xA4st", "/=tone ", n, ".WAV");
+      std::vector<float> samples(8000 * 6);
+      for (std::size_t i = 0; i < samples.size(); ++i) {
+        const double t = static_cast<double>(i) / 8000;
+        samples[i] = static_cast<float>(0.2 * (1 + math::cos_pi((n % 2 == 0 ? 3 : 11) * t)) *
+                                        math::sin_pi((900 + 9 * n) * t));
+      }
+      audio::write_wav(write("data/" + name, ""), samples, {.rate = 8000});
+      folds += cat("./", name, ';', n / 2, "\r\n");
+    }
+    write("folds.csv", folds);
+  }
+};
+
+}  // namespace
+
+TEST_CASE("a wrong call exits with 2 and suggests the right word") {
+  const std::pair<std::vector<std::string>, const char*> cases[] = {
+      {{"trian"}, "did you mean \"train\""},
+      {{"train", "genre-mpl", "x"}, "did you mean \"genre-mlp\""},
+      {{"train", "genre-mlp", "x", "--epoch", "3"}, "did you mean \"--epochs\""},
+      {{"train", "genre-mlp", "x", "--seed=-1"}, "--seed takes a whole number from 0"},
+      {{"train", "genre-mlp", "x", "--folds", "--json"}, "--folds needs a value"},
+      {{"train", "genre-mlp", "x"}, "needs -o"},
+      {{"features", "beat", "x", "-o", "x.xls"}, "must end in .tsv"},
+      {{"predict", "genre"}, "takes MODEL PATH..."}};
+  for (const auto& each : cases) {
+    const test::CommandResult result = run_command(each.first);
+    INFO(result.err);
+    CHECK(result.status == 2);
+    CHECK(result.says(each.second));
+  }
+  for (const cli::Command& command : cli::all_commands()) {
+    CHECK(
+        run_command({cat(command.name), "--help"}).out.find(cat("example: neuma ", command.name)) !=
+        std::string::npos);
+  }
+}
+
+TEST_CASE("a model is trained, scored and used, and one bad file stops nothing") {
+  const Music music;
+  const auto folds = run_command({"train", "genre-mlp", music.data, "--folds", music / "folds.csv",
+                                  "--epochs", "10", "--json"});
+  CHECK(folds.lines().back()["accuracy"].number() == 1);
+  CHECK(folds.lines().back()["tested"].count() == 10);
+
+  const std::string bad = music.write("data/slow/empty.wav", "");
+  const auto trained =
+      run_command({"train", "genre-mlp", music.data, "-o", music.model, "--history",
+                   music / "history.tsv", "--epochs", "10", "--json"});
+  CHECK(trained.status == 1);
+  CHECK(trained.lines().front()["file"].string() == bad);
+  CHECK(trained.lines().back()["tested"].count() == 2);
+  CHECK(Table::read(music / "history.tsv").rows() == 10);
+  CHECK_FALSE(exists(music.model + ".checkpoint"));
+  remove_file(bad);
+
+  CHECK(run_command({"eval", music.model, music.data, "--classes", "slow", "--json"})
+            .lines()[0]["classes"]["slow"]["recall"]
+            .number() == 1);
+  const std::vector<Json> lines =
+      run_command({"predict", music.model, music.data + "/slow", "--json", "--timeline"}).lines();
+  REQUIRE(lines.size() == 5);
+  CHECK(lines[0]["file"].string() == music.data + "/slow/=tone 0.WAV");
+  CHECK(lines[0]["label"].string() == "slow");
+  CHECK(lines[0]["timeline"].items()[0]["scores"] == lines[0]["scores"]);
+
+  CHECK(run_command({"predict", music.model, music.data, "-o", music / "lists"}).status == 0);
+  CHECK(split(read_file(music / "lists/slow.m3u", 9999), '\n').size() == 7);
+  CHECK(run_command({"predict", music.model, music.data, "-o", music / "out.csv"}).status == 0);
+  CHECK(Table::read(music / "out.csv").text(9, 1) == "slow");
+  CHECK(run_command({"features", "beat", music.data, "-o", music / "beat.tsv"}).status == 0);
+  CHECK(Table::read(music / "beat.tsv").columns().size() == 770);
+}
+
+TEST_CASE("bad input gets one line, and harms no file") {
+  const Music music;
+  const std::string tone = music.data + "/slow/=tone 0.WAV";
+  const std::string before = read_file(tone, 1 << 20);
+  music.write("model.safetensors", "an earlier model");
+  const std::pair<std::vector<std::string>, const char*> cases[] = {
+      {{"train", "genre-mlp", music.data, "-o", music / "no/model"}, "no/model: cannot write"},
+      {{"train", "genre-mlp", music.data, "-o", tone}, "would be overwritten"},
+      {{"train", "genre-mlp", music.data, "-o", music.model, "--classes", "slow"},
+       "only one label"},
+      {{"train", "genre-mlp", music.data, "-o", music.model, "--classes", "slow,jazz"},
+       "no label \"jazz\""},
+      {{"train", "genre-mlp", music.data + "/slow", "-o", music.model}, "a folder for each label"},
+      {{"train", "genre-mlp", music.data, "-o", music.model, "--test", music.data},
+       "this is the training data"},
+      {{"predict", music.model, tone}, "model.safetensors: not a safetensors file"},
+      {{"inspect", music / "missing.wav"}, "missing.wav: cannot open"}};
+  for (const auto& each : cases) {
+    const test::CommandResult result = run_command(each.first);
+    INFO(result.err);
+    CHECK(result.status != 0);
+    CHECK(result.says(each.second));
+    CHECK(split(result.err, '\n').size() == 2);
+  }
+  CHECK((read_file(tone, 1 << 20) == before));
+  CHECK(read_file(music.model, 100) == "an earlier model");
+}

@@ -1,0 +1,137 @@
+#include <neuma/base/files.h>
+#include <neuma/nn/description.h>
+#include <neuma/nn/model_file.h>
+#include <neuma/tests/support/support.h>
+#include <neuma/train/checkpoint.h>
+#include <neuma/train/fit.h>
+#include <neuma/train/metrics.h>
+#include <neuma/train/split.h>
+
+using namespace neuma;
+using namespace neuma::train;
+
+namespace {
+
+/// Noisy sequences of unequal lengths, whose first channel has a mean that depends on the class.
+Dataset sequences(std::size_t count, float signal) {
+  Dataset data;
+  data.shape = {nn::any_length, 2};
+  data.labels = {"low", "high"};
+  for (std::size_t i = 0; i < count; ++i) {
+    std::vector<float> x = test::random_floats(2 * (4 + i % 7), i);
+    for (std::size_t j = 0; j < x.size(); j += 2)
+      x[j] = 100 + x[j] + signal * static_cast<float>(i % 2);
+    data.samples.push_back(
+        {data.keep(x), {}, static_cast<int>(i % 2), data.add_source(cat(i), cat(i))});
+  }
+  return data;
+}
+
+struct StopAfter : Monitor {
+  int steps;
+  explicit StopAfter(int count) : steps(count) {}
+  bool should_stop() override { return --steps == 0; }
+};
+
+/// Two fits in a row, as a recipe for an ensemble makes them.
+std::string two_models(const Dataset& data, Monitor& monitor) {
+  nn::ModelFile file;
+  for (const char* layers :
+       {"lstm 6 dropout=0.2, batchnorm, globalavg, dense 2", "gru 5, dropout 0.2, dense 2"}) {
+    nn::Model model(data.shape, nn::parse_layers(layers));
+    const History history = fit(model, data,
+                                {.optimizer = nn::Adam(0.05),
+                                 .epochs = 8,
+                                 .batch = 8,
+                                 .clip = 1,
+                                 .schedule = {.kind = Schedule::Kind::plateau, .patience = 1},
+                                 .patience = 4,
+                                 .crop = 6,
+                                 .monitor = &monitor});
+    file.info.set(layers, history.text());
+    file.add(cat("part", file.parts().size()), model);
+  }
+  return file.bytes();
+}
+
+}  // namespace
+
+TEST_CASE("each loss learns classes from sequences, at the last step or at every step") {
+  const auto [training, held_out] = split(sequences(200, 1.5));
+  const std::pair<const char*, nn::Loss> cases[] = {
+      {"gru 6 last, dense 2, softmax", nn::CrossEntropy()},
+      {"elman 6, dense 2, sigmoid", nn::Mse()},
+      {"conv 4 3, relu, globalavg, dense 1, sigmoid", nn::BinaryCrossEntropy()}};
+  for (const auto& each : cases) {
+    nn::Model model(training.shape, nn::parse_layers(each.first));
+    const History history =
+        fit(model, training, {.loss = each.second, .optimizer = nn::Adam(0.03), .epochs = 10});
+    CHECK(history.epochs.back().loss < history.epochs.front().loss / 2);
+    CHECK(history.epochs.back().accuracy > 0.9);
+    CHECK(evaluate(model, held_out)["accuracy"] >= 0.95);
+    CHECK(model.info["labels"].strings() == training.labels);
+  }
+}
+
+TEST_CASE("early stopping ends with the best epoch's weights") {
+  const auto [training, validation] = split(sequences(60, 0), {.test = 0.5});
+  nn::Model model(training.shape, nn::parse_layers("gru 24 last, dense 2"));
+  const History history =
+      fit(model, training,
+          {.optimizer = nn::Adam(0.05), .epochs = 100, .patience = 6, .validation = &validation});
+  REQUIRE(history.epochs.size() == history.kept + 6);
+  DatasetFeed feed(validation, model.graph(), {}, {.shuffle = false});
+  CHECK(mean_loss(model, feed, {}).mean == history.epochs[history.kept - 1].validation_loss);
+  CHECK(history.epochs.back().validation_loss > history.epochs[history.kept - 1].validation_loss);
+}
+
+TEST_CASE("class weights move the answer where the data says nothing") {
+  const int classes[] = {0, 1};
+  const Dataset data = Dataset::of_classes(nn::Tensor({2, 1}), classes);
+  nn::Model model({1}, nn::parse_layers("dense 2, softmax"));
+  fit(model, data, {.optimizer = nn::Sgd(1), .epochs = 100, .class_weights = {1, 3}});
+  CHECK(score(model, data)[1] == doctest::Approx(0.75).epsilon(1e-3));
+}
+
+TEST_CASE("a run that is interrupted again and again resumes to the bits of an unbroken one") {
+  const Dataset data = sequences(50, 0.3F);
+  const std::string unbroken = two_models(data, Monitor::silent());
+  const test::TemporaryFolder folder;
+  const Json run = Json::object({{"seed", 1}});
+  std::string resumed;
+  int interruptions = 0;
+  while (resumed.empty() && interruptions < 100) {
+    Checkpoint checkpoint(folder / "state", run, true);
+    StopAfter monitor(7);
+    monitor.checkpoint = &checkpoint;
+    try {
+      resumed = two_models(data, monitor);
+    } catch (const Interrupted&) {
+      ++interruptions;
+    }
+  }
+  CHECK(interruptions > 5);
+  CHECK((resumed == unbroken));
+
+  CHECK(test::fails_with("seed was 1, and is now 2", [&] {
+    Checkpoint(folder / "state", Json::object({{"seed", 2}}), true);
+  }));
+  folder.write("state", read_file(folder / "state", 1 << 20).substr(0, 2000));
+  CHECK(test::fails_with("the file is cut off",
+                         [&] { Checkpoint(folder / "state", run, true); }));
+}
+
+TEST_CASE("a model that does not fit the data is refused") {
+  const Dataset data = sequences(4, 0);
+  const auto fit_with = [&](const nn::Shape& shape, const char* layers) {
+    return [&data, shape, layers] {
+      nn::Model model(shape, nn::parse_layers(layers));
+      fit(model, data, {});
+    };
+  };
+  CHECK(
+      test::fails_with("takes the shape [3], but the data has [any, 2]", fit_with({3}, "dense 2")));
+  CHECK(test::fails_with("3 outputs, but the data has 2 labels", fit_with(data.shape, "dense 3")));
+  CHECK(test::fails_with("ends in sigmoid cannot train with cross-entropy",
+                         fit_with(data.shape, "dense 2, sigmoid")));
+}
