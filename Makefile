@@ -1,6 +1,7 @@
 # make         ./neuma, ./examples/* and build/libneuma.a
 # make test    the tests; ONLY="nn audio/fft" picks folders or files, ARGS goes to doctest
 # make bench   bench/bench
+# make compare times neuma beside its peers; DATA=FOLDER adds whole jobs on the public data sets
 # make lint    clang-format and clang-tidy; FILES picks files
 # make deps    tries again to obtain stb
 # make clean
@@ -52,6 +53,7 @@ endif
 TEST_OBJECTS := $(call objects,$(TEST_SOURCES) $(wildcard tests/support/*.cpp))
 BENCH_OBJECTS := $(call objects,$(wildcard bench/*.cpp))
 EXAMPLES := $(addprefix $(OUT),$(basename $(wildcard examples/*.cpp examples/*.c)))
+EXAMPLE_OBJECTS := $(call objects,$(wildcard examples/*.cpp))
 SHIPPED := $(wildcard tasks/*/*.safetensors)
 LIBRARY := $(BUILD)/libneuma.a
 
@@ -65,7 +67,7 @@ $(shell mkdir -p build/deps build/include/neuma; for folder in $(FOLDERS) cli te
   [ -L build/include/neuma/$$folder ] || ln -s ../../../$$folder build/include/neuma/$$folder; done; \
   [ -L build/include/neuma/neuma.h ] || ln -s ../../../tasks/neuma.h build/include/neuma/neuma.h)
 
-.PHONY: all test bench lint format deps clean always
+.PHONY: all test bench compare lint format deps clean always
 all: $(if $(CLI_OBJECTS),$(OUT)neuma) $(EXAMPLES) $(LIBRARY)
 
 $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/members
@@ -81,12 +83,30 @@ test: $(TEST_OBJECTS) $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(LIBRARY)
 	@$(LINK) -o $(BUILD)/tests
 	$(RUN) $(BUILD)/tests $(ARGS)
 
+compare: all bench
+	@sh bench/compare.sh $(ARGS)
+
 bench: $(OUT)bench/bench
 $(OUT)bench/bench: $(BENCH_OBJECTS) $(LIBRARY)
 	@echo "link $@" && mkdir -p $(@D) && $(LINK) -o $@ -lbenchmark_main -lbenchmark
 
-$(BUILD)/objects/%.o: %.cpp $(BUILD)/flags
-	@echo "compile $<" && mkdir -p $(@D) && $(COMPILE) -c $< -o $@
+# GCC precompiles the standard headers, once with and once without optimisation. Under ccache that
+# would only be in the way.
+ifeq ($(findstring ccache,$(CXX))$(shell $(CXX) -dM -E -x c++ /dev/null | grep __clang__),)
+HEADERS := $(BUILD)/precompiled.h
+$(filter-out $(KERNEL_OBJECTS),$(LIBRARY_OBJECTS)) $(CLI_OBJECTS) $(EXAMPLE_OBJECTS): $(HEADERS).gch/O2
+$(TEST_OBJECTS): $(HEADERS).gch/O0
+$(HEADERS).gch/O0: OPTIMIZE := -O0
+$(HEADERS).gch/O2: OPTIMIZE := -O2
+$(HEADERS).gch/%: EXTRA :=
+$(HEADERS).gch/%: $(HEADERS) $(BUILD)/flags
+	@mkdir -p $(@D) && $(filter-out -MMD -MP,$(COMPILE)) -x c++-header $< -o $(HEADERS).$* && mv $(HEADERS).$* $@
+$(HEADERS): base/precompiled.h
+	@cp $< $@
+endif
+
+$(BUILD)/objects/%.o: %.cpp $(BUILD)/flags $(HEADERS)
+	@echo "compile $<" && mkdir -p $(@D) && $(COMPILE) $(HEADERS:%=-include %) -c $< -o $@
 
 $(BUILD)/objects/%.o: %.c tasks/neuma.h $(BUILD)/flags
 	@echo "compile $<" && mkdir -p $(@D) && $(CXX) -x c -std=c99 -Wall -Wextra -pedantic $(OPTIMIZE) \
@@ -127,4 +147,4 @@ clean:
 	rm -rf $(BUILD) $(OUT)neuma $(EXAMPLES) $(OUT)bench/bench
 
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
-  $(call objects,$(wildcard examples/*.cpp)))
+  $(EXAMPLE_OBJECTS))
