@@ -1,6 +1,7 @@
 // The networks of peers/peers.py, on random data. A training step is forward, backward and the
 // optimizer.
 #include <neuma/base/random.h>
+#include <neuma/base/text.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/layers.h>
@@ -96,7 +97,20 @@ void add(const char* name, const Run& run) {
   benchmark::RegisterBenchmark(name, run)->UseRealTime();
 }
 
+/// NEUMA_SWEEP lists more training steps, as "BATCH:TIME:WIDTH:LAYERS;..." (see peers/sweep.py).
+void add_sweep() {
+  const char* const cases = std::getenv("NEUMA_SWEEP");
+  if (cases == nullptr) return;
+  for (const std::string& each : split(cases, ';')) {
+    add(("sweep " + each).c_str(), [words = split(each, ':')](benchmark::State& state) {
+      const auto size = [&](std::size_t n) { return std::stoul(words.at(n)); };
+      train(state, sequential({size(1), size(2)}, words.at(3).c_str()), size(0));
+    });
+  }
+}
+
 const bool registered = [] {
+  add_sweep();
   using State = benchmark::State;
   constexpr const char* mlp = "dense 300, sigmoid, dense 1, sigmoid";
   add("genre_mlp", [](State& s) { train(s, sequential({768}, mlp), 32); });

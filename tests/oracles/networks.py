@@ -57,7 +57,9 @@ def recur(module: Any, options: dict[str, Any], x: Tensor, lengths: Tensor) -> T
     return turn(pad_packed_sequence(y, True, total_length=x.shape[1])[0])
 
 
-def apply(module: Any, options: dict[str, Any], x: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
+def apply(
+    module: Any, options: dict[str, Any], x: Tensor, lengths: Tensor
+) -> tuple[Tensor, Tensor]:
     if isinstance(module, nn.RNNBase):
         return recur(module, options, x, lengths), lengths
     if isinstance(module, Attention):
@@ -71,6 +73,7 @@ def apply(module: Any, options: dict[str, Any], x: Tensor, lengths: Tensor) -> t
     if isinstance(module, (nn.AdaptiveAvgPool1d, nn.AdaptiveMaxPool1d)):
         return torch.stack([module(s[:n].T)[:, 0] for s, n in zip(x, lengths)]), lengths
     if isinstance(module, (nn.Conv1d, nn.MaxPool1d, nn.AvgPool1d)):
+
         def slide(s: Tensor) -> Tensor:
             return module(functional.pad(s.T, (options.get("lead", 0), 0))).T
 
@@ -84,30 +87,103 @@ def cases() -> dict[str, tuple[str, str, str, list[Any]]]:
     c, first = CHANNELS, {"batch_first": True}
     both = {"bidirectional": True, **first}
     return {
-        "mlp": ("dense 19, sigmoid, dense 7, tanh, dense 3, sigmoid", "mse", "sgd",
-                [nn.Linear(c, 19), nn.Sigmoid(), nn.Linear(19, 7), nn.Tanh(), nn.Linear(7, 3), nn.Sigmoid()]),
+        "mlp": (
+            "dense 19, sigmoid, dense 7, tanh, dense 3, sigmoid",
+            "mse",
+            "sgd",
+            [
+                nn.Linear(c, 19),
+                nn.Sigmoid(),
+                nn.Linear(19, 7),
+                nn.Tanh(),
+                nn.Linear(7, 3),
+                nn.Sigmoid(),
+            ],
+        ),
         # SGD: a bias before batch norm has no gradient but rounding, which Adam would magnify.
-        "normed": ("dense 18, relu, batchnorm 0.001 0.2, dense 5, gelu, layernorm, dense 3", "classes", "sgd",
-                   [nn.Linear(c, 18), nn.ReLU(), nn.BatchNorm1d(18, 0.001, 0.2), nn.Linear(18, 5), nn.GELU(), nn.LayerNorm(5), nn.Linear(5, 3)]),
+        "normed": (
+            "dense 18, relu, batchnorm 0.001 0.2, dense 5, gelu, layernorm, dense 3",
+            "classes",
+            "sgd",
+            [
+                nn.Linear(c, 18),
+                nn.ReLU(),
+                nn.BatchNorm1d(18, 0.001, 0.2),
+                nn.Linear(18, 5),
+                nn.GELU(),
+                nn.LayerNorm(5),
+                nn.Linear(5, 3),
+            ],
+        ),
         "softmax": ("dense 4, softmax", "mse", "adamw", [nn.Linear(c, 4), nn.Softmax(-1)]),
-        "elman": ("elman 5, elman 4 reverse, dense 2", "binary", "clipped",
-                  [nn.RNN(c, 5, **first), (nn.RNN(5, 4, **first), {"reverse": True}), nn.Linear(4, 2)]),
-        "lstm": ("lstm 5 both, batchnorm, lstm 3 both last, dense 4", "classes", "sgd",
-                 [nn.LSTM(c, 5, **both), nn.BatchNorm1d(10), (nn.LSTM(10, 3, **both), {"last": True}), nn.Linear(6, 4)]),
-        "gru": ("gru 17, gru 3 reverse last, dense 2", "mse", "adam",
-                [nn.GRU(c, 17, **first), (nn.GRU(17, 3, **first), {"reverse": True, "last": True}), nn.Linear(3, 2)]),
-        "truncated": ("lstm 4 truncate=3, gru 5 truncate=4", "classes", "sgd",
-                      [(nn.LSTM(c, 4, **first), {"truncate": 3}), (nn.GRU(4, 5, **first), {"truncate": 4})]),
-        "conv": ("conv 7 3 dilation=2, maxpool 2, conv 4 2 valid, globalavg, dense 3", "classes", "adam",
-                 [nn.Conv1d(c, 7, 3, padding="same", dilation=2), nn.MaxPool1d(2), nn.Conv1d(7, 4, 2), nn.AdaptiveAvgPool1d(1), nn.Linear(4, 3)]),
-        "causal": ("conv 5 4, conv 3 3 causal stride=2 dilation=2, avgpool 2 1, globalmax", "binary", "sgd",
-                   [nn.Conv1d(c, 5, 4, padding="same"), (nn.Conv1d(5, 3, 3, 2, dilation=2), {"lead": 4}), nn.AvgPool1d(2, 1), nn.AdaptiveMaxPool1d(1)]),
-        "symbols": (f"embedding {SYMBOLS} 10, attention 2 4, dense 5", "classes", "clipped",
-                    [nn.Embedding(SYMBOLS, 10), Attention(10, 2, 4), nn.Linear(10, 5)]),
+        "elman": (
+            "elman 5, elman 4 reverse, dense 2",
+            "binary",
+            "clipped",
+            [nn.RNN(c, 5, **first), (nn.RNN(5, 4, **first), {"reverse": True}), nn.Linear(4, 2)],
+        ),
+        "lstm": (
+            "lstm 5 both, batchnorm, lstm 3 both last, dense 4",
+            "classes",
+            "sgd",
+            [
+                nn.LSTM(c, 5, **both),
+                nn.BatchNorm1d(10),
+                (nn.LSTM(10, 3, **both), {"last": True}),
+                nn.Linear(6, 4),
+            ],
+        ),
+        "gru": (
+            "gru 17, gru 3 reverse last, dense 2",
+            "mse",
+            "adam",
+            [
+                nn.GRU(c, 17, **first),
+                (nn.GRU(17, 3, **first), {"reverse": True, "last": True}),
+                nn.Linear(3, 2),
+            ],
+        ),
+        "truncated": (
+            "lstm 4 truncate=3, gru 5 truncate=4",
+            "classes",
+            "sgd",
+            [(nn.LSTM(c, 4, **first), {"truncate": 3}), (nn.GRU(4, 5, **first), {"truncate": 4})],
+        ),
+        "conv": (
+            "conv 7 3 dilation=2, maxpool 2, conv 4 2 valid, globalavg, dense 3",
+            "classes",
+            "adam",
+            [
+                nn.Conv1d(c, 7, 3, padding="same", dilation=2),
+                nn.MaxPool1d(2),
+                nn.Conv1d(7, 4, 2),
+                nn.AdaptiveAvgPool1d(1),
+                nn.Linear(4, 3),
+            ],
+        ),
+        "causal": (
+            "conv 5 4, conv 3 3 causal stride=2 dilation=2, avgpool 2 1, globalmax",
+            "binary",
+            "sgd",
+            [
+                nn.Conv1d(c, 5, 4, padding="same"),
+                (nn.Conv1d(5, 3, 3, 2, dilation=2), {"lead": 4}),
+                nn.AvgPool1d(2, 1),
+                nn.AdaptiveMaxPool1d(1),
+            ],
+        ),
+        "symbols": (
+            f"embedding {SYMBOLS} 10, attention 2 4, dense 5",
+            "classes",
+            "clipped",
+            [nn.Embedding(SYMBOLS, 10), Attention(10, 2, 4), nn.Linear(10, 5)],
+        ),
     }
 
 
-def run_case(name: str, loss_name: str, optimizer_name: str, entries: list[Any]) -> dict[str, Tensor]:
+def run_case(
+    name: str, loss_name: str, optimizer_name: str, entries: list[Any]
+) -> dict[str, Tensor]:
     steps = [entry if isinstance(entry, tuple) else (entry, {}) for entry in entries]
     model = nn.Sequential(*(module for module, _ in steps))
     for parameter in model.parameters():
@@ -124,16 +200,28 @@ def run_case(name: str, loss_name: str, optimizer_name: str, entries: list[Any])
         return y[mask_of(y, lengths)] if y.dim() == 3 else y
 
     def weights(prefix: str) -> dict[str, Tensor]:
-        return {f"{prefix}.{key}": value.clone() for key, value in model.state_dict().items() if "num_batches" not in key}
+        return {
+            f"{prefix}.{key}": value.clone()
+            for key, value in model.state_dict().items()
+            if "num_batches" not in key
+        }
 
     model.eval()
     y = forward().detach()
     target = torch.randint(y.shape[1], (len(y),)) if loss_name == "classes" else torch.rand(y.shape)
     arrays = {"x": x, "y": y, "target": target.float(), **weights("before")}
-    criterion: Any = {"mse": functional.mse_loss, "classes": functional.cross_entropy, "binary": functional.binary_cross_entropy_with_logits}[loss_name]
-    optimizer = (torch.optim.Adam(model.parameters(), 0.01) if optimizer_name == "adam"
-                 else torch.optim.AdamW(model.parameters(), 0.01, weight_decay=0.1) if optimizer_name == "adamw"
-                 else torch.optim.SGD(model.parameters(), 0.02, 0.9, weight_decay=0.01))
+    criterion: Any = {
+        "mse": functional.mse_loss,
+        "classes": functional.cross_entropy,
+        "binary": functional.binary_cross_entropy_with_logits,
+    }[loss_name]
+    optimizer = (
+        torch.optim.Adam(model.parameters(), 0.01)
+        if optimizer_name == "adam"
+        else torch.optim.AdamW(model.parameters(), 0.01, weight_decay=0.1)
+        if optimizer_name == "adamw"
+        else torch.optim.SGD(model.parameters(), 0.02, 0.9, weight_decay=0.01)
+    )
     model.train()
     for step in range(10):
         optimizer.zero_grad()
@@ -145,7 +233,9 @@ def run_case(name: str, loss_name: str, optimizer_name: str, entries: list[Any])
         if optimizer_name == "clipped":
             nn.utils.clip_grad_norm_(model.parameters(), 0.1)
         optimizer.step()
-    return {f"{name}.{key}": value.contiguous() for key, value in (arrays | weights("after")).items()}
+    return {
+        f"{name}.{key}": value.contiguous() for key, value in (arrays | weights("after")).items()
+    }
 
 
 def main() -> None:
@@ -153,7 +243,9 @@ def main() -> None:
     arrays, metadata = {}, {}
     for name, (layers, loss, optimizer, modules) in cases().items():
         arrays |= run_case(name, loss, optimizer, modules)
-        metadata[name] = json.dumps({"layers": layers, "loss": loss, "optimizer": optimizer, "lengths": LENGTHS})
+        metadata[name] = json.dumps(
+            {"layers": layers, "loss": loss, "optimizer": optimizer, "lengths": LENGTHS}
+        )
     save_file(arrays, Path(__file__).parents[1] / "fixtures/networks.safetensors", metadata)
 
 
