@@ -1,3 +1,4 @@
+#include <neuma/base/error.h>
 #include <neuma/base/isa.h>
 #include <neuma/nn/classic/blocks.h>
 #include <neuma/nn/classic/eigen.h>
@@ -64,6 +65,28 @@ Vector centre_columns(Tensor& x) {
   return means;
 }
 
+/// Stretches each row's offset from its family's mean. That adds `steadiness` times the offsets'
+/// second moments to F^T F, and leaves each class's sum as it was.
+void stretch_families(Tensor& x, std::size_t size, double steadiness) {
+  const double stretch = std::sqrt(1 + steadiness);
+  for (std::size_t first = 0; first < x.rows(); first += size) {
+    for (std::size_t j = 0; j < x.columns(); ++j) {
+      double mean = 0;
+      for (std::size_t i = first; i < first + size; ++i)
+        mean += x(i, j) / static_cast<double>(size);
+      for (std::size_t i = first; i < first + size; ++i)
+        x(i, j) = mean + stretch * (x(i, j) - mean);
+    }
+  }
+}
+
+void check_families(std::span<const int> labels, std::size_t size) {
+  bool whole = size > 0 && labels.size() % size == 0;
+  for (std::size_t i = 0; whole && i < labels.size(); ++i)
+    whole = labels[i] == labels[i - i % size];
+  if (!whole) fail("expected the rows in families of ", size, ", each with one label");
+}
+
 }  // namespace
 
 KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels,
@@ -72,6 +95,8 @@ KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels
   check_range("gamma", options.gamma, 0, 1e30);
   check_positive("the penalty", options.penalty);
   check_range("the number of centres", options.centres, 1, most_centres);
+  check_range("the steadiness", options.steadiness, 0, 1e6);
+  check_families(labels, options.family_size);
   const auto by_class = rows_by_class(labels, x.rows(), classes);
   const std::size_t n = std::min(options.centres, x.rows());
 
@@ -85,6 +110,7 @@ KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels
   // left.
   Tensor features = ridge.kernel(x);
   const Vector means = centre_columns(features);
+  stretch_families(features, options.family_size, options.steadiness);
   const Tensor among_centres = ridge.kernel(ridge.centres_);
   Vector system = second_moments(features);
   for (std::size_t i = 0; i < n * n; ++i) {

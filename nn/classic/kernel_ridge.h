@@ -15,8 +15,12 @@ namespace neuma::nn {
 struct KernelRidgeOptions {
   float gamma = 0;  // Zero: 1 / (2 x features), which suits standardised ones.
   float penalty = 0.5F;
-  std::size_t centres = 384;  // At most. The classes take turns to give one.
+  std::size_t centres = 768;  // At most. The classes take turns to give one.
   std::uint64_t seed = 1;
+  /// Rows may come in families of this size, one after another: a sample and its variations. The
+  /// spread of f within a family then costs `steadiness` times as much again.
+  std::size_t family_size = 1;
+  float steadiness = 3;
 };
 
 /// Scores are softmax(6 f), which makes them about as sure as they are right.

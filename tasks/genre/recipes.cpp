@@ -167,13 +167,15 @@ nn::Scaler group_scaler(const train::Dataset& training) {
 }
 
 class BestRecipe final : public AudioRecipe {
+  static constexpr std::size_t hearings = 4;  // Of each block, in training.
+
  public:
   std::string_view name() const override { return "genre"; }
   std::string_view summary() const override {
     return "our best for genre: kernel ridge on timbre, rhythm and tonality";
   }
   std::vector<Setting> settings() const override {
-    return {Setting::count("centres", 384, "the most training samples that the model keeps", 1,
+    return {Setting::count("centres", 768, "the most training samples that the model keeps", 1,
                            nn::KernelRidge::most_centres),
             Setting::real("penalty", 0.5, "larger makes the model smoother", 1e-6, 1e6)};
   }
@@ -206,7 +208,8 @@ class BestRecipe final : public AudioRecipe {
         {.gamma = 0.5F,
          .penalty = static_cast<float>(run.settings.real("penalty")),
          .centres = run.settings.count("centres"),
-         .seed = run.seed()}));
+         .seed = run.seed(),
+         .family_size = training.samples.back().augmented ? hearings : 1}));
     ridge->scaler = scaler;
     nn::ModelFile model;
     model.add("ridge", ridge);

@@ -152,8 +152,9 @@ Signals autocorrelation(const Signals& spectra, std::size_t length, std::size_t 
   for (std::size_t c = 0; c < spectra.rows(); ++c) {
     for (std::size_t lag = 0; lag < lags; ++lag) {
       const float ends = spectra(c, 0) + (lag % 2 == 0 ? 1 : -1) * spectra(c, last);
-      const float overlap = std::max(1 - static_cast<float>(lag) / length, 0.25F);
-      result(c, lag) = (sums(c, 2 * lag) - ends) / (2 * last * overlap);
+      const float overlap = 1 - static_cast<float>(lag) / length;
+      result(c, lag) =
+          overlap >= 0.25F ? (sums(c, 2 * lag) - ends) / (2 * last * overlap) : result(c, lag / 2);
     }
   }
   return result;

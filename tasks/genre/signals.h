@@ -48,7 +48,8 @@ Signals standardized(Signals x);
 /// |X[k]|^2 / length of each channel padded to `fft_size`, as [channels, fft_size / 2 + 1].
 Signals power_spectra(const Signals& x, std::size_t fft_size);
 /// The mean of x[t] x[t + lag] for the first `lags` lags, from the power spectra of signals of
-/// `length` steps. Lags that leave under a quarter of the signal to compare fade to zero.
+/// `length` steps. A lag that leaves under a quarter of the signal to compare takes the value of
+/// half that lag, as two bars are much like one.
 Signals autocorrelation(const Signals& spectra, std::size_t length, std::size_t lags);
 
 }  // namespace neuma::genre

@@ -1,4 +1,5 @@
 #include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/mel.h>
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/bytes.h>
 #include <neuma/base/files.h>
@@ -195,6 +196,19 @@ TEST_CASE("what is written reads back, and mixes down to the mean") {
   CHECK(std::abs(summary.rms - std::sqrt(0.5)) < 1e-4);
   CHECK(summarize(folder.write("cut.wav", read_file(path, 100).substr(0, 49))).repairs ==
         std::vector{"cut off after 5 of 8 bytes of samples"s});
+}
+
+TEST_CASE("a file too long to hold gives the same MFCCs from two readings") {
+  const test::TemporaryFolder folder;
+  Signal x = test::random_floats(70000, 1);
+  for (std::size_t i = 0; i < 60000; ++i) x[i] *= 1e-4F;  // Under the floor that the end sets.
+  write_wav(folder / "a.wav", x, {22050, 1, WavEncoding::float32});
+  const MelOptions options = {.fft_size = 64, .hop = 1, .bands = 64};
+  Signal streamed;
+  stream_mfcc(folder / "a.wav", options, 2, [&](std::span<const float> rows) {
+    streamed.insert(streamed.end(), rows.begin(), rows.end());
+  });
+  CHECK((streamed == mfcc(mel_spectrogram(x, options), 64, 2)));
 }
 
 }  // namespace

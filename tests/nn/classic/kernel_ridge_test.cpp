@@ -47,5 +47,21 @@ TEST_CASE("kernel ridge learns rings from few centres, the same on any threads a
                      [&] { CHECK(test::largest_difference(fit().predict(unseen), scores) == 0); });
 }
 
+TEST_CASE("steadiness draws together the scores within a family") {
+  const Tensor x({4, 1}, {0, 0.8F, 2, 1.2F});
+  const int labels[] = {0, 0, 1, 1};
+  const auto spread = [&](float steadiness) {
+    const Tensor scores =
+        KernelRidge::classifier(x, labels, 2,
+                                {.gamma = 1, .family_size = 2, .steadiness = steadiness})
+            .predict(x);
+    CHECK(scores(1, 0) > 0.5);
+    return std::abs(scores(0, 0) - scores(1, 0));
+  };
+  CHECK(spread(100) < spread(0) / 3);
+  CHECK(test::fails_with("families of 4",
+                         [&] { KernelRidge::classifier(x, labels, 2, {.family_size = 4}); }));
+}
+
 }  // namespace
 }  // namespace neuma::nn

@@ -1,0 +1,27 @@
+"""The `genre` recipe over the folds: accuracy, changes of speed, and unfamiliar music."""
+
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+DATA = Path(os.environ["DATA"])
+
+with tempfile.TemporaryDirectory() as folder:
+    program = f"{folder}/genre_folds"
+    compiler = shlex.split(os.environ.get("CXX", "c++"))
+    sources = [".ci/checks/genre_folds.cpp", "build/libneuma.a", "-fopenmp"]
+    subprocess.check_call([*compiler, "-std=c++20", "-Ibuild/include", *sources, "-o", program])
+    for name, classes, least, others in [
+        ("ishkur", "house,jungle", 0.965, [DATA / "emotify/classical"]),
+        ("ishkur", "ambient,house,jungle,techno,trance", 0.70, []),
+        ("emotify", "classical,electronic,pop,rock", 0.73, []),
+    ]:
+        figures = json.loads(subprocess.check_output([program, DATA / name, classes, *others]))
+        print(f"{classes}:", ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
+        assert figures["accuracy"] >= least
+        assert figures["accuracy"] - min(figures["slower"], figures["faster"]) < 0.03
+        assert figures["flagged"] <= 0.1
+        assert not others or figures["others_flagged"] >= 0.8
