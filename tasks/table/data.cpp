@@ -84,8 +84,6 @@ Json choose_features(const Sheet& sheet, const Targets& targets, const Run& run)
 
 bool has_classes(const Targets& targets, const train::Dataset& data, const Run& run) {
   const std::string task = run.settings.text("task");
-  if (task == "classify" && targets.names().size() > 1)
-    fail("--task classify takes one target column");
   if (task != "auto") return task == "classify";
   const bool classes = targets.look_like_classes(
       run.settings.list("classes").empty() ? outputs_of_layers(data.shape, run.settings) : 2);

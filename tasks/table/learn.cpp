@@ -47,14 +47,18 @@ std::size_t outputs_of(const nn::Graph& graph) {
   return graph.shape(graph.value_count() - 1).back();
 }
 
+/// About 30,000 steps, within 10 to 300 passes; but a tiny table needs more passes for 3,000 steps.
+std::size_t usual_epochs(std::size_t rows, std::size_t batch) {
+  const std::size_t steps = (rows + batch - 1) / batch;
+  return std::max(std::clamp<std::size_t>(30000 / steps, 10, 300), 3000 / steps);
+}
+
 train::FitOptions fit_options(const train::Dataset& data, const Run& run) {
-  constexpr std::size_t enough_steps = 30000, least_rows_to_validate = 200;
+  constexpr std::size_t least_rows_to_validate = 200;
   const Settings& settings = run.settings;
   const std::size_t batch = settings.count("batch"), epochs = settings.count("epochs");
   return {.optimizer = nn::AdamW(settings.real("rate")),
-          .epochs = epochs > 0
-                        ? epochs
-                        : std::clamp<std::size_t>(enough_steps * batch / data.size(), 10, 300),
+          .epochs = epochs > 0 ? epochs : usual_epochs(data.size(), batch),
           .batch = batch,
           .seed = run.seed(),
           .schedule = {.kind = train::Schedule::Kind::cosine},

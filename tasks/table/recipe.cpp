@@ -22,7 +22,8 @@ class TableRecipe final : public Recipe {
   std::vector<Setting> settings() const override {
     std::vector<Setting> all = {
         Setting::text("target", "COLUMN",
-                      "the column to predict (default: label); A,B for several numbers"),
+                      "the column to predict (default: label); A,B for several numbers. For an "
+                      "array of targets, use --labels Y.npy"),
         Setting::choice("task", "auto|classify|regress",
                         "whether the target is a class or a number"),
         Setting::text("columns", "A,B", "use only these columns as inputs"),

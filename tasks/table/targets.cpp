@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/files.h>
 #include <neuma/tasks/file_table.h>
 #include <neuma/tasks/table/targets.h>
 
@@ -7,6 +8,21 @@
 #include <map>
 
 namespace neuma::table {
+namespace {
+
+/// The place of the 1, if the row is zero elsewhere.
+std::optional<std::size_t> hot_column(const Sheet& sheet, std::size_t row) {
+  std::optional<std::size_t> hot;
+  for (std::size_t column = 0; column < sheet.columns().size(); ++column) {
+    const float value = sheet.number(row, column);
+    if (value == 0) continue;
+    if (value != 1 || hot) return std::nullopt;
+    hot = column;
+  }
+  return hot;
+}
+
+}  // namespace
 
 std::string fitting_name(std::string name, FunctionRef<bool(std::string_view)> fits) {
   std::replace(name.begin(), name.end(), '\\', '/');
@@ -24,6 +40,9 @@ bool label_before(const std::string& a, const std::string& b) {
 
 Targets::Targets(const Sheet& samples, const std::string& labels, std::vector<std::string> names)
     : samples_(samples), row_in_sheet_(samples.rows()) {
+  if (!names.empty() && file_ending(names[0]) == ".npy") {
+    fail("--target names a column; for an array of targets, give --labels ", names[0]);
+  }
   if (!labels.empty()) other_.emplace(labels);
   if (other_ && other_->is_array()) names = other_->columns();
   if (sheet().steps() > 1 || (names.empty() && sheet().is_array())) {
@@ -46,6 +65,9 @@ Targets::Targets(const Sheet& samples, const std::string& labels, std::vector<st
   }
   for (std::size_t row = 0; row < samples.rows(); ++row) row_in_sheet_[row] = row;
   rows_ = row_in_sheet_;
+  one_hot_ = other_ && other_->is_array() && columns_.size() > 1 &&
+             std::all_of(rows_.begin(), rows_.end(),
+                         [&](std::size_t row) { return hot_column(*other_, row).has_value(); });
 }
 
 void Targets::match_by_file() {
@@ -89,7 +111,7 @@ bool Targets::holds(std::size_t column) const {
 
 bool Targets::look_like_classes(std::size_t outputs) const {
   constexpr std::size_t most_numbered_classes = 20;
-  if (columns_.size() > 1) return false;
+  if (columns_.size() > 1) return one_hot_;
   std::size_t numbers = 0;
   std::optional<std::size_t> odd_row;
   bool whole = true;
@@ -113,6 +135,8 @@ bool Targets::look_like_classes(std::size_t outputs) const {
 }
 
 std::string Targets::label(std::size_t row) const {
+  if (one_hot_) return cat(*hot_column(*other_, row));
+  if (columns_.size() > 1) fail("classes need one target column, or a one-hot array");
   const std::size_t at = row_in_sheet_[row];
   const std::optional<double> value = sheet().try_number(at, columns_[0]);
   if (value && std::abs(*value) < 1e15) return cat(*value + 0.0);

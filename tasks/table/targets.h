@@ -44,6 +44,7 @@ class Targets {
   std::optional<Sheet> other_;
   std::vector<std::size_t> columns_, rows_;
   std::vector<std::size_t> row_in_sheet_;  // For each sample.
+  bool one_hot_ = false;
 };
 
 /// The order of `Targets::labels`.

@@ -93,6 +93,12 @@ TEST_CASE_FIXTURE(Fixture, "arrays, with their labels in another") {
   const Json first =
       test::run_command({"predict", model, folder / "x.npy", "--json"}).lines().at(0);
   CHECK(first["label"].string() == cat(labels[0]));
+  std::vector<float> one_hot;
+  for (const float label : labels)
+    one_hot.insert(one_hot.end(), {1.0F * (label == 2), 1.0F * (label != 2)});
+  write_npy(folder / "hot.npy", std::vector<std::size_t>{rows, 2}, one_hot);
+  CHECK(figure("accuracy", folder / "x.npy",
+               {"--labels", folder / "hot.npy", "--learner", "lda"}) == 1);
   CHECK(train(folder / "x.npy").says("--labels Y.npy"));
 }
 
