@@ -5,6 +5,7 @@
 #include <neuma/tasks/corpus/roll_features.h>
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/tasks/melody/recipes.h>
+#include <neuma/tasks/pianist/recipe.h>
 #include <neuma/tasks/table/recipe.h>
 
 namespace neuma {
@@ -21,6 +22,7 @@ const std::vector<const Recipe*>& all_recipes() {
       &melody::best_recipe(),
       &composer::svm_recipe(),
       &composer::forest_recipe(),
+      &pianist::recipe(),
 
       // From a table.
       &table::recipe(),
@@ -38,6 +40,7 @@ const std::vector<const FeatureKind*>& all_feature_kinds() {
 
       // Of MIDI.
       &corpus::roll_features(),
+      &pianist::event_features(),
       &melody::channel_features(),
       &composer::feature_kind(),
   };

@@ -1,0 +1,29 @@
+// Draws the events that follow a prompt.
+#pragma once
+
+#include <neuma/tasks/pianist/player.h>
+#include <neuma/train/monitor.h>
+
+namespace neuma::pianist {
+
+struct Sampling {
+  double temperature = 1;  // Divides the logits.
+  double top_p = 0.98;     // Draws among the likeliest events that have this share between them.
+  std::uint64_t seed = 1;
+};
+
+// Whatever the network says, the music obeys these, in ticks.
+inline constexpr int longest_note = 800;
+inline constexpr int longest_pause = 250;    // Between two strikes.
+inline constexpr int longest_silence = 150;  // The same, while nothing sounds.
+
+/// Adds events to `events`, which has a note and ends by tick `from`. Nothing new happens before
+/// `from`, and the waits end at `to`.
+void improvise(const Pianist& pianist, std::vector<Event>& events, int from, int to,
+               const Sampling& sampling, train::Monitor& monitor);
+
+/// One event, with the odds e^(logit / temperature) after top-p, given a uniform number in [0, 1).
+/// A logit of minus infinity rules its event out.
+Event draw_event(std::span<const float> logits, const Sampling& sampling, double uniform);
+
+}  // namespace neuma::pianist

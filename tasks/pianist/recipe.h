@@ -1,0 +1,12 @@
+// Learns to play the piano from recorded performances.
+#pragma once
+
+#include <neuma/tasks/feature_kind.h>
+#include <neuma/tasks/recipe.h>
+
+namespace neuma::pianist {
+
+const Recipe& recipe();
+const FeatureKind& event_features();
+
+}  // namespace neuma::pianist

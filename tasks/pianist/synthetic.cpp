@@ -1,0 +1,41 @@
+#include <neuma/base/random.h>
+#include <neuma/tasks/pianist/synthetic.h>
+
+#include <algorithm>
+
+namespace neuma::pianist {
+
+midi::Score synthetic_performance(std::uint64_t seed, int bars) {
+  constexpr int scale[] = {0, 2, 4, 5, 7, 9, 11};
+  constexpr int roots[] = {0, 5, 3, 4, 0, 3, 1, 4};
+  constexpr int figure[] = {0, 4, 7, 9, 7, 4, 7, 4};  // In steps of the scale above the root.
+  Random random(seed);
+  const auto between = [&](int low, int high) {
+    return low + static_cast<int>(random.below(high - low + 1));
+  };
+  const int tonic = between(36, 47);
+  const int quaver = between(160, 320);
+  const int touch = between(45, 75);
+
+  midi::Score score{.tracks = {{.name = "Synthetic piano"}}};
+  const auto play = [&](int beat, int quavers, int degree, int velocity) {
+    const midi::Ticks start(beat * quaver + between(0, 12));
+    const auto pitch = static_cast<std::uint8_t>(tonic + 12 * (degree / 7) + scale[degree % 7]);
+    score.notes.push_back({start, start + midi::Ticks(quavers * quaver - 30), pitch,
+                           static_cast<std::uint8_t>(velocity + between(-4, 4))});
+  };
+  const auto pedal = [&](int tick, std::int16_t value) {
+    score.controls.push_back(
+        {.time = midi::Ticks(tick), .number = midi::Control::sustain, .value = value});
+  };
+  int tune = 18;
+  for (int beat = 0; beat < 8 * bars; ++beat) {
+    play(beat, 1, roots[beat / 8 % 8] + figure[beat % 8], touch);
+    if (beat % 2 == 0) play(beat, 2, tune = std::clamp(tune + between(-2, 2), 15, 25), touch + 20);
+    if (beat % 8 == 0) pedal(beat * quaver + 60, 127);
+    if (beat % 8 == 7) pedal((beat + 1) * quaver, 0);
+  }
+  return score;
+}
+
+}  // namespace neuma::pianist
