@@ -30,6 +30,7 @@ const Layers& built_in() {
                                 ProjectedEmbedding(0, 0, 0),
                                 Attention(0),
                                 Flatten(),
+                                Unflatten(0),
                                 Concatenate(),
                                 Scatter(0),
                                 Add()};

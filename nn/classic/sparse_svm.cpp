@@ -19,18 +19,6 @@
 namespace neuma::nn {
 namespace {
 
-constexpr std::size_t most_weights = std::size_t{1} << 30;
-
-void check_rows(std::span<const SparseRow> rows, std::size_t columns) {
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    for (const auto [column, value] : rows[i]) {
-      if (column < columns && std::isfinite(value)) continue;
-      fail("row ", i + 1, ": expected a finite value in a column below ", columns, ", found ",
-           value, " in column ", column);
-    }
-  }
-}
-
 struct Plane {
   std::vector<float> w;
   float bias = 0;
@@ -105,19 +93,6 @@ class DualSolver {
   std::vector<float> alpha_, squares_;
 };
 
-/// Rounds `w` to whole multiples, from -127 to 127, of the step that it returns.
-float quantise(std::span<const float> w, std::vector<std::int8_t>& multiples) {
-  float largest = 1e-30F;
-  for (const float value : w) largest = std::max(largest, std::abs(value));
-  if (!std::isfinite(largest)) fail("the SVM does not converge: scale the rows to length 1");
-  const float step = largest / 127;
-  multiples.resize(w.size());
-  for (std::size_t i = 0; i < w.size(); ++i) {
-    multiples[i] = static_cast<std::int8_t>(w[i] / step + std::copysign(0.5F, w[i]));
-  }
-  return step;
-}
-
 }  // namespace
 
 SparseSvm SparseSvm::classifier(std::span<const SparseRow> rows, std::size_t columns,
@@ -125,10 +100,7 @@ SparseSvm SparseSvm::classifier(std::span<const SparseRow> rows, std::size_t col
                                 const SparseSvmOptions& options) {
   const auto groups = rows_by_class(labels, rows.size(), classes);
   const std::size_t pairs = pairs_among(classes);
-  check_range("the number of columns", columns, 1, most_columns);
-  if (pairs * columns > most_weights) {
-    fail(classes, " classes of ", columns, " columns need over ", most_weights, " weights");
-  }
+  check_weight_count(classes, pairs, columns);
   check_positive("the cost", options.cost);
   check_positive("the tolerance", options.tolerance);
   check_rows(rows, columns);
@@ -205,23 +177,10 @@ Tensor SparseSvm::predict(std::span<const SparseRow> rows) const {
   return couple(decisions(rows), slopes_, classes_);
 }
 
-Tensor SparseSvm::compute(const Tensor& x) const {
-  std::vector<SparseRow> rows(x.rows());
-  for (std::size_t i = 0; i < x.rows(); ++i) {
-    for (std::uint32_t column = 0; column < columns_; ++column) {
-      if (x(i, column) != 0) rows[i].push_back({column, x(i, column)});
-    }
-  }
-  return predict(rows);
-}
+Tensor SparseSvm::compute(const Tensor& x) const { return predict(sparse_rows(x)); }
 
-/// A row of length about 1 in a few hundred columns: a dense one would saturate every probability.
 Tensor SparseSvm::self_test() const {
-  Random random(1);
-  SparseRow row;
-  for (std::uint32_t column = 0; column < columns_; column += columns_ / 1024 + 1) {
-    row.push_back({column, static_cast<float>(random.uniform(-0.05, 0.05))});
-  }
+  const SparseRow row = probe_row(columns_);
   return predict({&row, 1});
 }
 
@@ -243,12 +202,7 @@ SparseSvm::SparseSvm(const Part& part)
   check_range("the number of classes", classes_, 2, most_classes);
   const std::size_t pairs = pairs_among(classes_);
   used_ = part.arrays.integers("used", {(columns_ + 31) / 32});
-  const Shape shape = {index_columns(), pairs};
-  const Array* weights = part.arrays.find("weights");
-  if (weights == nullptr || weights->type != "I8" || weights->bytes.size() != shape.elements()) {
-    fail("tensor weights: expected I8 of the shape ", shape.text());
-  }
-  weights_.assign(weights->bytes.begin(), weights->bytes.end());
+  weights_ = quantised_weights(part.arrays, {index_columns(), pairs});
   steps_ = vector_in(part, "steps", pairs);
   biases_ = vector_in(part, "biases", pairs);
   slopes_ = vector_in(part, "slopes", pairs);

@@ -2,16 +2,10 @@
 // each pair of classes. Time and memory follow the number of values that are not zero.
 #pragma once
 
+#include <neuma/nn/classic/sparse.h>
 #include <neuma/nn/predictor.h>
 
 namespace neuma::nn {
-
-/// One value of a sparse row. A row names each column at most once, and is quickest in order.
-struct SparseValue {
-  std::uint32_t column;
-  float value;
-};
-using SparseRow = std::vector<SparseValue>;
 
 struct SparseSvmOptions {
   float cost = 1;                    // C

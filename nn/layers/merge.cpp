@@ -79,4 +79,20 @@ void Flatten::backward(const Pass& pass, Backward& gradients) const {
   flatten_steps(pass.input(), gradients.input().data, gradients.output.data);
 }
 
+Shape Unflatten::build(std::span<const Shape> inputs,
+                       std::vector<Parameter>& /*parameters*/) const {
+  const Shape& shape = one_sequence(inputs);
+  check_size("steps", steps_);
+  if (shape.back() % steps_ != 0)
+    fail("expected channels that divide into ", steps_, " steps, found ", shape.text());
+  return {shape[0] == any_length ? any_length : output_time(shape[0]), shape.back() / steps_};
+}
+
+// In memory, it moves no more than `Flatten` does.
+void Unflatten::forward(const Pass& pass) const { flatten_forward(pass); }
+
+void Unflatten::backward(const Pass& pass, Backward& gradients) const {
+  flatten_steps(pass.input(), gradients.input().data, gradients.output.data);
+}
+
 }  // namespace neuma::nn

@@ -37,4 +37,22 @@ class Flatten : public Layer {
   void backward(const Pass& pass, Backward& gradients) const override;
 };
 
+/// Cuts each step into several: [time, channels] to [time x steps, channels / steps].
+class Unflatten : public Layer {
+ public:
+  explicit Unflatten(std::size_t steps) : steps_(steps) {}
+
+  std::string_view kind() const override { return "unflatten"; }
+  void fields(Fields& fields) override { fields.count("steps", steps_); }
+  std::size_t output_time(std::size_t time) const override { return time * steps_; }
+  bool is_causal() const override { return false; }
+  bool backward_reads_output() const override { return false; }
+  Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
+  void forward(const Pass& pass) const override;
+  void backward(const Pass& pass, Backward& gradients) const override;
+
+ private:
+  std::size_t steps_;
+};
+
 }  // namespace neuma::nn

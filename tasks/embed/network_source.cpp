@@ -35,7 +35,7 @@ constexpr LayerCall layer_calls[] = {
     {" globalavg ", "global_pool_forward(pass, Pooling::average)"},
     {" embedding ", "embedding_forward(pass, $symbols)"},
     {" projected_embedding ", "projected_embedding_forward(pass, $symbols, $width)"},
-    {" flatten ", "flatten_forward(pass)"},
+    {" flatten unflatten ", "flatten_forward(pass)"},
     {" concatenate ", "concatenate_forward(pass)"},
     {" add ", "add_forward(pass)"}};
 

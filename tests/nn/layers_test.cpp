@@ -66,6 +66,7 @@ TEST_CASE("each layer's gradients agree with numeric ones") {
                            "attention 2 4",
                            "attention 3",
                            "flatten",
+                           "unflatten 3",
                            "dropout 0.2, relu, dropout 0.2, tanh, batchnorm, gelu"}) {
     INFO(std::string(text));
     CHECK(gradient_error(Model({9, 4}, parse_layers(cat("dense 6, ", text))), {&input, 1}) < 0.01);

@@ -1,0 +1,51 @@
+// Ridge classification of rows that are mostly zeros: f_c(x) = w_c . x + b_c for each class c,
+// where w_c and b_c minimise
+//
+//     sum over rows i of u_i (f_c(x_i) - [i is of class c])^2  +  penalty (|w_c|^2 + b_c^2).
+//
+// Every row counts, where an SVM listens only to those near its margin. Time and size grow with the
+// number of classes, not of their pairs.
+#pragma once
+
+#include <neuma/nn/classic/sparse.h>
+#include <neuma/nn/predictor.h>
+
+namespace neuma::nn {
+
+struct SparseRidgeOptions {
+  float penalty = 0.1F;
+  std::vector<float> row_weights;  // The u_i. Empty: ones.
+  float tolerance = 0.01F;         // For the root mean square of the dual gradient.
+  float sharpness = 8;             // Scores are softmax(sharpness f).
+  std::uint64_t seed = 1;
+};
+
+/// Weights are rounded to 8 bits as training ends.
+class SparseRidge : public Predictor {
+ public:
+  /// Rows are best scaled to a length of about 1.
+  static SparseRidge classifier(std::span<const SparseRow> rows, std::size_t columns,
+                                std::span<const int> labels, std::size_t classes,
+                                const SparseRidgeOptions& options = {});
+  explicit SparseRidge(const Part& part);
+
+  using Predictor::predict;
+  /// [rows, classes]. The scaler plays no part.
+  Tensor predict(std::span<const SparseRow> rows) const;
+  /// sharpness f(x), as [rows, classes].
+  Tensor decisions(std::span<const SparseRow> rows) const;
+
+  Shape input_shape() const override { return {columns_}; }
+  Part to_part() const override;
+  Tensor self_test() const override;
+
+ private:
+  SparseRidge() = default;
+  Tensor compute(const Tensor& x) const override;
+
+  std::size_t columns_ = 0;
+  std::vector<std::int8_t> weights_;  // [columns, classes], in units of each class's step.
+  std::vector<float> steps_, biases_;
+};
+
+}  // namespace neuma::nn
