@@ -20,7 +20,10 @@ const std::vector<const Recipe*>& all_recipes() {
       // From MIDI.
       &melody::lda_recipe(),
       &melody::best_recipe(),
+      &composer::best_recipe(),
       &composer::svm_recipe(),
+      &composer::lstm_recipe(),
+      &composer::cnn_recipe(),
       &composer::forest_recipe(),
       &pianist::recipe(),
 

@@ -3,6 +3,7 @@
 #include <neuma/nn/classic/svm.h>
 #include <neuma/nn/classic/trees.h>
 #include <neuma/tasks/composer/features.h>
+#include <neuma/tasks/composer/networks.h>
 #include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/composer/recipes.h>
 #include <neuma/train/prepare.h>
@@ -24,13 +25,6 @@ class PaperRecipe : public PieceRecipe {
     const Features row = features_of(score);
     return {row.begin(), row.end()};
   }
-
- protected:
-  std::vector<Setting> common_settings_and(std::initializer_list<Setting> own) const {
-    std::vector<Setting> all = PieceRecipe::settings();
-    all.insert(all.end(), own);
-    return all;
-  }
 };
 
 class SvmRecipe : public PaperRecipe {
@@ -40,7 +34,7 @@ class SvmRecipe : public PaperRecipe {
     return "the paper's RBF support vector machine, on 26 statistics of a MIDI file";
   }
   std::vector<Setting> settings() const override {
-    return common_settings_and({Setting::real(
+    return settings_with({Setting::real(
         "cost", 1, "the price of a file on the wrong side of the margin", 1e-6, 1e6)});
   }
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
@@ -63,7 +57,7 @@ class ForestRecipe : public PaperRecipe {
     return "the random forest with which the paper ranks its 26 statistics";
   }
   std::vector<Setting> settings() const override {
-    return common_settings_and({Setting::count("trees", 100, "the number of trees", 1, 10'000)});
+    return settings_with({Setting::count("trees", 100, "the number of trees", 1, 10'000)});
   }
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     nn::ModelFile model;
@@ -74,7 +68,81 @@ class ForestRecipe : public PaperRecipe {
   }
 };
 
+class NetworkRecipe : public PaperRecipe {
+ public:
+  nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
+    nn::Model model(training.shape, layers(training.labels.size()), run.seed());
+    const Course course = {run.settings.real("rate"), run.settings.count("epochs"),
+                           run.settings.count("patience")};
+    train::fit(model, training, fit_options(course, *run.monitor, run.seed()));
+    return model;
+  }
+
+ protected:
+  virtual nn::Layers layers(std::size_t classes) const = 0;
+
+  static std::vector<Setting> settings_of(const Course& course) {
+    return settings_with(
+        {Setting::real("rate", course.rate, "the first learning rate", 1e-9, 1),
+         Setting::count("epochs", course.epochs, "the most passes through the data"),
+         Setting::count("patience", course.patience,
+                        "stop after so many epochs without a lower validation loss")});
+  }
+};
+
+/// A sequence is one piece, cut into equal spans of time.
+class LstmRecipe : public NetworkRecipe {
+ public:
+  static constexpr std::size_t most_steps = 256;
+
+  std::string_view name() const override { return "composer-lstm"; }
+  std::string_view summary() const override {
+    return "the paper's two LSTM layers, on the 26 statistics of each fifth of a MIDI file";
+  }
+  std::vector<Setting> settings() const override {
+    std::vector<Setting> all = settings_of(lstm_course);
+    all.push_back(Setting::count("steps", 5, "the sequence length: spans to cut a piece into", 1,
+                                 most_steps));
+    return all;
+  }
+  Json features(const Settings& settings) const override {
+    return Json::object({{"recipe", name()}, {"steps", settings.count("steps")}});
+  }
+  nn::Shape shape(const Json& features) const override {
+    return {features["steps"].count(most_steps), feature_count};
+  }
+  std::vector<float> describe_piece(const midi::Score& score, const Json& features) const override {
+    return features_over_time(score, shape(features)[0]);
+  }
+
+ private:
+  nn::Layers layers(std::size_t classes) const override { return lstm_layers(classes); }
+};
+
+class CnnRecipe : public NetworkRecipe {
+ public:
+  std::string_view name() const override { return "composer-cnn"; }
+  std::string_view summary() const override {
+    return "the paper's six convolution layers, on 26 statistics of a MIDI file";
+  }
+  std::vector<Setting> settings() const override { return settings_of(cnn_course); }
+  nn::Shape shape(const Json& /*features*/) const override { return {1, feature_count}; }
+
+ private:
+  nn::Layers layers(std::size_t classes) const override { return cnn_layers(classes); }
+};
+
 }  // namespace
+
+const Recipe& lstm_recipe() {
+  static const LstmRecipe recipe;
+  return recipe;
+}
+
+const Recipe& cnn_recipe() {
+  static const CnnRecipe recipe;
+  return recipe;
+}
 
 const Recipe& svm_recipe() {
   static const SvmRecipe recipe;

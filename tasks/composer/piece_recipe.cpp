@@ -16,6 +16,14 @@ std::vector<train::Clip> clips_of(const PieceRecipe& recipe, const midi::Score& 
   return {{recipe.describe_piece(score, features)}};
 }
 
+const char* treatment_of_copies(const Settings& settings) {
+  const bool folds_from_table =
+      settings.is_given("folds") && !parse_integer(settings.text("folds"));
+  if (folds_from_table || settings.is_given("test") || settings.real("test-share") == 0) return "";
+  return settings.text("split") == "random" ? "; --split random does not keep them together"
+                                            : "; each stays on its piece's side of the split";
+}
+
 /// `fingerprints` has one for each source.
 void group_copies(train::Dataset& data, std::span<const midi::Fingerprint* const> fingerprints,
                   const Run& run) {
@@ -25,21 +33,19 @@ void group_copies(train::Dataset& data, std::span<const midi::Fingerprint* const
     data.join(source, copies.near[source]);
     if (copies.near[source] != source) ++(copies.exact[source] != source ? exact : near);
   }
-  const char* treatment = "; each stays on one side of the split with its piece";
-  if (run.settings.text("split") == "random") treatment = "; --split random does not group them";
-  if (exact + near == 0 || run.settings.is_given("test") ||
-      (run.settings.is_given("folds") && !parse_integer(run.settings.text("folds"))))
-    treatment = "";
+  if (exact + near == 0) return;
   run.monitor->note(cat("copies among ", counted(fingerprints.size(), "file"), ": ", exact,
-                        " exact and ", near, " near", treatment));
+                        " exact and ", near, " near", treatment_of_copies(run.settings)));
 }
 
 }  // namespace
 
-std::vector<Setting> PieceRecipe::settings() const {
+std::vector<Setting> PieceRecipe::settings_with(std::initializer_list<Setting> own) {
   // A composer's sub-folders are often whole genres, such as "Sonatas", and too large to hold out.
-  return {Setting::choice("group", "file|folder",
-                          "whether the files in a sub-folder of a label are a group")};
+  std::vector<Setting> all = {Setting::choice(
+      "group", "file|folder", "whether the files in a sub-folder of a label are a group")};
+  all.insert(all.end(), own);
+  return all;
 }
 
 std::span<const std::string_view> PieceRecipe::endings() const { return midi::file_endings; }

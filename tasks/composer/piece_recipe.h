@@ -9,7 +9,7 @@ namespace neuma::composer {
 /// piece are one group, which no split divides.
 class PieceRecipe : public Recipe {
  public:
-  std::vector<Setting> settings() const override;
+  std::vector<Setting> settings() const override { return settings_with({}); }
   std::span<const std::string_view> endings() const override;
   std::vector<train::Clip> read(const std::string& path, const Json& features,
                                 bool augment) const override;
@@ -18,6 +18,10 @@ class PieceRecipe : public Recipe {
   /// The sample for a score that has pitched notes.
   virtual std::vector<float> describe_piece(const midi::Score& score,
                                             const Json& features) const = 0;
+
+ protected:
+  /// A recipe's own settings, after those that all share.
+  static std::vector<Setting> settings_with(std::initializer_list<Setting> own);
 };
 
 }  // namespace neuma::composer

@@ -1,0 +1,38 @@
+// Who wrote this piece? Two small LSTM layers read it in five spans of time, 26 statistics each.
+// The layers stand in tasks/composer/networks.cpp.
+//
+//     examples/composer_lstm          makes synthetic pieces in four styles, and learns those
+//     examples/composer_lstm midi     learns your own: midi/Bach/*.mid, midi/Chopin/*.mid, ...
+#include <neuma/base/files.h>
+#include <neuma/tasks/composer/networks.h>
+#include <neuma/tasks/composer/recipes.h>
+#include <neuma/tasks/composer/synthetic.h>
+#include <neuma/train/report/progress.h>
+
+#include <iostream>
+
+using namespace neuma;
+
+int main(int argc, char** argv) try {
+  check_writable("composer_lstm.safetensors");
+  const std::string folder =
+      argc > 1 ? argv[1] : composer::write_synthetic_pieces("synthetic-pieces");
+  train::ProgressBar progress;
+
+  const train::Dataset pieces = composer::load(composer::lstm_recipe(), folder, progress);
+  const auto [training, test] = train::split(pieces, {.test = 0.2});
+  std::cout << (argc > 1 ? "Pieces" : "Synthetic pieces") << " in " << folder << ": "
+            << training.size() << " to train on, " << test.size() << " unseen to test.\n\n";
+
+  nn::Model model({5, 26}, composer::lstm_layers(pieces.labels.size()));
+  const train::History history =
+      train::fit(model, training, composer::fit_options(composer::lstm_course, progress));
+  std::cout << model.summary() << '\n' << history.text() << '\n' << train::evaluate(model, test);
+
+  model.save("composer_lstm.safetensors");
+  std::cout << "\nSaved the model. Try: ./neuma predict composer_lstm.safetensors FILE\n";
+  return progress.finish();
+} catch (const Error& error) {
+  std::cerr << "composer_lstm: " << printable(error.what()) << '\n';
+  return 1;
+}

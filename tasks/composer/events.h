@@ -1,0 +1,37 @@
+// A piece as pitches in order, and nothing else. Velocities, instruments, tracks, doublings, the
+// pedal, the division, signatures and the lengths of time are gone, so no model can lean on them.
+#pragma once
+
+#include <neuma/midi/score.h>
+
+#include <span>
+
+namespace neuma::composer {
+
+/// Of a row of a note table: the number of the event at which the note starts, its pitch, and the
+/// number of the last event at which it sounds.
+inline constexpr std::size_t note_columns = 3;
+
+/// [notes, 3], by event and then pitch, with each pitch once in an event. A new event begins where
+/// a note starts over 30 ms after the one before, so a player's chord is one event, as a typed one
+/// is. A note sounds at later events until 30 ms before its end.
+std::vector<float> note_table(const midi::Score& score);
+
+/// A moment at which notes start.
+struct Event {
+  std::span<const float> notes;  // Their rows of the note table.
+  // Of all that sounds, held notes included:
+  int highest = 0, lowest = 0, sounding = 0;
+  unsigned classes = 0;  // A bit for each pitch class.
+
+  std::size_t struck() const { return notes.size() / note_columns; }
+  int pitch(std::size_t note) const { return static_cast<int>(notes[note * note_columns + 1]); }
+  /// The lowest and the highest of the notes that start.
+  int bottom() const { return pitch(0); }
+  int top() const { return pitch(struck() - 1); }
+};
+
+/// They point into `table`.
+std::vector<Event> events_of(std::span<const float> table);
+
+}  // namespace neuma::composer

@@ -1,0 +1,177 @@
+#include <neuma/base/files.h>
+#include <neuma/base/random.h>
+#include <neuma/midi/edit.h>
+#include <neuma/midi/file.h>
+#include <neuma/tasks/composer/features.h>
+#include <neuma/tasks/composer/networks.h>
+#include <neuma/tasks/composer/patterns.h>
+#include <neuma/tasks/composer/recipes.h>
+#include <neuma/tasks/composer/synthetic.h>
+#include <neuma/tests/support/command.h>
+
+#include <cmath>
+
+using namespace neuma;
+using namespace neuma::composer;
+using midi::Ticks;
+using test::run_command;
+
+namespace {
+
+/// At 120 bpm, a C major chord for 1 s, a rest of 0.5 s; then, at 60 bpm, a G for 0.5 s.
+midi::Score small_piece() {
+  return {.notes = {{Ticks(0), Ticks(960), 60, 40},
+                    {Ticks(0), Ticks(960), 67, 60},
+                    {Ticks(0), Ticks(480), 52, 80, 1},
+                    {Ticks(1440), Ticks(1680), 67, 100},
+                    {Ticks(0), Ticks(9000), 36, 127, midi::drum_channel}},
+          .tempos = {{Ticks(1440), 1'000'000}},
+          .key_signatures = {{Ticks(0), 0, true}}};
+}
+
+Json prediction_for(const midi::Score& score, const std::string& model = "composer") {
+  const test::TemporaryFolder folder;
+  const std::string path = folder.write("piece.mid", midi::encode(score));
+  return run_command({"predict", model, path, "--json"}).lines().at(0);
+}
+
+}  // namespace
+
+TEST_CASE("the 26 features of a small piece equal those worked out by hand") {
+  const std::vector<float> expected = {105,   2,    21,       2,    38.25F, 70,    100, 500, 2,
+                                       1,     3.5F, 1 / 3.0F, 0.5F, 0.75F,  0.25F, 0,   0,   0,
+                                       0.25F, 0,    0,        0.5F, 0,      0,     0,   0};
+  CHECK(test::largest_difference(features_of(small_piece()), expected) < 1e-6);
+  CHECK(feature_names().size() == feature_count);
+}
+
+TEST_CASE("spans are equal in seconds, and a silent one or an instant has finite features") {
+  const nn::Tensor rows({4, feature_count}, features_over_time(small_piece(), 4));
+  const float polyphony[] = {3, 2, 0, 1};
+  for (std::size_t span = 0; span < 4; ++span) CHECK(rows(span, 8) == polyphony[span]);
+  CHECK(rows(3, 0) == 60);
+  for (const float value : rows) CHECK(std::isfinite(value));
+  const midi::Score instant = {.notes = {{Ticks(0), Ticks(0)}}};
+  for (const float value : features_over_time(instant, 5)) CHECK(std::isfinite(value));
+}
+
+TEST_CASE("events know the notes that are held") {
+  midi::Score score = small_piece();
+  score.notes.push_back({Ticks(480), Ticks(1450), 62});  // It overlaps the G by under 30 ms.
+  const std::vector<float> table = note_table(score);
+  CHECK(table == std::vector<float>{0, 52, 0, 0, 60, 1, 0, 67, 1, 1, 62, 1, 2, 67, 2});
+  const std::vector<Event> events = events_of(table);
+  REQUIRE(events.size() == 3);
+  CHECK(events[1].top() == 62);
+  CHECK(events[1].highest == 67);
+  CHECK(events[1].lowest == 60);
+  CHECK(events[1].classes == 0b000010000101);
+  CHECK(events[2].sounding == 1);
+}
+
+TEST_CASE("patterns have length 1, and transposing changes only the family of plain pitches") {
+  const midi::Score score = synthetic_piece(Style::sonatina, 1);
+  const auto blocks_of = [](const midi::Score& piece) {
+    nn::Tensor blocks({family_count, family_columns});
+    float square = 0;
+    for (const auto [column, value] : patterns_of(events_of(note_table(piece)))) {
+      blocks[column] = value;
+      square += value * value;
+    }
+    CHECK(square == doctest::Approx(1).epsilon(1e-4));
+    return blocks;
+  };
+  const nn::Tensor a = blocks_of(score), b = blocks_of(midi::transpose(score, 5));
+  int changed = 0;
+  for (std::size_t f = 0; f < family_count; ++f)
+    changed += test::largest_difference(a.row(f), b.row(f)) > 0 ? 1 : 0;
+  CHECK(changed == 1);
+}
+
+TEST_CASE("the shipped model does not lean on velocity, instruments, settings or exact timing") {
+  const midi::Score score = synthetic_piece(Style::waltz, 1);
+  midi::Score other = {.ppq = 2 * score.ppq,
+                       .controls = {{Ticks(0), {}, midi::Control::sustain, 127}},
+                       .tempos = {{Ticks(0), 700'000}},
+                       .time_signatures = {{Ticks(0), 7, 8}},
+                       .key_signatures = {{Ticks(0), -5, true}}};
+  Random random(1);
+  for (midi::Note note : score.notes) {
+    note.start = Ticks(1000 + 2 * note.start.count + static_cast<int>(random.below(20)));
+    note.end = Ticks(1000 + 2 * note.end.count - static_cast<int>(random.below(20)));
+    note.velocity = 1 + random.below(127);
+    note.track = note.channel = random.below(8);
+    note.program = 10 * note.channel;
+    other.notes.push_back(note);
+    if (random.below(3) > 0) continue;
+    note.channel = random.below(2) > 0 ? 12 : midi::drum_channel;  // A doubling, or a drum.
+    note.track = 9;
+    note.program = 0;
+    other.notes.push_back(note);
+  }
+  const Json scores = prediction_for(score)["scores"];
+  CHECK(scores == prediction_for(other)["scores"]);
+  CHECK(scores != prediction_for(synthetic_piece(Style::waltz, 2))["scores"]);
+}
+
+TEST_CASE("the shipped model finds random clusters unfamiliar, but not tonal music") {
+  CHECK_FALSE(prediction_for(synthetic_piece(Style::sonatina, 1))["unfamiliar"].boolean());
+  midi::Score clusters;
+  Random random(1);
+  for (int n = 0; n < 2000; ++n) {
+    clusters.notes.push_back({Ticks(n / 5 * 240), Ticks(n / 5 * 240 + 240),
+                              static_cast<std::uint8_t>(30 + random.below(70))});
+  }
+  CHECK(prediction_for(clusters)["unfamiliar"].boolean());
+}
+
+TEST_CASE("the CNN has the size that the paper's layers give") {
+  // Trained weights, and the means and variances of the normalised channels.
+  CHECK(nn::Model({1, feature_count}, cnn_layers(4)).parameter_count() == 425'606 + 2 * 1089);
+}
+
+TEST_CASE("each composer recipe learns synthetic styles, and its saved model labels a new piece") {
+  const test::TemporaryFolder folder;
+  const std::string data = write_synthetic_pieces(folder / "pieces", 12), model = folder / "model";
+  for (std::vector<std::string> words : {std::vector<std::string>{"composer"},
+                                         {"composer-svm"},
+                                         {"composer-forest"},
+                                         {"composer-lstm", "--steps", "3", "--epochs", "60"},
+                                         {"composer-cnn", "--epochs", "20"}}) {
+    INFO(words[0]);
+    words.insert(words.begin(), {"train"});
+    words.insert(words.end(), {data, "-o", model, "--json"});
+    const test::CommandResult result = run_command(words);
+    REQUIRE(result.status == 0);
+    CHECK(result.lines().back()["accuracy"].number() > 0.8);  // The largest class has 0.4.
+    CHECK(prediction_for(synthetic_piece(Style::waltz, 99), model)["label"].string() == "waltz");
+  }
+}
+
+TEST_CASE("copies and near copies are counted and grouped, and sub-folders are not") {
+  const test::TemporaryFolder folder;
+  midi::Score piece = synthetic_piece(Style::invention, 1);
+  folder.write("a/works/1.mid", midi::encode(piece));
+  piece.tempos.clear();
+  folder.write("a/works/2.mid", midi::encode(piece));
+  folder.write("a/works/3.mid", midi::encode(synthetic_piece(Style::invention, 2)));
+  folder.write("b/1.mid",
+               midi::encode(midi::slice(midi::transpose(piece, 3), Ticks(0), Ticks(15'000))));
+  folder.write("b/2.mid", midi::encode(synthetic_piece(Style::waltz, 1)));
+  CHECK(load(svm_recipe(), folder.path()).groups() == std::vector<std::size_t>{0, 0, 2, 0, 4});
+  CHECK(run_command({"train", "composer", folder.path(), "-o", folder / "model"})
+            .says("copies among 5 files: 1 exact and 1 near"));
+}
+
+TEST_CASE("a file without pitched notes, and a class too small for SMOTE, get a clear message") {
+  const test::TemporaryFolder folder;
+  const midi::Score drums = {.notes = {small_piece().notes.back()}};
+  CHECK(prediction_for(drums)["error"].string().ends_with(
+      "expected pitched notes, found only drums"));
+  CHECK(run_command({"features", "composer", folder.write("empty.mid", midi::encode({}))})
+            .says("empty.mid: expected pitched notes, found no notes"));
+
+  const std::string data = write_synthetic_pieces(folder / "pieces", 1);
+  CHECK(run_command({"train", "composer-svm", data, "-o", folder / "model"})
+            .says("has 1 training sample, and SMOTE needs two"));
+}
