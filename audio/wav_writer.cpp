@@ -93,7 +93,7 @@ void WavWriter::write(std::span<const float> samples) {
 void WavWriter::finish() {
   // A pipe cannot go back, so its header keeps the unknown sizes.
   if (status_of(path_).kind != FileStatus::Kind::other) {
-    if (data_bytes_ % 2 == 1) file_.write({"", 1});
+    if (data_bytes_ % 2 == 1) file_.write(std::string(1, '\0'));
     file_.seek(0);
     file_.write(header(format_, data_bytes_));
   }

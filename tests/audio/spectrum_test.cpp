@@ -129,8 +129,9 @@ TEST_CASE("resampling keeps tones in the band, in time, and removes those above 
     CAPTURE(rate);
     test::for_each_isa([&] {
       const double hertz = 0.45 * std::min(rate, 22050);
-      const Signal y = resample(tone(hertz, rate, rate / 10 + 1), rate, 22050);
-      CHECK(y.size() == std::ceil((rate / 10 + 1) * 22050.0 / rate));
+      const std::size_t count = rate / 10 + 1;
+      const Signal y = resample(tone(hertz, rate, count), rate, 22050);
+      CHECK(y.size() == std::ceil(count * 22050.0 / rate));
       const auto middle = [](const Signal& x) { return std::span(x).subspan(500, 1200); };
       CHECK(largest_difference(middle(y), middle(tone(hertz, 22050, 2205))) < 1e-4);
       if (rate < 22050) return;
