@@ -18,6 +18,7 @@ std::string headline(const Outcome& outcome) {
     if (value.type() == Json::Type::number)
       figures.push_back(cat(name, ' ', short_number(value.number())));
   }
+  if (outcome.training.samples.empty()) return join(figures, ", ") + '.';
   return cat(join(figures, ", "), " (", outcome.protocol, ").");
 }
 
@@ -233,8 +234,9 @@ void add_data(Page& page, const Outcome& outcome, const std::optional<Oversampli
   if (parts.empty()) return;
   const Dataset& first = *parts[0].data;
   const bool has_labels = !first.labels.empty() && first.samples[0].label != no_label;
-  if (!has_labels && first.columns.empty() && first.samples[0].y.empty())
-    return;  // Pieces, as tokens.
+  const bool has_features =
+      first.shape.rank() > 0 && first.shape[0] != nn::any_length;  // Not notes.
+  if (!has_labels && !has_features) return;
   page.heading("Data");
   if (has_labels) page.add(class_counts(parts));
   if (smote) {
@@ -243,7 +245,7 @@ void add_data(Page& page, const Outcome& outcome, const std::optional<Oversampli
                            {"after", {smote->after.begin(), smote->after.end()}}}),
              "In the last training, without any part that was set aside for validation.");
   }
-  if (first.shape.back() > 0) page.add(feature_spread(parts));
+  if (has_features && first.shape.back() > 0) page.add(feature_spread(parts));
 }
 
 }  // namespace

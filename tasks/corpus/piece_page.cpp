@@ -5,6 +5,7 @@
 #include <neuma/train/report/charts.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace neuma::corpus {
 namespace {
@@ -68,7 +69,7 @@ void add_rolls(Page& page, const midi::Score& score, const Analysis& piece) {
 void add_timing(Page& page, const midi::Score& score, const midi::Quantization& quantization) {
   Series onsets;
   for (const midi::Note& note : score.notes) {
-    onsets.x.push_back(note.start.count / score.ppq);
+    onsets.x.push_back(std::floor(score.beats(note.start)));
     onsets.y.push_back(static_cast<double>(note.start.count % score.ppq) / score.ppq);
   }
   const std::vector<Tick> fractions = {{0, "0"},     {1 / 4.0, "1/4"}, {1 / 3.0, "1/3"},

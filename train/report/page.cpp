@@ -41,8 +41,14 @@ td { unicode-bidi: isolate }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 td.number { white-space: nowrap }
 @media screen and (max-width: 700px) { main { grid-template-columns: minmax(0, 1fr) } }
-@media print { main { padding: 0; gap: 14px 20px } body { font-size: 12px } table { font-size: 10px }
-  .legend, figure p { font-size: 9px } tr { break-inside: avoid } }
+@media print {
+  main { display: block; padding: 0; font-size: 12px; orphans: 1; widows: 1 }
+  figure { display: inline-block; vertical-align: top; width: 47%; margin: 6px 2% 8px 0 }
+  figure.wide { width: 98% }
+  h2, main > p { margin: 10px 0 4px; break-after: avoid }
+  table { font-size: 10px }
+  .legend, figure p { font-size: 9px }
+}
 </style>
 )";
 
