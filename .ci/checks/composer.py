@@ -71,8 +71,8 @@ def check_performances() -> None:
 with tempfile.TemporaryDirectory() as temporary:
     check_features(Path(temporary))
     check_random_split(Path(temporary), "composer-svm", 5, 0.86)
-    check_random_split(Path(temporary), "composer-lstm", 5, 0.80)
+    check_random_split(Path(temporary), "composer-lstm", 1, 0.80)
     check_random_split(Path(temporary), "composer-cnn", 1, 0.86)
-    check_random_split(Path(temporary), "composer", 1, 0.96)
+    check_random_split(Path(temporary), "composer", 5, 0.96)
 check_folds()
 check_performances()
