@@ -1,0 +1,133 @@
+// firmware_cases ISHKUR FOLDER: for each case, writes NAME.safetensors, the firmware's input as
+// NAME.raw, and the desktop's scores as NAME.expected. It also measures what 8-bit weights cost.
+#include <neuma/audio/reader.h>
+#include <neuma/base/bytes.h>
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
+#include <neuma/base/random.h>
+#include <neuma/nn/description.h>
+#include <neuma/nn/layers/merge.h>
+#include <neuma/nn/session.h>
+#include <neuma/tasks/embed/audio_stream.h>
+#include <neuma/tasks/embed/parts.h>
+#include <neuma/tasks/genre/genre.h>
+
+#include <algorithm>
+#include <cstdio>
+
+using namespace neuma;
+using namespace neuma::nn;
+
+namespace {
+
+void write_case(const std::string& name, const ModelFile& model, std::string_view input,
+                const std::vector<float>& scores) {
+  if (scores.empty()) fail(name, ": no scores");
+  model.save(name + ".safetensors");
+  write_file(name + ".raw", input);
+  write_file(name + ".expected", bytes_of(scores));
+}
+
+/// Five grouped folds, each scored with both kinds of weight. Returns the last model, and fails if
+/// 8 bits lose a point.
+ModelFile compare_weights(const train::Dataset& data, const Run& run) {
+  const Recipe& recipe = genre::mlp_recipe();
+  const train::Folds folds = train::make_folds(data, 5, 1);
+  double right[2] = {};
+  double tested = 0;
+  ModelFile model;
+  for (int fold = 0; fold < 5; ++fold) {
+    const auto [training, test] = train::split_at(data, folds, fold);
+    model = recipe.learn(training, run);
+    for (const bool int8 : {false, true}) {
+      const Tensor scores = recipe.score(int8 ? embed::with_int8(model) : model, test, run);
+      for (const train::Verdict& verdict : train::verdicts_of(test, scores)) {
+        right[int8 ? 1 : 0] += verdict.predicted == verdict.label ? 1 : 0;
+        tested += 0.5;
+      }
+    }
+  }
+  std::printf("%zu labels, %.0f clips: accuracy %.3f with floats, %.3f with int8\n",
+              data.labels.size(), tested, right[0] / tested, right[1] / tested);
+  if (right[0] - right[1] >= 0.01 * tested) fail("8-bit weights lose a point of accuracy");
+  model.info = Json::object({{"labels", Json::array(data.labels)}, {"features", data.features}});
+  return model;
+}
+
+/// 46 s of clips, one after another: a whole block, and a short one.
+void write_audio_case(const std::string& name, const ModelFile& model, const train::Dataset& data,
+                      int rate) {
+  const std::size_t length = 46 * static_cast<std::size_t>(rate);
+  std::vector<std::int16_t> heard;
+  for (std::size_t n = 0; heard.size() < length; ++n) {
+    for (const float sample :
+         audio::load_mono(data.sources[n * 67 % data.sources.size()].path, rate))
+      heard.push_back(static_cast<std::int16_t>(std::clamp(sample, -1.0F, 1.0F) * 32767));
+  }
+  heard.resize(length);
+  std::vector<float> samples(length);
+  for (std::size_t i = 0; i < length; ++i) samples[i] = static_cast<float>(heard[i]) / 32768;
+
+  embed::AudioStream stream(model, {rate});
+  stream.push(samples);
+  std::vector<float> scores(stream.scores().begin(), stream.scores().end());
+  stream.flush();
+  scores.insert(scores.end(), stream.scores().begin(), stream.scores().end());
+  write_case(name, model, bytes_of(heard), scores);
+}
+
+/// Random inputs, `steps` at a time; a single step is one of a stream.
+void write_network_case(const std::string& name, const Model& model, std::size_t steps) {
+  const std::size_t channels = model.input_shape().back();
+  Random random(1);
+  std::vector<float> inputs(60 * steps * channels);
+  for (float& value : inputs) value = static_cast<float>(random.below(20));
+  Program program(model, {.time = steps,
+                          .mode = steps == 1 ? Program::Mode::stream : Program::Mode::inference});
+  std::vector<float> scores;
+  for (std::size_t i = 0; i < inputs.size(); i += steps * channels) {
+    const Input x(&inputs[i], 1, steps, channels);
+    const Values& y = program.run({&x, 1});
+    scores.insert(scores.end(), y.data, y.data + y.size());
+  }
+  write_case(name, model, bytes_of(inputs), scores);
+}
+
+Model streaming_lstm() {
+  Model model({any_length, 70},
+              parse_layers("lstm 50, conv 20 3 causal dilation=2 stride=2, gelu, avgpool 3 2, "
+                           "elman 9, globalmax, dense 2"));
+  model.scaler = {std::vector<float>(70, 10), std::vector<float>(70, 6)};
+  return model;
+}
+
+/// The layers that the other cases lack, in a graph with branches and shared weights.
+Model other_layers() {
+  Graph graph({any_length, 1}, parse_layers("projected_embedding 20 6 18, conv 18 4, relu"));
+  const Graph::Value symbols = graph.chain(parse_layers("embedding 20 18, layernorm"), 0);
+  const Graph::Value sum = graph.add(Add(), {graph.share(2, {symbols}), 3});
+  const Graph::Value pooled =
+      graph.chain(parse_layers("batchnorm, maxpool 2, dropout, tanh, globalavg"), sum);
+  const Graph::Value last = graph.chain(parse_layers("gru 6 projected, gru 7 both last"), sum);
+  graph.chain(parse_layers("dense 3, softmax"), graph.add(Concatenate(), {pooled, last}));
+  return Model(graph);
+}
+
+}  // namespace
+
+int main(int /*argc*/, char** argv) try {
+  const std::string folder = cat(argv[2], '/');
+  const Run run{settings_for(genre::mlp_recipe())};
+  compare_weights(genre::load(argv[1]), run);
+  const train::Dataset two =
+      genre::mlp_recipe().load({.path = argv[1], .classes = {"house", "jungle"}}, run);
+  const ModelFile mlp = compare_weights(two, run);
+  write_audio_case(folder + "mlp_int8", embed::with_int8(mlp), two, 22050);
+  write_audio_case(folder + "mlp_48000", mlp, two, 48000);
+  write_network_case(folder + "lstm", streaming_lstm(), 1);
+  write_network_case(folder + "layers_int8", other_layers().with_int8(), 25);
+  return 0;
+} catch (const Error& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
