@@ -121,6 +121,9 @@ $(foreach set,$(SETS),$(eval $(call kernel_rule,$(set))))
 
 $(TEST_OBJECTS): OPTIMIZE := -O0
 $(CLI_OBJECTS): OPTIMIZE := -O1
+# These only load, plan or export a model, and should add little to a program that embeds one.
+$(call objects,$(addprefix nn/,description.cpp graph.cpp model_file.cpp program_plan.cpp) \
+  $(filter-out %/audio_stream.cpp,$(wildcard tasks/embed/*.cpp))): OPTIMIZE := -Os
 $(BUILD)/objects/base/workers.o: EXTRA := $(OPENMP)
 $(BUILD)/objects/tasks/shipped.o: EXTRA := '-DNEUMA_SHIPPED=$(foreach name,$(basename $(notdir $(SHIPPED))),MODEL($(name)))'
 $(BUILD)/objects/tasks/shipped.o: $(SHIPPED) $(BUILD)/shipped

@@ -1,4 +1,5 @@
 #include <neuma/base/random.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/classic/clusters.h>
 #include <neuma/nn/classic/sparse_svm.h>
 #include <neuma/nn/classic/svm.h>
@@ -76,7 +77,9 @@ template <auto train, std::size_t rows>
 void predict(benchmark::State& state) {
   static const auto model = train(Blobs(rows, 1));
   const Blobs unseen(rows, 2);
-  for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(model.predict(unseen.x));
+  with_workers([&] {
+    for ([[maybe_unused]] auto _ : state) benchmark::DoNotOptimize(model.predict(unseen.x));
+  });
 }
 
 BENCHMARK(fit<svm, 3200>)->Name("svm_fit_3200")->UseRealTime();

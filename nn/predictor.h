@@ -22,7 +22,7 @@ class Predictor {
   /// The shape of one sample.
   virtual Shape input_shape() const = 0;
   /// Checks the shape of `x`, which is [samples, ...], scales it and computes the scores. Many
-  /// threads may call it at once.
+  /// threads may call it at once. It starts none itself, but uses the workers of a `with_workers`.
   Tensor predict(const Tensor& x) const;
 
   /// All but the scaler, which the model file adds.

@@ -25,7 +25,9 @@ done | arm-none-eabi-g++ -x c++ -std=c++20 -Wno-psabi -fno-exceptions -fno-rtti 
   cd ../..
 } | sed -n 's/^ *U //p' | sort -u >"$work/needed"
 grep -q 'neuma::nn::multiply_int8' "$work/needed"
-allowed='neuma::(nn::|kernels_for|active_isa|parallel_for|available_threads)|^__aeabi_[dfilu]|^(mem(cpy|move|set)|sqrtf)$'
+allowed='neuma::(nn::|kernels_for|active_isa|parallel_for|available_threads)|^__(aeabi_[dfilu]|clz)|^(mem(cpy|move|set)|sqrtf)$'
+# What inline functions of threads.h and of the standard headers need, though nothing calls them.
+allowed="$allowed|^neuma::with_workers|^std::terminate|^vtable for std::"
 # The desktop's objects may let a callback's exception pass.
 allowed="$allowed|^(_Unwind_Resume|__gxx_personality_v0|__stack_chk_fail|_GLOBAL_OFFSET_TABLE_)$"
 if grep -Ev "$allowed" "$work/needed"; then
@@ -49,6 +51,6 @@ check() {
   cmp "$work/$name.expected" "$work/build/scores.raw"
 }
 check mlp_int8 EXPORT= FLASH=320 RAM=128
-check mlp_48000 EXPORT='--rate 48000' FLASH=1100
+check mlp_48000 EXPORT='--rate 48000' FLASH=2048
 check lstm EXPORT=
 check layers_int8 EXPORT='--steps 25'

@@ -1,6 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/isa.h>
-#include <neuma/nn/classic/blocks.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/classic/eigen.h>
 #include <neuma/nn/classic/kernel_ridge.h>
 #include <neuma/nn/classic/kernels.h>
@@ -108,7 +108,8 @@ KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels
 
   // With the columns of F = kernel(x) centred, (F^T F + penalty K) w = F^T y, and b is what is
   // left.
-  Tensor features = ridge.kernel(x);
+  Tensor features;
+  with_workers([&] { features = ridge.kernel(x); });
   const Vector means = centre_columns(features);
   stretch_families(features, options.family_size, options.steadiness);
   const Tensor among_centres = ridge.kernel(ridge.centres_);
@@ -139,7 +140,7 @@ KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels
 
 Tensor KernelRidge::kernel(const Tensor& x) const {
   Tensor values({x.rows(), packed_.size()});
-  for_blocks(x.rows(), 64, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(x.rows(), 64, [&](std::size_t begin, std::size_t end) {
     Floats padded((end - begin) * packed_.stride());
     packed_.compare(Measure::gaussian, x.row(begin).data(), end - begin, padded.data(), gamma_);
     for (std::size_t i = begin; i < end; ++i) {

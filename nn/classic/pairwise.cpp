@@ -1,6 +1,6 @@
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
-#include <neuma/nn/classic/blocks.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/classic/pairwise.h>
 #include <neuma/nn/classic/training_data.h>
 
@@ -117,7 +117,7 @@ float calibrate(const ClassPair& pair, std::uint64_t seed, TrialFit fit) {
 
 Tensor couple(const Tensor& decisions, std::span<const float> slopes, std::size_t classes) {
   Tensor probabilities({decisions.rows(), classes});
-  for_blocks(decisions.rows(), 1024, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(decisions.rows(), 1024, [&](std::size_t begin, std::size_t end) {
     for (auto i = begin; i < end; ++i) couple_row(decisions.row(i), slopes, probabilities.row(i));
   });
   return probabilities;

@@ -7,7 +7,7 @@
 // The bias is the weight of one more column, which is 1 in every row.
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
-#include <neuma/nn/classic/blocks.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/classic/pairwise.h>
 #include <neuma/nn/classic/sparse_svm.h>
 #include <neuma/nn/classic/training_data.h>
@@ -154,7 +154,7 @@ Tensor SparseSvm::decisions(std::span<const SparseRow> rows) const {
   check_rows(rows, columns_);
   const std::size_t pairs = biases_.size();
   Tensor f({rows.size(), pairs});
-  for_blocks(rows.size(), 32, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(rows.size(), 32, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       float* sums = &f(i, 0);
       for (const auto [column, value] : rows[i]) {

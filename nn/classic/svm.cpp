@@ -1,7 +1,7 @@
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
 #include <neuma/base/isa.h>
-#include <neuma/nn/classic/blocks.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/classic/pairwise.h>
 #include <neuma/nn/classic/smo.h>
 #include <neuma/nn/classic/svm.h>
@@ -176,7 +176,7 @@ Tensor Svm::decisions(const Tensor& x) const {
   const auto dot = kernels<ClassicKernels>().dot;
   const Measure measure = kernel_ == SvmKernel::rbf ? Measure::gaussian : Measure::dot;
   Tensor f({x.rows(), biases_.size()});
-  for_blocks(x.rows(), 128, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(x.rows(), 128, [&](std::size_t begin, std::size_t end) {
     for (auto i = begin; i < end; ++i) std::copy(biases_.begin(), biases_.end(), &f(i, 0));
     for (std::size_t c = 0, first = 0; c < packed_.size(); first += packed_[c++].size()) {
       const Points& points = packed_[c];

@@ -1,5 +1,5 @@
 #include <neuma/base/error.h>
-#include <neuma/nn/classic/blocks.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/classic/softmax.h>
 #include <neuma/nn/classic/training_data.h>
 #include <neuma/nn/classic/trees.h>
@@ -80,7 +80,7 @@ Tensor Trees::sums_at_start(std::size_t rows) const {
 }
 
 void Trees::add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sums) const {
-  for_blocks(x.rows(), 256, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(x.rows(), 256, [&](std::size_t begin, std::size_t end) {
     for (const Tree& tree : trees) {
       for (std::size_t first = begin; first < end; first += abreast) {
         const float* samples[abreast];
@@ -108,7 +108,7 @@ Tensor Trees::sums(const Tensor& x) const {
 Tensor Trees::scores_from(const Tensor& sums) const {
   if (link_ == Link::identity) return sums;
   Tensor scores = link_ == Link::softmax ? sums : Tensor({sums.rows(), 2});
-  for_blocks(sums.rows(), 2048, [&](std::size_t begin, std::size_t end) {
+  parallel_ranges(sums.rows(), 2048, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) {
       if (link_ == Link::logistic) scores(i, 1) = sums[i];
       to_probabilities(scores.row(i));

@@ -113,7 +113,6 @@ class Printer {
                ", output_channels = ", program_.output().channels, ";\n\n");
   }
 
-  /// Flattened, the function shows the linker which kernels these weights do not need.
   std::string signature() const {
     std::vector<std::string> parameters;
     bool timed = false;
@@ -122,12 +121,11 @@ class Printer {
       timed = timed || takes_time(v);
     }
     if (timed) parameters.push_back(cat("std::size_t time = ", steps_));
-    return cat(
-        stream_ ? "  /// Takes one step. The output is empty between strides."
-                : "  /// Takes a whole sample, step after step.",
-        " The result is valid until the next call.\n  [[gnu::flatten]] std::span<const float> ",
-        stream_ ? "step(" : "run(", join(parameters, ", "), ") {\n",
-        timed ? cat("    if (time > ", steps_, ") return {};\n") : "");
+    return cat(stream_ ? "  /// Takes one step. The output is empty between strides."
+                       : "  /// Takes a whole sample, step after step.",
+               " The result is valid until the next call.\n  std::span<const float> ",
+               stream_ ? "step(" : "run(", join(parameters, ", "), ") {\n",
+               timed ? cat("    if (time > ", steps_, ") return {};\n") : "");
   }
 
   std::string input(Graph::Value v) {
@@ -149,7 +147,8 @@ class Printer {
     std::vector<std::string> arrays;
     for (std::size_t p = 0; node.owner == n && p < node.parameter_count; ++p) {
       const nn::Parameter& parameter = graph_.parameters()[node.first_parameter + p];
-      const std::string name = cat(list, '_', split(parameter.name, '.').back());
+      const std::vector<std::string> words = split(parameter.name, '.');
+      const std::string name = cat(list, '_', join(std::span(words).subspan(1), "_"));
       const std::span<const float> memory = model_.weights().subspan(
           graph_.offset(node.first_parameter + p), parameter.stored_size());
       arrays.push_back(parameter.kind == nn::Parameter::Kind::int8
