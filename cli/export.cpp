@@ -1,5 +1,6 @@
 #include <neuma/base/files.h>
 #include <neuma/cli/command.h>
+#include <neuma/nn/exchange/onnx.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/shipped.h>
@@ -55,11 +56,22 @@ void export_model_file(const Call& call, const nn::ModelFile& model, const std::
           }));
 }
 
+void export_onnx(const Call& call, const nn::ModelFile& model, const std::string& path) {
+  refuse(call, ".onnx", {"weights", "steps", "stream", "rate"});
+  deliver(call, path, at_place(call.arguments[0], [&] {
+            const nn::Model network = embed::network_of(model, call.flags.text("part"));
+            if (network.graph().is_int8())
+              fail("ONNX files hold float weights; export the model that this was made from");
+            return nn::to_onnx(network);
+          }));
+}
+
 void run_export(const Call& call) {
-  const std::string path = call.output("output", {".h", ".safetensors"});
+  const std::string path = call.output("output", {".h", ".onnx", ".safetensors"});
   if (path.empty()) misuse("export needs -o OUT");
   const nn::ModelFile model = load_model(call.arguments[0]);
   if (file_ending(path) == ".h") return export_header(call, model, path);
+  if (file_ending(path) == ".onnx") return export_onnx(call, model, path);
   export_model_file(call, model, path);
 }
 
@@ -69,9 +81,9 @@ Command export_command() {
   return {
       "export",
       "MODEL",
-      "Writes a model as a header for firmware, or as a model file with smaller weights.",
+      "Writes a model as a header for firmware, as ONNX, or as a model file with smaller weights.",
       "export mlp.safetensors --weights int8 -o model.h",
-      {output_flag("OUT", "a .h or .safetensors file"),
+      {output_flag("OUT", "a .h, .onnx or .safetensors file"),
        Setting::choice("weights", "same|int8|f16",
                        "the networks' matrices: int8 is smaller and faster, f16 only smaller"),
        Setting::text("part", "NAME", "the network to write, of a model that has several"),

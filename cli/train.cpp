@@ -2,6 +2,7 @@
 #include <neuma/base/table.h>
 #include <neuma/base/version.h>
 #include <neuma/cli/command.h>
+#include <neuma/cli/seeds.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
@@ -58,7 +59,10 @@ void print_outcome(const Call& call, const Recipe& recipe, const Outcome& outcom
 void run_train(const Call& call) {
   const Settings& flags = call.flags;
   const bool has_folds = flags.is_given("folds");
-  if (!flags.is_given("output") && (!has_folds || flags.flag("resume")))
+  const bool repeats = flags.count("seeds") > 1;
+  if (repeats && flags.real("test-share") == 0)
+    misuse("--seeds needs a score, and --test-share 0 gives none");
+  if (!flags.is_given("output") && (!(has_folds || repeats) || flags.flag("resume")))
     misuse("train needs -o MODEL, the file to save the model in");
   if (has_folds + flags.is_given("test") + flags.is_given("test-share") > 1)
     misuse("--folds, --test and --test-share each decide the split; give one");
@@ -100,10 +104,12 @@ void run_train(const Call& call) {
   if (checkpoint) checkpoint->remove();
   if (!history_path.empty()) write_history(history_path, call.console.histories);
   print_outcome(call, recipe, outcome);
-  if (report_path.empty()) return;
-  train::Page page(cat(recipe.name(), ", trained on ", call.arguments[1]));
-  add_outcome(page, outcome, call.console.histories, call.console.last_smote);
-  page.save(report_path);
+  if (!report_path.empty()) {
+    train::Page page(cat(recipe.name(), ", trained on ", call.arguments[1]));
+    add_outcome(page, outcome, call.console.histories, call.console.last_smote);
+    page.save(report_path);
+  }
+  if (repeats) print_spread(call, recipe, outcome);
 }
 
 }  // namespace
@@ -115,6 +121,9 @@ Command train_command() {
       "Trains a model, and scores it on held-out data.",
       "train genre-mlp music -o genre.safetensors",
       {output_flag("MODEL", "where to save the model; optional with --folds"),
+       Setting::count("seeds", 1,
+                      "train with N seeds, for the mean and spread; saves the first model", 1,
+                      1000),
        Setting::flag("resume", "go on from MODEL.checkpoint, which an interrupted run leaves"),
        Setting::text("history", "TABLE", "write the loss of each epoch"), report_flag,
        Setting::text("credit", "TEXT", "the data's source and terms, to be saved with the model"),

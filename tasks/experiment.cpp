@@ -184,9 +184,15 @@ Outcome Experiment::train(bool with_model) const {
   return outcome;
 }
 
+nn::ModelFile Experiment::learn_from_all() const {
+  nn::ModelFile model;
+  with_workers([&] { model = learn(data_); });
+  return model;
+}
+
 Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std::string& path,
                     const Run& run) {
-  Outcome outcome{.protocol = "separate test data"};
+  Outcome outcome{.protocol = separate_test_protocol};
   with_workers([&] {
     outcome.test = recipe.load({path, &model, run.settings.list("classes")}, run);
     if (outcome.test.samples.empty()) fail(path, ": none of its files could be read");

@@ -16,6 +16,8 @@ struct Outcome {
   std::string protocol;                         // "5 folds", "20% held out, by groups"
 };
 
+inline constexpr const char* separate_test_protocol = "separate test data";
+
 class Experiment {
  public:
   /// Reads the data, and decides the split as the run's settings ask.
@@ -26,6 +28,8 @@ class Experiment {
   Json record() const;
   /// Without `with_model`, cross-validation saves itself the last training.
   Outcome train(bool with_model = true) const;
+  /// The model that `train` gives with --folds or --test, without a score or the record.
+  nn::ModelFile learn_from_all() const;
 
  private:
   void follow_table_of_folds(const std::string& path, DataRequest request);

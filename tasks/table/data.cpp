@@ -187,18 +187,42 @@ std::vector<std::string> keep_wanted(Rows& rows, const Sheet& sheet, const DataR
   return names;
 }
 
-/// An array holds just the inputs, in order, or is laid out like the array that was trained on.
+/// All but the columns that name or label a row.
+Rows columns_in_order(const Sheet& sheet, const Json& features) {
+  Rows columns;
+  const std::vector<std::string> targets = features["targets"].strings();
+  for (std::size_t column = 0; column < sheet.columns().size(); ++column) {
+    const std::string name = lower(sheet.columns()[column]);
+    if (!sheet.is_array() && parse_number(name) && name != cat(columns.size()))
+      fail(sheet.path(), ": the first row must name the columns, but it holds the number ", name);
+    const bool is_target = std::count(targets.begin(), targets.end(), name) > 0;
+    if (!is_bookkeeping(name) && name != "file" && name != "label" && !is_target)
+      columns.push_back(column);
+  }
+  return columns;
+}
+
+/// An array holds just the inputs, in order, or is laid out like the array that was trained on. An
+/// imported network may know no names, and may take any number of steps, written as 0.
 Rows match_columns(const Sheet& sheet, const Json& features) {
   const std::vector<std::string> names = features["inputs"].strings();
-  const std::size_t steps = features["steps"].count(), width = sheet.columns().size();
-  const bool by_name = !sheet.is_array() || width == features["array_columns"].count();
-  if (sheet.steps() != steps || (!by_name && width != names.size())) {
-    fail(sheet.path(), ": expected samples of ", nn::Shape{steps, names.size()}.text(),
-         " (steps, columns), found ", nn::Shape{sheet.steps(), width}.text());
+  const std::size_t steps = features["steps"].count();
+  const Json* in_order = features.find("in_order");
+  const bool by_name =
+      (in_order == nullptr || !in_order->boolean()) &&
+      (!sheet.is_array() || sheet.columns().size() == features["array_columns"].count());
+  Rows columns = by_name ? Rows() : columns_in_order(sheet, features);
+  if ((steps == 0 ? !sheet.has_steps() : sheet.steps() != steps) ||
+      (!by_name && columns.size() != names.size())) {
+    fail(sheet.path(), ": expected samples of ",
+         nn::Shape{steps > 0 ? steps : nn::any_length, names.size()}.text(),
+         " (steps, columns), found ",
+         nn::Shape{sheet.steps(), by_name ? names.size() : columns.size()}.text(),
+         steps == 0 && !sheet.has_steps() ? "; sequences come as a .npy array of three dimensions"
+                                          : "");
   }
-  Rows columns;
-  for (const std::string& name : names)
-    columns.push_back(by_name ? sheet.column(name) : columns.size());
+  for (std::size_t n = 0; by_name && n < names.size(); ++n)
+    columns.push_back(sheet.column(names[n]));
   return columns;
 }
 
@@ -207,6 +231,7 @@ Rows match_columns(const Sheet& sheet, const Json& features) {
 nn::Shape shape_of(const Json& features) {
   const std::size_t steps = features["steps"].count(1 << 30),
                     inputs = features["inputs"].items().size();
+  if (steps == 0) return {nn::any_length, inputs};
   return features["flat"].boolean() ? nn::Shape{steps * inputs} : nn::Shape{steps, inputs};
 }
 
@@ -217,7 +242,7 @@ train::Dataset inputs_of(const Sheet& sheet, std::span<const std::size_t> rows,
   data.features = features;
   data.shape = shape_of(features);
   if (data.shape.back() == columns.size()) data.columns = features["inputs"].strings();
-  const std::size_t width = data.shape.elements();
+  const std::size_t width = sheet.steps() * columns.size();
   const std::span<const float> values = data.keep(sheet.numbers(rows, columns));
   for (std::size_t i = 0; i < rows.size(); ++i) {
     data.samples.push_back({.x = values.subspan(i * width, width),

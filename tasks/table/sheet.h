@@ -14,7 +14,8 @@ class Sheet {
   bool is_array() const { return !table_; }
   std::size_t rows() const { return table_ ? table_->rows() : array_.shape[0]; }
   /// Of each sample: 1, unless an array is [samples, steps, columns].
-  std::size_t steps() const { return array_.shape.size() == 3 ? array_.shape[1] : 1; }
+  std::size_t steps() const { return has_steps() ? array_.shape[1] : 1; }
+  bool has_steps() const { return array_.shape.size() == 3; }
   /// An array's are named by their numbers, from "0".
   const std::vector<std::string>& columns() const { return table_ ? table_->columns() : numbers_; }
   std::optional<std::size_t> find(std::string_view name) const;

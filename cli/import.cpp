@@ -1,0 +1,98 @@
+#include <neuma/base/files.h>
+#include <neuma/cli/command.h>
+#include <neuma/nn/description.h>
+#include <neuma/nn/exchange/pytorch.h>
+#include <neuma/tasks/table/imported.h>
+
+namespace neuma::cli {
+namespace {
+
+nn::Arrays read_state_dict(const std::string& path) {
+  const std::string bytes = read_file(path, nn::ModelFile::largest);
+  if (bytes.starts_with("PK\x03\x04")) {
+    fail(path,
+         ": this is from torch.save; write it with "
+         "safetensors.torch.save_file(model.state_dict(), \"weights.safetensors\")");
+  }
+  nn::Safetensors file = at_place(path, [&] { return nn::Safetensors::parse(bytes); });
+  if (file.metadata.find("neuma") != nullptr) fail(path, ": this is a neuma model already");
+  return std::move(file.arrays);
+}
+
+nn::Layers layers_of(const Call& call) {
+  try {
+    return nn::parse_layers(call.flags.text("layers"));
+  } catch (const Error& error) {
+    misuse(error.what());
+  }
+}
+
+/// Points out where a user of PyTorch may expect something else, which no tensor would show.
+void note_differences(const Call& call, const nn::Model& model) {
+  for (const std::string& layer : split(lower(call.flags.text("layers")), ',')) {
+    const auto says = [&](const char* word) { return layer.find(word) != std::string::npos; };
+    if (!says("conv") || says("same") || says("valid") || says("causal")) continue;
+    call.console.note(cat('"', trim(layer), "\" pads to keep the length; add \"valid\" for ",
+                          "PyTorch's default, padding=0"));
+  }
+  if (model.output_shape().rank() == 2) {
+    call.console.note(
+        "the output is a sequence, whose steps predict averages; the layer \"last_step\" takes the "
+        "last");
+  }
+}
+
+void print_summary(const Call& call, const nn::Imported& imported, const std::string& path) {
+  const nn::Model& model = imported.model;
+  if (call.console.json) {
+    return call.console.line(Json::object({{"file", path},
+                                           {"weights", model.parameter_count()},
+                                           {"sources", Json::array(imported.sources)}}));
+  }
+  // The table has a heading and a line for the input before the layers.
+  std::vector<std::string> lines = split(model.summary(), '\n');
+  lines[0] += "  from";
+  for (std::size_t n = 0; n < imported.sources.size(); ++n) {
+    if (!imported.sources[n].empty()) lines[n + 2] += "  " + printable(imported.sources[n]);
+  }
+  call.console(cat(join(lines, "\n"), "saved ", printable(path), '\n'));
+}
+
+void run_import(const Call& call) {
+  const std::string path = call.output("output");
+  if (path.empty()) misuse("import needs -o MODEL, the file to save the model in");
+  if (!call.flags.is_given("layers"))
+    misuse("import needs --layers: a state_dict has only weights");
+  const nn::Layers layers = layers_of(call);
+  const nn::Arrays state_dict = read_state_dict(call.arguments[0]);
+  const nn::Imported imported = at_place(call.arguments[0], [&] {
+    return nn::from_state_dict(
+        state_dict, layers,
+        {call.flags.count("steps"), call.flags.list("modules"), call.flags.flag("no-bias")});
+  });
+  table::model_around(imported.model, call.flags.list("columns"), call.flags.list("classes"))
+      .save(path);
+  note_differences(call, imported.model);
+  print_summary(call, imported, path);
+}
+
+}  // namespace
+
+Command import_command() {
+  return {
+      "import",
+      "WEIGHTS",
+      "Makes a model of a PyTorch state_dict that was saved as safetensors.",
+      "import weights.safetensors --layers \"dense 64, relu, dense 3\" -o model.safetensors",
+      {output_flag("MODEL", "where to save the model"),
+       Setting::text("layers", "TEXT", "the network, such as \"lstm 32, lstm 32 last, dense 3\""),
+       Setting::text("modules", "A,B", "the modules' order, where shapes and names leave it open"),
+       Setting::flag("no-bias", "take missing biases as zeros, for modules with bias=False"),
+       Setting::count("steps", 0, "the length of the input sequences; 0 is any", 0, 1 << 24),
+       Setting::text("columns", "A,B",
+                     "the inputs' names; otherwise a table's columns go in order"),
+       Setting::text("classes", "A,B", "the labels that the outputs score, in order")},
+      run_import};
+}
+
+}  // namespace neuma::cli

@@ -1,0 +1,22 @@
+// Trains a model again from its record, and compares the two.
+#pragma once
+
+#include <neuma/tasks/experiment.h>
+
+namespace neuma {
+
+struct Reproduction {
+  /// One line for each thing that differs: the data, a setting, a tensor. None if the new model has
+  /// the same bits.
+  std::vector<std::string> differences;
+  /// None if the data or a setting differs, which is found before any training, or if the files
+  /// that gave the recorded score were not named again.
+  std::optional<train::Evaluation> evaluation;
+};
+
+/// A record holds no paths, so `paths` gives again any "labels", "folds" and "test" of the
+/// training.
+Reproduction reproduce(const nn::ModelFile& model, const std::string& data, const Settings& paths,
+                       train::Monitor& monitor = train::Monitor::silent());
+
+}  // namespace neuma

@@ -1,0 +1,53 @@
+// For onnx_runtime.py: runs a network on the arrays of a file, whatever the number of its inputs.
+//
+//     network_outputs MODEL PART INPUTS OUTPUT
+//
+// With a graph's JSON in place of PART, it first saves MODEL with random weights and a scaler.
+#include <neuma/base/files.h>
+#include <neuma/base/random.h>
+#include <neuma/nn/description.h>
+#include <neuma/nn/session.h>
+#include <neuma/tasks/embed/parts.h>
+
+using namespace neuma;
+
+namespace {
+
+nn::Model random_network(const Json& description) {
+  const nn::Graph graph = nn::graph_from(description);
+  Random random(1);
+  nn::Arrays weights;
+  for (const nn::Parameter& parameter : graph.parameters()) {
+    nn::Tensor values(parameter.shape);
+    for (float& value : values)
+      value = static_cast<float>(random.uniform(parameter.name.ends_with("var") ? 0.2 : -0.6, 0.6));
+    weights.add(parameter.name, values);
+  }
+  nn::Model network(graph, weights);
+  const bool takes_symbols = graph.nodes()[0].layer->kind().ends_with("embedding");
+  for (std::size_t c = 0; c < graph.shape(0).back() && !takes_symbols; ++c) {
+    network.scaler.mean.push_back(static_cast<float>(random.uniform(-1, 1)));
+    network.scaler.deviation.push_back(static_cast<float>(random.uniform(0.5, 2)));
+  }
+  return network;
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+  if (count != 5) return 2;
+  const bool is_graph = words[2][0] == '{';
+  if (is_graph) random_network(Json::parse(words[2])).save(words[1]);
+  const nn::Model network =
+      embed::network_of(nn::ModelFile::load(words[1]), is_graph ? "" : words[2]);
+  if (!exists(words[3])) return 0;
+
+  const nn::Arrays arrays = nn::Safetensors::parse(read_file(words[3], 1 << 30)).arrays;
+  std::vector<nn::Tensor> tensors;
+  for (std::size_t n = 0; n < arrays.all().size(); ++n)
+    tensors.push_back(arrays.floats(cat(n), arrays.find(cat(n))->shape));
+  const std::vector<nn::Input> inputs(tensors.begin(), tensors.end());
+  nn::Session session(network, inputs[0].batch, inputs[0].time);
+  const nn::Values& y = session.run(inputs);
+  write_file(words[4], {reinterpret_cast<const char*>(y.data), y.size() * sizeof(float)});
+}
