@@ -61,7 +61,7 @@ def check_copies(folder: Path) -> None:
         "opus.ogg": "-c:a libopus",
         "stereo.ogg": "-ar 44100 -ac 2",
     }
-    outputs = [word for name, how in copies.items() for word in (*how.split(), folder / name)]
+    outputs = [word for name, how in copies.items() for word in (*how.split(), str(folder / name))]
     subprocess.check_call(["ffmpeg", "-v", "error", "-i", CLIP, *outputs])
     expected = np.loadtxt(SHARED / "reference/electronic_001.beat.tsv").ravel()
     original, *others = neuma("features", "beat", "--", CLIP, *copies, folder=folder)

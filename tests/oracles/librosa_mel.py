@@ -1,5 +1,6 @@
 """Writes tests/audio/librosa_mel.inc: librosa's mel spectrogram and MFCCs of a synthetic signal."""
 
+from importlib.metadata import version
 from pathlib import Path
 
 import librosa
@@ -23,7 +24,7 @@ def array(name: str, bands_by_frames: NDArray[np.float32]) -> str:
 def main() -> None:
     x = signal()
     mel = librosa.feature.melspectrogram
-    text = f"// Made by tests/oracles/librosa_mel.py with librosa {librosa.__version__}.\n"
+    text = f"// Made by tests/oracles/librosa_mel.py with librosa {version('librosa')}.\n"
     text += array("default_mel", mel(y=x))
     text += array("default_mfcc", librosa.feature.mfcc(y=x))
     other = mel(y=x, sr=16000, n_fft=401, hop_length=450, n_mels=13, fmin=100, fmax=7000)
