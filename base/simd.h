@@ -24,6 +24,12 @@
 #endif
 
 #define NEUMA_INLINE [[gnu::always_inline]] inline
+// A long function is better called than copied where a Vec is 16 registers and flash is scarce.
+#if defined(__arm__)
+#define NEUMA_INLINE_LONG [[gnu::noinline]] inline
+#else
+#define NEUMA_INLINE_LONG NEUMA_INLINE
+#endif
 #define NEUMA_INLINE_LAMBDA __attribute__((always_inline))
 #define NEUMA_UNROLL _Pragma("GCC unroll 32")
 #define NEUMA_EACH_PART(i) \
@@ -180,7 +186,7 @@ NEUMA_INLINE void store(float* to, Vec a) {
 }
 
 /// Reads only the first `count` lanes (all, from 16 up). The others are zero.
-NEUMA_INLINE Vec load(const float* from, std::size_t count) {
+NEUMA_INLINE_LONG Vec load(const float* from, std::size_t count) {
   if (count >= lanes) return load(from);
   Vec result = 0.0F;
 #if defined(NEUMA_SET_avx512) && !defined(NEUMA_EMULATE_AVX512)
@@ -197,7 +203,7 @@ NEUMA_INLINE Vec load(const float* from, std::size_t count) {
 }
 
 /// Writes only the first `count` lanes (all, from 16 up).
-NEUMA_INLINE void store(float* to, Vec a, std::size_t count) {
+NEUMA_INLINE_LONG void store(float* to, Vec a, std::size_t count) {
   if (count >= lanes) return store(to, a);
 #if defined(NEUMA_SET_avx512) && !defined(NEUMA_EMULATE_AVX512)
   _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), a.part[0]);
@@ -214,9 +220,13 @@ NEUMA_INLINE void store(float* to, Vec a, std::size_t count) {
 /// Calls `body(i, n)` for each run of n <= 16 lanes, starting at i, that makes up `count` values.
 template <class Body>
 NEUMA_INLINE void for_lanes(std::size_t count, const Body& body) {
-  std::size_t i = 0;
-  for (; i + lanes <= count; i += lanes) body(i, lanes);
-  if (i < count) body(i, count - i);
+  if constexpr (width == 1) {  // Whole runs would gain little from a copy of their own.
+    for (std::size_t i = 0; i < count; i += lanes) body(i, smaller(count - i, lanes));
+  } else {
+    std::size_t i = 0;
+    for (; i + lanes <= count; i += lanes) body(i, lanes);
+    if (i < count) body(i, count - i);
+  }
 }
 
 /// Lane i of the result is lane `Pick::at(i)` of a and b laid end to end.

@@ -13,7 +13,7 @@ NEUMA ?= $(ROOT)/neuma
 EXPORT ?= --weights int8
 FLASH ?= 320
 RAM ?= 128
-STACK ?= 6
+STACK ?= 8
 CROSS ?= arm-none-eabi-
 
 # The desktop's own sources. With -flto, only the kernels that the model calls remain.

@@ -36,6 +36,7 @@ constexpr LayerCall layer_calls[] = {
     {" embedding ", "embedding_forward(pass, $symbols)"},
     {" projected_embedding ", "projected_embedding_forward(pass, $symbols, $width)"},
     {" flatten unflatten ", "flatten_forward(pass)"},
+    {" scatter ", "scatter_forward(pass)"},
     {" concatenate ", "concatenate_forward(pass)"},
     {" add ", "add_forward(pass)"}};
 

@@ -9,6 +9,7 @@
 #include <neuma/nn/layers/norm_forward.h>
 #include <neuma/nn/layers/pool_forward.h>
 #include <neuma/nn/layers/recurrent_forward.h>
+#include <neuma/nn/layers/scatter_forward.h>
 #include <neuma/tasks/embed/tally.h>
 
 #include <array>
