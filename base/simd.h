@@ -177,7 +177,8 @@ NEUMA_INLINE Bits first_lanes(std::size_t count) {
 }
 
 // Loads and stores need no alignment.
-using Unaligned = float __attribute__((vector_size(4 * width), aligned(4)));
+// NOLINTNEXTLINE(modernize-use-using): in an alias, Clang would ignore the lower alignment.
+typedef float Unaligned __attribute__((vector_size(4 * width), aligned(4)));
 
 NEUMA_LANEWISE(Vec, load(const float* from), reinterpret_cast<const Unaligned*>(from)[i])
 

@@ -12,10 +12,7 @@ namespace {
 using namespace simd;
 using std::size_t;
 
-/// Two 16-bit numbers, the first in the low half.
-using Pair = std::uint32_t __attribute__((may_alias));
-
-/// In lane i, w[2i] times the first of the pair plus w[2i + 1] times the second.
+/// In lane i, w[2i] times the pair's low 16 bits plus w[2i + 1] times its high ones.
 NEUMA_INLINE BitRegister pair_products(const std::int8_t* w, std::uint32_t pair) {
   const BitRegister x = pair + BitRegister{};
 #if defined(NEUMA_SET_avx512)
@@ -63,9 +60,10 @@ void round_stretch(Rounded& to, const float* x, size_t count) {
   for (size_t k = 0; k < count; k += lanes) {
     // Adding 1.5 x 2^23 rounds to a whole number, and leaves it in the lowest bits.
     const Bits whole = as_bits(load(x + k, count - k) * gain + 0x1.8p23F);
-    using Shorts = std::int16_t __attribute__((vector_size(2 * width), may_alias));
+    using Shorts = std::int16_t __attribute__((vector_size(2 * width)));
     NEUMA_EACH_PART (i) {
-      reinterpret_cast<Shorts*>(to.values + k)[i] = __builtin_convertvector(whole.part[i], Shorts);
+      const Shorts shorts = __builtin_convertvector(whole.part[i], Shorts);
+      __builtin_memcpy(to.values + k + i * width, &shorts, sizeof shorts);
     }
   }
 }
@@ -89,7 +87,8 @@ template <int rows, int panels>
   const std::int8_t* w = s.w + j / lanes * s.panel_step;
   for (size_t k = 0; k < s.pairs; ++k, w += 2 * lanes) {
     NEUMA_UNROLL for (int n = 0; n < rows * panels; ++n) {
-      const std::uint32_t pair = reinterpret_cast<const Pair*>(s.x[n / panels].values)[k];
+      std::uint32_t pair = 0;
+      __builtin_memcpy(&pair, s.x[n / panels].values + 2 * k, sizeof pair);
       const std::int8_t* const panel = w + n % panels * s.panel_step;
       NEUMA_EACH_PART (i)
         sums[n / panels][n % panels].part[i] += pair_products(panel + 2 * width * i, pair);
