@@ -53,7 +53,8 @@ struct Leaf {
 };
 
 /// Bins are added to in the innermost loop, two numbers with one instruction.
-using TwoSums = double __attribute__((vector_size(16), aligned(8)));
+// NOLINTNEXTLINE(modernize-use-using): in an alias, Clang would ignore the lower alignment.
+typedef double TwoSums __attribute__((vector_size(16), aligned(8)));
 TwoSums& two_at(double* sums) { return *reinterpret_cast<TwoSums*>(sums); }
 
 /// A bit for each bin that holds rows.
