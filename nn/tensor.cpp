@@ -40,9 +40,14 @@ std::string Shape::text() const {
 
 Tensor::Tensor(const Shape& shape) : values_(shape.elements()) { reshape(shape); }
 
-Tensor::Tensor(const Shape& shape, std::span<const float> values)
-    : values_(values.begin(), values.end()) {
+Tensor::Tensor(const Shape& shape, std::span<const float> values) : values_(values.size()) {
   reshape(shape);
+  std::copy_n(values.data(), size(), data());
+}
+
+Tensor::Tensor(const Tensor& other)
+    : shape_(other.shape_), columns_(other.columns_), values_(other.size()) {
+  std::copy_n(other.data(), size(), data());
 }
 
 Tensor Tensor::select(std::span<const std::size_t> rows) const {

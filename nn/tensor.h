@@ -51,6 +51,12 @@ class Tensor {
   Tensor(const Shape& shape, std::initializer_list<float> values)
       : Tensor(shape, std::span(values.begin(), values.size())) {}
 
+  // A vector with an allocator of its own would be copied one value at a time.
+  Tensor(const Tensor& other);
+  Tensor& operator=(const Tensor& other) { return *this = Tensor(other); }
+  Tensor(Tensor&&) noexcept = default;
+  Tensor& operator=(Tensor&&) noexcept = default;
+
   const Shape& shape() const { return shape_; }
   std::size_t size() const { return values_.size(); }
   /// The size of the first dimension, and of all that follows it.
