@@ -31,6 +31,7 @@ const Layers& built_in() {
                                 Attention(0),
                                 Flatten(),
                                 Unflatten(0),
+                                LastStep(),
                                 Concatenate(),
                                 Scatter(0),
                                 Add()};

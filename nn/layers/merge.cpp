@@ -95,4 +95,19 @@ void Unflatten::backward(const Pass& pass, Backward& gradients) const {
   flatten_steps(pass.input(), gradients.input().data, gradients.output.data);
 }
 
+Shape LastStep::build(std::span<const Shape> inputs, std::vector<Parameter>& /*parameters*/) const {
+  return {one_sequence(inputs).back()};
+}
+
+void LastStep::forward(const Pass& pass) const { last_step_forward(pass); }
+
+void LastStep::backward(const Pass& pass, Backward& gradients) const {
+  const Values& x = pass.input();
+  const Values& dx = gradients.input();
+  clear(dx.data, x.size());
+  for (std::size_t b = 0; b < x.batch; ++b) {
+    if (x.length(b) > 0) copy(dx.at(b, x.length(b) - 1), gradients.output.at(b, 0), x.channels);
+  }
+}
+
 }  // namespace neuma::nn

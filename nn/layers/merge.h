@@ -55,4 +55,14 @@ class Unflatten : public Layer {
   std::size_t steps_;
 };
 
+/// The last step of a sequence: [time, channels] to [channels]. An empty sequence gives zeros.
+class LastStep : public Layer {
+ public:
+  std::string_view kind() const override { return "last_step"; }
+  bool backward_reads_output() const override { return false; }
+  Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
+  void forward(const Pass& pass) const override;
+  void backward(const Pass& pass, Backward& gradients) const override;
+};
+
 }  // namespace neuma::nn

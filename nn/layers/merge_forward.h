@@ -35,4 +35,12 @@ inline void flatten_forward(const Pass& pass) {
   flatten_steps(pass.input(), pass.output.data, pass.input().data);
 }
 
+inline void last_step_forward(const Pass& pass) {
+  const Values& x = pass.input();
+  for (std::size_t b = 0; b < x.batch; ++b) {
+    float* const y = pass.output.at(b, 0);
+    x.length(b) > 0 ? copy(y, x.at(b, x.length(b) - 1), x.channels) : clear(y, x.channels);
+  }
+}
+
 }  // namespace neuma::nn

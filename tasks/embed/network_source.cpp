@@ -37,6 +37,7 @@ constexpr LayerCall layer_calls[] = {
     {" projected_embedding ", "projected_embedding_forward(pass, $symbols, $width)"},
     {" flatten unflatten ", "flatten_forward(pass)"},
     {" scatter ", "scatter_forward(pass)"},
+    {" last_step ", "last_step_forward(pass)"},
     {" concatenate ", "concatenate_forward(pass)"},
     {" add ", "add_forward(pass)"}};
 

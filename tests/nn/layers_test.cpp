@@ -67,6 +67,7 @@ TEST_CASE("each layer's gradients agree with numeric ones") {
                            "attention 3",
                            "flatten",
                            "unflatten 3",
+                           "last_step",
                            "dropout 0.2, relu, dropout 0.2, tanh, batchnorm, gelu"}) {
     INFO(std::string(text));
     CHECK(gradient_error(Model({9, 4}, parse_layers(cat("dense 6, ", text))), {&input, 1}) < 0.01);
@@ -141,7 +142,7 @@ TEST_CASE("stepping gives the bits of the whole sequence") {
        {"elman 5", "lstm 18, gru 7, batchnorm, dropout", "lstm 5 last, dense 2, softmax",
         "conv 5 3 causal dilation=2, relu, conv 3 2 causal stride=3",
         "conv 5 4 valid stride=2, maxpool 3 2, gru 3", "avgpool 2, globalmax",
-        "layernorm, globalavg, gelu", "dense 32, attention 2 20, attention 4 200"}) {
+        "maxpool 2, last_step", "layernorm, globalavg, gelu", "dense 32, attention 2 20, attention 4 200"}) {
     INFO(std::string(text));
     const Model model({any_length, 4}, parse_layers(text));
     const Tensor whole = model.predict(x);
