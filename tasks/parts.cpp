@@ -50,20 +50,39 @@ void find_parts(const std::string& folder, std::vector<File>& files) {
   }
 }
 
-std::vector<File> list_parts(const Recipe& recipe, const DataRequest& request,
-                             train::Monitor& monitor) {
-  if (!exists(request.path)) fail(request.path, ": no such file or folder");
+std::vector<File> list_folder(const std::string& folder, const Recipe& recipe,
+                              const DataRequest& request, train::Monitor& monitor) {
+  if (!exists(folder)) fail(folder, ": no such file or folder");
   std::vector<File> files;
-  for (const auto& file : train::list_files({&request.path, 1}, recipe.endings(), monitor)) {
+  for (const auto& file : train::list_files({&folder, 1}, recipe.endings(), monitor)) {
     if (request.wants(file.name)) files.push_back({file});
   }
-  find_parts(request.path, files);
-  if (!has_parts(files)) return files;
+  find_parts(folder, files);
+  if (has_parts(files)) {
+    if (const auto stray = std::erase_if(files, [](const File& f) { return f.part == Part::none; }))
+      monitor.note(
+          cat("skipped ", counted(stray, "file"), ": in none of train, validation and test"));
+    return files;
+  }
+  // A folder of corpora, of which some may be divided.
+  for (File& file : files) {
+    const std::vector<std::string> path = split(file.name, '/');
+    if (path.size() > 2) file.part = part_named(path[1]);
+  }
+  return files;
+}
 
-  if (const auto stray = std::erase_if(files, [](const File& f) { return f.part == Part::none; }))
-    monitor.note(
-        cat("skipped ", counted(stray, "file"), ": in none of train, validation and test"));
-  if (request.model == nullptr) return files;
+std::vector<File> list_parts(const Recipe& recipe, const DataRequest& request, const Run& run) {
+  std::vector<File> files;
+  for (const std::string& folder :
+       exists(request.path) ? std::vector{request.path} : split(request.path, ',')) {
+    for (File& file : list_folder(folder, recipe, request, *run.monitor))
+      files.push_back(std::move(file));
+  }
+  // The other data that tests the model may well be this test part.
+  if (request.model == nullptr && run.settings.is_given("test"))
+    std::erase_if(files, [](const File& file) { return file.part == Part::test; });
+  if (request.model == nullptr || !has_parts(files)) return files;
   std::erase_if(files, [](const File& file) { return file.part != Part::test; });
   if (files.empty()) fail(request.path, ": it is divided into parts, but has no test part");
   return files;
@@ -80,12 +99,19 @@ train::Folds holding_out(const train::Dataset& data, Part part) {
 }  // namespace
 
 train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run) {
+  return load_parts(recipe, request, run, [&](const std::string& path, const Json& features) {
+    return recipe.read(path, features, request.model == nullptr);
+  });
+}
+
+train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run,
+                          ReadClips read) {
   const bool to_train = request.model == nullptr;
   const Json used = to_train ? recipe.features(run.settings) : request.model->info["features"];
-  const std::vector<File> files = list_parts(recipe, request, *run.monitor);
+  const std::vector<File> files = list_parts(recipe, request, run);
   train::Dataset data = train::read_files(
       {.files = {files.begin(), files.end()}},
-      [&](const std::string& path) { return recipe.read(path, used, to_train); }, *run.monitor);
+      [&](const std::string& path) { return read(path, used); }, *run.monitor);
   if (data.samples.empty()) fail(request.path, ": none of its files could be read");
   data.shape = recipe.shape(used);
   data.features = used;
@@ -99,7 +125,9 @@ train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, cons
 }
 
 train::Folds given_test_part(const train::Dataset& data, const Run& run) {
-  if (data.sources[0].part == Part::none || run.settings.is_given("test-share"))
+  const bool divided = std::any_of(data.sources.begin(), data.sources.end(),
+                                   [](const train::Source& s) { return s.part != Part::none; });
+  if (!divided || run.settings.is_given("test-share"))
     return train::hold_out(data, run.settings.real("test-share"), run.seed());
   return holding_out(data, Part::test);
 }

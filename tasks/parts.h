@@ -8,8 +8,13 @@ namespace neuma {
 /// For `Recipe::load`, where files have no labels: reads them, and gives each source its `part`.
 /// The parts are the folders train/, validation/ and test/, or come from MAESTRO's table in the
 /// folder. Without either, no source has one. To score a model on divided data, only the test part
-/// is read.
+/// is read. To mix corpora, the path is a folder of them, or several with commas between.
 train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run);
+/// The same, with another function in place of the recipe's `read`.
+using ReadClips =
+    FunctionRef<std::vector<train::Clip>(const std::string& path, const Json& features)>;
+train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run,
+                          ReadClips read);
 
 /// For `Recipe::test_part`: the test part, or a share of the groups if the data has no parts or the
 /// user names a share.
