@@ -1,4 +1,5 @@
 #include <neuma/base/files.h>
+#include <neuma/cli/against.h>
 #include <neuma/cli/scores.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/corpus/catalogue.h>
@@ -70,6 +71,7 @@ void print_json(const Table& table, const View& view, Console& console) {
 }
 
 void run_analyze(const Call& call) {
+  if (call.flags.is_given("against")) return run_against(call);
   const Settings& flags = call.flags;
   const std::string output = call.output("output", {".tsv", ".csv"});
   const std::string report = call.output("report", {".html"});
@@ -137,7 +139,7 @@ Command analyze_command() {
        report_flag,
        Setting::text("by", "COLUMN",
                      "split the report by this column; by default, by label or folder"),
-       melody_model_flag, strict_flag},
+       against_flag, melody_model_flag, strict_flag},
       run_analyze};
 }
 
