@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/chorale/recipes.h>
 #include <neuma/tasks/composer/features.h>
 #include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/corpus/roll_features.h>
@@ -26,6 +27,8 @@ const std::vector<const Recipe*>& all_recipes() {
       &composer::cnn_recipe(),
       &composer::forest_recipe(),
       &pianist::recipe(),
+      &chorale::best_recipe(),
+      &chorale::deepbach_recipe(),
 
       // From a table.
       &table::recipe(),
