@@ -14,8 +14,8 @@ train::Dataset read_inputs(const Call& call, const nn::ModelFile& model,
                            std::span<const std::string> paths, const Run& run) {
   const Recipe& recipe = recipe_of(model);
   if (run.settings.is_given("labels") && paths.size() == 1 && is_folder(paths[0]) &&
-      !recipe.columns(model.info["features"]).empty()) {
-    return recipe.load({.path = paths[0], .model = &model}, run);
+      explain::labels_files(model)) {
+    return explain::read_labelled(model, paths[0], run);
   }
   std::vector<train::LabelledFile> files = train::list_files(paths, recipe.endings(), call.console);
   for (const train::LabelledFile& file : files) call.protect(file.path);
@@ -99,7 +99,7 @@ Command explain_command() {
       "explain",
       "MODEL PATH...",
       "Shows which features a model leans on, over a set or for one file.",
-      "explain forest.safetensors composers --report why.html",
+      "explain composer piece.mid --report why.html",
       {output_flag("TABLE", "write every SHAP value to a .tsv or .csv file"),
        Setting::text("report", "OUT.html", "write a page of charts"),
        Setting::text("only", "NAME",

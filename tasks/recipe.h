@@ -63,6 +63,10 @@ class Recipe {
   virtual nn::Shape shape(const Json& features) const = 0;
   /// The channels' names, if they have any.
   virtual std::vector<std::string> columns(const Json& /*features*/) const { return {}; }
+  /// What `explain` calls each channel. Neighbours of one name are one feature.
+  virtual std::vector<std::string> meanings(const Json& features) const {
+    return columns(features);
+  }
   /// The samples of one file: at least one, or an error. Many threads call it at once.
   virtual std::vector<train::Clip> read(const std::string& path, const Json& features,
                                         bool augment) const = 0;

@@ -148,12 +148,22 @@ void densities(Events events, Symbols& symbols) {
 struct Family {
   void (*spell)(Events, Symbols&);
   std::size_t longest_run;
+  const char* name;
 };
 
-constexpr Family families[] = {{melody, 4},       {bass, 3},    {tops, 3},   {all_notes, 3},
-                               {outer_voices, 2}, {motion, 2},  {chords, 1}, {progressions, 1},
-                               {collections, 1},  {pitches, 1}, {spans, 1},  {voicings, 1},
-                               {densities, 5}};
+constexpr Family families[] = {{melody, 4, "melodic intervals"},
+                               {bass, 3, "bass line"},
+                               {tops, 3, "highest struck notes"},
+                               {all_notes, 3, "note-to-note intervals"},
+                               {outer_voices, 2, "outer voices"},
+                               {motion, 2, "motion of the voices"},
+                               {chords, 1, "chords"},
+                               {progressions, 1, "chord progressions"},
+                               {collections, 1, "scales and broken chords"},
+                               {pitches, 1, "pitches"},
+                               {spans, 1, "width and fullness"},
+                               {voicings, 1, "voicings"},
+                               {densities, 5, "notes struck together"}};
 static_assert(std::size(families) == family_count);
 
 /// The counts of one block. A bit for each column finds those in use without a pass over all.
@@ -196,6 +206,8 @@ class Counts {
 };
 
 }  // namespace
+
+const char* family_name(std::size_t family) { return families[family].name; }
 
 nn::SparseRow patterns_of(Events events) {
   nn::SparseRow row;

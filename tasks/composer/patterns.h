@@ -11,6 +11,8 @@ namespace neuma::composer {
 inline constexpr std::size_t family_count = 13, family_columns = std::size_t{1} << 15;
 inline constexpr std::size_t pattern_columns = family_count * family_columns;
 
+const char* family_name(std::size_t family);
+
 /// A row of length at most 1, in order of columns.
 nn::SparseRow patterns_of(std::span<const Event> events);
 

@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/composer/evidence.h>
 #include <neuma/tasks/explain/explanation.h>
 #include <neuma/train/importance.h>
 #include <neuma/train/prepare.h>
@@ -58,6 +59,7 @@ class Mixer {
       mixed.samples.push_back({.x = values.row(i)});
     }
     if (mixed.features.is_null()) return train::score(*model_.parts().at(0).predictor, mixed);
+    if (sums_evidence(model_)) return composer::scores_from_evidence(model_, values);
     return recipe_of(model_).score(model_, mixed, run_);
   }
 
@@ -121,13 +123,16 @@ void explain_trees(const nn::Trees& trees, const train::Dataset& data, const Mix
 /// What hidden features are drawn from, with a word on it in `method`.
 train::Dataset background_for(const nn::ModelFile& model, const train::Dataset& data,
                               const Options& options, std::uint64_t seed, std::string& method) {
-  const std::vector<float>& mean = model.parts().at(0).predictor->scaler.mean;
+  const std::vector<float> zeros(data.shape.back());
+  const std::vector<float>& mean =
+      sums_evidence(model) ? zeros : model.parts().at(0).predictor->scaler.mean;
   if (options.background == nullptr && mean.size() == data.shape.back()) {
     std::vector<float> values(data.shape.elements());
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = mean[i % mean.size()];
     train::Dataset average;
     average.samples.push_back({.x = average.keep(std::move(values))});
-    method = "sampled against the mean of the training data";
+    method = mean == zeros ? "sampled against an empty input"
+                           : "sampled against the mean of the training data";
     return average;
   }
   if (options.background == nullptr && data.sources.size() < 2) {
@@ -142,6 +147,11 @@ train::Dataset background_for(const nn::ModelFile& model, const train::Dataset& 
   method = cat("sampled against ", counted(chosen.size(), "sample"), " of the ",
                options.background != nullptr ? "background" : "inputs");
   return all.subset(chosen);
+}
+
+/// About how many samples to score in all: fewer where each is large.
+std::size_t budget_for(const train::Dataset& data) {
+  return std::min<std::size_t>(100'000, 100'000'000 / data.shape.elements());
 }
 
 /// Nothing unless the data holds answers that differ.
@@ -162,7 +172,7 @@ std::vector<float> shuffle_features(const Mixer& mixer, const nn::Tensor& picks,
   const auto quality = [&](const nn::Tensor& shuffled) {
     return train::evaluate(answered, mixer.score(shuffled))[regression ? "r2" : "accuracy"];
   };
-  const std::size_t repeats = std::clamp<std::size_t>(5000 / known.size(), 1, 10);
+  const std::size_t repeats = std::clamp<std::size_t>(budget_for(data) / 20 / known.size(), 1, 10);
   return train::permutation_importance(quality, picks.select(known), repeats, seed);
 }
 
@@ -214,6 +224,7 @@ Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const
   Mixer mixer(model, data, run);
   Explanation result;
   result.features = mixer.names;
+  result.grouped = mixer.names.size() < data.columns.size();
   result.regression = data.labels.empty();
   result.outputs = result.regression ? model.info["targets"].strings() : data.labels;
   result.unit = result.regression ? "value" : "probability";
@@ -226,9 +237,9 @@ Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const
   } else {
     const train::Dataset background =
         background_for(model, all, options, run.seed(), result.method);
-    const std::size_t orders = options.orders > 0
-                                   ? options.orders
-                                   : std::clamp<std::size_t>(100'000 / picks.size(), 4, 128);
+    const std::size_t orders =
+        options.orders > 0 ? options.orders
+                           : std::clamp<std::size_t>(budget_for(data) / picks.size(), 4, 128);
     const auto score = [&](const nn::Tensor& rows) { return mixer.score(rows); };
     result.scores = score(picks);
     result.shap =

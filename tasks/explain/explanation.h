@@ -20,6 +20,7 @@ struct Explanation {
   std::string unit;                  // Of the outputs: "probability", "log odds", "value".
   std::string method;                // How the SHAP values were found, for people.
   bool exact = false, regression = false;
+  bool grouped = false;  // The features are groups of channels, so their `inputs` mean little.
 
   // A file with several samples gets their means.
   nn::Tensor inputs;  // [files, features]
@@ -37,8 +38,15 @@ struct Explanation {
   std::vector<float> mean_sizes() const;
 };
 
-/// Throws unless the model's features have names.
+/// Throws for a model that cannot be explained, such as one that writes music.
 void require_names(const nn::ModelFile& model);
+/// Whether its inputs are whole files, and not rows or parts.
+bool labels_files(const nn::ModelFile& model);
+/// Whether its samples are the terms of composer/evidence.h.
+bool sums_evidence(const nn::ModelFile& model);
+
+/// The samples of the files in a folder that the setting "labels" names.
+train::Dataset read_labelled(const nn::ModelFile& model, const std::string& folder, const Run& run);
 
 /// The samples of files, the rows of one table or, for a melody model, the parts of pieces. Answers
 /// are known for files in a first-level folder that is named like a label, and for a table that has

@@ -60,6 +60,9 @@ train::TextRows reason_rows(const Explanation& e, std::size_t output) {
     rows.push_back({counted(e.features.size() - most_lines, "other"), "", with_sign(e, rest)});
   }
   rows.push_back({"sum", "", amount(e, e.scores[output])});
+  for (auto& row : rows) {
+    if (e.grouped) row.erase(row.begin() + 1);
+  }
   return rows;
 }
 
@@ -105,19 +108,20 @@ train::Figure beeswarm(const Explanation& e, std::size_t output) {
     train::Swarm& swarm = swarms.emplace_back(train::Swarm{e.features[j]});
     for (std::size_t file = 0; file < e.files.size(); ++file) {
       swarm.values.push_back(e.shap_of(file, output)[j]);
-      swarm.shades.push_back(e.inputs(file, j));
+      if (!e.grouped) swarm.shades.push_back(e.inputs(file, j));
     }
   }
   return train::beeswarm_chart(
       {cat(e.outputs[output], ": every input"), {cat("SHAP value (", e.unit, ')')}, {"feature"}},
-      swarms, "feature value");
+      swarms, e.grouped ? "" : "feature value");
 }
 
 train::Figure reasons(const Explanation& e, std::size_t output) {
   std::vector<std::string> names;
   train::Group bars;
   for (const std::size_t j : largest(e.mean_sizes(output), most_swarms)) {
-    names.push_back(cat(e.features[j], " = ", short_number(e.inputs[j])));
+    names.push_back(e.grouped ? e.features[j]
+                              : cat(e.features[j], " = ", short_number(e.inputs[j])));
     bars.values.push_back(e.shap_of(0, output)[j]);
   }
   const std::string title = cat(e.outputs[output], ": from ", amount(e, e.shap.base[output]),

@@ -2,6 +2,8 @@
 #include <neuma/base/error.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/composer/evidence.h>
+#include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/explain/explanation.h>
 #include <neuma/tasks/melody/finder.h>
 #include <neuma/tasks/table/data.h>
@@ -72,13 +74,31 @@ train::Dataset read_table(const nn::ModelFile& model, const std::string& path, c
   return data;
 }
 
+train::Dataset with_meanings(const nn::ModelFile& model, train::Dataset data) {
+  if (sums_evidence(model)) return composer::evidence_of(model, std::move(data));
+  data.columns = recipe_of(model).meanings(data.features);
+  return data;
+}
+
 }  // namespace
 
+bool sums_evidence(const nn::ModelFile& model) {
+  return !finds_melody(model) && &recipe_of(model) == &composer::best_recipe();
+}
+
+bool labels_files(const nn::ModelFile& model) {
+  return !finds_melody(model) &&
+         (sums_evidence(model) || !recipe_of(model).meanings(model.info["features"]).empty());
+}
+
 void require_names(const nn::ModelFile& model) {
-  if (finds_melody(model)) return;
-  const Recipe& recipe = recipe_of(model);
-  if (&recipe == &table::recipe() || !recipe.columns(model.info["features"]).empty()) return;
-  fail("the features of a ", recipe.name(), " model have no names, so there is nothing to explain");
+  if (finds_melody(model) || labels_files(model) || &recipe_of(model) == &table::recipe()) return;
+  fail("expected a model that labels files or rows, found a ", recipe_of(model).name(), " model");
+}
+
+train::Dataset read_labelled(const nn::ModelFile& model, const std::string& folder,
+                             const Run& run) {
+  return with_meanings(model, recipe_of(model).load({.path = folder, .model = &model}, run));
 }
 
 train::Dataset read_samples(const nn::ModelFile& model, std::vector<train::LabelledFile> files,
@@ -103,10 +123,9 @@ train::Dataset read_samples(const nn::ModelFile& model, std::vector<train::Label
   train::Dataset data = train::read_files(
       list, [&](const std::string& path) { return recipe.read(path, features, false); },
       *run.monitor);
-  data.columns = recipe.columns(features);
   data.shape = recipe.shape(features);
   data.features = features;
-  return data;
+  return with_meanings(model, std::move(data));
 }
 
 }  // namespace neuma::explain

@@ -14,12 +14,16 @@ inline constexpr std::size_t descriptor_count = 1347;
 struct Descriptors {
   std::vector<float> values;
   std::vector<std::size_t> group_ends;
+  std::vector<const char*> group_names;
 
   void add(double value) { values.push_back(static_cast<float>(value)); }
   void add(Row row) { values.insert(values.end(), row.begin(), row.end()); }
   /// Adds ln(value + offset).
   void add_log(double value, double offset);
-  void end_group() { group_ends.push_back(values.size()); }
+  void end_group(const char* name) {
+    group_ends.push_back(values.size());
+    group_names.push_back(name);
+  }
 };
 
 /// `samples` are mono at 22,050 Hz, and at most 36 s long. Under 3 s, they are played in a loop.

@@ -1,4 +1,5 @@
 #include <neuma/audio/beat_matrix.h>
+#include <neuma/base/text.h>
 #include <neuma/nn/classic/kernel_ridge.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/model.h>
@@ -20,6 +21,21 @@ using train::Clip;
 
 constexpr Setting threshold_setting = Setting::real(
     "threshold", 0, "count a label only if it alone scores above this; 0 takes the largest", 0, 1);
+
+/// Names as ranges of frequency, for `bands` mel bands of `width` channels each.
+std::vector<std::string> range_names(std::size_t ranges, std::size_t bands, std::size_t width) {
+  const auto corners = audio::mel_frequencies(bands + 2, audio::lowest_band, audio::highest_band,
+                                              audio::MelScale::htk);
+  const auto edge = [&](std::size_t band) {
+    return fixed((corners[band] + corners[band + 1]) / 2, 0);
+  };
+  std::vector<std::string> names;
+  for (std::size_t range = 0; range < ranges; ++range) {
+    const std::size_t first = range * bands / ranges, end = (range + 1) * bands / ranges;
+    names.resize(end * width, cat(edge(first), " to ", edge(end), " Hz"));
+  }
+  return names;
+}
 
 class AudioRecipe : public Recipe {
  public:
@@ -63,6 +79,9 @@ class MlpRecipe final : public AudioRecipe {
   }
   Json features(const Settings& /*settings*/) const override { return features_named("beat"); }
   nn::Shape shape(const Json& /*features*/) const override { return {beat::size}; }
+  std::vector<std::string> meanings(const Json& /*features*/) const override {
+    return range_names(8, beat::bands, beat::bins);
+  }
 
   std::vector<Clip> read(const std::string& path, const Json& /*features*/,
                          bool /*augment*/) const override {
@@ -111,6 +130,9 @@ class ElmanRecipe final : public AudioRecipe {
   Json features(const Settings& /*settings*/) const override { return features_named("spectrum"); }
   nn::Shape shape(const Json& /*features*/) const override {
     return {beat::frames, spectrum_bands};
+  }
+  std::vector<std::string> meanings(const Json& /*features*/) const override {
+    return range_names(10, spectrum_bands, 1);
   }
 
   /// A short block repeats its spectra.
@@ -183,6 +205,13 @@ class BestRecipe final : public AudioRecipe {
     return features_named("descriptors");
   }
   nn::Shape shape(const Json& /*features*/) const override { return {descriptor_count}; }
+  std::vector<std::string> meanings(const Json& /*features*/) const override {
+    const Descriptors layout = descriptors_of({});
+    std::vector<std::string> names;
+    for (std::size_t group = 0; group < layout.group_ends.size(); ++group)
+      names.resize(layout.group_ends[group], layout.group_names[group]);
+    return names;
+  }
 
   /// Training also hears each block a semitone slower and faster, and its middle 8 s alone, so that
   /// neither a DJ's pitch control nor the length of a clip decides the label.

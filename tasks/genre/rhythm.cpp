@@ -40,7 +40,7 @@ void add_sharpness(const Signals& spectra, Descriptors& out) {
   const Signals sizes = pooled(by_rate(product(roots, roots)), registers);
   out.add(difference(logarithm(product(sizes, sizes), 1e-4F),
                      logarithm(pooled(by_rate(spectra), registers), 1e-4F)));
-  out.end_group();
+  out.end_group("rhythm: steadiness");
 }
 
 /// How fast the spectrum changes, from its overall level to its finest ripples.
@@ -48,7 +48,7 @@ void add_modulation(const MelBands& mel, Descriptors& out) {
   constexpr std::size_t ripples[] = {0, 1, 2, 4, 8, 16, 32, 64};
   const Signals spectra = power_spectra(centred(mel.cepstrum), fft_size);
   out.add(logarithm(pooled(by_rate(spectra), ripples), 1e-4F));
-  out.end_group();
+  out.end_group("rhythm: rates of change");
 }
 
 /// Finds the tempo whose beats, halves, quarters and bars best meet the peaks of the onsets'
@@ -74,24 +74,24 @@ double add_tempo(Row correlation, Descriptors& out) {
     const double distance = (octaves - tempo_octaves * i / 9) * math::ln2 / 0.08;
     out.add(math::exp(-distance * distance / 2) * std::max(fits[best], 0.0F));
   }
-  out.end_group();
+  out.end_group("rhythm: range of tempo");
   out.add(octaves);
   out.add(fits[best]);
   out.add(fits[best] - mean(fits));
-  out.end_group();
+  out.end_group("rhythm: tempo and its clarity");
   return period_at(octaves);
 }
 
 /// How alike each register is to itself some beats later.
 void add_pattern(const Signals& correlations, double period, std::initializer_list<double> beats,
-                 Descriptors& out) {
+                 const char* name, Descriptors& out) {
   for (std::size_t r = 0; r < correlations.rows(); ++r) {
     const Row correlation = correlations.row(r);
     for (const double later : beats) {
       out.add(interpolate(correlation, period * later) / (correlation[0] + 1e-3F));
     }
   }
-  out.end_group();
+  out.end_group(name);
 }
 
 /// The best repetition in each half octave of delay, from 60 ms to 7 s. It needs no tempo.
@@ -104,7 +104,7 @@ void add_repetition(const Signals& correlations, Descriptors& out) {
                                 correlation + static_cast<int>(1.42 * lag) + 1));
     }
   }
-  out.end_group();
+  out.end_group("rhythm: repetition");
 }
 
 }  // namespace
@@ -118,9 +118,9 @@ void describe_rhythm(const MelBands& mel, Descriptors& out) {
                                          mel.onsets.columns(), lags);
   const double period = add_tempo(mean_channel(onsets), out);
   add_pattern(onsets, period, {0.125, 0.25, 1 / 3., 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2, 3, 4, 8},
-              out);
+              "rhythm: pattern of onsets", out);
   add_pattern(autocorrelation(pooled(spectra, registers), mel.level.columns(), lags), period,
-              {0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 8}, out);
+              {0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 8}, "rhythm: pattern of levels", out);
   add_repetition(onsets, out);
 }
 

@@ -21,7 +21,7 @@ void add_cepstrum(const MelBands& mel, Descriptors& out) {
     out.add_log(deviation(cepstrum.row(k)), 0.01);
     out.add_log(deviation(changes.row(k)), 0.01);
   }
-  out.end_group();
+  out.end_group("timbre: MFCCs");
 }
 
 /// The long-term spectrum, finest in the bass.
@@ -30,13 +30,13 @@ void add_balance(const MelBands& mel, Descriptors& out) {
                                    24, 28, 32, 36, 40, 44, 48, 52, 56, 60, 64};
   const Signals energy = pooled(mel.energy, edges);
   for (std::size_t b = 0; b < energy.rows(); ++b) out.add_log(mean(energy.row(b)), 1e-4);
-  out.end_group();
+  out.end_group("timbre: spectral balance");
 }
 
 /// The matrix logarithm of the channels' covariance, in which distances between covariances are
 /// meaningful (Arsigny and others, "Log-Euclidean metrics for fast and simple calculus on diffusion
 /// tensors").
-void add_covariance(const Signals& signals, Descriptors& out) {
+void add_covariance(const Signals& signals, const char* name, Descriptors& out) {
   const Signals x = centred(signals);
   const std::size_t n = x.rows();
   std::vector<double> covariance(n * n);
@@ -55,7 +55,7 @@ void add_covariance(const Signals& signals, Descriptors& out) {
       out.add(sum);
     }
   }
-  out.end_group();
+  out.end_group(name);
 }
 
 /// For the registers' levels and their changes over 23 and 93 ms: skewness and kurtosis, which tell
@@ -72,13 +72,13 @@ void add_envelopes(const MelBands& mel, Descriptors& out) {
       out.add_log(mean_product(squares.row(r), squares.row(r)), 0.01);
     }
   }
-  out.end_group();
+  out.end_group("timbre: hits or swells");
   for (const Signals& z : std::span(views).first(2)) {
     for (std::size_t r = 0; r < z.rows(); ++r) {
       for (std::size_t s = 0; s < r; ++s) out.add(mean_product(z.row(r), z.row(s)));
     }
   }
-  out.end_group();
+  out.end_group("timbre: registers moving together");
 }
 
 /// How strong and how uneven the rises are in each register.
@@ -90,7 +90,7 @@ void add_flux(const MelBands& mel, Descriptors& out) {
       out.add_log(deviation(x->row(r)), 1e-3);
     }
   }
-  out.end_group();
+  out.end_group("timbre: strength of onsets");
 }
 
 /// Each level's mean with those of the `reach` bands on either side.
@@ -120,7 +120,7 @@ void add_bursts(const MelBands& mel, Descriptors& out) {
     }
     finer = std::move(coarser);
   }
-  out.end_group();
+  out.end_group("timbre: bursts of change");
 }
 
 }  // namespace
@@ -129,8 +129,8 @@ void describe_timbre(const MelBands& mel, Descriptors& out) {
   add_cepstrum(mel, out);
   add_balance(mel, out);
   const Signals cepstrum = first_channels(mel.cepstrum, 16);
-  add_covariance(cepstrum, out);
-  add_covariance(change(cepstrum, 4), out);
+  add_covariance(cepstrum, "timbre: variation", out);
+  add_covariance(change(cepstrum, 4), "timbre: quick variation", out);
   add_envelopes(mel, out);
   add_flux(mel, out);
   add_bursts(mel, out);

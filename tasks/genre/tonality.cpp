@@ -69,7 +69,7 @@ void add_sustain(const Tensor& fine, const Signals& variance, Descriptors& out) 
   for (const std::size_t lag : {1, 2, 4, 8}) {
     add_mean_and_deviation(normalized(likeness(fine, fine, lag), variance, lag), out);
   }
-  out.end_group();
+  out.end_group("tonality: short notes");
 
   const Signals cubes = likeness(product(fine, fine), fine, 0);
   const Signals later[] = {likeness(fine, fine, 6), likeness(fine, fine, 16),
@@ -79,7 +79,7 @@ void add_sustain(const Tensor& fine, const Signals& variance, Descriptors& out) 
     out.add(mean(cubes.row(o)) / (power * std::sqrt(power)));  // Peaks, or notches?
     for (const Signals& products : later) out.add(mean(products.row(o)) / power);
   }
-  out.end_group();
+  out.end_group("tonality: held notes");
 }
 
 /// Ridges that slide up or down, as a voice's do: how much, how steadily, and whether in
@@ -95,7 +95,7 @@ void add_glides(const Tensor& fine, const Signals& variance, Descriptors& out) {
       if (o > 0) out.add(mean_product(z.row(o), z.row(o - 1)));
     }
   }
-  out.end_group();
+  out.end_group("tonality: glides");
 }
 
 /// Whether the same notes come back, as a loop's do: the best likeness in each octave of delay,
@@ -117,7 +117,7 @@ void add_recurrence(const Tensor& fine, Descriptors& out) {
               (correlation[0] + 1e-6F));
     }
   }
-  out.end_group();
+  out.end_group("tonality: recurring notes");
 }
 
 /// Harmony, in any key: the Fourier series of the peaks around the circle of pitch classes. Term 5
@@ -157,7 +157,7 @@ void add_harmony(Tensor power, Tensor fine, Descriptors& out) {
     out.add(size(mean(series.row(2 * n)), mean(series.row(2 * n + 1))));
     out.add(mean_size(changes, n));
   }
-  out.end_group();
+  out.end_group("tonality: harmony");
 }
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <neuma/base/table.h>
 #include <neuma/midi/file.h>
 #include <neuma/nn/tensor.h>
+#include <neuma/tasks/composer/synthetic.h>
+#include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tests/support/command.h>
 
@@ -31,6 +33,18 @@ struct Trained {
   TemporaryFolder folder;
   std::string table, model = folder / "model.safetensors";
 };
+
+/// Checks that the SHAP values of one file add up to what predict says, and returns their names.
+std::vector<std::string> features_behind(const std::string& model, const std::string& file) {
+  const Json line = run_command({"explain", model, file, "--orders", "1", "--json"}).lines().at(0);
+  const Json prediction = run_command({"predict", model, file, "--json"}).lines().at(0);
+  for (const auto& [label, score] : prediction["scores"].members()) {
+    double sum = line["base"][label].number();
+    for (const float value : line["shap"][label].floats()) sum += value;
+    CHECK(std::abs(sum - score.number()) < 1e-4);
+  }
+  return line["features"].strings();
+}
 
 }  // namespace
 
@@ -97,4 +111,39 @@ TEST_CASE("explain gives a melody model's reasons for each part") {
   double sum = line["base"]["melody"].number();
   for (const float value : line["shap"]["melody"].floats()) sum += value;
   CHECK(1 / (1 + std::exp(-sum)) == doctest::Approx(found["score"].number()).epsilon(1e-3));
+}
+
+TEST_CASE("explain gives the composer model's reasons by families of patterns") {
+  const TemporaryFolder folder;
+  const std::string piece = folder / "hymn.mid", other = folder / "waltz.mid";
+  midi::write(piece, composer::synthetic_piece(composer::Style::hymn, 1));
+  midi::write(other, composer::synthetic_piece(composer::Style::waltz, 1));
+  const std::vector<std::string> names = features_behind("composer", piece);
+  REQUIRE(names.size() == 13);
+  CHECK(names[1] == "bass line");
+  CHECK(run_command({"explain", "composer", piece}).out.find(" value ") == std::string::npos);
+
+  const std::string labels = folder.write("l.csv", "file,label\nhymn.mid,Bach\nwaltz.mid,Chopin\n");
+  const auto lines =
+      run_command({"explain", "composer", folder / "", "--labels", labels, "--json"}).lines();
+  CHECK(lines.at(2)["permutation"].floats().size() == 13);
+}
+
+TEST_CASE("explain gives the genre models' reasons by groups of features") {
+  const TemporaryFolder folder;
+  const std::string music =
+      genre::write_synthetic_tracks(folder / "music", genre::Style::jungle, 2, 3);
+  const std::string model = folder / "m.safetensors";
+  const std::string track =
+      run_command({"inspect", music, "--json"}).lines().at(0)["file"].string();
+  const std::vector<std::string> groups = features_behind("genre", track);
+  REQUIRE(groups.size() == 20);
+  CHECK(groups.back() == "tonality: harmony");
+  for (const std::string recipe : {"genre-mlp", "genre-elman"}) {
+    REQUIRE(run_command({"train", recipe, music, "--epochs", "1", "--test-share", "0", "-o", model})
+                .status == 0);
+    const std::vector<std::string> ranges = features_behind(model, track);
+    CHECK(ranges.size() == (recipe == "genre-mlp" ? 8 : 10));
+    CHECK(ranges.back().ends_with(" Hz"));
+  }
 }

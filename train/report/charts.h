@@ -74,7 +74,7 @@ struct Swarm {
   std::vector<double>
       shades;  // One each, coloured by their rank in this row: the feature's values.
 };
-/// One row a swarm. `shade_title` names the colour scale.
+/// One row a swarm. `shade_title` names the colour scale, if there are shades.
 Figure beeswarm_chart(const Frame& frame, const std::vector<Swarm>& swarms,
                       std::string_view shade_title);
 

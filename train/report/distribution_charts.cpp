@@ -249,7 +249,7 @@ Figure beeswarm_chart(const Frame& frame, const std::vector<Swarm>& swarms,
   for (std::size_t row = 0; row < swarms.size(); ++row) {
     plot.marks += swarm(plot, swarms[row], row, stride);
   }
-  plot.legend.add_ramp(shade_title, "low", "high", swarm_levels);
+  if (!shade_title.empty()) plot.legend.add_ramp(shade_title, "low", "high", swarm_levels);
   return plot.finish(stride > 1 ? cat("One point in ", stride, " is drawn.") : "");
 }
 

@@ -1,0 +1,50 @@
+#include <neuma/base/threads.h>
+#include <neuma/nn/classic/softmax.h>
+#include <neuma/nn/classic/sparse_ridge.h>
+#include <neuma/tasks/composer/evidence.h>
+#include <neuma/tasks/composer/patterns.h>
+
+namespace neuma::composer {
+namespace {
+
+const nn::SparseRidge& ridge_of(const nn::ModelFile& model) {
+  return model.part_as<nn::SparseRidge>("ridge");
+}
+
+nn::Tensor biases_of(const nn::ModelFile& model) {
+  return ridge_of(model).decisions(std::vector<nn::SparseRow>(1));
+}
+
+}  // namespace
+
+train::Dataset evidence_of(const nn::ModelFile& model, train::Dataset pieces) {
+  const nn::Tensor biases = biases_of(model);
+  std::vector<nn::Tensor> terms(pieces.size());
+  parallel_job(pieces.size(), [&](std::size_t i) {
+    std::vector<nn::SparseRow> families(family_count);
+    for (const nn::SparseValue& pattern : patterns_of(events_of(pieces.samples[i].x)))
+      families[pattern.column / family_columns].push_back(pattern);
+    terms[i] = ridge_of(model).decisions(families);
+    for (std::size_t k = 0; k < terms[i].size(); ++k) terms[i][k] -= biases[k % biases.size()];
+  });
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    pieces.samples[i].x = pieces.keep({terms[i].begin(), terms[i].end()});
+  pieces.shape = {family_count * biases.size()};
+  pieces.columns.clear();
+  for (std::size_t family = 0; family < family_count; ++family)
+    pieces.columns.resize((family + 1) * biases.size(), family_name(family));
+  return pieces;
+}
+
+nn::Tensor scores_from_evidence(const nn::ModelFile& model, const nn::Tensor& terms) {
+  const nn::Tensor biases = biases_of(model);
+  nn::Tensor scores({terms.rows(), biases.size()});
+  for (std::size_t i = 0; i < terms.rows(); ++i) {
+    for (std::size_t c = 0; c < biases.size(); ++c) scores(i, c) = biases[c];
+    for (std::size_t k = 0; k < terms.columns(); ++k) scores(i, k % biases.size()) += terms(i, k);
+    nn::to_probabilities(scores.row(i));
+  }
+  return scores;
+}
+
+}  // namespace neuma::composer
