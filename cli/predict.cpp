@@ -65,22 +65,26 @@ class Printer {
     return row;
   }
 
-  std::string scores_text(std::span<const float> scores) const {
+  std::string scores_text(const std::string& label, std::span<const float> scores) const {
     std::vector<std::string> items;
     for (std::size_t i = 0; i < scores.size(); ++i)
       items.push_back(cat(names_[i], ' ', labels_.empty() ? cat(scores[i]) : fixed(scores[i], 3)));
     return printable(labels_.empty() ? join(items, ", ")
-                                     : cat(label_of(scores), "  (", join(items, ", "), ')'));
+                                     : cat(label, "  (", join(items, ", "), ')'));
   }
 
   std::string as_text(const Prediction& prediction) const {
-    std::string text = cat(printable(prediction.file), ": ", scores_text(prediction.scores));
-    for (const Json::Member& more : prediction.more.members())
-      text += more.value == Json(true) ? "  " + more.key : "";
+    std::string text =
+        cat(printable(prediction.file), ": ", scores_text(prediction.label, prediction.scores));
+    for (const auto& [key, value] : prediction.more.members()) {
+      if (value.is_null() || value == Json(false)) continue;
+      text += cat("  ", key, value == Json(true) ? "" : ' ' + value.dump());
+    }
     for (std::size_t i = 0; timeline_ && i < prediction.timeline.size(); ++i) {
       const auto seconds = static_cast<long>(prediction.timeline[i].start);
-      text += cat('\n', pad_left(cat(seconds / 60), 5), ':', seconds % 60 / 10, seconds % 10, "  ",
-                  scores_text(prediction.timeline[i].scores));
+      text +=
+          cat('\n', pad_left(cat(seconds / 60), 5), ':', seconds % 60 / 10, seconds % 10, "  ",
+              scores_text(label_of(prediction.timeline[i].scores), prediction.timeline[i].scores));
     }
     return text + '\n';
   }
@@ -98,13 +102,14 @@ class Printer {
   void add_rows(const Prediction& prediction) {
     if (!has_header_) add_header(prediction);
     const std::vector<Prediction::Block> whole = {{0, prediction.scores}};
-    for (const auto& [start, scores] :
-         timeline_ && !prediction.timeline.empty() ? prediction.timeline : whole) {
+    const bool by_block = timeline_ && !prediction.timeline.empty();
+    for (const auto& [start, scores] : by_block ? prediction.timeline : whole) {
       table_->add(prediction.file);
       if (timeline_) table_->add(start);
-      if (!labels_.empty()) table_->add(label_of(scores));
+      if (!labels_.empty()) table_->add(by_block ? label_of(scores) : prediction.label);
       table_->add(scores);
-      for (const Json::Member& more : prediction.more.members()) table_->add(more.value.dump());
+      for (const Json::Member& more : prediction.more.members())
+        table_->add(more.value.is_null() ? "" : more.value.dump());
       table_->end_row();
     }
   }

@@ -51,17 +51,19 @@ class MelodyRecipe : public Recipe {
     return melody::evaluate(data, scores);
   }
 
-  /// The label says whether the file has a melody, and further keys say where.
+  /// The label says whether the file has a melody, and further keys say where. The scores are that
+  /// part's, which may be the melody on less than a half: it only has to beat the other parts.
   std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
                                   const Run& /*run*/) const override {
     const Ranking ranking = Finder(model).rank(midi::read(path));
     const Candidate* tune = ranking.melody();
-    if (tune == nullptr)
-      return {{path, "accompaniment", {1, 0}, Json::object({{"channel", {}}, {"track", {}}})}};
-    return {{path,
-             "melody",
-             {0, 1},
-             Json::object({{"channel", tune->channel + 1}, {"track", tune->track + 1}})}};
+    const float score = tune != nullptr              ? tune->score
+                        : ranking.candidates.empty() ? 0
+                                                     : ranking.candidates[0].score;
+    Json place = Json::object({{"channel", {}}, {"track", {}}});
+    if (tune != nullptr)
+      place = Json::object({{"channel", tune->channel + 1}, {"track", tune->track + 1}});
+    return {{path, tune != nullptr ? "melody" : "accompaniment", {1 - score, score}, place}};
   }
 
  private:

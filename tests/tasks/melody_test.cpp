@@ -86,3 +86,14 @@ TEST_CASE("both finders learn, save, and tell apart parts that share a channel")
   }
   CHECK(test::fails_with("not a melody model", [] { Finder{nn::ModelFile{}}; }));
 }
+
+TEST_CASE("predict names the melody's channel, and gives the model's own score") {
+  const test::TemporaryFolder folder;
+  const std::string song = folder / "song.mid";
+  midi::write(song, melody::synthetic_song(1).score);
+  const Json found = test::run_command({"melody", song, "--json"}).lines().at(0);
+  CHECK(
+      test::run_command({"predict", "melody", song})
+          .out.ends_with(cat("melody ", fixed(found["score"].number(), 3), ")  channel ",
+                             found["channel"].count(), "  track ", found["track"].count(), '\n')));
+}
