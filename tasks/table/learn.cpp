@@ -1,4 +1,5 @@
 #include <neuma/nn/classic/lda.h>
+#include <neuma/nn/classic/sparse_svm.h>
 #include <neuma/nn/classic/svm.h>
 #include <neuma/nn/classic/trees.h>
 #include <neuma/nn/description.h>
@@ -9,6 +10,7 @@
 #include <neuma/train/prepare.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace neuma::table {
 namespace {
@@ -19,7 +21,7 @@ struct LearnerSetting {
 };
 
 constexpr LearnerSetting all_settings[] = {
-    {"", Setting::choice("learner", "network|svm|lda|forest|boosting", "what learns")},
+    {"", Setting::choice("learner", "network|svm|sparse-svm|lda|forest|boosting", "what learns")},
     {"", Setting::choice("balance", "none|weights|smote",
                          "how to make small classes count as much as large ones")},
     {"network",
@@ -34,7 +36,7 @@ constexpr LearnerSetting all_settings[] = {
     {"network", Setting::count("batch", 32, "rows in a step")},
     {"network", Setting::real("rate", 0.003, "AdamW's learning rate", 1e-9, 10)},
     {"svm", Setting::choice("kernel", "rbf|linear", "the SVM's kernel")},
-    {"svm", Setting::real("cost", 1, "the SVM's C", 1e-9, 1e9)},
+    {"svm or sparse-svm", Setting::real("cost", 1, "the SVM's C", 1e-9, 1e9)},
     {"svm", Setting::real("gamma", 0, "the RBF kernel's gamma; 0 is 1 / inputs", 0, 1e9)},
     {"forest or boosting",
      Setting::count("trees", 100, "trees of a forest, or rounds of boosting", 1, 1e5)}};
@@ -132,6 +134,25 @@ nn::Model learn_network(train::Dataset data, const std::vector<float>& class_wei
   return scales_targets ? in_target_units(model, targets) : model;
 }
 
+/// Keeps zeros zero. Every column's other values get one size, at which a row's length is about 1.
+nn::Scaler sparse_scaler(const train::Dataset& data) {
+  const std::size_t width = data.shape.back();
+  std::vector<double> squares(width), counts(width);
+  double per_row = 0;
+  for (const train::Sample& sample : data.samples) {
+    for (std::size_t j = 0; j < width; ++j) {
+      squares[j] += double{sample.x[j]} * sample.x[j];
+      counts[j] += sample.x[j] != 0;
+    }
+  }
+  for (const double count : counts) per_row += count / data.size();
+  nn::Scaler scaler{std::vector<float>(width), std::vector<float>(width, 1)};
+  for (std::size_t j = 0; j < width; ++j) {
+    if (counts[j] > 0) scaler.deviation[j] = std::sqrt(per_row * squares[j] / counts[j]);
+  }
+  return scaler;
+}
+
 template <class Learner>
 std::shared_ptr<nn::Predictor> shared(Learner learner) {
   return std::make_shared<Learner>(std::move(learner));
@@ -150,8 +171,15 @@ std::shared_ptr<nn::Predictor> learn_classic(const nn::Tensor& x, const train::D
   if (y.size() > data.size())
     fail("--learner ", learner, " predicts one target; a network predicts several");
 
+  if (classes == 0 && (learner == "lda" || learner == "sparse-svm"))
+    fail("--learner ", learner, " needs classes, but the target is a number");
+  if (learner == "sparse-svm") {
+    return shared(nn::SparseSvm::classifier(nn::sparse_rows(x), x.columns(), labels, classes,
+                                            {.cost = static_cast<float>(settings.real("cost")),
+                                             .class_weights = class_weights,
+                                             .seed = run.seed()}));
+  }
   if (learner == "lda") {
-    if (classes == 0) fail("--learner lda needs classes, but the target is a number");
     return shared(nn::Lda::classifier(x, labels, classes, {.class_weights = class_weights}));
   }
   if (learner == "svm") {
@@ -207,7 +235,7 @@ std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Run
       balance == "weights" ? train::balanced_weights(data) : std::vector<float>();
   if (learner == "network") return shared(learn_network(data, weights, run));
 
-  const nn::Scaler scaler = train::fit_scaler(data);
+  const nn::Scaler scaler = learner == "sparse-svm" ? sparse_scaler(data) : train::fit_scaler(data);
   const train::Dataset used =
       balance == "smote" ? train::smote(data, scaler, run.seed(), *run.monitor) : data;
   const std::shared_ptr<nn::Predictor> model =

@@ -151,3 +151,19 @@ TEST_CASE_FIXTURE(Fixture, "a doubtful table gets a message with the place and t
   says("", "\"rleu\"", {"--layers", "dense 3, rleu"});
   says("", "--cost is for --learner svm", {"--cost", "2"});
 }
+
+TEST_CASE_FIXTURE(Fixture, "the sparse SVM learns from counts, whatever each column's unit") {
+  std::string counts = "label";
+  for (int column = 0; column < 41; ++column) counts += cat(",n", column);
+  for (int row = 0; row < 200; ++row) {
+    counts += row % 2 == 0 ? "\neven" : "\nodd";
+    for (int column = 0; column < 41; ++column)
+      counts += cat(',', column == row % 20 ? 1 + 100 * column : column == 20 + row % 7 ? 3 : 0);
+  }
+  const std::string path = folder.write("counts.csv", counts);
+  CHECK(figure("accuracy", path, {"--learner", "sparse-svm", "--cost", "10"}) == 1);
+  CHECK(test::run_command({"predict", model, path}).out.starts_with("row 1: even"));
+  CHECK(train(folder.write("t.csv", text()),
+              {"--learner", "sparse-svm", "--target", "price", "--columns", "a,b"})
+            .says("needs classes"));
+}
