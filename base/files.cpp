@@ -81,7 +81,9 @@ std::string join_path(std::string_view folder, std::string_view name) {
   return cat(folder, folder.empty() || folder.ends_with('/') ? "" : "/", name);
 }
 
-std::string_view file_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+std::string_view file_name(std::string_view path) {
+  return path.substr(path.find_last_of(path_separators) + 1);
+}
 
 bool is_hidden(std::string_view name) {
   return name.starts_with('.') && name.find_first_of(".0123456789", 1) != 1;

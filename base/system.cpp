@@ -1,73 +1,46 @@
+// What all systems share. Their own calls are in system_posix.cpp and system_windows.cpp.
 #include <neuma/base/error.h>
 #include <neuma/base/floats.h>
-#include <neuma/base/system.h>
-
-#include <fcntl.h>
-#include <sched.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <neuma/base/system_calls.h>
 
 #include <algorithm>
 #include <atomic>
-#include <csignal>
+#include <chrono>
 #include <cstring>
 #include <filesystem>
-
-extern char** environ;  // NOLINT(readability-redundant-declaration): macOS does not declare it.
 
 namespace neuma {
 namespace {
 
 namespace fs = std::filesystem;
+using Kind = FileStatus::Kind;
+using platform::Access;
+using platform::fail_to;
 
-[[noreturn]] void fail_to(std::string_view action, std::string_view path, int code = errno) {
-  fail(path, ": cannot ", action, " (", std::strerror(code), ")");
+// Only as char8_t is a path taken for UTF-8 on every system.
+fs::path to_path(const std::string& text) { return std::u8string(text.begin(), text.end()); }
+
+std::string to_text(const fs::path& path) {
+  const std::u8string text = path.generic_u8string();
+  return {text.begin(), text.end()};
 }
-
-Stream own(std::FILE* stream) { return {stream, std::fclose}; }
 
 constexpr std::size_t large_page = std::size_t{2} << 20;
 
 std::size_t page_for(std::size_t bytes) { return bytes >= large_page / 4 ? large_page : 64; }
 
-/// The words of a small system file; none if it is missing.
-std::vector<std::string> words_of(const char* path) {
-  char line[64] = {};
-  const Stream stream = own(std::fopen(path, "re"));
-  if (!stream || std::fgets(line, sizeof line, stream.get()) == nullptr) return {};
-  return split(trim(line), ' ');
-}
-
-/// The container's CPU quota in cores (control groups, version 2 or 1), or zero.
-double cpu_quota() {
-  std::vector<std::string> words = words_of("/sys/fs/cgroup/cpu.max");
-  if (words.empty()) {
-    words = words_of("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-    for (const auto& word : words_of("/sys/fs/cgroup/cpu/cpu.cfs_period_us")) words.push_back(word);
-  }
-  if (words.size() != 2) return 0;
-  return parse_number(words[0]).value_or(0) / parse_number(words[1]).value_or(1);
-}
-
 }  // namespace
 
-FileStatus status_of(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return {};
-  const auto kind = S_ISREG(status.st_mode)   ? FileStatus::Kind::file
-                    : S_ISDIR(status.st_mode) ? FileStatus::Kind::folder
-                                              : FileStatus::Kind::other;
-  return {kind, static_cast<std::uint64_t>(status.st_dev), status.st_ino};
+void platform::fail_to(std::string_view action, std::string_view path, int code) {
+  fail(path, ": cannot ", action, " (", std::strerror(code), ")");
 }
 
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   std::error_code error;
-  for (fs::directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
-    names.push_back(entry->path().filename().string());
+  for (fs::directory_iterator entry(to_path(path), error), end; entry != end;
+       entry.increment(error)) {
+    names.push_back(to_text(entry->path().filename()));
   }
   if (error) fail_to("list the folder", path, error.value());
   std::sort(names.begin(), names.end());
@@ -76,27 +49,30 @@ std::vector<std::string> list_folder(const std::string& path) {
 
 void make_folder(const std::string& path) {
   std::error_code error;
-  fs::create_directories(path, error);
+  fs::create_directories(to_path(path), error);
   if (error) fail_to("make the folder", path, error.value());
 }
 
 void remove_file(const std::string& path) {
-  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_to("remove", path);
+  if (status_of(path).kind == Kind::folder) fail_to("remove", path, EISDIR);
+  std::error_code error;
+  fs::remove(to_path(path), error);
+  if (error) fail_to("remove", path, error.value());
 }
 
 std::string absolute_path(const std::string& path) {
   std::error_code error;
-  const fs::path result = fs::weakly_canonical(fs::absolute(path, error), error);
+  const fs::path result = fs::weakly_canonical(fs::absolute(to_path(path), error), error);
   if (error) fail_to("follow the path", path, error.value());
-  return result.string();
+  return to_text(result);
 }
 
-InputFile::InputFile(const std::string& path)
-    : path_(path), stream_(own(std::fopen(path.c_str(), "rbe"))) {
-  struct stat status {};
-  if (!stream_ || fstat(fileno(stream_.get()), &status) != 0) fail_to("open", path);
-  if (S_ISDIR(status.st_mode)) fail_to("open", path, EISDIR);
-  size_ = S_ISREG(status.st_mode) ? status.st_size : 0;
+InputFile::InputFile(const std::string& path) : path_(path), stream_(platform::own(nullptr)) {
+  const FileStatus status = status_of(path);
+  if (status.kind == Kind::folder) fail_to("open", path, EISDIR);
+  stream_ = platform::open(path, Access::read);
+  if (!stream_) fail_to("open", path);
+  size_ = status.kind == Kind::file ? status.size : 0;
 }
 
 std::size_t InputFile::read(std::span<char> buffer) {
@@ -107,32 +83,36 @@ std::size_t InputFile::read(std::span<char> buffer) {
 }
 
 void InputFile::seek(std::uint64_t position) {
-  if (fseeko(stream_.get(), static_cast<off_t>(position), SEEK_SET) != 0) fail_to("seek", path_);
+  if (!platform::seek(stream_.get(), position)) fail_to("seek", path_);
 }
 
-OutputFile::OutputFile(const std::string& path) : path_(path), stream_(own(nullptr)) {
+OutputFile::OutputFile(const std::string& path) : path_(path), stream_(platform::own(nullptr)) {
   static std::atomic<unsigned> serial = 0;
-  struct stat old {};
-  const bool exists = stat(path.c_str(), &old) == 0;
-  if (!exists && errno != ENOENT) fail_to("write", path);
-  if (exists && access(path.c_str(), W_OK) != 0) fail_to("write", path);
-  if (path.empty() || path.ends_with('/')) fail_to("write", path, path.empty() ? ENOENT : EISDIR);
-  if (exists && !S_ISREG(old.st_mode)) {
-    stream_ = own(std::fopen(path.c_str(), "wbe"));
+  const Kind old = status_of(path).kind;
+  if (old != Kind::other && !platform::may_write(path) && errno != ENOENT) fail_to("write", path);
+  if (path.empty() || path.ends_with('/') || old == Kind::folder)
+    fail_to("write", path, path.empty() ? ENOENT : EISDIR);
+  if (old == Kind::other) {
+    stream_ = platform::open(path, Access::write);
   } else {
     target_ = absolute_path(path);  // A link stays a link.
     do {
-      temporary_ =
-          cat(fs::path(target_).parent_path().string(), "/.neuma-", getpid(), '-', ++serial);
-      stream_ = own(std::fopen(temporary_.c_str(), "wbxe"));
+      temporary_ = cat(target_.substr(0, target_.rfind('/')), "/.neuma-", platform::process_id(),
+                       '-', ++serial);
+      stream_ = platform::open(temporary_, Access::create);
     } while (!stream_ && errno == EEXIST);
-    if (stream_ && exists) fchmod(fileno(stream_.get()), old.st_mode & 0777);
   }
   if (!stream_) fail_to("write", path);
+  if (old != Kind::file) return;
+  std::error_code ignored;  // Some file systems have no permissions.
+  const fs::perms permissions = fs::status(to_path(target_), ignored).permissions();
+  fs::permissions(to_path(temporary_), permissions & fs::perms::all, ignored);
 }
 
 OutputFile::~OutputFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  stream_.reset();  // Windows removes no open file.
+  std::error_code ignored;
+  if (!temporary_.empty()) fs::remove(to_path(temporary_), ignored);
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -141,7 +121,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::seek(std::uint64_t position) {
-  if (fseeko(stream_.get(), static_cast<off_t>(position), SEEK_SET) != 0) fail_to("write", path_);
+  if (!platform::seek(stream_.get(), position)) fail_to("write", path_);
 }
 
 void OutputFile::commit() {
@@ -149,44 +129,13 @@ void OutputFile::commit() {
   if (temporary_.empty()) return;
   // The new bytes reach the disk before they replace old ones, so a power cut leaves one or the
   // other.
-  const bool replaces = access(target_.c_str(), F_OK) == 0;
-  if (replaces && fsync(fileno(stream_.get())) != 0 && errno != EINVAL) fail_to("write", path_);
+  const bool replaces = status_of(target_).kind != Kind::missing;
+  if (replaces && !platform::sync(stream_.get())) fail_to("write", path_);
   if (std::fclose(stream_.release()) != 0) fail_to("write", path_);
-  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to("write", path_);
+  std::error_code error;
+  fs::rename(to_path(temporary_), to_path(target_), error);
+  if (error) fail(path_, ": cannot write (", error.message(), ")");
   temporary_.clear();
-}
-
-bool Process::is_on_path(std::string_view program) {
-  const char* variable = std::getenv("PATH");
-  const std::vector<std::string> folders = split(variable != nullptr ? variable : "", ':');
-  return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) {
-    return access(cat(folder.empty() ? "." : folder, '/', program).c_str(), X_OK) == 0;
-  });
-}
-
-Process::Process(std::vector<std::string> arguments)
-    : output_(own(nullptr)), messages_(own(std::tmpfile())) {
-  int ends[2];
-  if (!messages_ || pipe2(ends, O_CLOEXEC) != 0) fail_to("start", arguments[0]);
-  output_ = own(fdopen(ends[0], "rb"));
-  std::vector<char*> pointers(arguments.size() + 1);
-  for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, fileno(messages_.get()), STDERR_FILENO);
-  const int code = posix_spawnp(&id_, pointers[0], &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (code != 0) fail_to("start", arguments[0], code);
-}
-
-Process::~Process() {
-  if (id_ == 0) return;
-  kill(id_, SIGKILL);
-  waitpid(id_, nullptr, 0);
 }
 
 std::size_t Process::read(std::span<char> buffer) {
@@ -194,40 +143,24 @@ std::size_t Process::read(std::span<char> buffer) {
 }
 
 Process::Outcome Process::finish() {
-  int status = -1;
-  if (id_ != 0) waitpid(id_, &status, 0);
-  id_ = 0;
+  const bool succeeded = wait();
   std::string messages(4096, '\0');
   std::rewind(messages_.get());
   messages.resize(std::fread(messages.data(), 1, messages.size(), messages_.get()));
-  return {status == 0, messages};
-}
-
-int usable_cores() {
-  auto cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
-#if defined(__linux__)
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
-#endif
-  const double quota = cpu_quota();
-  return std::max(quota > 0 && quota < cores ? static_cast<int>(quota) : cores, 1);
+  return {succeeded, messages};
 }
 
 void* allocate_pages(std::size_t bytes) {
   const std::size_t unit = page_for(bytes);
   const std::size_t whole = (bytes + unit - 1) / unit * unit;
   void* const memory = ::operator new (whole, std::align_val_t{unit});
-#if defined(MADV_HUGEPAGE)
-  if (unit == large_page) madvise(memory, whole, MADV_HUGEPAGE);
-#endif
+  if (unit == large_page) platform::prefer_large_pages(memory, whole);
   return memory;
 }
 
 void free_pages(void* memory, std::size_t bytes) {
   ::operator delete (memory, std::align_val_t{page_for(bytes)});
 }
-
-bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 
 double seconds_now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -11,11 +11,18 @@
 
 namespace neuma {
 
+#if defined(_WIN32)
+inline constexpr std::string_view path_separators = "/\\";
+#else
+inline constexpr std::string_view path_separators = "/";
+#endif
+
 /// What a path leads to, after following links.
 struct FileStatus {
   enum class Kind { missing, file, folder, other };
   Kind kind = Kind::missing;
   std::uint64_t device = 0, number = 0;  // Equal for all paths to one file.
+  std::uint64_t size = 0;
 };
 
 FileStatus status_of(const std::string& path);
@@ -88,8 +95,11 @@ class Process {
   Outcome finish();
 
  private:
+  /// Whether the program succeeded.
+  bool wait();
+
   Stream output_, messages_;
-  int id_ = 0;
+  std::intptr_t id_ = 0;
 };
 
 /// The cores that this process may use, within its container's CPU limit.

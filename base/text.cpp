@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <limits>
 
 namespace neuma {
@@ -32,6 +33,27 @@ std::optional<Number> parse(std::string_view text) {
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
   return number;
 }
+
+#if !defined(__cpp_lib_to_chars)
+/// libc++ has no `from_chars` for reals. `strtod` takes its decimal point from the locale, so it is
+/// given none: 12.5e3 becomes 125e2.
+template <>
+std::optional<double> parse(std::string_view text) {
+  const std::size_t e = std::min(text.find_first_of("eE"), text.size());
+  const std::optional<std::int64_t> exponent =
+      e < text.size() ? parse<std::int32_t>(text.substr(e + 1)) : 0;
+  const bool negative = text.starts_with('-');
+  const std::size_t start = negative || text.starts_with('+') ? 1 : 0;
+  std::string digits(text.substr(start, e - start));
+  const std::size_t point = std::min(digits.find('.'), digits.size());
+  const auto decimals = static_cast<std::int64_t>(digits.erase(point, 1).size() - point);
+  if (!exponent || digits.empty() || digits.find_first_not_of("0123456789") != std::string::npos)
+    return std::nullopt;
+  const double size = std::strtod(cat(digits, 'e', *exponent - decimals).c_str(), nullptr);
+  if (size == 0 && digits.find_first_not_of('0') != std::string::npos) return std::nullopt;
+  return negative ? -size : size;
+}
+#endif
 
 /// The length of the UTF-8 sequence that starts `bytes`, or 0 (Unicode standard, table 3-7).
 std::size_t sequence_length(std::string_view bytes) {

@@ -1,0 +1,25 @@
+// What system.cpp needs from system_posix.cpp or system_windows.cpp. Failures set errno.
+#pragma once
+
+#include <neuma/base/system.h>
+
+#include <cerrno>
+
+namespace neuma::platform {
+
+[[noreturn]] void fail_to(std::string_view action, std::string_view path, int code = errno);
+inline Stream own(std::FILE* stream) { return {stream, std::fclose}; }
+
+enum class Access { read, write, create };  // `create` fails if there is such a file.
+
+/// Binary, and closed in other programs that this one starts. Null on failure.
+Stream open(const std::string& path, Access access);
+bool seek(std::FILE* stream, std::uint64_t position);
+/// Waits until the bytes are on the disk.
+bool sync(std::FILE* stream);
+bool may_write(const std::string& path);
+int process_id();
+/// A hint, which a system may ignore.
+void prefer_large_pages(void* memory, std::size_t bytes);
+
+}  // namespace neuma::platform

@@ -1,0 +1,141 @@
+// The system calls of Linux and macOS.
+#if !defined(_WIN32)
+#include <neuma/base/error.h>
+#include <neuma/base/system_calls.h>
+
+#include <fcntl.h>
+#include <sched.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+
+extern char** environ;  // NOLINT(readability-redundant-declaration): macOS does not declare it.
+
+namespace neuma {
+namespace {
+
+using platform::fail_to;
+using platform::own;
+
+/// The words of a small system file; none if it is missing.
+std::vector<std::string> words_of(const char* path) {
+  char line[64] = {};
+  const Stream stream = own(std::fopen(path, "re"));
+  if (!stream || std::fgets(line, sizeof line, stream.get()) == nullptr) return {};
+  return split(trim(line), ' ');
+}
+
+/// The container's CPU quota in cores (control groups, version 2 or 1), or zero.
+double cpu_quota() {
+  std::vector<std::string> words = words_of("/sys/fs/cgroup/cpu.max");
+  if (words.empty()) {
+    words = words_of("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
+    for (const auto& word : words_of("/sys/fs/cgroup/cpu/cpu.cfs_period_us")) words.push_back(word);
+  }
+  if (words.size() != 2) return 0;
+  return parse_number(words[0]).value_or(0) / parse_number(words[1]).value_or(1);
+}
+
+}  // namespace
+
+namespace platform {
+
+Stream open(const std::string& path, Access access) {
+  return own(std::fopen(path.c_str(), access == Access::read    ? "rbe"
+                                      : access == Access::write ? "wbe"
+                                                                : "wbxe"));
+}
+
+bool seek(std::FILE* stream, std::uint64_t position) {
+  return fseeko(stream, static_cast<off_t>(position), SEEK_SET) == 0;
+}
+
+bool sync(std::FILE* stream) { return fsync(fileno(stream)) == 0 || errno == EINVAL; }
+bool may_write(const std::string& path) { return access(path.c_str(), W_OK) == 0; }
+int process_id() { return getpid(); }
+
+void prefer_large_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#if defined(MADV_HUGEPAGE)
+  madvise(memory, bytes, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace platform
+
+FileStatus status_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return {};
+  const auto kind = S_ISREG(status.st_mode)   ? FileStatus::Kind::file
+                    : S_ISDIR(status.st_mode) ? FileStatus::Kind::folder
+                                              : FileStatus::Kind::other;
+  return {kind, static_cast<std::uint64_t>(status.st_dev), status.st_ino,
+          static_cast<std::uint64_t>(status.st_size)};
+}
+
+bool Process::is_on_path(std::string_view program) {
+  const char* variable = std::getenv("PATH");
+  const std::vector<std::string> folders = split(variable != nullptr ? variable : "", ':');
+  return std::any_of(folders.begin(), folders.end(), [&](const std::string& folder) {
+    return access(cat(folder.empty() ? "." : folder, '/', program).c_str(), X_OK) == 0;
+  });
+}
+
+Process::Process(std::vector<std::string> arguments)
+    : output_(own(nullptr)), messages_(own(std::tmpfile())) {
+  // macOS cannot mark a pipe as it is made, so no other program may start until it is marked.
+  static std::mutex starting;
+  const std::lock_guard lock(starting);
+  int ends[2];
+  if (!messages_ || pipe(ends) != 0) fail_to("start", arguments[0]);
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  output_ = own(fdopen(ends[0], "rb"));
+  std::vector<char*> pointers(arguments.size() + 1);
+  for (std::size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, fileno(messages_.get()), STDERR_FILENO);
+  pid_t id = 0;
+  const int code = posix_spawnp(&id, pointers[0], &actions, nullptr, pointers.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  if (code != 0) fail_to("start", arguments[0], code);
+  id_ = id;
+}
+
+Process::~Process() {
+  if (id_ == 0) return;
+  kill(static_cast<pid_t>(id_), SIGKILL);
+  wait();
+}
+
+bool Process::wait() {
+  int status = -1;
+  if (id_ != 0) waitpid(static_cast<pid_t>(id_), &status, 0);
+  id_ = 0;
+  return status == 0;
+}
+
+int usable_cores() {
+  auto cores = static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+#if defined(__linux__)
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
+#endif
+  const double quota = cpu_quota();
+  return std::max(quota > 0 && quota < cores ? static_cast<int>(quota) : cores, 1);
+}
+
+bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
+
+}  // namespace neuma
+#endif
