@@ -5,13 +5,14 @@
 # make lint    clang-format and clang-tidy; FILES picks files
 # make deps    tries again to obtain stb
 # make clean
+# scripts/package.mk has install, uninstall, dist, portability and reproduce.
 #
 # BUILD=build/NAME keeps a variant, programs included, apart from the default build. With it go
 # CXX, CXXFLAGS, LDFLAGS, SANITIZE=address,undefined, OPENMP= (none) and RUN (an emulator).
 
 BUILD ?= build
 OUT := $(if $(filter build,$(BUILD)),,$(BUILD)/)
-ifeq ($(filter clean,$(MAKECMDGOALS)),)
+ifeq ($(filter clean,$(MAKECMDGOALS))$(filter-out 0,$(MAKELEVEL)),)
 JOBS := $(shell nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 MAKEFLAGS += -j$(JOBS)
 endif
@@ -149,5 +150,6 @@ tidy/%: build/deps/stb.state build/deps/doctest.state
 clean:
 	rm -rf $(BUILD) $(OUT)neuma $(EXAMPLES) $(OUT)bench/bench
 
+include scripts/package.mk
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
   $(EXAMPLE_OBJECTS))

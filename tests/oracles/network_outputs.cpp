@@ -5,6 +5,7 @@
 // With a graph's JSON in place of PART, it first saves MODEL with random weights and a scaler.
 #include <neuma/base/files.h>
 #include <neuma/base/random.h>
+#include <neuma/base/text.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/session.h>
 #include <neuma/tasks/embed/parts.h>

@@ -65,7 +65,9 @@ def random_graphs() -> dict[str, dict[str, Any]]:
         "scatter": graph([[None, 7], [None, 12]], layer("scatter", 0, 1, units=6)),
     }
     for cell, gates in (("elman", 1), ("lstm", 4), ("gru", 3)):
-        graphs[f"{cell} projected"] = graph([[None, 4 * gates]], layer(cell, units=4, projected=True))
+        graphs[f"{cell} projected"] = graph(
+            [[None, 4 * gates]], layer(cell, units=4, projected=True)
+        )
         for way in ("forward", "reverse", "both"):
             graphs[f"{cell} {way}"] = graph(
                 [[None, 3]],
@@ -141,7 +143,7 @@ def main() -> None:
         work = Path(folder)
         compiler = shlex.split(os.environ.get("CXX", "c++"))
         source = Path(__file__).with_name("network_outputs.cpp")
-        flags = ["-std=c++20", "-Ibuild/include", "-o", work / "network_outputs"]
+        flags = ["-std=c++20", "-fopenmp", "-Ibuild/include", "-o", work / "network_outputs"]
         run(*compiler, source, "build/libneuma.a", *flags)
         graphs = random_graphs()
         covered = {entry["kind"] for each in graphs.values() for entry in each["layers"]}
