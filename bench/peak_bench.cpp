@@ -1,45 +1,50 @@
-// The most that one core can do: independent fused multiply-adds on registers, and nothing else.
+// The most that one core can do: 16 independent fused multiply-adds on registers, and nothing else.
 #include <neuma/base/isa.h>
 
 #include <benchmark/benchmark.h>
 
 namespace {
 
-constexpr int chains = 12;
 constexpr int rounds = 100000;
 
-/// Returns the floating-point operations done.
-template <int lanes>
-[[gnu::always_inline]] inline double spin() {
-  using Register [[gnu::vector_size(4 * lanes)]] = float;
-  Register sums[chains] = {};
-  const Register zero = {};
-  for (int round = 0; round < rounds; ++round) {
-#pragma GCC unroll 12
-    for (Register& sum : sums) {
-#if defined(__x86_64__)
-      asm volatile("vfmadd231ps %1, %1, %0" : "+v"(sum) : "v"(zero));
-#else
-      asm volatile("fmla %0.4s, %1.4s, %1.4s" : "+w"(sum) : "w"(zero));
-#endif
-    }
-  }
-  return 2.0 * lanes * chains * rounds;
-}
+#define EACH_REGISTER(instruction) \
+  ".irp r,0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15\n" instruction "\n.endr"
 
 #if defined(__x86_64__)
-[[gnu::target("avx512f")]] double spin_avx512() { return spin<16>(); }
-[[gnu::target("avx2,fma")]] double spin_avx2() { return spin<8>(); }
-double spin_widest() {
-  return neuma::active_isa() == neuma::Isa::avx512 ? spin_avx512() : spin_avx2();
+void clear_registers() {
+  asm volatile("vzeroall"
+               :
+               :
+               : "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9",
+                 "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15");
 }
-#else
-double spin_widest() { return spin<4>(); }
 #endif
+
+/// Returns the lanes of a register.
+[[gnu::noinline]] int spin() {
+#if defined(__x86_64__)
+  clear_registers();
+  const bool wide = neuma::active_isa() == neuma::Isa::avx512;
+  for (int i = 0; i < rounds && wide; ++i)
+    asm volatile(EACH_REGISTER("vfmadd231ps %zmm\\r,%zmm\\r,%zmm\\r"));
+  for (int i = 0; i < rounds && !wide; ++i)
+    asm volatile(EACH_REGISTER("vfmadd231ps %ymm\\r,%ymm\\r,%ymm\\r"));
+  clear_registers();
+  return wide ? 16 : 8;
+#else
+  for (int i = 0; i < rounds; ++i) {
+    asm volatile(EACH_REGISTER("fmla v\\r\\().4s,v\\r\\().4s,v\\r\\().4s")
+                 :
+                 :
+                 : "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+  }
+  return 4;
+#endif
+}
 
 void fma_peak(benchmark::State& state) {
   if (neuma::active_isa() == neuma::Isa::baseline) return state.SkipWithError("no FMA");
-  while (state.KeepRunning()) state.counters["flops"] = spin_widest();
+  while (state.KeepRunning()) state.counters["flops"] = 2.0 * 16 * rounds * spin();
 }
 
 BENCHMARK(fma_peak)->UseRealTime();
