@@ -52,7 +52,9 @@ void export_model_file(const Call& call, const nn::ModelFile& model, const std::
   const std::string weights = call.flags.text("weights");
   deliver(call, path, at_place(call.arguments[0], [&] {
             if (weights == "int8") return embed::with_int8(model).bytes();
-            return model.bytes(weights == "f16" ? nn::Precision::half : nn::Precision::single);
+            if (weights != "f16") return model.bytes();
+            embed::require_network(model);
+            return model.bytes(nn::Precision::half);
           }));
 }
 

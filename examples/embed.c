@@ -1,6 +1,6 @@
 /* neuma from C.
  *
- *     examples/embed                  plays a synthetic chorale to the shipped composer model
+ *     examples/embed                  plays a synthetic cadence to the shipped composer model
  *     examples/embed MODEL FILE...    labels audio or MIDI files; MODEL is a file or a shipped name
  */
 #include <neuma/neuma.h>
@@ -24,7 +24,7 @@ static void print_scores(const neuma_model* model, const char* what, const float
 }
 
 /* A cadence in four parts, round and round. Pushing is safe in an audio callback. */
-static int play_chorale(const neuma_model* model, float* scores) {
+static int play_cadence(const neuma_model* model, float* scores) {
   static const int chords[8][4] = {{48, 55, 64, 72}, {47, 55, 62, 74}, {45, 57, 60, 76},
                                    {53, 57, 62, 74}, {55, 55, 64, 72}, {43, 53, 62, 71},
                                    {48, 52, 67, 72}, {41, 53, 69, 72}};
@@ -38,7 +38,7 @@ static int play_chorale(const neuma_model* model, float* scores) {
   size_t label;
   if (status == NEUMA_OK)
     status = neuma_notes_score(stream, scores, neuma_label_count(model), &label);
-  if (status == NEUMA_OK) print_scores(model, "a synthetic chorale", scores, label);
+  if (status == NEUMA_OK) print_scores(model, "a synthetic cadence", scores, label);
   neuma_note_stream_free(stream);
   return failed(status);
 }
@@ -56,7 +56,7 @@ int main(int argc, char** argv) {
   const size_t count = neuma_label_count(model);
   float* scores = calloc(count + 1, sizeof *scores);
   if (scores == NULL) return 1;
-  int any_failed = argc == 1 && play_chorale(model, scores);
+  int any_failed = argc == 1 && play_cadence(model, scores);
   for (int i = 2; i < argc; ++i) {
     size_t label;
     if (failed(neuma_label_file(model, argv[i], scores, count, &label))) {

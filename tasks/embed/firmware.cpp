@@ -109,6 +109,8 @@ bool runs_in_steps(const nn::Model& network, const FirmwareOptions& options) {
 }  // namespace
 
 Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options) {
+  if (feature_kind(model) == "descriptors")
+    fail("the recipe genre cannot run in firmware; train a model with genre-mlp");
   nn::Model network = network_of(model, options.part);
   if (options.int8) network = network.with_int8();
   const bool listens = feature_kind(model) == "beat";

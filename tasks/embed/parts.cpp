@@ -50,17 +50,22 @@ nn::Model network_of(const nn::ModelFile& model, std::string_view part) {
   return network;
 }
 
+void require_network(const nn::ModelFile& model) {
+  for (const nn::ModelFile::NamedPart& part : model.parts()) {
+    if (as_network(*part.predictor) != nullptr) return;
+  }
+  fail("only networks can have smaller weights, and the model has ", list_parts(model));
+}
+
 nn::ModelFile with_int8(const nn::ModelFile& model) {
+  require_network(model);
   nn::ModelFile result;
   result.info = model.info;
   result.extras = model.extras;
-  bool any = false;
   for (const auto& [name, predictor] : model.parts()) {
     const nn::Model* network = as_network(*predictor);
     network != nullptr ? result.add(name, network->with_int8()) : result.add(name, predictor);
-    any = any || network != nullptr;
   }
-  if (!any) fail("only networks can have 8-bit weights, and the model has ", list_parts(model));
   return result;
 }
 

@@ -9,6 +9,8 @@ namespace neuma::embed {
 /// The part of that name or, without a name, the only network or discriminant. A discriminant
 /// becomes a dense layer and a softmax.
 nn::Model network_of(const nn::ModelFile& model, std::string_view part = "");
+/// Throws unless a part is a network, which alone can have smaller weights.
+void require_network(const nn::ModelFile& model);
 /// A copy whose networks have 8-bit matrices.
 nn::ModelFile with_int8(const nn::ModelFile& model);
 
