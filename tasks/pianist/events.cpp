@@ -10,11 +10,29 @@
 namespace neuma::pianist {
 namespace {
 
+/// A score does not say whether a key or the pedal came first within a tick. In recordings the
+/// pedal does, and catches the note, so the press moves a tick earlier. In typed music a new note
+/// starts on that tick too, and the pedal is meant for that one alone.
+void settle_ties(midi::Score& score) {
+  const std::vector<midi::Note> notes = midi::pitched_notes(score);
+  std::erase_if(score.controls, [](const auto& move) { return !move.is(midi::Control::sustain); });
+  midi::sort_by_time(score.controls);
+  auto next = notes.begin();
+  midi::Ticks before;
+  for (midi::Control& move : score.controls) {
+    while (next != notes.end() && next->start < move.time) ++next;
+    const bool with_strike = next != notes.end() && next->start == move.time;
+    if (move.value >= 64 && move.time > before && !with_strike) --move.time.count;
+    before = move.time;
+  }
+}
+
 /// The score on a single channel, so that any pedal holds any note.
 midi::Score on_one_piano(midi::Score score) {
   std::erase_if(score.notes, [](const midi::Note& note) { return note.is_drum(); });
   for (midi::Note& note : score.notes) note.channel = 0;
   for (midi::Control& control : score.controls) control.channel = 0;
+  settle_ties(score);
   return score;
 }
 

@@ -79,22 +79,26 @@ void show_progress(train::Monitor& monitor, int now, int from, int to) {
 void improvise_events(const Pianist& pianist, std::vector<Event>& events, int from, int to,
                       const Sampling& sampling, train::Monitor& monitor) {
   Player player(pianist);
-  for (std::size_t i = 0; i + 1 < events.size(); ++i)
-    i + steps_heard < events.size() ? player.skim(events[i]) : void(player.hear(events[i]));
+  std::array<float, event_count> logits;
+  const auto keep = [&](std::size_t /*place*/, std::span<const float> next) {
+    std::copy(next.begin(), next.end(), logits.begin());
+  };
+  const std::size_t skimmed = events.size() - std::min(events.size(), steps_heard);
+  for (std::size_t i = 0; i < skimmed; ++i) player.skim(events[i]);
+  player.hear(std::span(events).subspan(skimmed), keep);
+
   const Listener& at = player.listener();
   Random random(sampling.seed);
   LoopGuard guard;
-  std::array<float, event_count> logits;
-  while (true) {
-    std::copy_n(player.hear(events.back()).begin(), event_count, logits.begin());
-    if (events.back().kind() == Event::Kind::on) guard.follow(player.notes());
+  while (at.now() < to) {
     apply_rules(at, guard, from, logits);
-    const Event event = events.emplace_back(draw_event(logits, sampling, random.uniform()));
-    if (event.kind() != Event::Kind::wait) continue;
-    show_progress(monitor, at.now() + event.value(), from, to);
-    if (at.now() + event.value() < to) continue;
-    events.back() = Event::wait(to - at.now());
-    return;
+    Event event = draw_event(logits, sampling, random.uniform());
+    if (event.kind() == Event::Kind::wait) {
+      event = Event::wait(std::min(event.value(), to - at.now()));
+      show_progress(monitor, at.now() + event.value(), from, to);
+    }
+    player.hear({&events.emplace_back(event), 1}, keep);
+    if (event.kind() == Event::Kind::on) guard.follow(player.notes());
   }
 }
 

@@ -4,6 +4,8 @@
 #include <neuma/tasks/pianist/feeds.h>
 #include <neuma/tasks/pianist/player.h>
 
+#include <algorithm>
+
 namespace neuma::pianist {
 namespace {
 
@@ -42,19 +44,30 @@ Pianist::Pianist(const nn::ModelFile& file)
     fail("expected ", outputs, " outputs at every step, found ", network.output_shape().text());
 }
 
+Player::Player(const Pianist& pianist)
+    : stream_(pianist.network, 192),
+      facts_(stream_.most_steps() * fact_width),
+      pointers_(stream_.most_steps() * pointer_width) {}
+
 void Player::skim(Event event) {
   memory_.add(event);
   listener_.hear(event);
 }
 
-std::span<const float> Player::hear(Event event) {
-  skim(event);
-  std::array<float, fact_width> facts;
-  std::array<float, pointer_width> pointers;
-  listener_.describe(0, facts.data(), pointers.data());
-  const nn::Input inputs[] = {{facts.data(), 1, 1, fact_width},
-                              {pointers.data(), 1, 1, pointer_width}};
-  return stream_.step(inputs);
+void Player::hear(std::span<const Event> events,
+                  FunctionRef<void(std::size_t, std::span<const float>)> take) {
+  for (std::size_t first = 0; first < events.size(); first += stream_.most_steps()) {
+    const std::size_t steps = std::min(stream_.most_steps(), events.size() - first);
+    for (std::size_t t = 0; t < steps; ++t) {
+      skim(events[first + t]);
+      listener_.describe(0, &facts_[t * fact_width], &pointers_[t * pointer_width]);
+    }
+    const nn::Input inputs[] = {{facts_.data(), 1, steps, fact_width},
+                                {pointers_.data(), 1, steps, pointer_width}};
+    const std::span<const float> logits = stream_.step(inputs);
+    for (std::size_t t = 0; t < steps; ++t)
+      take(first + t, logits.subspan(t * event_count, event_count));
+  }
 }
 
 std::array<Surprise, 4> surprise_of(const Pianist& pianist, std::span<const Event> piece) {
@@ -64,12 +77,12 @@ std::array<Surprise, 4> surprise_of(const Pianist& pianist, std::span<const Even
   Player player(pianist);
   std::array<float, event_count> unused_gradient;
   std::array<Surprise, 4> kinds;
-  for (std::size_t i = 1; i < piece.size(); ++i) {
-    const std::span<const float> logits = player.hear(piece[i - 1]);
-    Surprise& kind = kinds[static_cast<int>(piece[i].kind())];
-    kind.nats += loss(unused_gradient.data(), logits.data(), piece[i].id, event_count, 1);
+  player.hear(piece, [&](std::size_t i, std::span<const float> logits) {
+    if (i + 1 == piece.size()) return;
+    Surprise& kind = kinds[static_cast<int>(piece[i + 1].kind())];
+    kind.nats += loss(unused_gradient.data(), logits.data(), piece[i + 1].id, event_count, 1);
     ++kind.count;
-  }
+  });
   return kinds;
 }
 

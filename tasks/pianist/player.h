@@ -1,6 +1,7 @@
 // A trained model at the keyboard: it follows one piece, and says what may come next.
 #pragma once
 
+#include <neuma/base/function_ref.h>
 #include <neuma/nn/model_file.h>
 #include <neuma/nn/session.h>
 #include <neuma/tasks/pianist/listener.h>
@@ -20,14 +21,15 @@ struct Pianist {
 /// Runs a network of the event encoding along a piece.
 class Player {
  public:
-  explicit Player(const Pianist& pianist) : stream_(pianist.network) {}
+  explicit Player(const Pianist& pianist);
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
 
   /// Takes in an event without running the network, which is far quicker.
   void skim(Event event);
-  /// Takes in an event, and returns the logits of the next. They are valid until the next call.
-  std::span<const float> hear(Event event);
+  /// Takes in events, and gives `take` the place of each with the logits of the event after it.
+  void hear(std::span<const Event> events,
+            FunctionRef<void(std::size_t, std::span<const float>)> take);
 
   const Listener& listener() const { return listener_; }
   const std::vector<Strike>& notes() const { return memory_.notes(); }
@@ -36,6 +38,7 @@ class Player {
   Memory memory_;
   Listener listener_{memory_};
   nn::Stream stream_;
+  std::vector<float> facts_, pointers_;  // Of a block of steps.
 };
 
 /// The sum of -ln p over some targets, and their number.

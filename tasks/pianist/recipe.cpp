@@ -68,7 +68,9 @@ class PianistRecipe final : public Recipe {
         make_feed(parts.training, {encoding, frame_rate, settings.count("batch"),
                                    settings.count("crop"), settings.count("steps"),
                                    static_cast<int>(settings.count("transpose")), run.seed()});
-    const auto validation = make_feed(parts.test, {encoding, frame_rate, 16, 512, 12});
+    // The same 192 stretches of the validation part draw the curve. The last weights are kept.
+    const auto validation = make_feed(
+        parts.test, {.encoding = encoding, .frame_rate = frame_rate, .crop = 512, .steps = 12});
     const std::size_t epochs = settings.count("epochs");
     nn::AdamW optimizer(settings.real("rate"), settings.real("decay"));
     optimizer.beta2 = 0.99;

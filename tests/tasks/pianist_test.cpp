@@ -64,6 +64,12 @@ TEST_CASE("events come in the defined order, with halves of a tick rounding up")
   CHECK(numbers(score_of({note(0, 2, 60, 20), note(3, 500, 60), note(100, 200, 60, 80, 1),
                           note(0, 900, 36, 80, midi::drum_channel)})) ==
         std::vector<float>{376, 60, 265, 188, 60, 265, 188});
+  // A press on the tick of a release catches the note, unless another starts there.
+  CHECK(numbers(score_of({note(0, 100, 60)}, {pedal(100, 127), pedal(300, 0)})) ==
+        std::vector<float>{376, 60, 285, 188});
+  CHECK(
+      numbers(score_of({note(0, 100, 60), note(100, 200, 62)}, {pedal(100, 127), pedal(300, 0)})) ==
+      std::vector<float>{376, 60, 265, 188, 62, 275, 190});
   // The pedal holds a released key, and its rise does not end one that is down.
   CHECK(numbers(score_of({note(0, 100, 60), note(0, 500, 62)}, {pedal(50, 64), pedal(300, 63)})) ==
         std::vector<float>{376, 60, 62, 285, 188, 275, 190});
