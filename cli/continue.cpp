@@ -11,15 +11,18 @@ void run_continue(const Call& call) {
   const MusicOutput output(call, "continue");
   const nn::ModelFile model = load_model(flags.text("model"));
   const auto player = at_place(flags.text("model"), [&] { return pianist::Pianist(model); });
-  if (player.encoding == pianist::Encoding::roll && flags.is_given("top-p"))
-    misuse("--top-p does not apply to a model of the piano roll, which draws each key by itself");
+  for (const std::string_view flag : {"top-p", "anchor"}) {
+    if (player.encoding == pianist::Encoding::roll && flags.is_given(flag))
+      misuse("--", flag, " does not apply to a model of the piano roll");
+  }
   const std::optional<midi::Score> piece = read_score(call);
   if (!piece) return;
 
   const pianist::PlayOptions options{
       .at = flags.is_given("at") ? std::optional(flags.real("at")) : std::nullopt,
       .seconds = flags.real("seconds"),
-      .sampling = {flags.real("temperature"), flags.real("top-p"), flags.count("seed")},
+      .sampling = {flags.real("temperature"), flags.real("top-p"), flags.count("seed"),
+                   flags.real("anchor")},
       .monitor = &call.console};
   const pianist::Continuation result =
       at_place(call.arguments[0], [&] { return pianist::play_on(player, *piece, options); });
@@ -45,6 +48,8 @@ Command continue_command() {
        Setting::real("temperature", usual.temperature, "lower is safer, higher is wilder", 0.01,
                      10),
        Setting::real("top-p", usual.top_p, "draw among the likeliest events with this share", 0, 1),
+       Setting::real("anchor", usual.anchor,
+                     "how firmly to keep the prompt's pace and key; 0 lets them wander", 0, 4),
        Setting::count("seed", 1, "the same seed gives the same music", 0, 1e15),
        Setting::text("model", "MODEL", "a model of the recipe pianist", "pianist"),
        music_report_flag, strict_flag},

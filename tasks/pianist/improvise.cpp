@@ -37,6 +37,57 @@ class LoopGuard {
   std::array<bool, midi::pitch_count> barred_{};
 };
 
+/// The network remembers some seconds, so left alone its pace and key wander. This compares the new
+/// notes with those that the last 30 s of the prompt lead one to expect, and leans against the
+/// difference: with too many notes, long waits gain; a pitch class that is overdue gains.
+class Anchor {
+ public:
+  Anchor(std::span<const Strike> prompt, int from, double strength) : strength_(strength) {
+    const int begin = std::max(prompt.front().start, prompt.back().start - span);
+    double count = 0;
+    for (const Strike& note : prompt) {
+      if (note.start < begin) continue;
+      ++shares_[note.pitch % 12];
+      ++count;
+    }
+    for (double& share : shares_) share /= count;
+    const int end = std::min(from, prompt.back().start + longest_pause);
+    rate_ = count / std::max(end - begin, ticks_per_second / 2);
+    strength_ *= std::min(count / 24, 1.0);  // A few notes say little about either.
+  }
+
+  /// Older notes fade, so that a long continuation is held as firmly as a short one.
+  void follow(Event event) {
+    if (event.kind() == Event::Kind::on) ++played_[event.value() % 12];
+    if (event.kind() != Event::Kind::wait) return;
+    const double fade = 1 - static_cast<double>(event.value()) / span;
+    for (double& count : played_) count *= fade;
+    expected_ = expected_ * fade + rate_ * event.value();
+  }
+
+  void lean(std::span<float> logits) const {
+    double count = 0;
+    for (const double each : played_) count += each;
+    // Both sides start with some notes, so that the first few new ones do not swing it.
+    const double slack = 4 * ticks_per_second * rate_;
+    const double haste =
+        std::clamp(3 * math::log((count + slack) / (expected_ + slack)), -1.0, 1.0);
+    for (int ticks = 1; ticks <= longest_wait; ++ticks)
+      logits[Event::wait(ticks).id] += static_cast<float>(strength_ * haste * math::log(ticks));
+    for (int name = 0; name < 12; ++name) {
+      const double due = 2 * math::log((shares_[name] * count + 4) / (played_[name] + 4));
+      for (int pitch = name; pitch < midi::pitch_count; pitch += 12)
+        logits[Event::on(pitch).id] += static_cast<float>(strength_ * due);
+    }
+  }
+
+ private:
+  static constexpr int span = 30 * ticks_per_second;
+  double strength_, rate_;  // Notes a tick.
+  double expected_ = 0;
+  std::array<double, 12> shares_{}, played_{};
+};
+
 /// Rules out what the encoding forbids, and what would hang, stall or loop. Something always stays.
 void apply_rules(const Listener& at, const LoopGuard& guard, int from, std::span<float> logits) {
   const auto keep_only = [&](const auto& wanted) {
@@ -90,13 +141,16 @@ void improvise_events(const Pianist& pianist, std::vector<Event>& events, int fr
   const Listener& at = player.listener();
   Random random(sampling.seed);
   LoopGuard guard;
+  Anchor anchor(player.notes(), from, sampling.anchor);
   while (at.now() < to) {
+    anchor.lean(logits);
     apply_rules(at, guard, from, logits);
     Event event = draw_event(logits, sampling, random.uniform());
     if (event.kind() == Event::Kind::wait) {
       event = Event::wait(std::min(event.value(), to - at.now()));
       show_progress(monitor, at.now() + event.value(), from, to);
     }
+    if (at.now() >= from) anchor.follow(event);
     player.hear({&events.emplace_back(event), 1}, keep);
     if (event.kind() == Event::Kind::on) guard.follow(player.notes());
   }

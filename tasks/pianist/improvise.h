@@ -10,6 +10,7 @@ struct Sampling {
   double temperature = 1;  // Divides the logits.
   double top_p = 0.98;     // Draws among the likeliest events that have this share between them.
   std::uint64_t seed = 1;
+  double anchor = 1;  // How firmly events are drawn back to the prompt's pace and pitch classes.
 };
 
 // Whatever the network says, the music obeys these, in ticks.

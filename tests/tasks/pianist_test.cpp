@@ -228,6 +228,19 @@ TEST_CASE(
   CHECK(read_file(model, 1 << 24) == bytes);
 }
 
+TEST_CASE("the anchor draws even an untrained model towards the prompt's pace and pitch classes") {
+  std::vector<midi::Note> notes;
+  for (int n = 0; n < 60; ++n) notes.push_back(note(100 * n, 100 * n + 90, 48 + 12 * (n % 3)));
+  const nn::ModelFile model = model_of(Encoding::events);
+  const auto count_of_c = [&](double anchor) {
+    const Continuation made =
+        play_on(Pianist(model), score_of(notes), {.sampling = {.anchor = anchor}});
+    return std::count_if(made.score.notes.begin(), made.score.notes.end(),
+                         [&](auto& n) { return made.is_new(n) && n.pitch % 12 == 0; });
+  };
+  CHECK(count_of_c(1) > 3 * count_of_c(0) + 20);
+}
+
 TEST_CASE("MAESTRO's table decides the parts") {
   const test::TemporaryFolder folder;
   for (const int n : {1, 2, 3})
