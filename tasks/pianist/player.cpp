@@ -4,8 +4,6 @@
 #include <neuma/tasks/pianist/feeds.h>
 #include <neuma/tasks/pianist/player.h>
 
-#include <algorithm>
-
 namespace neuma::pianist {
 namespace {
 
@@ -44,11 +42,6 @@ Pianist::Pianist(const nn::ModelFile& file)
     fail("expected ", outputs, " outputs at every step, found ", network.output_shape().text());
 }
 
-Player::Player(const Pianist& pianist)
-    : stream_(pianist.network, 192),
-      facts_(stream_.most_steps() * fact_width),
-      pointers_(stream_.most_steps() * pointer_width) {}
-
 void Player::skim(Event event) {
   memory_.add(event);
   listener_.hear(event);
@@ -56,17 +49,14 @@ void Player::skim(Event event) {
 
 void Player::hear(std::span<const Event> events,
                   FunctionRef<void(std::size_t, std::span<const float>)> take) {
-  for (std::size_t first = 0; first < events.size(); first += stream_.most_steps()) {
-    const std::size_t steps = std::min(stream_.most_steps(), events.size() - first);
-    for (std::size_t t = 0; t < steps; ++t) {
-      skim(events[first + t]);
-      listener_.describe(0, &facts_[t * fact_width], &pointers_[t * pointer_width]);
-    }
-    const nn::Input inputs[] = {{facts_.data(), 1, steps, fact_width},
-                                {pointers_.data(), 1, steps, pointer_width}};
-    const std::span<const float> logits = stream_.step(inputs);
-    for (std::size_t t = 0; t < steps; ++t)
-      take(first + t, logits.subspan(t * event_count, event_count));
+  std::array<float, fact_width> facts;
+  std::array<float, pointer_width> pointers;
+  const nn::Input inputs[] = {{facts.data(), 1, 1, fact_width},
+                              {pointers.data(), 1, 1, pointer_width}};
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    skim(events[i]);
+    listener_.describe(0, facts.data(), pointers.data());
+    take(i, stream_.step(inputs));
   }
 }
 

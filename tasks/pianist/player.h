@@ -21,7 +21,7 @@ struct Pianist {
 /// Runs a network of the event encoding along a piece.
 class Player {
  public:
-  explicit Player(const Pianist& pianist);
+  explicit Player(const Pianist& pianist) : stream_(pianist.network) {}
   Player(const Player&) = delete;
   Player& operator=(const Player&) = delete;
 
@@ -38,7 +38,6 @@ class Player {
   Memory memory_;
   Listener listener_{memory_};
   nn::Stream stream_;
-  std::vector<float> facts_, pointers_;  // Of a block of steps.
 };
 
 /// The sum of -ln p over some targets, and their number.
