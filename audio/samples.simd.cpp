@@ -27,7 +27,8 @@ struct EveryOther {
 void mix_down(const float* samples, std::size_t frames, std::size_t channels, float* mono) {
   std::size_t i = 0;
   for (; channels == 2 && i + width <= frames; i += width) {
-    const auto* pair = reinterpret_cast<const Unaligned*>(samples + 2 * i);
+    // NOLINTNEXTLINE(modernize-use-auto): `auto` would lose the lower alignment.
+    const Unaligned* pair = reinterpret_cast<const Unaligned*>(samples + 2 * i);
     *reinterpret_cast<Unaligned*>(mono + i) =
         (shuffle<EveryOther<0>>(pair[0], pair[1]) + shuffle<EveryOther<1>>(pair[0], pair[1])) *
         0.5F;
