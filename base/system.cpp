@@ -25,6 +25,27 @@ std::string to_text(const fs::path& path) {
   return {text.begin(), text.end()};
 }
 
+std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+
+/// Has `create` make a hidden file beside `target`, gives it the target's permissions, and returns
+/// its path. Empty on failure.
+template <class Create>
+std::string create_beside(const std::string& target, const Create& create) {
+  static std::atomic<unsigned> serial = 0;
+  for (;;) {
+    std::string path = cat(folder_of(target), ".neuma-", platform::process_id(), '-', ++serial);
+    if (!create(path)) {
+      if (errno == EEXIST) continue;
+      return "";
+    }
+    std::error_code ignored;  // Some file systems have no permissions.
+    const fs::file_status old = fs::status(to_path(target), ignored);
+    if (fs::is_regular_file(old))
+      fs::permissions(to_path(path), old.permissions() & fs::perms::all, ignored);
+    return path;
+  }
+}
+
 constexpr std::size_t large_page = std::size_t{2} << 20;
 
 std::size_t page_for(std::size_t bytes) { return bytes >= large_page / 4 ? large_page : 64; }
@@ -87,7 +108,6 @@ void InputFile::seek(std::uint64_t position) {
 }
 
 OutputFile::OutputFile(const std::string& path) : path_(path), stream_(platform::own(nullptr)) {
-  static std::atomic<unsigned> serial = 0;
   const Kind old = status_of(path).kind;
   if (old != Kind::other && !platform::may_write(path) && errno != ENOENT) fail_to("write", path);
   if (path.empty() || path.ends_with('/') || old == Kind::folder)
@@ -96,17 +116,13 @@ OutputFile::OutputFile(const std::string& path) : path_(path), stream_(platform:
     stream_ = platform::open(path, Access::write);
   } else {
     target_ = absolute_path(path);  // A link stays a link.
-    do {
-      temporary_ = cat(target_.substr(0, target_.rfind('/')), "/.neuma-", platform::process_id(),
-                       '-', ++serial);
-      stream_ = platform::open(temporary_, Access::create);
-    } while (!stream_ && errno == EEXIST);
+    stream_ = platform::open_unnamed(folder_of(target_));
+    const auto create = [&](const std::string& name) {
+      return (stream_ = platform::open(name, Access::create)) != nullptr;
+    };
+    if (!stream_) temporary_ = create_beside(target_, create);
   }
   if (!stream_) fail_to("write", path);
-  if (old != Kind::file) return;
-  std::error_code ignored;  // Some file systems have no permissions.
-  const fs::perms permissions = fs::status(to_path(target_), ignored).permissions();
-  fs::permissions(to_path(temporary_), permissions & fs::perms::all, ignored);
 }
 
 OutputFile::~OutputFile() {
@@ -126,12 +142,16 @@ void OutputFile::seek(std::uint64_t position) {
 
 void OutputFile::commit() {
   if (std::fflush(stream_.get()) != 0) fail_to("write", path_);
-  if (temporary_.empty()) return;
+  if (target_.empty()) return;
   // The new bytes reach the disk before they replace old ones, so a power cut leaves one or the
   // other.
   const bool replaces = status_of(target_).kind != Kind::missing;
   if (replaces && !platform::sync(stream_.get())) fail_to("write", path_);
-  if (std::fclose(stream_.release()) != 0) fail_to("write", path_);
+  const auto link = [&](const std::string& name) {
+    return platform::give_name(stream_.get(), name);
+  };
+  if (temporary_.empty()) temporary_ = create_beside(target_, link);
+  if (temporary_.empty() || std::fclose(stream_.release()) != 0) fail_to("write", path_);
   std::error_code error;
   fs::rename(to_path(temporary_), to_path(target_), error);
   if (error) fail(path_, ": cannot write (", error.message(), ")");

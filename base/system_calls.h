@@ -14,6 +14,10 @@ enum class Access { read, write, create };  // `create` fails if there is such a
 
 /// Binary, and closed in other programs that this one starts. Null on failure.
 Stream open(const std::string& path, Access access);
+/// A file to write that has no name yet, and so vanishes if the program is killed. Null where the
+/// system has no such files.
+Stream open_unnamed(const std::string& folder);
+bool give_name(std::FILE* unnamed, const std::string& path);
 bool seek(std::FILE* stream, std::uint64_t position);
 /// Waits until the bytes are on the disk.
 bool sync(std::FILE* stream);

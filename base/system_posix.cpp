@@ -24,6 +24,8 @@ namespace {
 using platform::fail_to;
 using platform::own;
 
+std::string path_to(std::FILE* stream) { return cat("/proc/self/fd/", fileno(stream)); }
+
 /// The words of a small system file; none if it is missing.
 std::vector<std::string> words_of(const char* path) {
   char line[64] = {};
@@ -51,6 +53,19 @@ Stream open(const std::string& path, Access access) {
   return own(std::fopen(path.c_str(), access == Access::read    ? "rbe"
                                       : access == Access::write ? "wbe"
                                                                 : "wbxe"));
+}
+
+Stream open_unnamed([[maybe_unused]] const std::string& folder) {
+#if defined(O_TMPFILE)
+  const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+  Stream stream = own(descriptor >= 0 ? fdopen(descriptor, "wb") : nullptr);
+  if (stream && access(path_to(stream.get()).c_str(), F_OK) == 0) return stream;
+#endif
+  return own(nullptr);
+}
+
+bool give_name(std::FILE* unnamed, const std::string& path) {
+  return linkat(AT_FDCWD, path_to(unnamed).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 bool seek(std::FILE* stream, std::uint64_t position) {

@@ -91,6 +91,9 @@ Stream open(const std::string& path, Access access) {
   return own(number >= 0 ? _fdopen(number, access == Access::read ? "rb" : "wb") : nullptr);
 }
 
+Stream open_unnamed(const std::string& /*folder*/) { return own(nullptr); }
+bool give_name(std::FILE* /*unnamed*/, const std::string& /*path*/) { return false; }
+
 bool seek(std::FILE* stream, std::uint64_t position) {
   return _fseeki64(stream, static_cast<std::int64_t>(position), SEEK_SET) == 0;
 }

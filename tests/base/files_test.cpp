@@ -2,6 +2,7 @@
 #include <neuma/base/system.h>
 #include <neuma/tests/support/support.h>
 
+#include <fcntl.h>
 #include <unistd.h>
 
 using namespace neuma;
@@ -14,6 +15,19 @@ TEST_CASE("a write that is not committed leaves the old file and nothing else") 
   CHECK(read_file(path, 10) == "old");
   CHECK(list_folder(folder.path()).size() == 1);
 }
+
+#if defined(O_TMPFILE)
+TEST_CASE("an unfinished file has no name, so that Ctrl-C leaves nothing behind") {
+  const test::TemporaryFolder folder;
+  const int probe = open(folder.path().c_str(), O_TMPFILE | O_WRONLY, 0600);
+  const bool has_unnamed_files = close(probe) == 0;
+  OutputFile file(folder / "table");
+  file.write("rows");
+  CHECK(list_folder(folder.path()).empty() == has_unnamed_files);
+  file.commit();
+  CHECK(list_folder(folder.path()) == std::vector<std::string>{"table"});
+}
+#endif
 
 TEST_CASE("writing through a link changes its target") {
   const test::TemporaryFolder folder;
