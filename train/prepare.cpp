@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/classic/neighbours.h>
+#include <neuma/nn/classic/training_data.h>
 #include <neuma/train/prepare.h>
 
 #include <algorithm>
@@ -74,13 +75,7 @@ nn::Tensor scaled_inputs(const Dataset& data, const nn::Scaler& scaler) {
 }
 
 std::vector<float> balanced_weights(const Dataset& data) {
-  const std::vector<std::size_t> counts = data.counts();
-  std::vector<float> weights(counts.size());
-  for (std::size_t label = 0; label < counts.size(); ++label) {
-    weights[label] = static_cast<float>(data.size()) /
-                     static_cast<float>(counts.size() * std::max<std::size_t>(counts[label], 1));
-  }
-  return weights;
+  return nn::balanced_class_weights(data.classes(), data.labels.size());
 }
 
 Dataset smote(const Dataset& data, const nn::Scaler& scaler, std::uint64_t seed, Monitor& monitor,

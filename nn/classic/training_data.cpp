@@ -7,12 +7,12 @@
 namespace neuma::nn {
 
 std::vector<float> balanced_class_weights(std::span<const int> labels, std::size_t classes) {
-  const auto groups = rows_by_class(labels, labels.size(), classes);
+  std::vector<double> counts(classes);
   double present = 0;
-  for (const auto& group : groups) present += group.empty() ? 0 : 1;
+  for (const int label : labels) present += counts.at(label)++ == 0 ? 1 : 0;
   std::vector<float> weights(classes, 1);
   for (std::size_t c = 0; c < classes; ++c) {
-    if (!groups[c].empty()) weights[c] = labels.size() / (present * groups[c].size());
+    if (counts[c] > 0) weights[c] = labels.size() / (present * counts[c]);
   }
   return weights;
 }
