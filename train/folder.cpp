@@ -33,6 +33,16 @@ std::size_t add_files(const std::string& root, const std::string& path,
   return found.skipped;
 }
 
+/// The length of the path to the deepest folder that holds all the sources.
+std::size_t common_folders(std::span<const Source> sources) {
+  std::string_view start = sources.empty() ? std::string_view() : sources[0].name;
+  for (const Source& source : sources) {
+    while (!source.name.starts_with(start)) start.remove_suffix(1);
+  }
+  const std::size_t slash = start.rfind('/');
+  return slash == std::string_view::npos ? 0 : slash;
+}
+
 void note_skipped(std::size_t count, std::string_view reasons, Monitor& monitor) {
   if (count > 0) monitor.note(cat("skipped ", counted(count, "file"), ": ", reasons));
 }
@@ -152,14 +162,27 @@ Dataset read_files(const FileList& list,
   for_each_file(
       list.files, monitor, [&](std::size_t i) { clips[i] = read(list.files[i].path); }, use,
       SIZE_MAX / 2);
+  data.unread = list.files.size() - data.sources.size();
   return data;
 }
 
 void group_by_folder(Dataset& data) {
+  std::vector<int> labels(data.sources.size(), no_label);
+  for (const Sample& sample : data.samples) labels[sample.source] = sample.label;
+  for (const Sample& sample : data.samples) {
+    if (sample.label != labels[sample.source]) labels[sample.source] = no_label;  // It has several.
+  }
+  const std::size_t common = common_folders(data.sources);
   std::map<std::string_view, std::size_t> first_files;
   for (std::size_t source = 0; source < data.sources.size(); ++source) {
+    // A table's paths may have folders above the label's, or no folder for the label.
     const std::string_view name = data.sources[source].name;
-    const std::size_t end = name.find('/', name.find('/') + 1);
+    const std::size_t label_at =
+        labels[source] == no_label
+            ? std::string::npos
+            : cat('/', name).find(cat('/', data.labels[labels[source]], '/'));
+    const std::size_t top_end = name.find('/', label_at != std::string::npos ? label_at : common);
+    const std::size_t end = name.find('/', top_end + 1);
     if (end != std::string_view::npos)
       data.join(source, first_files.emplace(name.substr(0, end), source).first->second);
   }

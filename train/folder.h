@@ -55,6 +55,7 @@ Dataset read_files(const FileList& list,
                    FunctionRef<std::vector<Clip>(const std::string& path)> read, Monitor& monitor);
 
 /// Groups the files in each sub-folder of a label: genre/artist/album/track is grouped by artist.
+/// Where no folder has the label's name, the deepest one that holds all files stands in for it.
 void group_by_folder(Dataset& data);
 
 }  // namespace neuma::train
