@@ -110,6 +110,8 @@ class Layer {
   virtual bool backward_reads_output() const { return true; }
   /// True if `forward` reads its matrices only through `affine`, so that they may have 8 bits.
   virtual bool takes_int8() const { return false; }
+  /// True if its input numbers symbols, and so must not be standardised.
+  virtual bool takes_symbols() const { return false; }
 
   virtual void forward(const Pass& pass) const = 0;
   virtual void backward(const Pass& pass, Backward& gradients) const = 0;

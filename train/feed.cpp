@@ -52,7 +52,7 @@ void DatasetFeed::check_sample(const Sample& sample) const {
     fail(name(), ": ", counted(sample.x.size(), "value"), " do not make the shape ",
          data_.shape.text());
   }
-  if (has_classes ? sample.label == no_label
+  if (has_classes ? static_cast<std::size_t>(sample.label) >= data_.labels.size()
                   : sample.y.size() != width_ && sample.y.size() != rows * width_) {
     fail(name(), ": the model needs ", has_classes ? "a label" : counted(width_, "target"),
          ", found ", has_classes ? "none" : cat(sample.y.size()));

@@ -83,6 +83,13 @@ class Loop {
       if (checkpoint != nullptr && (stop || checkpoint->is_due())) checkpoint->save();
       if (stop) throw Interrupted(cat("interrupted in epoch ", history_.epochs.size() + 1));
     }
+    // The loss does not show what the last step did, nor what a saturated unit hides.
+    for (const float weight : model_.weights()) {
+      if (!std::isfinite(weight))
+        fail(
+            "the weights became NaN or infinite: lower the learning rate, or look for extreme "
+            "values in the data");
+    }
     return history_;
   }
 
@@ -211,6 +218,20 @@ class Loop {
   std::string status_;
 };
 
+bool takes_symbols(const nn::Graph& graph) {
+  return std::any_of(graph.nodes().begin(), graph.nodes().end(), [](const nn::Graph::Node& node) {
+    return node.inputs[0] == 0 && node.layer->takes_symbols();
+  });
+}
+
+/// A single output is read as the second label's score, which is above 0.5 where a logit is above
+/// 0.
+void check_gives_score(const nn::Graph& graph, const nn::Loss& loss) {
+  if (loss.kind == nn::Loss::Kind::binary_cross_entropy &&
+      graph.nodes().back().layer->kind() != "sigmoid")
+    fail("a model with one output for two labels must end in a sigmoid");
+}
+
 bool needs_validation(const FitOptions& options) {
   return options.patience > 0 || options.schedule.kind == Schedule::Kind::plateau;
 }
@@ -239,7 +260,11 @@ History fit(nn::Model& model, const Dataset& data, const FitOptions& options) {
     parts = split(data, {options.validation_share, mix(options.seed)});
     if (parts.test.samples.empty()) fail("too few files to set any aside for early stopping");
   }
-  if (options.standardize) model.scaler = fit_scaler(parts.training);
+  if (!data.labels.empty() && model.output_shape().back() == 1)
+    check_gives_score(model.graph(), options.loss);
+  // Weights that were trained behind a scaler fit no other.
+  if (options.standardize && model.scaler.empty() && !takes_symbols(model.graph()))
+    model.scaler = fit_scaler(parts.training);
   if (options.smote)
     parts.training = smote(parts.training, model.scaler, options.seed, *options.monitor);
   record_data(model.info, data, options.seed);

@@ -22,7 +22,9 @@ struct FitOptions {
   std::size_t patience = 0;
 
   // These apply to a `Dataset`.
-  bool standardize = true;  // Gives the model a scaler, measured on the training samples.
+  /// Gives the model a scaler, measured on the training samples, unless it has one or takes
+  /// symbols.
+  bool standardize = true;
   bool smote = false;
   std::vector<float> class_weights;
   std::size_t crop = 0;  // Trains on random stretches of so many steps.

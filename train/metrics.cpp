@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/threads.h>
+#include <neuma/nn/model.h>
 #include <neuma/train/metrics.h>
 
 #include <algorithm>
@@ -159,12 +160,25 @@ std::vector<Verdict> verdicts_of(const Dataset& data, const nn::Tensor& scores, 
 Evaluation evaluate(const Dataset& data, const nn::Tensor& scores, double threshold) {
   if (data.samples.empty())
     fail("there is nothing to test on: each label needs at least two files or groups of files");
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    if (std::isnan(scores[i]))
+      fail(data.sources.at(data.samples.at(i / scores.columns()).source).path,
+           ": the model's output is NaN");
+  }
   return data.labels.empty() ? evaluate_targets(data, scores)
                              : evaluate_classes(data, scores, threshold);
 }
 
 Evaluation evaluate(const nn::Predictor& model, const Dataset& data) {
-  return evaluate(data, score(model, data));
+  const auto* network = dynamic_cast<const nn::Model*>(&model);
+  const Json* known = network != nullptr ? network->info.find("labels") : nullptr;
+  if (known != nullptr && known->dump() != Json::array(data.labels).dump())
+    fail("the model has the labels ", known->dump(), ", but the data has ",
+         Json::array(data.labels).dump());
+  Evaluation result = evaluate(data, score(model, data));
+  if (data.unread > 0)
+    result.text += cat("left out ", counted(data.unread, "file"), " that could not be read\n");
+  return result;
 }
 
 }  // namespace neuma::train

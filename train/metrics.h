@@ -37,6 +37,7 @@ struct Evaluation {
 /// `accuracy` and `macro_f1` if the data has labels; else `rmse`, `mae` and `r2` against its
 /// targets.
 Evaluation evaluate(const Dataset& data, const nn::Tensor& scores, double threshold = 0);
+/// The text also counts the files that could not be read, for a program without a monitor.
 Evaluation evaluate(const nn::Predictor& model, const Dataset& data);
 
 template <class Traits>

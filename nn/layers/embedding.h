@@ -12,6 +12,7 @@ class Embedding : public Layer {
 
   std::string_view kind() const override { return "embedding"; }
   void fields(Fields& fields) override;
+  bool takes_symbols() const override { return true; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   void forward(const Pass& pass) const override;
@@ -32,6 +33,7 @@ class ProjectedEmbedding : public Layer {
   void fields(Fields& fields) override;
   Needs needs(const Pass& pass) const override;
   bool takes_int8() const override { return true; }
+  bool takes_symbols() const override { return true; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   void forward(const Pass& pass) const override;

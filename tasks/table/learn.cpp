@@ -116,7 +116,6 @@ nn::Model learn_network(train::Dataset data, const std::vector<float>& class_wei
   }
   train::FitOptions options = fit_options(data, run);
   options.class_weights = class_weights;
-  options.standardize = layers[0]->kind() != "embedding";  // That takes whole numbers.
   const std::string last(layers.back()->kind());
   if (!classifies) {
     options.loss = nn::Mse();

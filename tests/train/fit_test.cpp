@@ -117,8 +117,7 @@ TEST_CASE("a run that is interrupted again and again resumes to the bits of an u
     Checkpoint(folder / "state", Json::object({{"seed", 2}}), true);
   }));
   folder.write("state", read_file(folder / "state", 1 << 20).substr(0, 2000));
-  CHECK(test::fails_with("the file is cut off",
-                         [&] { Checkpoint(folder / "state", run, true); }));
+  CHECK(test::fails_with("the file is cut off", [&] { Checkpoint(folder / "state", run, true); }));
 }
 
 TEST_CASE("a model that does not fit the data is refused") {
@@ -134,4 +133,44 @@ TEST_CASE("a model that does not fit the data is refused") {
   CHECK(test::fails_with("3 outputs, but the data has 2 labels", fit_with(data.shape, "dense 3")));
   CHECK(test::fails_with("ends in sigmoid cannot train with cross-entropy",
                          fit_with(data.shape, "dense 2, sigmoid")));
+}
+
+TEST_CASE("symbols are not standardised, and further training keeps the scaler") {
+  const int classes[] = {0, 1, 0};
+  Dataset data = Dataset::of_classes(nn::Tensor({3, 1}, {0, 1, 2}), classes);
+  nn::Model symbolic({1}, nn::parse_layers("embedding 3 2"));
+  fit(symbolic, data, {.optimizer = nn::Adam(0.5)});
+  CHECK(symbolic.scaler.empty());
+  CHECK(evaluate(symbolic, data)["accuracy"] == 1);
+
+  nn::Model model({1}, nn::parse_layers("dense 2"));
+  fit(model, data, {});
+  fit(model, Dataset::of_classes(nn::Tensor({3, 1}, {5, 6, 7}), classes), {});
+  CHECK(model.scaler.mean == std::vector<float>{1});
+}
+
+TEST_CASE("what cannot be scored rightly gets no score") {
+  const int classes[] = {0, 1};
+  const nn::Tensor x({2, 1}, {0, 1});
+  Dataset data = Dataset::of_classes(x, classes, {"a", "b"});
+  nn::Model model({1}, nn::parse_layers("dense 1"));
+  CHECK(test::fails_with("must end in a sigmoid",
+                         [&] { fit(model, data, {.loss = nn::BinaryCrossEntropy()}); }));
+
+  fit(model, data, {.loss = nn::Mse()});
+  CHECK(test::fails_with(R"(labels ["a","b"], but the data has ["b","c"])", [&] {
+    evaluate(model, Dataset::of_classes(x, classes, {"b", "c"}));
+  }));
+  CHECK(test::fails_with("row 2: the model's output is NaN", [&] {
+    evaluate(data, nn::Tensor({2, 2}, {1, 0, std::numeric_limits<float>::quiet_NaN(), 0}));
+  }));
+  data.unread = 2;
+  CHECK(evaluate(model, data).text.ends_with("left out 2 files that could not be read\n"));
+
+  CHECK(test::fails_with("the weights became NaN or infinite", [&] {
+    fit(model, data, {.loss = nn::Mse(), .optimizer = nn::Sgd(1e300), .epochs = 1});
+  }));
+  data.samples[0].label = 2;
+  CHECK(test::fails_with("row 1: the model needs a label",
+                         [&] { fit(model, data, {.loss = nn::Mse()}); }));
 }
