@@ -23,7 +23,8 @@ std::string Call::output(std::string_view flag,
     misuse(path, ": the name must end in ",
            join(std::vector<std::string>(endings.begin(), endings.end()), " or "));
   }
-  for (const std::string& argument : arguments) protect(argument);
+  for (std::size_t i = starts_with_variant ? 1 : 0; i < arguments.size(); ++i)
+    protect(arguments[i]);
   for (const Setting& other : flags.declared()) {
     if (other.kind != Setting::Kind::text || other.name == flag || !flags.is_given(other.name))
       continue;

@@ -23,6 +23,7 @@ struct Call {
   std::vector<std::string> arguments;  // Those that are not flags.
   Settings flags;
   Console& console;
+  bool starts_with_variant = false;  // Then the first argument is a name, and not a path.
 
   /// The path that a flag gives for writing, or nothing. Before any work is done, it checks the
   /// ending (if `endings` has any), that no argument or other flag names that file, and that it can

@@ -64,6 +64,8 @@ void read_words(std::span<const std::string> words, Call& call) {
     } catch (const Error& error) {
       misuse(error.what());
     }
+    // As from a shell variable that is not set.
+    if (call.flags.value(name) == Json("")) misuse(word, " needs a value: ", flag->value);
   }
 }
 
@@ -96,6 +98,7 @@ void dispatch(std::span<const std::string> words, Console& console) {
     if (i == 0 && chosen == nullptr && command.variants != nullptr && !words[0].starts_with('-'))
       unknown(lower(split(command.arguments, ' ')[0]), words[0], variants);
   }
+  call.starts_with_variant = chosen != nullptr;
   if (chosen != nullptr) call.flags.declare(chosen->flags);
   call.flags.declare(common_flags);
   if (asks_help || std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), is_help))

@@ -72,7 +72,9 @@ void run_train(const Call& call) {
 
   const Recipe& recipe = recipe_named(call.arguments[0]);
   const Experiment experiment(recipe, call.arguments[1], {flags, &call.console});
-  for (const train::Source& source : experiment.data().sources) call.protect(source.path);
+  for (const train::Dataset* data : {&experiment.data(), &experiment.separate_test()}) {
+    for (const train::Source& source : data->sources) call.protect(source.path);
+  }
 
   // A device such as /dev/null has no place beside it for a checkpoint.
   std::optional<train::Checkpoint> checkpoint;

@@ -7,6 +7,7 @@
 #include <neuma/train/fit.h>
 
 #include <algorithm>
+#include <set>
 
 namespace neuma {
 namespace {
@@ -15,6 +16,13 @@ std::size_t count_sources(const train::Dataset& data) {
   std::vector<bool> used(data.sources.size());
   for (const train::Sample& sample : data.samples) used[sample.source] = true;
   return std::count(used.begin(), used.end(), true);
+}
+
+train::Dataset load_to_score(const Recipe& recipe, const nn::ModelFile& model,
+                             const std::string& path, const Run& run) {
+  train::Dataset data = recipe.load({path, &model, run.settings.list("classes")}, run);
+  if (data.samples.empty()) fail(path, ": none of its files could be read");
+  return data;
 }
 
 void score_test_part(const Recipe& recipe, const nn::ModelFile& model, const Run& run,
@@ -57,6 +65,23 @@ Experiment::Experiment(const Recipe& recipe, const std::string& path, Run run)
     folds_ = test.empty() ? recipe.test_part(data_, run_)
                           : train::Folds(data_.sources.size(), train::always_trained);
   }
+  if (!test.empty()) read_separate_test(test);
+}
+
+/// Before training, so that a fault in it costs no work.
+void Experiment::read_separate_test(const std::string& path) {
+  nn::ModelFile to_come;
+  train::record_data(to_come.info, data_, run_.seed());
+  separate_test_ = load_to_score(recipe_, to_come, path, run_);
+
+  std::set<std::uint64_t> trained;
+  for (const train::Sample& sample : data_.samples) trained.insert(hash(bytes_of(sample.x)));
+  std::size_t seen = 0;
+  for (const train::Sample& sample : separate_test_.samples)
+    seen += trained.count(hash(bytes_of(sample.x)));
+  if (seen == 0) return;
+  run_.monitor->note(cat(path, ": the training data also has ", seen, " of its ",
+                         counted(separate_test_.size(), "sample"), ", which flatters the score"));
 }
 
 void Experiment::follow_table_of_folds(const std::string& path, DataRequest request) {
@@ -164,15 +189,16 @@ Outcome Experiment::train(bool with_model) const {
     train::Split parts = train::split_at(data_, folds_, 0);
     nn::ModelFile model = learn(parts.training);
     if (settings.is_given("test")) {
-      outcome = evaluate_on(recipe_, model, settings.text("test"), run_);
+      outcome.test = separate_test_;
+      outcome.protocol = separate_test_protocol;
     } else {
       outcome.test = std::move(parts.test);
       outcome.protocol =
           cat(count_sources(outcome.test), " of ", count_sources(data_), " held out, ",
               settings.text("split") == "random" ? "at random" : "by groups");
       note_untested_labels(outcome);
-      if (outcome.test.size() > 0) score_test_part(recipe_, model, run_, outcome);
     }
+    if (outcome.test.size() > 0) score_test_part(recipe_, model, run_, outcome);
     outcome.training = std::move(parts.training);
     outcome.model = std::move(model);
   });
@@ -194,8 +220,7 @@ Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std:
                     const Run& run) {
   Outcome outcome{.protocol = separate_test_protocol};
   with_workers([&] {
-    outcome.test = recipe.load({path, &model, run.settings.list("classes")}, run);
-    if (outcome.test.samples.empty()) fail(path, ": none of its files could be read");
+    outcome.test = load_to_score(recipe, model, path, run);
     score_test_part(recipe, model, run, outcome);
   });
   return outcome;

@@ -24,6 +24,8 @@ class Experiment {
   Experiment(const Recipe& recipe, const std::string& path, Run run);
 
   const train::Dataset& data() const { return data_; }
+  /// What `--test` names, if anything.
+  const train::Dataset& separate_test() const { return separate_test_; }
   /// All that decides the model: the recipe, its settings, the seed, the split and the data's hash.
   Json record() const;
   /// Without `with_model`, cross-validation saves itself the last training.
@@ -33,13 +35,14 @@ class Experiment {
 
  private:
   void follow_table_of_folds(const std::string& path, DataRequest request);
+  void read_separate_test(const std::string& path);
   nn::ModelFile learn(const train::Dataset& training) const;
   void cross_validate(Outcome& outcome) const;
   void note_untested_labels(const Outcome& outcome) const;
 
   const Recipe& recipe_;
   Run run_;
-  train::Dataset data_;
+  train::Dataset data_, separate_test_;
   train::Folds folds_;
   int fold_count_ = 0;  // Zero unless it cross-validates.
 };

@@ -57,6 +57,15 @@ void drop_unused_labels(train::FileList& list) {
   list.labels = used;
 }
 
+/// A model file holds UTF-8, and a folder's name need not be that.
+void spell_as_in_a_model(std::vector<std::string>& labels) {
+  for (auto label = labels.begin(); label != labels.end(); ++label) {
+    *label = valid_utf8(*label);
+    if (std::find(labels.begin(), label, *label) != label)
+      fail("the names of two labels are not UTF-8, and both read \"", *label, "\"; rename them");
+  }
+}
+
 train::FileList list_labelled(const DataRequest& request, std::span<const std::string_view> endings,
                               const Run& run) {
   const std::string table = run.settings.text("labels");
@@ -69,6 +78,7 @@ train::FileList list_labelled(const DataRequest& request, std::span<const std::s
     fail(request.path,
          ": none of its files is in the table of folds, whose paths start within this folder");
   drop_unused_labels(list);
+  at_place(request.path, [&] { spell_as_in_a_model(list.labels); });
   if (request.model != nullptr) {
     use_model_labels(list, request, *run.monitor);
   } else if (list.labels.size() < 2) {

@@ -20,8 +20,8 @@ struct Run {
 /// The data that a recipe is to load.
 struct DataRequest {
   std::string path;
-  /// The model that will score it, which gives the feature settings and the labels' numbers. Null
-  /// for data to train on, which may include augmented samples.
+  /// The model that will score it, whose `info` gives the feature settings and the labels' numbers;
+  /// it may have no parts yet. Null for data to train on, which may include augmented samples.
   const nn::ModelFile* model = nullptr;
   std::vector<std::string> classes;  // If any, only these labels.
   /// If not null, only the files with these names within `path`, sorted.

@@ -4,6 +4,8 @@
 #include <neuma/base/math.h>
 #include <neuma/base/table.h>
 #include <neuma/cli/command.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/experiment.h>
 #include <neuma/tests/support/command.h>
 
 using namespace neuma;
@@ -42,6 +44,7 @@ TEST_CASE("a wrong call exits with 2 and suggests the right word") {
       {{"train", "genre-mlp", "x", "--epoch", "3"}, "did you mean \"--epochs\""},
       {{"train", "genre-mlp", "x", "--seed=-1"}, "--seed takes a whole number from 0"},
       {{"train", "genre-mlp", "x", "--folds", "--json"}, "--folds needs a value"},
+      {{"train", "genre-mlp", "x", "--folds", ""}, "--folds needs a value"},
       {{"train", "genre-mlp", "x"}, "needs -o"},
       {{"features", "beat", "x", "-o", "x.xls"}, "must end in .tsv"},
       {{"predict", "genre"}, "takes MODEL PATH..."}};
@@ -121,3 +124,45 @@ TEST_CASE("bad input gets one line, and harms no file") {
   CHECK((read_file(tone, 1 << 20) == before));
   CHECK(read_file(music.model, 100) == "an earlier model");
 }
+
+TEST_CASE("separate test data is read before training, kept safe, and checked for copies") {
+  const Music music;
+  const auto train = [&](const std::string& tested, const std::string& output) {
+    return run_command({"train", "genre-mlp", music.data, "--test", tested, "-o", output,
+                        "--epochs", "1", "--json"});
+  };
+  const std::string copy =
+      music.write("other/slow/copy.wav", read_file(music.data + "/slow/=tone 0.WAV", 1 << 20));
+  const Recipe& recipe = recipe_named("genre-mlp");
+  const Run run{settings_for(recipe).set("test", music / "other/slow")};
+  CHECK(test::fails_with("a folder for each label", [&] { Experiment(recipe, music.data, run); }));
+  CHECK(train(music / "other", copy).says("would be overwritten"));
+
+  const test::CommandResult result = train(music / "other", music.model);
+  CHECK(result.says("the training data also has 1 of its 1 sample,"));
+  CHECK(result.lines().back()["tested"].count() == 1);
+}
+
+TEST_CASE("a model may be named after its recipe") {
+  const test::TemporaryFolder folder;
+  const std::string model = folder.write("genre", "an earlier model");
+  const Setting flags[] = {cli::output_flag("MODEL", "")};
+  cli::Console console(stdout, stderr);
+  cli::Call call{{model}, Settings(flags).set("output", model), console};
+  CHECK(test::fails_with("would be overwritten", [&] { call.output("output"); }));
+  call.starts_with_variant = true;
+  CHECK(call.output("output") == model);
+}
+
+#if defined(__linux__)  // Other systems refuse such names.
+TEST_CASE("a label whose folder is not named in UTF-8 is still the model's own") {
+  const Music music;
+  const std::string tone = read_file(music.data + "/slow/=tone 0.WAV", 1 << 20);
+  music.write("data/caf\xE9/a.wav", tone);
+  run_command({"train", "genre-mlp", music.data, "-o", music.model, "--epochs", "1"});
+  CHECK(run_command({"eval", music.model, music.data, "--json"}).lines()[0]["tested"].count() ==
+        11);
+  music.write("data/caf\xE8/a.wav", tone);
+  CHECK(run_command({"train", "genre-mlp", music.data, "-o", music.model}).says("not UTF-8"));
+}
+#endif
