@@ -42,6 +42,13 @@ void take_parts_from_table(const Table& table, std::vector<File>& files) {
 void find_parts(const std::string& folder, std::vector<File>& files) {
   for (File& file : files)
     file.part = part_named(std::string_view(file.name).substr(0, file.name.find('/')));
+  // One folder that happens to be called "test" does not divide a collection.
+  const auto count = [&](Part part) {
+    return std::count_if(files.begin(), files.end(), [&](const File& f) { return f.part == part; });
+  };
+  if (count(Part::training) == 0 && count(Part::none) > 0) {
+    for (File& file : files) file.part = Part::none;
+  }
   if (!is_folder(folder) || has_parts(files)) return;
   constexpr std::string_view table_endings[] = {".csv", ".tsv"};
   for (const std::string& path : find_files(folder, table_endings).paths) {

@@ -3,6 +3,7 @@
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/pianist/continuation.h>
 #include <neuma/tasks/pianist/feeds.h>
+#include <neuma/tasks/pianist/recipe.h>
 #include <neuma/tasks/pianist/synthetic.h>
 #include <neuma/tests/support/command.h>
 
@@ -253,6 +254,13 @@ TEST_CASE("MAESTRO's table decides the parts") {
   CHECK(result.lines().at(0)["events"].count() ==
         to_events(synthetic_performance(2, 2)).size() - 1);
   CHECK(result.says("skipped 1 file: in none of"));
+}
+
+TEST_CASE("a folder called test does not divide a collection that has no training part") {
+  const test::TemporaryFolder folder;
+  folder.write("data/test/1.mid", midi::encode(synthetic_performance(1, 1)));
+  folder.write("data/bach/2.mid", midi::encode(synthetic_performance(2, 2)));
+  CHECK(recipe().load({folder / "data"}, {settings_for(recipe())}).sources.size() == 2);
 }
 
 TEST_CASE("continue writes sound and a page, follows its seed, and names what is wrong") {
