@@ -40,9 +40,13 @@ int main(int argc, char** argv) try {
                                              .monitor = &progress});
   std::cout << model.summary() << '\n' << history.text() << '\n';
 
-  std::cout << "By the mean output over all 900 steps:\n" << train::evaluate(model, test);
-  std::cout << "\nOver the second half, once the state has settled:\n"
-            << train::evaluate(test, train::score(model, test, 0.5));
+  if (test.size() > 0) {
+    std::cout << "By the mean output over all 900 steps:\n" << train::evaluate(model, test);
+    std::cout << "\nOver the second half, once the state has settled:\n"
+              << train::evaluate(test, train::score(model, test, 0.5));
+  } else {
+    std::cout << "No score: that takes two recordings, or two sub-folders, for a label.\n";
+  }
   model.save("genre_elman.safetensors");
   std::cout << "\nSaved the model. Try: ./neuma predict genre_elman.safetensors FILE\n";
   return progress.finish();

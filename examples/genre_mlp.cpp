@@ -33,7 +33,12 @@ int main(int argc, char** argv) try {
   const train::History history = train::fit(
       model, training,
       {.loss = nn::Mse(), .optimizer = nn::Sgd(0.01, 0.9), .epochs = 40, .monitor = &progress});
-  std::cout << model.summary() << '\n' << history.text() << '\n' << train::evaluate(model, test);
+  std::cout << model.summary() << '\n' << history.text() << '\n';
+  if (test.size() > 0) {
+    std::cout << train::evaluate(model, test);
+  } else {
+    std::cout << "No score: that takes two recordings, or two sub-folders, for a label.\n";
+  }
 
   model.save("genre_mlp.safetensors");
   std::cout << "\nSaved the model. Try: ./neuma predict genre_mlp.safetensors FILE\n";
