@@ -5,27 +5,19 @@
 #include <neuma/tasks/composer/patterns.h>
 
 namespace neuma::composer {
-namespace {
-
-const nn::SparseRidge& ridge_of(const nn::ModelFile& model) {
-  return model.part_as<nn::SparseRidge>("ridge");
-}
-
-nn::Tensor biases_of(const nn::ModelFile& model) {
-  return ridge_of(model).decisions(std::vector<nn::SparseRow>(1));
-}
-
-}  // namespace
 
 train::Dataset evidence_of(const nn::ModelFile& model, train::Dataset pieces) {
-  const nn::Tensor biases = biases_of(model);
+  const auto& ridge = model.part_as<nn::SparseRidge>("ridge");
+  const nn::Tensor biases = ridge.decisions(std::vector<nn::SparseRow>(1));
   std::vector<nn::Tensor> terms(pieces.size());
   parallel_job(pieces.size(), [&](std::size_t i) {
     std::vector<nn::SparseRow> families(family_count);
     for (const nn::SparseValue& pattern : patterns_of(events_of(pieces.samples[i].x)))
       families[pattern.column / family_columns].push_back(pattern);
-    terms[i] = ridge_of(model).decisions(families);
-    for (std::size_t k = 0; k < terms[i].size(); ++k) terms[i][k] -= biases[k % biases.size()];
+    terms[i] = ridge.decisions(families);
+    // Each of these decisions holds the whole bias.
+    for (std::size_t k = 0; k < terms[i].size(); ++k)
+      terms[i][k] -= biases[k % biases.size()] * (family_count - 1) / family_count;
   });
   for (std::size_t i = 0; i < pieces.size(); ++i)
     pieces.samples[i].x = pieces.keep({terms[i].begin(), terms[i].end()});
@@ -36,12 +28,11 @@ train::Dataset evidence_of(const nn::ModelFile& model, train::Dataset pieces) {
   return pieces;
 }
 
-nn::Tensor scores_from_evidence(const nn::ModelFile& model, const nn::Tensor& terms) {
-  const nn::Tensor biases = biases_of(model);
-  nn::Tensor scores({terms.rows(), biases.size()});
+nn::Tensor scores_from_evidence(const nn::Tensor& terms) {
+  nn::Tensor scores({terms.rows(), terms.columns() / family_count});
   for (std::size_t i = 0; i < terms.rows(); ++i) {
-    for (std::size_t c = 0; c < biases.size(); ++c) scores(i, c) = biases[c];
-    for (std::size_t k = 0; k < terms.columns(); ++k) scores(i, k % biases.size()) += terms(i, k);
+    for (std::size_t k = 0; k < terms.columns(); ++k)
+      scores(i, k % scores.columns()) += terms(i, k);
     nn::to_probabilities(scores.row(i));
   }
   return scores;

@@ -1,5 +1,6 @@
-// The `composer` model is linear, so its decision for a composer is a bias plus one term for each
-// family of patterns. Explanations work on these terms, since a hashed column has no name.
+// The `composer` model is linear, so its decision for a composer is a sum of one term for each
+// family of patterns. Explanations work on these terms, since a hashed column has no name. They
+// share the bias equally, so that without any of them every composer is as likely as the next.
 #pragma once
 
 #include <neuma/nn/model_file.h>
@@ -10,6 +11,6 @@ namespace neuma::composer {
 /// The same pieces, each as its [families, composers] terms, which are named by family.
 train::Dataset evidence_of(const nn::ModelFile& model, train::Dataset pieces);
 /// [rows, composers]: the model's scores, from rows of terms.
-nn::Tensor scores_from_evidence(const nn::ModelFile& model, const nn::Tensor& terms);
+nn::Tensor scores_from_evidence(const nn::Tensor& terms);
 
 }  // namespace neuma::composer

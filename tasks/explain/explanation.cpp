@@ -59,7 +59,7 @@ class Mixer {
       mixed.samples.push_back({.x = values.row(i)});
     }
     if (mixed.features.is_null()) return train::score(*model_.parts().at(0).predictor, mixed);
-    if (sums_evidence(model_)) return composer::scores_from_evidence(model_, values);
+    if (sums_evidence(model_)) return composer::scores_from_evidence(values);
     return recipe_of(model_).score(model_, mixed, run_);
   }
 
@@ -131,8 +131,9 @@ train::Dataset background_for(const nn::ModelFile& model, const train::Dataset& 
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = mean[i % mean.size()];
     train::Dataset average;
     average.samples.push_back({.x = average.keep(std::move(values))});
-    method = mean == zeros ? "sampled against an empty input"
-                           : "sampled against the mean of the training data";
+    method = cat("sampled against ", sums_evidence(model) ? "even chances"
+                                     : mean == zeros      ? "a row of zeros"
+                                                          : "the mean of the training data");
     return average;
   }
   if (options.background == nullptr && data.sources.size() < 2) {

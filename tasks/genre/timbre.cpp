@@ -78,7 +78,7 @@ void add_envelopes(const MelBands& mel, Descriptors& out) {
       for (std::size_t s = 0; s < r; ++s) out.add(mean_product(z.row(r), z.row(s)));
     }
   }
-  out.end_group("timbre: registers moving together");
+  out.end_group("timbre: linked registers");
 }
 
 /// How strong and how uneven the rises are in each register.

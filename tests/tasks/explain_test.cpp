@@ -126,6 +126,7 @@ TEST_CASE("explain gives the composer model's reasons by families of patterns") 
   const std::string labels = folder.write("l.csv", "file,label\nhymn.mid,Bach\nwaltz.mid,Chopin\n");
   const auto lines =
       run_command({"explain", "composer", folder / "", "--labels", labels, "--json"}).lines();
+  CHECK(lines.at(0)["base"]["Chopin"].number() == 0.25);
   CHECK(lines.at(2)["permutation"].floats().size() == 13);
 }
 
