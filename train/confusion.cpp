@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/ratio.h>
 #include <neuma/train/confusion.h>
 
 #include <algorithm>
@@ -8,10 +9,6 @@ namespace {
 
 constexpr std::size_t most_labels = 4096;
 constexpr std::size_t most_columns = 20;
-
-double ratio(std::size_t part, std::size_t whole) {
-  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
-}
 
 }  // namespace
 

@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/ratio.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/model.h>
 #include <neuma/train/metrics.h>
@@ -8,8 +9,6 @@
 
 namespace neuma::train {
 namespace {
-
-double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
 /// The model's output for `count` equally long samples, averaged over time.
 nn::Tensor score_run(const nn::Predictor& model, const Dataset& data, std::size_t first,

@@ -7,6 +7,7 @@
 // An instrument is a (track, channel, program). Its steps are the intervals between its notes, in
 // order of start and pitch.
 #include <neuma/base/error.h>
+#include <neuma/base/ratio.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/order.h>
@@ -19,8 +20,6 @@ namespace neuma::composer {
 namespace {
 
 using midi::Note;
-
-double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
 struct Moments {
   std::int64_t count = 0, sum = 0, squares = 0, largest = 0;

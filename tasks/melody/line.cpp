@@ -1,4 +1,5 @@
 // Most features are shares or rates a second, so that pieces of any length and tempo compare.
+#include <neuma/base/ratio.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/melody/line.h>
 #include <neuma/tasks/melody/tally.h>
@@ -9,8 +10,6 @@
 
 namespace neuma::melody {
 namespace {
-
-double ratio(double part, double whole) { return whole > 0 ? part / whole : 0; }
 
 struct Moments {
   double count = 0, sum = 0, squares = 0;

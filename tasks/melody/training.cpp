@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/ratio.h>
 #include <neuma/midi/order.h>
 #include <neuma/midi/programs.h>
 #include <neuma/nn/classic/lda.h>
@@ -13,7 +14,6 @@ namespace {
 
 constexpr std::size_t groups = 5;
 
-double share(std::size_t part, std::size_t whole) { return whole > 0 ? 1.0 * part / whole : 0; }
 int program_of(const train::Sample& part) { return static_cast<int>(part.x[column::program]); }
 
 /// Each program starts with `prior` imaginary parts of the average rate, so that a rare one says
@@ -29,7 +29,7 @@ ProgramRates program_rates(const train::Dataset& data, double prior,
     melodies[program_of(part)] += part.label;
     all_melodies += part.label;
   }
-  const double average = share(all_melodies, all_parts);
+  const double average = ratio(all_melodies, all_parts);
   ProgramRates rates;
   for (std::size_t p = 0; p < rates.size(); ++p) {
     const double rate =
@@ -144,18 +144,18 @@ train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores)
   }
   const std::size_t others = n[0][0] + n[0][1], melodies = n[1][0] + n[1][1];
   const Json figures = Json::object({
-      {"top1", share(found + rightly_none, files)},
+      {"top1", ratio(found + rightly_none, files)},
       {"files", files},
-      {"miss_rate", share(with_melody - found, with_melody)},
-      {"wrong_rate", share(wrong, files)},
-      {"false_positive_rate", share(wrong, others)},
+      {"miss_rate", ratio(with_melody - found, with_melody)},
+      {"wrong_rate", ratio(wrong, files)},
+      {"false_positive_rate", ratio(wrong, others)},
       {"channels", others + melodies},
-      {"accuracy", share(n[0][0] + n[1][1], others + melodies)},
-      {"balanced_accuracy", (share(n[0][0], others) + share(n[1][1], melodies)) / 2},
-      {"precision", share(n[1][1], n[0][1] + n[1][1])},
-      {"recall", share(n[1][1], melodies)},
-      {"other_precision", share(n[0][0], n[0][0] + n[1][0])},
-      {"other_recall", share(n[0][0], others)},
+      {"accuracy", ratio(n[0][0] + n[1][1], others + melodies)},
+      {"balanced_accuracy", (ratio(n[0][0], others) + ratio(n[1][1], melodies)) / 2},
+      {"precision", ratio(n[1][1], n[0][1] + n[1][1])},
+      {"recall", ratio(n[1][1], melodies)},
+      {"other_precision", ratio(n[0][0], n[0][0] + n[1][0])},
+      {"other_recall", ratio(n[0][0], others)},
   });
   return {.figures = figures, .text = text_of(figures)};
 }
