@@ -183,6 +183,8 @@ class Printer {
       steps_out = stream_ ? cat("neuma::embed::completes(", window, ", ", position, ") ? ",
                                 steps_in, " : 0")
                           : cat(window, ".output_time(", steps_in, ')');
+    } else if (const std::size_t factor = node.layer->output_time(1); factor > 1) {
+      steps_out += cat(" * ", factor);
     }
     text += cat("    const Values v", y, '{', place(program_.value(y).data), ", 1, ", steps_out,
                 ", ", program_.value(y).channels, "};\n");

@@ -218,6 +218,9 @@ TEST_CASE("a header keeps names as text, and refuses what firmware cannot run") 
   CHECK(firmware.type == "int_model::Listener");
   CHECK(firmware.header.find(R"({"\042};\012", "\303\251"})") != std::string::npos);
 
+  const nn::Model longer({nn::any_length, 4}, nn::parse_layers("unflatten 2"));
+  CHECK(firmware_for(longer, {.steps = 3}).header.find("1, v0.time * 2, 2};") != std::string::npos);
+
   const auto refuses = [](const char* layers, std::string_view words) {
     const nn::Model network({nn::any_length, 4}, nn::parse_layers(layers));
     return test::fails_with(words, [&] { firmware_for(network); });
