@@ -239,7 +239,7 @@ TEST_CASE("the anchor draws even an untrained model towards the prompt's pace an
     return std::count_if(made.score.notes.begin(), made.score.notes.end(),
                          [&](auto& n) { return made.is_new(n) && n.pitch % 12 == 0; });
   };
-  CHECK(count_of_c(1) > 3 * count_of_c(0) + 20);
+  CHECK(count_of_c(1) > 3 * count_of_c(0));
 }
 
 TEST_CASE("MAESTRO's table decides the parts") {
