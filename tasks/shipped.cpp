@@ -6,7 +6,7 @@
 #if defined(__APPLE__)
 #define CONSTANTS ".const_data\n"
 #elif defined(_WIN32)
-#define CONSTANTS ".section .rdata\n"
+#define CONSTANTS ".section .rdata,\"dr\"\n"
 #else
 #define CONSTANTS ".section .rodata.neuma_models\n"
 #endif

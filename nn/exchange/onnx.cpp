@@ -39,7 +39,7 @@ struct Step {
   Name turned(const Name& value) const {
     return is_sequence() ? op("Transpose", {value}, {{"perm", {0, 2, 1}}}) : value;
   }
-  /// Keeps the batch and time, and makes the rest one dimension, or two of which `last` is given.
+  /// These keep the batch and time, and make the rest one dimension, or two with a given last one.
   Name merged(const Name& value) const {
     return op("Reshape", {value, is_sequence() ? op.integers({0, 0, -1}) : op.integers({0, -1})});
   }
@@ -240,6 +240,9 @@ Name translate(const Step& s) {
   if (kind == "projected_embedding") return affine(s, embedding(s), 1);
   if (kind == "attention") return attention(s);
   if (kind == "flatten") return s.op("Flatten", {s.x()});
+  if (kind == "unflatten")
+    return s.op("Reshape",
+                {s.x(), s.op.integers({0, -1, whole(s.shape().back()) / s.count("steps")})});
   if (kind == "concatenate" || kind == "add") return merge(s, kind == "concatenate");
   if (kind == "scatter") return scatter(s);
   fail("only built-in layers can be written as ONNX");

@@ -171,7 +171,7 @@ struct Match {
 Graph graph_of(const Layers& layers, std::size_t channels, std::size_t steps) {
   bool is_sequence = false;
   for (const AnyLayer& layer : layers) {
-    if (is_one_of(layer, {"attention", "projected_embedding"}))
+    if (is_one_of(layer, {"attention", "projected_embedding", "unflatten"}))
       fail("PyTorch has no module that matches our ", layer->kind());
     if (layer->kind() == "flatten" && steps == 0)
       fail("flatten needs --steps, the length of the input");

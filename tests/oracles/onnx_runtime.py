@@ -52,6 +52,8 @@ def random_graphs() -> dict[str, dict[str, Any]]:
             layer("projected_embedding", symbols=9, width=3, units=6),
             layer("attention", heads=2, window=5),
             layer("attention", heads=3, window=100),
+            layer("unflatten", steps=2),
+            layer("dense", units=2),
             layer("last_step"),
         ),
         "branches": graph(
