@@ -1,6 +1,7 @@
 #include <neuma/base/files.h>
 #include <neuma/cli/music_output.h>
 #include <neuma/cli/scores.h>
+#include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/corpus/pages.h>
@@ -46,7 +47,7 @@ void MusicOutput::save(const midi::Score& score, Marker marker, std::string_view
   if (!report_.empty()) {
     train::Page page(file_name(music_));
     page.paragraph(summary);
-    page.add(marked_roll(score, marker));
+    page.add(marked_roll(midi::apply_sustain(score), marker));
     page.save(report_);
   }
   if (!call_.console.json) {

@@ -94,6 +94,8 @@ def check_encoding(originals: dict[Path, list[Note]]) -> None:
             assert note.velocity == true.velocity // 4
             # A note is at least a tick long, and one that never ends stops with the file.
             end = max(true.end, note.start + 0.01) if true.end < np.inf else note.end
+            if abs(note.end - end) > 0.01:
+                print(path.name, true, note)
             worst = max(worst, abs(note.start - true.start), abs(note.end - end))
         count += len(ours)
     print(f"{count} notes come back within {1000 * worst:.1f} ms")

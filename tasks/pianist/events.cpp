@@ -11,18 +11,24 @@ namespace neuma::pianist {
 namespace {
 
 /// A score does not say whether a key or the pedal came first within a tick. In recordings the
-/// pedal does, and catches the note, so the press moves a tick earlier. In typed music a new note
-/// starts on that tick too, and the pedal is meant for that one alone.
+/// pedal does, and catches the note, so the press moves a tick earlier. In typed music most presses
+/// fall on a strike, and are meant for the new note alone.
 void settle_ties(midi::Score& score) {
   const std::vector<midi::Note> notes = midi::pitched_notes(score);
   std::erase_if(score.controls, [](const auto& move) { return !move.is(midi::Control::sustain); });
   midi::sort_by_time(score.controls);
+  std::size_t presses = 0, with_strike = 0;
   auto next = notes.begin();
+  for (const midi::Control& move : score.controls) {
+    if (move.value < 64) continue;
+    while (next != notes.end() && next->start < move.time) ++next;
+    ++presses;
+    if (next != notes.end() && next->start == move.time) ++with_strike;
+  }
+  if (2 * with_strike > presses) return;
   midi::Ticks before;
   for (midi::Control& move : score.controls) {
-    while (next != notes.end() && next->start < move.time) ++next;
-    const bool with_strike = next != notes.end() && next->start == move.time;
-    if (move.value >= 64 && move.time > before && !with_strike) --move.time.count;
+    if (move.value >= 64 && move.time > before) --move.time.count;
     before = move.time;
   }
 }

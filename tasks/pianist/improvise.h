@@ -7,8 +7,8 @@
 namespace neuma::pianist {
 
 struct Sampling {
-  double temperature = 1;  // Divides the logits.
-  double top_p = 0.98;     // Draws among the likeliest events that have this share between them.
+  double temperature = 0.9;  // Divides the logits.
+  double top_p = 0.95;       // Draws among the likeliest events that have this share between them.
   std::uint64_t seed = 1;
   double anchor = 1;  // How firmly events are drawn back to the prompt's pace and pitch classes.
 };
