@@ -96,7 +96,7 @@ neuma_status neuma_audio_stream_new(const neuma_model* model, int rate, int chan
 void neuma_audio_stream_free(neuma_audio_stream* stream);
 /* Any number of frames, channels interleaved, full scale at -1 and 1. */
 neuma_status neuma_audio_push(neuma_audio_stream* stream, const float* samples, size_t frames);
-/* Scores what is left of a recording. The next push starts another. */
+/* Scores what is left of a recording. The next sample starts another. */
 neuma_status neuma_audio_flush(neuma_audio_stream* stream);
 /* Forgets the recording. */
 void neuma_audio_reset(neuma_audio_stream* stream);

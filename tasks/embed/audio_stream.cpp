@@ -199,7 +199,7 @@ bool AudioStream::push(std::span<const float> samples) {
   if (samples.size() % s.channels != 0)
     fail("expected whole frames of ", s.channels, " channels, found ", samples.size(), " samples");
   const FlushDenormals flush;
-  if (s.tally.ended) s.tally.clear();
+  if (s.tally.ended && !samples.empty()) s.tally.clear();
   const std::size_t before = s.tally.blocks;
   float mono[256];
   while (!samples.empty()) {

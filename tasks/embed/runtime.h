@@ -44,7 +44,7 @@ class Listener {
   /// Takes mono samples from -1 to 1, in blocks of any size. True if they completed 30 s, so that
   /// there are new scores.
   bool push(std::span<const float> samples) {
-    if (counters_.tally.ended) counters_.tally.clear();
+    if (counters_.tally.ended && !samples.empty()) counters_.tally.clear();
     const std::size_t before = blocks();
     audio::beat::push(tables, counters_.beat, samples, [&](auto matrix) { score(matrix); });
     return blocks() > before;

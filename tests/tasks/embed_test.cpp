@@ -98,6 +98,7 @@ TEST_CASE("a model that allocates streams only where it may block") {
   CHECK(neuma_audio_push(stream, samples.data(), samples.size()) == NEUMA_OK);
   CHECK(neuma_audio_read(stream).blocks == 0);
   CHECK(neuma_audio_flush(stream) == NEUMA_OK);
+  CHECK(neuma_audio_push(stream, nullptr, 0) == NEUMA_OK);  // This starts no new recording.
   CHECK(test::largest_difference({neuma_audio_read(stream).mean, 2},
                                  scores_of_file(on_descriptors(), folder / "a.wav")) == 0);
   neuma_audio_stream_free(stream);
