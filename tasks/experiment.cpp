@@ -18,6 +18,13 @@ std::size_t count_sources(const train::Dataset& data) {
   return std::count(used.begin(), used.end(), true);
 }
 
+std::string_view how_held_out(const train::Dataset& test, const Settings& settings) {
+  const bool is_given = test.size() > 0 && !settings.is_given("test-share") &&
+                        test.sources[test.samples[0].source].part == train::Part::test;
+  if (is_given) return "as the data is divided";
+  return settings.text("split") == "random" ? "at random" : "by groups";
+}
+
 train::Dataset load_to_score(const Recipe& recipe, const nn::ModelFile& model,
                              const std::string& path, const Run& run) {
   train::Dataset data = recipe.load({path, &model, run.settings.list("classes")}, run);
@@ -193,9 +200,8 @@ Outcome Experiment::train(bool with_model) const {
       outcome.protocol = separate_test_protocol;
     } else {
       outcome.test = std::move(parts.test);
-      outcome.protocol =
-          cat(count_sources(outcome.test), " of ", count_sources(data_), " held out, ",
-              settings.text("split") == "random" ? "at random" : "by groups");
+      outcome.protocol = cat(count_sources(outcome.test), " of ", count_sources(data_),
+                             " held out, ", how_held_out(outcome.test, settings));
       note_untested_labels(outcome);
     }
     if (outcome.test.size() > 0) score_test_part(recipe_, model, run_, outcome);

@@ -288,7 +288,7 @@ TEST_CASE("corpora mix, only the test part is scored, and a duet is named and sk
         test::run_command({"train", "chorale", data, "--epochs", "1", "--samples", "512", "--width",
                            "16", "--validation-samples", "1", "--json", "-o", folder / "model"});
     CHECK(result.lines()[0]["error"].string().find("found 2") != std::string::npos);
-    CHECK(result.lines().back()["protocol"].string().starts_with("1 of 4 held out"));
+    CHECK(result.lines().back()["protocol"].string() == "1 of 4 held out, as the data is divided");
     const Json scored =
         test::run_command({"eval", folder / "model", data, "--json"}).lines().back();
     CHECK(scored["nll"] == result.lines().back()["nll"]);
