@@ -47,12 +47,20 @@ void export_header(const Call& call, const nn::ModelFile& model, const std::stri
               "Code and stack come on top; building examples/firmware prints the totals.\n"));
 }
 
+/// In 16 bits if `train --half` saved it so, and nothing is lost by that.
+std::string bytes_as_saved(const nn::ModelFile& model) {
+  std::string single = model.bytes();
+  if (model.info.find("half") == nullptr) return single;
+  const std::string half = model.bytes(nn::Precision::half);
+  return nn::ModelFile::parse(half).bytes() == single ? half : single;
+}
+
 void export_model_file(const Call& call, const nn::ModelFile& model, const std::string& path) {
   refuse(call, ".safetensors", {"part", "steps", "stream", "rate"});
   const std::string weights = call.flags.text("weights");
   deliver(call, path, at_place(call.arguments[0], [&] {
             if (weights == "int8") return embed::with_int8(model).bytes();
-            if (weights != "f16") return model.bytes();
+            if (weights != "f16") return bytes_as_saved(model);
             embed::require_network(model);
             return model.bytes(nn::Precision::half);
           }));

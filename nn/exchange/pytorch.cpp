@@ -168,6 +168,17 @@ struct Match {
   }
 };
 
+/// PyTorch's global pools leave a dimension of 1 for a `Flatten` to remove. Ours leave none.
+Layers without_idle_flatten(const Layers& layers) {
+  Layers needed;
+  bool pooled = false;
+  for (const AnyLayer& layer : layers) {
+    pooled |= is_one_of(layer, {"globalmax", "globalavg"});
+    if (!pooled || layer->kind() != "flatten") needed.push_back(layer);
+  }
+  return needed;
+}
+
 Graph graph_of(const Layers& layers, std::size_t channels, std::size_t steps) {
   bool is_sequence = false;
   for (const AnyLayer& layer : layers) {
@@ -252,8 +263,9 @@ void add_weights(Arrays& weights, const Arrays& state_dict, const Match& match, 
 
 }  // namespace
 
-Imported from_state_dict(const Arrays& state_dict, const Layers& layers,
+Imported from_state_dict(const Arrays& state_dict, const Layers& listed,
                          const ImportOptions& options) {
+  const Layers layers = without_idle_flatten(listed);
   std::vector<Module> modules = modules_of(state_dict);
   if (!options.modules.empty()) modules = in_order(std::move(modules), options.modules);
   std::optional<Match> best;

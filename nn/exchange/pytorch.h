@@ -23,7 +23,7 @@ struct Imported {
 
 /// `layers` run in a row. Stacked recurrent layers are listed one by one. A missing, spare or
 /// mis-shaped tensor is an error that names it.
-Imported from_state_dict(const Arrays& state_dict, const Layers& layers,
+Imported from_state_dict(const Arrays& state_dict, const Layers& listed,
                          const ImportOptions& options = {});
 
 }  // namespace neuma::nn

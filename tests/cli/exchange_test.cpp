@@ -98,6 +98,28 @@ TEST_CASE("imported networks give PyTorch's outputs") {
   }
 }
 
+TEST_CASE("import passes over a flatten after a global pool") {
+  StateDict saved("mlp");
+  saved.weights = {};
+  saved.weights.add("0.weight", {2, 1, 3}, test::random_floats(6, 1));
+  saved.weights.add("3.weight", {3, 2}, test::random_floats(6, 2));
+  const auto imported = [&](const std::string& layers) {
+    const test::CommandResult result = saved.take({"--no-bias", "--layers", layers});
+    REQUIRE_MESSAGE(result.status == 0, result.err);
+    return read_file(saved.model, 1 << 20);
+  };
+  CHECK(imported("conv 2 3 valid, globalavg, flatten, dense 3") ==
+        imported("conv 2 3 valid, globalavg, dense 3"));
+}
+
+TEST_CASE("export takes a shipped model out in the precision that it was saved in") {
+  const test::TemporaryFolder folder;
+  REQUIRE(run_command({"export", "chorale", "-o", folder / "m.safetensors"}).status == 0);
+  const bool same = read_file(folder / "m.safetensors", 1 << 24) ==
+                    read_file("tasks/chorale/chorale.safetensors", 1 << 24);
+  CHECK(same);
+}
+
 TEST_CASE("an imported network takes a table's columns in order, or by name") {
   const StateDict saved("mlp");
   std::string plain = "id,d,c,b,a,label\n", turned = "a,b,c,d\n", bare;
