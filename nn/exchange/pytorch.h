@@ -21,7 +21,7 @@ struct Imported {
   std::vector<std::string> sources;  // For each layer, the name of its first tensor, if any.
 };
 
-/// `layers` run in a row. Stacked recurrent layers are listed one by one. A missing, spare or
+/// The `listed` layers run in a row, stacked recurrent ones one by one. A missing, spare or
 /// mis-shaped tensor is an error that names it.
 Imported from_state_dict(const Arrays& state_dict, const Layers& listed,
                          const ImportOptions& options = {});
