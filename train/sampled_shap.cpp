@@ -43,7 +43,7 @@ ShapValues sampled_shap(Scorer score, const nn::Tensor& x, const nn::Tensor& bac
   const std::size_t outputs = unknown.columns();
   ShapValues shap{nn::Tensor({x.rows(), outputs, x.columns()})};
   for (std::size_t k = 0; k < outputs; ++k) {
-    shap.base.push_back(nn::spread_of(std::span(unknown).subspan(k), outputs).mean);
+    shap.base.push_back(nn::spread_of(std::span<const float>(unknown).subspan(k), outputs).mean);
   }
   parallel_job(x.rows(), [&](std::size_t i) {
     Random random(seed, i);

@@ -100,8 +100,9 @@ std::vector<double> blurred(const std::vector<double>& sums, std::size_t side, s
 Tensor flat_grid(const Tensor& x, std::size_t side) {
   const Pca pca(x, 2);
   const Tensor plane = pca.project(x);
-  const double reach[2] = {std::sqrt(spread_of(plane, 2).variance),
-                           std::sqrt(spread_of(std::span(plane).subspan(1), 2).variance)};
+  const double reach[2] = {
+      std::sqrt(spread_of(plane, 2).variance),
+      std::sqrt(spread_of(std::span<const float>(plane).subspan(1), 2).variance)};
   Tensor centres({side * side, x.columns()});
   for (std::size_t cell = 0; cell < side * side; ++cell) {
     const std::size_t row = cell / side;

@@ -78,7 +78,7 @@ Pca::Pca(const Tensor& x, std::size_t components) : mean(x.columns()), shares(co
   check_range("the number of components", components, 1, 1000);
   double total = 0;
   for (std::size_t d = 0; d < x.columns(); ++d) {
-    const Spread spread = spread_of(std::span(x).subspan(d), x.columns());
+    const Spread spread = spread_of(std::span<const float>(x).subspan(d), x.columns());
     mean[d] = spread.mean;
     total += spread.variance;
   }

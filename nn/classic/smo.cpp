@@ -34,7 +34,7 @@ const float* KernelCache::row(std::size_t i) {
   const bool known = slot_of_[i] != absent;
   if (!known && (slots_.size() < 2 || (slots_.size() + 1) * row_bytes <= bytes_)) {
     slot_of_[i] = slots_.size();
-    slots_.push_back({i, 0, std::make_unique_for_overwrite<float[]>(points_.stride() + line / 4)});
+    slots_.push_back({i, 0, std::unique_ptr<float[]>(new float[points_.stride() + line / 4])});
   } else if (!known) {
     const auto older = [](const Slot& a, const Slot& b) { return a.last_use < b.last_use; };
     Slot& oldest = *std::min_element(slots_.begin(), slots_.end(), older);

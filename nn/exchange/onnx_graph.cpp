@@ -106,7 +106,7 @@ OnnxGraph::Name OnnxGraph::integer(std::int64_t value) {
 }
 
 OnnxGraph::Name OnnxGraph::integers(Integers values) {
-  return initializer({values.size()}, int64, bytes_of(std::span(values)));
+  return initializer({values.size()}, int64, bytes_of(std::span(values.begin(), values.size())));
 }
 
 OnnxGraph::Name OnnxGraph::operator()(std::string_view type,

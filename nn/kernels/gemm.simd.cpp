@@ -27,7 +27,7 @@ NEUMA_INLINE std::uintptr_t address_of(const float* array, size_t i) {
   return reinterpret_cast<std::uintptr_t>(array) + i * sizeof(float);
 }
 
-NEUMA_INLINE void fetch(std::uintptr_t address) {
+[[maybe_unused]] NEUMA_INLINE void fetch(std::uintptr_t address) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
                      2);  // NOLINT(performance-no-int-to-ptr)
 }

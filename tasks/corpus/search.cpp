@@ -48,7 +48,7 @@ class Test {
     if (among_text_ && !table_.try_number(row, column_)) return false;
     const std::partial_ordering order = kind_ == number || among_text_
                                             ? table_.number(row, column_) <=> number_
-                                            : lower(cell) <=> text_;
+                                            : lower(cell).compare(text_) <=> 0;
     if (std::is_eq(order)) return comparison_.ends_with('=');
     return std::is_lt(order) == comparison_.starts_with('<');
   }
@@ -229,7 +229,7 @@ struct SortKey {
     if (texts[a].empty() || texts[b].empty()) return texts[a].empty() <=> texts[b].empty();
     if (values[a].has_value() != values[b].has_value()) return !values[a] <=> !values[b];
     if (falling) std::swap(a, b);
-    return values[a] ? values[a] <=> values[b] : texts[a] <=> texts[b];
+    return values[a] ? *values[a] <=> *values[b] : texts[a].compare(texts[b]) <=> 0;
   }
 };
 

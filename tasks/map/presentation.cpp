@@ -52,8 +52,9 @@ std::string traits(const Collection& collection, std::span<const std::size_t> me
   std::vector<float> offsets(collection.layout.names.size());
   std::vector<float> sizes(offsets.size());
   for (std::size_t d = 0; d < offsets.size(); ++d) {
-    const double mean = nn::spread_of(std::span(own).subspan(d), own.columns()).mean;
-    const nn::Spread all = nn::spread_of(std::span(collection.rows).subspan(d), own.columns());
+    const double mean = nn::spread_of(std::span<const float>(own).subspan(d), own.columns()).mean;
+    const nn::Spread all =
+        nn::spread_of(std::span<const float>(collection.rows).subspan(d), own.columns());
     offsets[d] = all.variance > 0 ? (mean - all.mean) / std::sqrt(all.variance) : 0;
     sizes[d] = std::abs(offsets[d]);
   }
