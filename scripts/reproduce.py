@@ -39,7 +39,7 @@ def commands_of(page: str) -> list[tuple[str, str]]:
 def picked(commands: list[tuple[str, str]], words: list[str]) -> list[tuple[str, str]]:
     wanted = [c for c in commands if not words or any(w in " ".join(c).lower() for w in words)]
     headings = {heading for heading, _ in wanted}
-    measures = re.compile(r"(^|do )(neuma |python3 |examples/|\./)")
+    measures = re.compile(r"(^|do +)(neuma |python3 |DATA=|examples/|\./)")
     return [c for c in commands if c in wanted or (c[0] in headings and not measures.search(c[1]))]
 
 
