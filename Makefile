@@ -121,10 +121,11 @@ endef
 $(foreach set,$(SETS),$(eval $(call kernel_rule,$(set))))
 
 $(TEST_OBJECTS): OPTIMIZE := -O0
-$(CLI_OBJECTS): OPTIMIZE := -O1
-# These only load, plan or export a model, and should add little to a program that embeds one.
-$(call objects,$(addprefix nn/,description.cpp graph.cpp model_file.cpp program_plan.cpp) \
-  $(filter-out %/audio_stream.cpp,$(wildcard tasks/embed/*.cpp))): OPTIMIZE := -Os
+# Code with no hot loop in it builds faster like this, and adds less to a program that embeds a model.
+$(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $(wildcard train/report/*.cpp) \
+  $(filter-out %/audio_stream.cpp,$(wildcard tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
+$(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp) $(wildcard tasks/embed/c_*.cpp) $(addprefix nn/,arena.cpp \
+  description.cpp graph.cpp int8_weights.cpp model_file.cpp program_plan.cpp)): OPTIMIZE := -Os
 $(BUILD)/objects/base/workers.o: EXTRA := $(OPENMP)
 $(BUILD)/objects/tasks/shipped.o: EXTRA := '-DNEUMA_SHIPPED=$(foreach name,$(basename $(notdir $(SHIPPED))),MODEL($(name)))'
 $(BUILD)/objects/tasks/shipped.o: $(SHIPPED) $(BUILD)/shipped

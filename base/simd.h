@@ -24,8 +24,9 @@
 #endif
 
 #define NEUMA_INLINE [[gnu::always_inline]] inline
-// A long function is better called than copied where a Vec is 16 registers and flash is scarce.
-#if defined(__arm__)
+// The baseline serves microcontrollers and old CPUs, and every program carries it, so it is kept
+// small: a long function is called instead of copied.
+#if !defined(NEUMA_SET_avx512) && !defined(NEUMA_SET_avx2) && !defined(NEUMA_SET_neon)
 #define NEUMA_INLINE_LONG [[gnu::noinline]] inline
 #else
 #define NEUMA_INLINE_LONG NEUMA_INLINE
@@ -186,12 +187,24 @@ NEUMA_INLINE void store(float* to, Vec a) {
   NEUMA_EACH_PART (i) reinterpret_cast<Unaligned*>(to)[i] = a.part[i];
 }
 
+#if defined(NEUMA_SET_avx512) && !defined(NEUMA_EMULATE_AVX512)
+// A mask costs less than a branch.
+NEUMA_INLINE bool is_whole(std::size_t count) {
+  return __builtin_constant_p(count >= lanes) && count >= lanes;
+}
+NEUMA_INLINE __mmask16 mask_of(std::size_t count) {
+  return static_cast<__mmask16>((1U << smaller(count, lanes)) - 1);
+}
+#else
+NEUMA_INLINE bool is_whole(std::size_t count) { return count >= lanes; }
+#endif
+
 /// Reads only the first `count` lanes (all, from 16 up). The others are zero.
 NEUMA_INLINE_LONG Vec load(const float* from, std::size_t count) {
-  if (count >= lanes) return load(from);
+  if (is_whole(count)) return load(from);
   Vec result = 0.0F;
 #if defined(NEUMA_SET_avx512) && !defined(NEUMA_EMULATE_AVX512)
-  result.part[0] = _mm512_maskz_loadu_ps(static_cast<__mmask16>((1U << count) - 1), from);
+  result.part[0] = _mm512_maskz_loadu_ps(mask_of(count), from);
 #elif defined(NEUMA_SET_avx2)
   const Bits mask = first_lanes(count);
   NEUMA_EACH_PART (i) result.part[i] = _mm256_maskload_ps(from + width * i, __m256i(mask.part[i]));
@@ -205,9 +218,15 @@ NEUMA_INLINE_LONG Vec load(const float* from, std::size_t count) {
 
 /// Writes only the first `count` lanes (all, from 16 up).
 NEUMA_INLINE_LONG void store(float* to, Vec a, std::size_t count) {
-  if (count >= lanes) return store(to, a);
+  if (is_whole(count)) return store(to, a);
 #if defined(NEUMA_SET_avx512) && !defined(NEUMA_EMULATE_AVX512)
-  _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), a.part[0]);
+  _mm512_mask_storeu_ps(to, mask_of(count), a.part[0]);
+#elif defined(NEUMA_SET_avx2)
+  // A masked store is slow on some CPUs, so only the register that needs one gets it.
+  const std::size_t whole = count & width;
+  if (whole > 0) _mm256_storeu_ps(to, a.part[0]);
+  _mm256_maskstore_ps(to + whole, __m256i(first_lanes(count - whole).part[0]),
+                      whole > 0 ? a.part[1] : a.part[0]);
 #else
   float buffer[lanes];
   store(buffer, a);
@@ -221,7 +240,7 @@ NEUMA_INLINE_LONG void store(float* to, Vec a, std::size_t count) {
 /// Calls `body(i, n)` for each run of n <= 16 lanes, starting at i, that makes up `count` values.
 template <class Body>
 NEUMA_INLINE void for_lanes(std::size_t count, const Body& body) {
-  if constexpr (width == 1) {  // Whole runs would gain little from a copy of their own.
+  if constexpr (isa == Isa::baseline) {  // Whole runs would gain little from a copy of their own.
     for (std::size_t i = 0; i < count; i += lanes) body(i, smaller(count - i, lanes));
   } else {
     std::size_t i = 0;

@@ -44,15 +44,16 @@ template <int rows, int panels>
     const float* start = o.start.at(i, j);
     NEUMA_UNROLL for (int r = 0; r < rows; ++r, start += o.start.row_step) {
       NEUMA_UNROLL for (int p = 0; p < panels; ++p) {
-        sums[r][p] = load(start + p * o.start.panel_step, p + 1 < panels ? lanes : last_columns);
+        const float* const from = start + p * o.start.panel_step;
+        sums[r][p] = p + 1 < panels ? load(from) : load(from, last_columns);
       }
     }
   }
 
   // A deep tile has time to fetch its own place in c.
-  NEUMA_UNROLL for (int n = 0; n < rows * panels; ++n) {
-    if (rows >= 4 && o.b.rows >= 48)
-      __builtin_prefetch(o.c.at(i + n / panels, j) + n % panels * o.c.panel_step);
+  for (int r = 0; rows >= 4 && o.b.rows >= 48 && r < rows; ++r) {
+    NEUMA_UNROLL for (int p = 0; p < panels; ++p)
+        __builtin_prefetch(o.c.at(i + r, j) + p * o.c.panel_step);
   }
   const float* a = o.a + i * o.a_row;
   const float* b = o.b.at(0, j);
@@ -75,7 +76,8 @@ template <int rows, int panels>
   float* to = c.at(i, j);
   NEUMA_UNROLL for (int r = 0; r < rows; ++r, to += c.row_step) {
     NEUMA_UNROLL for (int p = 0; p < panels; ++p) {
-      store(to + p * c.panel_step, sums[r][p], p + 1 < panels ? lanes : last_columns);
+      float* const place = to + p * c.panel_step;
+      p + 1 < panels ? store(place, sums[r][p]) : store(place, sums[r][p], last_columns);
     }
   }
 }
