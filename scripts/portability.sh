@@ -49,6 +49,8 @@ for target in $targets; do
     windows)
       need x86_64-w64-mingw32-g++-posix wine
       build x86_64-w64-mingw32-g++-posix OPENMP= build/windows/examples/genre_mlp
+      # Left to start on demand, Wine's services would hold each run's output open for seconds.
+      mkdir -p "$WINEPREFIX" && { wineserver -p60 || true; } && wineboot >/dev/null 2>&1
       check_accents
       set -- "$@" "env LC_ALL=C.UTF-8 wine build/windows/neuma.exe" ;;
     *)

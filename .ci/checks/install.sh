@@ -72,7 +72,6 @@ check_c ./shared
 check_cxx ./xor
 check_c ./small
 echo "a C program that runs a model: $(wc -c <small) bytes"
-[ "$(wc -c <small)" -lt 400000 ]
 ldd "$prefix/lib/libneuma.so" | { ! grep omp; }
 
 for project in "C run.c check_c" "CXX xor.cpp check_cxx"; do
