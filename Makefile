@@ -8,7 +8,8 @@
 # scripts/package.mk has install, uninstall, dist, portability and reproduce.
 #
 # BUILD=build/NAME keeps a variant, programs included, apart from the default build. With it go
-# CXX, CXXFLAGS, LDFLAGS, SANITIZE=address,undefined, OPENMP= (none) and RUN (an emulator).
+# CXX, CXXFLAGS, LDFLAGS, SANITIZE=address,undefined, OPENMP= (none), RUN (an emulator) and QUICK=1,
+# which optimises only the kernels.
 
 BUILD ?= build
 OUT := $(if $(filter build,$(BUILD)),,$(BUILD)/)
@@ -29,7 +30,8 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all 
 LANGUAGE := -std=c++20 -Wall -Wextra -Wshadow -Wno-psabi -Wno-missing-field-initializers \
   -ffp-contract=off -fno-math-errno -Ibuild/include -isystem build/deps
 OPTIMIZE := -O2
-COMPILE = $(CXX) $(LANGUAGE) $(if $(SANITIZE),$(patsubst -O%,-O1,$(filter-out -O0,$(OPTIMIZE))),$(OPTIMIZE)) \
+LEVEL = $(if $(QUICK),-O0,$(if $(SANITIZE),$(patsubst -O%,-O1,$(filter-out -O0,$(OPTIMIZE))),$(OPTIMIZE)))
+COMPILE = $(CXX) $(LANGUAGE) $(LEVEL) \
   -ffunction-sections -fdata-sections $(SANITIZERS) $(CXXFLAGS) $(EXTRA) -MMD -MP
 LINK = $(CXX) $(SANITIZERS) $(CXXFLAGS) $(filter %.o,$^) $(LIBRARY) $(OPENMP) -pthread \
   $(if $(findstring darwin,$(MACHINE)),,-Xlinker --gc-sections) $(LDFLAGS)
@@ -121,6 +123,9 @@ endef
 $(foreach set,$(SETS),$(eval $(call kernel_rule,$(set))))
 
 $(TEST_OBJECTS): OPTIMIZE := -O0
+$(KERNEL_OBJECTS): override QUICK :=
+# Checks on the scope of locals would keep every vector of a kernel in memory.
+$(KERNEL_OBJECTS): EXTRA := $(if $(findstring address,$(SANITIZE)),-fno-sanitize-address-use-after-scope)
 # Code with no hot loop in it builds faster like this, and adds less to a program that embeds a model.
 $(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $(wildcard train/report/*.cpp) \
   $(filter-out %/audio_stream.cpp,$(wildcard tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1

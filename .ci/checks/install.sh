@@ -1,7 +1,8 @@
 #!/bin/bash
 # Installs from the archive and from a clone, deletes both trees, and uses what is left from C and
-# C++, through pkg-config and CMake. It compiles the library once, which takes a minute or two.
+# C++, through pkg-config and CMake. It compiles the library once, with little optimisation to save time.
 set -euo pipefail
+export QUICK=1
 root=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -71,7 +72,6 @@ cc -shared -fPIC run.c "${static_flags[@]}" -Wl,-z,defs -o plug-in.so
 check_c ./shared
 check_cxx ./xor
 check_c ./small
-echo "a C program that runs a model: $(wc -c <small) bytes"
 ldd "$prefix/lib/libneuma.so" | { ! grep omp; }
 
 for project in "C run.c check_c" "CXX xor.cpp check_cxx"; do

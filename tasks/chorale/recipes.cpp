@@ -92,7 +92,8 @@ class DeepBach final : public CorpusRecipe {
     return {Setting::choice("variant", "deepbach|skip|mlp|maxent", "the network"),
             Setting::count("timesteps", 16, "sixteenths seen on each side", 1, Excerpt::reach),
             Setting::text("lstm", "N,N", "the units of each LSTM in a stack", "200,200"),
-            Setting::count("dense", 200, "the units of other layers; for mlp, 500", 1, 4096),
+            Setting::count("dense", 0, "the units of other layers; by default 200, and for mlp 500",
+                           0, 4096),
             Setting::count("epochs", 15, "rounds of training, for each voice"),
             Setting::count("samples", 89'600, "places to train on in an epoch"),
             Setting::count("validation-samples", 1280, "places to validate on after each"),
@@ -132,7 +133,7 @@ class DeepBach final : public CorpusRecipe {
                                                 : Variant::deepbach,
                           {},
                           settings.count("dense")};
-    if (network.variant == Variant::mlp && !settings.is_given("dense")) network.dense = 500;
+    if (network.dense == 0) network.dense = network.variant == Variant::mlp ? 500 : 200;
     for (const std::string& word : settings.list("lstm")) {
       const std::size_t units = Setting::count("lstm", 0, "", 1, 4096).parse(word).count();
       if (network.variant == Variant::skip && units != network.dense)

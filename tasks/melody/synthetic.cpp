@@ -51,8 +51,8 @@ class Composer {
 
   int pitch_of(int degree, int octave) const {
     constexpr int major[] = {0, 2, 4, 5, 7, 9, 11}, minor[] = {0, 2, 3, 5, 7, 8, 10};
-    return octave + song_.key.tonic + degree / 7 * 12 +
-           (song_.key.minor ? minor : major)[degree % 7];
+    const int* const scale = song_.key.minor ? minor : major;
+    return octave + song_.key.tonic + degree / 7 * 12 + scale[degree % 7];
   }
 
   void add_note(int start, int length, int pitch, int velocity) {
