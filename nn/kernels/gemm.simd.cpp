@@ -28,8 +28,7 @@ NEUMA_INLINE std::uintptr_t address_of(const float* array, size_t i) {
 }
 
 [[maybe_unused]] NEUMA_INLINE void fetch(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0,
-                     2);  // NOLINT(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
 }
 
 /// Keeps `rows` x `panels` Vecs of c, from row i and column j on, in registers along the whole
@@ -326,7 +325,7 @@ NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
                const auto run = [&] {
                  p.update != nullptr ? update_tiles(o, *p.update) : run_tiles(o);
                };
-               if (depth <= 64) return run();
+               if (depth <= 64 || p.a.row_step < 128) return run();
 
                // Columns of a are copied side by side: far-apart rows would compete for a few cache
                // sets.

@@ -83,7 +83,7 @@ template <class Run>
 void for_sequence_blocks(const Sweep& sweep, const Run& run) {
   const std::size_t batch = sweep.x.batch;
   const bool small = sweep.x.rows() * sweep.layer.gate_units() < task_floats;
-  const std::size_t blocks = round_up(divide_up(batch, 32), small ? 1 : available_threads());
+  const std::size_t blocks = round_up(divide_up(batch, 64), small ? 1 : available_threads());
   if (batch > 0) parallel_ranges(batch, divide_up(batch, blocks), run);
 }
 

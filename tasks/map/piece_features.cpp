@@ -59,7 +59,8 @@ std::vector<float> midi_features(const midi::Score& score) {
     const midi::Note* before = std::exchange(latest[note.channel], &note);
     if (before == nullptr || before->track != note.track) continue;
     const bool together = 16 * (note.start - before->start).count <= score.ppq;
-    ++(together ? chords : steps)[std::abs(note.pitch - before->pitch) % 12];
+    auto& counts = together ? chords : steps;
+    ++counts[std::abs(note.pitch - before->pitch) % 12];
   }
   add_shares(degrees, row);
   add_shares(chords, row);
