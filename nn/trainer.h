@@ -70,6 +70,7 @@ class Trainer final : private Backward {
   LossPoint point_;
   bool shares_weights_ = false;
   PagedFloats gradients_, moments_;
+  Floats parts_;
   Update update_{};
 
   // The backward pass in progress.

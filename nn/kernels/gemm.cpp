@@ -11,6 +11,8 @@ constexpr std::size_t least_task = std::size_t{1} << 18;
 /// From this size up, tasks are several to a thread, so that a slow thread can be helped.
 constexpr std::size_t large_task = std::size_t{1} << 24;
 
+constexpr std::size_t least(std::size_t a, std::size_t b) { return a < b ? a : b; }
+
 /// The part of a product that makes rows i.. and columns j.. of c.
 Product block_of(Product p, std::size_t i, std::size_t rows, std::size_t j, std::size_t columns) {
   p.c = p.c.some_rows(i, rows).some_columns(j, columns);
@@ -31,27 +33,25 @@ void run(const Product& product) {
   const std::size_t threads = work < 2 * least_task ? 1 : available_threads();
   if (threads == 1) return kernel(product);
 
-  std::size_t tasks = work / large_task / threads * threads;
-  tasks = tasks < threads ? threads : tasks > 8 * threads ? 8 * threads : tasks;
-  if (tasks > work / least_task) tasks = work / least_task;
   // Cutting by columns gives each thread weights of its own to keep in its cache. Many rows are cut
   // instead, as the layers around this product cut them.
   const std::size_t panels = divide_up(columns, panel_width);
   const bool by_rows =
-      product.a_transposed ? panels < 4 * threads : rows >= 96 * tasks || panels < threads;
-  std::size_t across = by_rows ? 1 : panels / 4 / threads * threads;
-  if (!by_rows) across = across < threads ? threads : across > tasks ? tasks : across;
-  const std::size_t down = by_rows || rows >= 192 * tasks / across ? divide_up(tasks, across) : 1;
-
-  parallel_for(across * down, [&](std::size_t task) {
-    const auto row_edge = [&](std::size_t n) { return rows * n / down; };
-    const auto column_edge = [&](std::size_t n) {
-      return n == across ? columns : (panels * n + across / 2) / across * panel_width;
+      product.a_transposed ? rows > columns && panels < 8 * threads : rows >= 96 * threads;
+  const bool cut_rows = by_rows || panels < threads;
+  // Every task reads the whole of the other factor, so only wide ones can be several to a thread.
+  const std::size_t wide = cut_rows ? rows / 512 : panels / 12;
+  const std::size_t each = least(least(work / large_task, wide) / threads, 8);
+  const std::size_t tasks = least(threads * (each > 0 ? each : 1), work / least_task);
+  parallel_for(tasks, [&](std::size_t task) {
+    const auto edge = [&](std::size_t n) {
+      return cut_rows ? rows * n / tasks
+                      : least((panels * n + tasks / 2) / tasks * panel_width, columns);
     };
-    const std::size_t i = row_edge(task % down);
-    const std::size_t j = column_edge(task / down);
-    kernel(
-        block_of(product, i, row_edge(task % down + 1) - i, j, column_edge(task / down + 1) - j));
+    const std::size_t first = edge(task);
+    const std::size_t count = edge(task + 1) - first;
+    kernel(cut_rows ? block_of(product, first, count, 0, columns)
+                    : block_of(product, 0, rows, first, count));
   });
 }
 

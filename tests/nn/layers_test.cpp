@@ -130,6 +130,12 @@ TEST_CASE("gradients are right through branches, merges, shared weights and two 
   CHECK(describe(graph_from(describe(graph))).dump() == describe(graph).dump());
 }
 
+TEST_CASE("gradients are right when summed over very many rows") {
+  const Tensor x = random_tensor({17001, 3}, 1);
+  const Input input(x);
+  CHECK(gradient_error(Model({3}, {Dense(18), Tanh(), Dense(2)}), {&input, 1}) < 0.01);
+}
+
 TEST_CASE("the gradient check notices a wrong backward pass") {
   const Tensor x = random_tensor({3, 4}, 1);
   const Input input(x);
@@ -142,7 +148,8 @@ TEST_CASE("stepping gives the bits of the whole sequence") {
        {"elman 5", "lstm 18, gru 7, batchnorm, dropout", "lstm 5 last, dense 2, softmax",
         "conv 5 3 causal dilation=2, relu, conv 3 2 causal stride=3",
         "conv 5 4 valid stride=2, maxpool 3 2, gru 3", "avgpool 2, globalmax",
-        "maxpool 2, last_step", "layernorm, globalavg, gelu", "dense 32, attention 2 20, attention 4 200"}) {
+        "maxpool 2, last_step", "layernorm, globalavg, gelu",
+        "dense 32, attention 2 20, attention 4 200"}) {
     INFO(std::string(text));
     const Model model({any_length, 4}, parse_layers(text));
     const Tensor whole = model.predict(x);
