@@ -24,11 +24,11 @@ bool is_deep_and_narrow(ConstMatrix x, ConstMatrix dy) {
 
 void add_product_in_parts(float* sum, float* bias, ConstMatrix x, ConstMatrix dy, float* memory) {
   const std::size_t size = packed_size(x.columns, dy.columns);
-  clear(memory, part_count * part_floats);
   parallel_for(part_count, [&](std::size_t n) {
     const std::size_t first = x.rows * n / part_count;
     const std::size_t rows = x.rows * (n + 1) / part_count - first;
     float* const part = memory + n * part_floats;
+    clear(part, size + dy.columns);
     multiply_transposed(packed(part, x.columns, dy.columns), x.some_rows(first, rows),
                         dy.some_rows(first, rows), {}, part + size);
   });

@@ -152,8 +152,14 @@ NEUMA_INLINE size_t pace_of_fetching(size_t floats, const Matrix& c, size_t dept
   return pace <= 64 && floats <= 65536 ? pace : 0;
 }
 
-void run_tiles(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) {
+/// `next_floats` after the end of b are fetched meanwhile.
+void run_tiles(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start, size_t next_floats = 0) {
   Operands o{c, a.data, a.row_step, 1, b, start, {address_of(a.data, 0), address_of(a.data, 0)}};
+  if (next_floats > 0) {
+    o.ahead[0] = address_of(b.data, packed_size(b.rows, b.columns));
+    o.ahead[1] = o.ahead[0] + next_floats / 2 * sizeof(float);
+    o.ahead_step = pace_of_fetching(next_floats / 2, c, b.rows);
+  }
   run_tiles(o);
 }
 
@@ -354,11 +360,14 @@ void multiply_blocks(const Product& p) {
       p.b.is_packed || (p.b.columns % lanes == 0 && (p.c.rows <= 8 || p.b.row_step <= 128));
   if (p.a_transposed || p.b_transposed || !b_ready) return multiply_with_copies(p);
   if (p.c.rows <= most_rows(4)) return run_tiles(p.c, p.a, p.b, p.start);
-  for_blocks(p, 1024, 1024 * 64,
-             [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
-               run_tiles(p.c.some_columns(j, columns), p.a.some_columns(k, depth),
-                         p.b.some_rows(k, depth).some_columns(j, columns), start);
-             });
+  for_blocks(
+      p, 1024, 1024 * 64, [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
+        const size_t next_columns =
+            p.b.is_packed && depth == p.b.rows ? smaller(columns, p.b.columns - j - columns) : 0;
+        run_tiles(p.c.some_columns(j, columns), p.a.some_columns(k, depth),
+                  p.b.some_rows(k, depth).some_columns(j, columns), start,
+                  packed_size(depth, next_columns));
+      });
 }
 
 }  // namespace

@@ -32,8 +32,8 @@ struct Sweep {
         reversed(number == 1 || layer.direction == Direction::reverse),
         masked(pass.training && layer.dropout > 0),
         column(number * layer.units) {
-    lay_out(nullptr, pass.training);
-    if (pass.saved != nullptr) lay_out(pass.saved + number * size, pass.training);
+    lay_out(pass.saved, pass.training);
+    if (number > 0) lay_out(pass.saved + size, pass.training);
     if (pass.state == nullptr) return;
     h.data = pass.state;
     c.data = pass.state + h.row_step;
