@@ -17,6 +17,8 @@
 #if defined(NEUMA_SET_avx512) && defined(NEUMA_EMULATE_AVX512)
 #define SIMDE_ENABLE_NATIVE_ALIASES
 #include <simde/x86/avx512.h>
+#undef _mm512_madd_epi16  // SIMDe 0.7.4 gives this alias the wrong arguments.
+#define _mm512_madd_epi16 simde_mm512_madd_epi16
 #elif defined(NEUMA_SET_avx512) || defined(NEUMA_SET_avx2)
 #include <immintrin.h>
 #elif defined(NEUMA_SET_neon)
@@ -149,7 +151,9 @@ NEUMA_INLINE Register fma(Register a, Register b, Register c) {
 }
 
 NEUMA_INLINE Register sqrt(Register a) {
-#if defined(NEUMA_SET_avx512)
+#if defined(NEUMA_SET_avx512) && defined(NEUMA_EMULATE_AVX512)
+  return _mm512_sqrt_ps(a);
+#elif defined(NEUMA_SET_avx512)
   return _mm512_maskz_sqrt_ps(0xFFFF, a);
 #elif defined(NEUMA_SET_avx2)
   return _mm256_sqrt_ps(a);

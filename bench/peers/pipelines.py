@@ -29,8 +29,9 @@ def scaled_split(x: Any, y: Any) -> tuple[Any, Any, Any, Any]:
 
 
 CORNERS = 700 * np.expm1(np.linspace(np.log1p(30 / 700), np.log1p(8000 / 700), 26))
-BANDS = np.float32(
-    [np.interp(np.arange(513) * 22050 / 1024, CORNERS[b : b + 3], [0, 1, 0]) for b in range(24)]
+BANDS = np.asarray(
+    [np.interp(np.arange(513) * 22050 / 1024, CORNERS[b : b + 3], [0, 1, 0]) for b in range(24)],
+    np.float32,
 )
 EDGES, LINES = 0.25 * 60 ** (np.arange(33) / 32) * 1024 / 30, np.arange(513)[:, None]
 OVERLAPS = (np.minimum(LINES + 0.5, EDGES[1:]) - np.maximum(LINES - 0.5, EDGES[:-1])).clip(0)
@@ -54,7 +55,9 @@ def genre_mlp(data: Path) -> float:
     import torch
 
     labels, y = np.unique([path.parent.name for path, _ in rows], return_inverse=True)
-    x, y, x_test, y_test = map(torch.tensor, scaled_split(np.float32([row for _, row in rows]), y))
+    x, y, x_test, y_test = map(
+        torch.tensor, scaled_split(np.array([row for _, row in rows], np.float32), y)
+    )
     nn, targets = torch.nn, torch.eye(len(labels))[y]
     model = nn.Sequential(
         nn.Linear(768, 350), nn.Sigmoid(), nn.Linear(350, len(labels)), nn.Sigmoid()
