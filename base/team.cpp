@@ -48,14 +48,29 @@ std::exception_ptr Team::lead(FunctionRef<void()> body) {
   in_team = false;
   dismissed_ = true;
   ++jobs_posted_;
-  jobs_posted_.notify_all();
+  wake_sleepers();
   return failure;
+}
+
+void Team::wait_until(FunctionRef<bool()> done) {
+  if (wait_awake(done)) return;
+  std::unique_lock lock(sleep_mutex_);
+  ++sleepers_;
+  wake_up_.wait(lock, done);
+  --sleepers_;
+}
+
+void Team::wake_sleepers() {
+  if (sleepers_ == 0) return;
+  // A sleeper holds the mutex from its last look at the condition until it really sleeps.
+  const std::lock_guard lock(sleep_mutex_);
+  wake_up_.notify_all();
 }
 
 void Team::serve(int member) {
   in_team = true;
   for (std::uint32_t seen = 0;;) {
-    if (!wait_awake([&] { return jobs_posted_ != seen; })) jobs_posted_.wait(seen);
+    wait_until([&] { return jobs_posted_ != seen; });
     seen = jobs_posted_;
     if (dismissed_) break;
     work(member);
@@ -73,12 +88,10 @@ void Team::run(std::size_t count, FunctionRef<void(std::size_t)> task) {
                                 std::memory_order_release);
   }
   ++jobs_posted_;
-  jobs_posted_.notify_all();
+  wake_sleepers();
 
   work(0);
-  if (!wait_awake([&] { return unfinished_ == 0; })) {
-    for (std::size_t left = unfinished_; left != 0; left = unfinished_) unfinished_.wait(left);
-  }
+  wait_until([&] { return unfinished_ == 0; });
   if (failure_) {
     first_failed_ = SIZE_MAX;
     std::rethrow_exception(std::exchange(failure_, nullptr));
@@ -98,7 +111,7 @@ void Team::work(int member) {
       range = rest;
     }
   }
-  if (finished > 0 && unfinished_.fetch_sub(finished) == finished) unfinished_.notify_one();
+  if (finished > 0 && unfinished_.fetch_sub(finished) == finished) wake_sleepers();
 }
 
 void Team::run_task(std::size_t index) {

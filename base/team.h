@@ -4,6 +4,7 @@
 #include <neuma/base/threads.h>
 
 #include <atomic>
+#include <condition_variable>
 #include <cstdint>
 #include <exception>
 #include <mutex>
@@ -30,6 +31,9 @@ class Team {
  private:
   void work(int member);
   void run_task(std::size_t index);
+  // A condition variable, since std::atomic's wait is only emulated on some systems.
+  void wait_until(FunctionRef<bool()> done);
+  void wake_sleepers();
 
   /// Unclaimed tasks: the first in the low half, the end in the high half.
   struct alignas(64) Share {
@@ -44,6 +48,9 @@ class Team {
   int size_;
   alignas(64) std::atomic<std::size_t> unfinished_ = 0;
   alignas(64) std::atomic<std::size_t> first_failed_ = SIZE_MAX;
+  std::atomic<int> sleepers_ = 0;
+  std::mutex sleep_mutex_;
+  std::condition_variable wake_up_;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
 };
