@@ -1,3 +1,4 @@
+#include <neuma/base/files.h>
 #include <neuma/tests/support/support.h>
 #include <neuma/train/report/charts.h>
 #include <neuma/train/report/plot.h>
@@ -79,4 +80,23 @@ TEST_CASE("large data gives small charts") {
   for (std::size_t i = 0; i < values.size(); ++i) series.x.push_back(i);
   CHECK(line_chart({}, {series}).markup.size() < 20000);
   CHECK(heat_map_chart({}, values, 20, "").markup.size() < 20000);
+}
+
+TEST_CASE("a picture holds charts in two columns, with their titles and legends as text") {
+  const test::TemporaryFolder folder;
+  const Figure half = line_chart({"a <title>", {}, {}, false, 100}, {{"R&B", {1, 2}, {3, 4}}});
+  const Figure wide = line_chart({.wide = true, .height = 100}, {});
+  CHECK(half.height == wide.height + 17);
+
+  save_picture(folder / "charts.svg", {half, half, wide});
+  const std::string svg = read_file(folder / "charts.svg", 1 << 20);
+  CHECK(has(svg, cat("viewBox='0 0 1016 ", half.height + wide.height + 36, "'")));
+  CHECK(has(svg, "translate(524 12)"));
+  CHECK(has(svg, cat("translate(12 ", half.height + 24, ')')));
+  CHECK(has(svg, ">a &lt;title&gt;</text>"));
+  CHECK(has(svg, ">R&amp;B</text>"));
+  CHECK(!has(svg, "<div"));
+  CHECK(test::fails_with("\"rows\" is not a chart", [&] {
+    save_picture(folder / "table.svg", {table_figure("rows", {"a"}, {{"1"}})});
+  }));
 }

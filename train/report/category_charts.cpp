@@ -127,8 +127,7 @@ Figure radar_chart(std::string title, const std::vector<std::string>& categories
   }
   const std::string content = cat(path(grid, cat("fill='none' stroke='", grid_color, '\'')), marks,
                                   numbers, radar.names(categories));
-  std::string markup = legend.markup() + svg(title, half_width, Radar::height, content);
-  return {std::move(title), "", std::move(markup)};
+  return legend.above(std::move(title), content, false, Radar::height);
 }
 
 }  // namespace neuma::train

@@ -1,7 +1,9 @@
+#include <neuma/base/error.h>
 #include <neuma/base/files.h>
-#include <neuma/base/text.h>
 #include <neuma/train/report/page.h>
+#include <neuma/train/report/plot.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 
@@ -50,6 +52,16 @@ td.number { white-space: nowrap }
   .legend, figure p { font-size: 9px }
 }
 </style>
+)";
+
+constexpr std::string_view picture_style = R"(<style>
+text { font: 11px Helvetica, Arial, sans-serif; fill: #1c2430 }
+text.light { fill: #fff }
+text.axis { font-size: 12px }
+text.title { font-size: 13px; font-weight: bold }
+image { image-rendering: pixelated }
+</style>
+<rect width='100%' height='100%' rx='6' fill='#fff'/>
 )";
 
 std::vector<char> number_columns(std::size_t count, const TextRows& rows) {
@@ -104,6 +116,28 @@ Figure table_figure(std::string title, const std::vector<std::string>& header, c
   std::string markup = cat("<table><thead>", line("th", header), "</thead><tbody>");
   for (const auto& row : rows) markup += line("td", row);
   return {std::move(title), "", markup + "</tbody></table>", wide};
+}
+
+void save_picture(const std::string& path, const std::vector<Figure>& charts) {
+  constexpr double margin = 12, gap = plot::full_width - 2 * plot::half_width;
+  std::string content;
+  double left = 0, top = 0, right = 0, bottom = 0;
+  for (const Figure& chart : charts) {
+    if (chart.drawing.empty()) fail(path, ": \"", chart.title, "\" is not a chart");
+    const double width = chart.wide ? plot::full_width : plot::half_width;
+    if (left + width > plot::full_width) {
+      left = 0;
+      top = bottom + margin;
+    }
+    content += plot::moved(chart.drawing, margin + left, margin + top);
+    right = std::max(right, left + width);
+    bottom = std::max(bottom, top + chart.height);
+    left += width + gap;
+  }
+  const std::string width = plot::px(right + 2 * margin), height = plot::px(bottom + 2 * margin);
+  write_file(
+      path, cat("<svg xmlns='http://www.w3.org/2000/svg' width='", width, "' height='", height,
+                "' viewBox='0 0 ", width, ' ', height, "'>\n", picture_style, content, "</svg>\n"));
 }
 
 Page::Page(std::string_view title) : title_(escape_html(title)) {}

@@ -13,7 +13,14 @@ struct Figure {
   std::string note;    // Plain text under the figure. A chart says here what it left out.
   std::string markup;  // HTML, with all text in it already escaped.
   bool wide = false;   // The page's whole width, not half.
+
+  /// A chart with its title and legend in SVG alone, for `save_picture`. A table has none.
+  std::string drawing;
+  double height = 0;  // Of the drawing, in pixels.
 };
+
+/// Writes charts as one SVG file on a white ground, in two columns as on a page, without notes.
+void save_picture(const std::string& path, const std::vector<Figure>& charts);
 
 using TextRows = std::vector<std::vector<std::string>>;
 

@@ -194,8 +194,9 @@ Figure Plot::finish(std::string note) const {
   const std::string lines =
       path(cat('M', point(left_, top_), 'v', px(height_), 'h', px(width_)), stroke(grey));
   const std::string content = cat(x_axis(upright), y_axis(), lines, marks, titles);
-  return {frame_.title, std::move(note),
-          legend.markup() + svg(frame_.title, page_width_, total, content), frame_.wide};
+  Figure figure = legend.above(frame_.title, content, frame_.wide, total);
+  figure.note = std::move(note);
+  return figure;
 }
 
 Coverage::Coverage(const Plot& plot)

@@ -52,7 +52,7 @@ enum class Anchor { start, middle, end };
 /// A label centred on y. If wider than `room` it loses its middle, and shows whole on hover.
 std::string label(double x, double y, std::string_view text, Anchor anchor, double room,
                   std::string_view attributes = "");
-std::string svg(std::string_view title, double width, double height, std::string_view content);
+std::string moved(std::string_view svg, double x, double y);
 
 class Legend {
  public:
@@ -63,11 +63,19 @@ class Legend {
   /// The heat ramp between two levels.
   void add_ramp(std::string_view title, std::string_view low, std::string_view high,
                 Range levels = {0, 1});
-  std::string markup() const;
+  /// A chart's SVG `content` under this legend.
+  Figure above(std::string title, std::string_view content, bool wide, double height) const;
 
  private:
   void add(std::string_view name, std::string_view symbol);
+
+  /// A page lets the browser lay the entries out; a picture has to do that itself.
+  struct Drawn {
+    std::string svg;
+    double width;
+  };
   std::string entries_;
+  std::vector<Drawn> drawn_;
 };
 
 /// A plotting area with its two axes. Draw into `marks`, then `finish`.

@@ -104,15 +104,16 @@ std::string label(double x, double y, std::string_view text, Anchor anchor, doub
              shown == whole ? "" : cat("<title>", escape_html(whole), "</title>"), "</text>\n");
 }
 
-std::string svg(std::string_view title, double width, double height, std::string_view content) {
-  return cat("<svg viewBox='0 0 ", point(width, height), "' role='img' aria-label='",
-             escape_html(title), "'>\n", content, "</svg>");
+std::string moved(std::string_view svg, double x, double y) {
+  return cat("<g transform='translate(", point(x, y), ")'>", svg, "</g>\n");
 }
 
 void Legend::add(std::string_view name, std::string_view symbol) {
   if (name.empty()) return;
-  entries_ += cat("<span><svg width='18' height='11'>", symbol, "</svg>",
-                  escape_html(shorten(printable(name), 400)), "</span>");
+  const std::string shown = shorten(printable(name), 400);
+  entries_ +=
+      cat("<span><svg width='18' height='11'>", symbol, "</svg>", escape_html(shown), "</span>");
+  drawn_.push_back({cat(symbol, label(22, 6, shown, Anchor::start, 400)), 22 + text_width(shown)});
 }
 
 void Legend::add_line(std::string_view name, std::size_t index) {
@@ -134,10 +135,39 @@ void Legend::add_ramp(std::string_view title, std::string_view low, std::string_
   entries_ += cat("<span>", escape_html(title), ": ", escape_html(low),
                   "<i style='background:linear-gradient(90deg", stops, ")'></i>", escape_html(high),
                   "</span>");
+
+  const std::string start = cat(title, ": ", low);
+  const double left = text_width(start);
+  std::string svg = label(0, 6, start, Anchor::start, left);
+  for (int i = 0; i <= 10; ++i) {
+    svg += path(rectangle(left + 10 * i, 1, 10.5, 10),
+                cat("fill='", heat_color_text(levels.low + levels.size() * i / 10), '\''));
+  }
+  drawn_.push_back(
+      {svg + label(left + 114, 6, high, Anchor::start, 400), left + 114 + text_width(high)});
 }
 
-std::string Legend::markup() const {
-  return entries_.empty() ? "" : cat("<div class='legend'>", entries_, "</div>\n");
+Figure Legend::above(std::string title, std::string_view content, bool wide, double height) const {
+  const double width = wide ? full_width : half_width;
+  std::string markup =
+      cat(entries_.empty() ? "" : cat("<div class='legend'>", entries_, "</div>\n"),
+          "<svg viewBox='0 0 ", point(width, height), "' role='img' aria-label='",
+          escape_html(title), "'>\n", content, "</svg>");
+
+  constexpr double row_height = 17, smaller = 11.0 / 13;  // The title is set at 13 pixels.
+  std::string drawing = label(0, 7, title, Anchor::start, width * smaller, "class='title'");
+  double x = width, y = 4;
+  for (const Drawn& entry : drawn_) {
+    if (x + entry.width > width) {
+      x = 0;
+      y += row_height;
+    }
+    drawing += moved(entry.svg, x, y);
+    x += entry.width + 8;
+  }
+  y += row_height;
+  drawing += moved(content, 0, y);
+  return {std::move(title), "", std::move(markup), wide, std::move(drawing), y + height};
 }
 
 }  // namespace neuma::train::plot
