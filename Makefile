@@ -131,6 +131,7 @@ $(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $
   $(filter-out %/audio_stream.cpp,$(wildcard tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
 $(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp) $(wildcard tasks/embed/c_*.cpp) $(addprefix nn/,arena.cpp \
   description.cpp graph.cpp int8_weights.cpp model_file.cpp program_plan.cpp)): OPTIMIZE := -Os
+$(BUILD)/objects/examples/matrix_product.o: OPTIMIZE := -O2
 $(BUILD)/objects/base/workers.o: EXTRA := $(OPENMP)
 $(BUILD)/objects/tasks/shipped.o: EXTRA := '-DNEUMA_SHIPPED=$(foreach name,$(basename $(notdir $(SHIPPED))),MODEL($(name)))'
 $(BUILD)/objects/tasks/shipped.o: $(SHIPPED) $(BUILD)/shipped

@@ -42,17 +42,17 @@ void print_extremes(const Table& table, const char* title, const std::string& co
 void print_count(const Table& table, const std::string& where) {
   const std::size_t count = corpus::search(table, {.where = where}).size();
   std::printf("%10zu  %-22s%s\n", count, where.c_str(),
-              std::string(100 * count / table.rows() / 2, '#').c_str());
+              std::string(50 * count / table.rows(), '#').c_str());
 }
 
 }  // namespace
 
-int main(int count, char** arguments) try {
+int main(int argc, char** argv) try {
   train::ProgressBar monitor;
-  const Table table = corpus::catalogue_of(count > 1 ? analyse_folder(arguments[1], monitor)
-                                                     : analyse_synthetic_songs());
-  if (table.rows() == 0) return 1;
-  std::printf("%zu %s\n", table.rows(), count > 1 ? "files" : "synthetic songs");
+  const Table table =
+      corpus::catalogue_of(argc > 1 ? analyse_folder(argv[1], monitor) : analyse_synthetic_songs());
+  if (table.rows() == 0) return monitor.finish();
+  std::printf("%zu %s\n", table.rows(), argc > 1 ? "files" : "synthetic songs");
 
   print_extremes(table, "Most notes", "notes", true);
   print_extremes(table, "Fewest notes", "notes", false);
@@ -73,6 +73,6 @@ int main(int count, char** arguments) try {
   print_count(table, "key_changes>0");
   return monitor.finish();
 } catch (const Error& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::fprintf(stderr, "corpus_stats: %s\n", printable(error.what()).c_str());
   return 1;
 }

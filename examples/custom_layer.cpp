@@ -73,6 +73,6 @@ int main() try {
               train::evaluate(loaded, test).text.c_str());
   return check.error < 0.01 ? 0 : 1;
 } catch (const Error& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::fprintf(stderr, "custom_layer: %s\n", printable(error.what()).c_str());
   return 1;
 }

@@ -6,6 +6,7 @@
 // FOLDER has four-voice MIDI files. The networks are smaller than the published ones, which
 // `neuma train deepbach` trains.
 #include <neuma/base/error.h>
+#include <neuma/base/files.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/chorale/harmonize.h>
 #include <neuma/tasks/chorale/recipes.h>
@@ -17,20 +18,18 @@
 
 using namespace neuma;
 
-int main(int count, char** arguments) try {
+int main(int argc, char** argv) try {
+  if (argc > 2) check_writable(argv[2]);
   const Recipe& recipe = chorale::deepbach_recipe();
   train::ProgressBar monitor;
   Run run{settings_for(recipe), &monitor};
-  run.settings.set("timesteps", "8")
-      .set("lstm", "32")
-      .set("dense", "64")
-      .set("rate", "0.005")
-      .set("anneal");
-  run.settings.set("samples", "12800").set("epochs", count > 1 ? "20" : "4");
+  run.settings.set("timesteps", "8").set("lstm", "32").set("dense", "64");
+  run.settings.set("rate", "0.005").set("anneal");
+  run.settings.set("samples", "12800").set("epochs", argc > 1 ? "20" : "4");
 
   const train::Dataset pieces =
-      count > 1 ? recipe.load({arguments[1]}, run) : chorale::synthetic_corpus(60);
-  std::cout << pieces.size() << (count > 1 ? " pieces\n" : " synthetic chorales\n");
+      argc > 1 ? recipe.load({argv[1]}, run) : chorale::synthetic_corpus(60);
+  std::cout << pieces.size() << (argc > 1 ? " pieces\n" : " synthetic chorales\n");
   const auto [training, test] = train::split_at(pieces, recipe.test_part(pieces, run), 0);
   const nn::ModelFile model = recipe.learn(training, run);
   if (test.size() > 0) std::cout << recipe.evaluate(test, recipe.score(model, test, run), run);
@@ -47,9 +46,9 @@ int main(int count, char** arguments) try {
     }
     std::cout << pad_right(chorale::voice_names[voice], 9) << join(beats, "") << '\n';
   }
-  if (count > 2) midi::write(arguments[2], piece);
+  if (argc > 2) midi::write(argv[2], piece);
   return monitor.finish();
 } catch (const Error& error) {
-  std::cerr << error.what() << '\n';
+  std::cerr << "deepbach: " << printable(error.what()) << '\n';
   return 1;
 }

@@ -5,7 +5,6 @@
 //
 // A table has the columns `file` and `key`, or is MAESTRO's, whose titles often name the key. A
 // folder stands for the keys.tsv in it.
-#include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/table.h>
@@ -102,17 +101,20 @@ void cross_validate(const std::vector<Example>& examples, const std::vector<std:
     }
   }
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    std::printf("%s: %zu of %zu right in cross-validation (%.3f)\n", sources[i].c_str(), right[i],
-                all[i], 1.0 * right[i] / all[i]);
+    std::printf("%s: %zu of %zu right in cross-validation (%.3f)\n", printable(sources[i]).c_str(),
+                right[i], all[i], 1.0 * right[i] / all[i]);
   }
 }
 
 }  // namespace
 
-int main(int count, char** arguments) try {
-  std::vector<std::string> sources(arguments + 1, arguments + count);
+int main(int argc, char** argv) try {
+  std::vector<std::string> sources(argv + 1, argv + argc);
   std::vector<Example> examples;
-  for (std::size_t i = 0; i < sources.size(); ++i) load(sources[i], i, examples);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    load(sources[i], i, examples);
+    if (examples.empty() || examples.back().source != i) fail(sources[i], ": no piece has a key");
+  }
   if (sources.empty()) {
     sources = {"synthetic songs"};
     for (std::size_t i = 0; i < 40; ++i) {
@@ -120,7 +122,6 @@ int main(int count, char** arguments) try {
       examples.push_back({midi::key_cues(song.score), song.key, 0, i % folds});
     }
   }
-  if (examples.empty()) fail("no piece with a key");
   cross_validate(examples, sources);
 
   for (const midi::KeyCues& mode : fit(examples, folds)) {
@@ -131,6 +132,6 @@ int main(int count, char** arguments) try {
     }
   }
 } catch (const Error& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::fprintf(stderr, "key_profiles: %s\n", printable(error.what()).c_str());
   return 1;
 }

@@ -12,13 +12,12 @@
 
 using namespace neuma;
 
-int main(int count, char** arguments) try {
+int main(int argc, char** argv) try {
   train::ProgressBar monitor;
   const Run run{settings_for(melody::lda_recipe()), &monitor};
-  const train::Dataset songs = count > 1
-                                   ? melody::load_songs({arguments[1]}, run, melody::Method::lda)
-                                   : melody::synthetic_songs(200, melody::Method::lda);
-  std::cout << songs.sources.size() << (count > 1 ? " songs\n" : " synthetic songs\n");
+  const train::Dataset songs = argc > 1 ? melody::load_songs({argv[1]}, run, melody::Method::lda)
+                                        : melody::synthetic_songs(200, melody::Method::lda);
+  std::cout << songs.sources.size() << (argc > 1 ? " songs\n" : " synthetic songs\n");
 
   const auto [training, test] = train::split(songs, {.test = 0.2});
   const melody::Finder finder = melody::fit_lda(training);
@@ -26,6 +25,6 @@ int main(int count, char** arguments) try {
             << melody::evaluate(test, melody::score_parts(finder, test));
   return monitor.finish();
 } catch (const Error& error) {
-  std::cerr << error.what() << '\n';
+  std::cerr << "melody_lda: " << printable(error.what()) << '\n';
   return 1;
 }

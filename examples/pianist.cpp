@@ -7,8 +7,10 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
+#include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/tempo_map.h>
+#include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/pianist/continuation.h>
 #include <neuma/tasks/pianist/recipe.h>
@@ -18,6 +20,23 @@
 #include <iostream>
 
 using namespace neuma;
+
+namespace {
+
+/// The piano roll from 10 s before the model takes over. The pedal lengthens the notes.
+train::Figure roll_of(const pianist::Continuation& result) {
+  const midi::Score sounding = midi::apply_sustain(result.score);
+  const midi::TempoMap map(sounding);
+  std::vector<train::Blocks> groups = {{.name = "given", .muted = true}, {.name = "new"}};
+  for (const midi::Note& note : sounding.notes) {
+    const train::Block block{map.seconds(note.start).count, map.seconds(note.end).count,
+                             note.pitch};
+    if (block.start >= result.at - 10) groups[result.is_new(note)].blocks.push_back(block);
+  }
+  return corpus::roll_chart(groups);
+}
+
+}  // namespace
 
 int main(int argc, char** argv) try {
   check_writable("pianist.mid");
@@ -44,9 +63,10 @@ int main(int argc, char** argv) try {
   const pianist::Continuation result =
       pianist::play_on(pianist::Pianist(*outcome.model), piece, {.at = middle, .seconds = 20});
   midi::write("pianist.mid", result.score);
+  train::save_picture("pianist.svg", {roll_of(result)});
   std::cout << "\npianist.mid has " << printable(unseen) << " up to " << fixed(result.at, 1)
             << " s, and then " << counted(result.new_notes, "new note")
-            << ".\nTo hear it: ./neuma render pianist.mid -o pianist.wav\n";
+            << ".\npianist.svg shows it. To hear it: ./neuma render pianist.mid -o pianist.wav\n";
   return progress.finish();
 } catch (const Error& error) {
   std::cerr << "pianist: " << printable(error.what()) << '\n';
