@@ -124,13 +124,17 @@ $(foreach set,$(SETS),$(eval $(call kernel_rule,$(set))))
 
 $(TEST_OBJECTS): OPTIMIZE := -O0
 $(KERNEL_OBJECTS): override QUICK :=
+# No exception passes through a kernel, so its tables for unwinding would only take room.
+NO_UNWINDING := $(if $(findstring linux,$(MACHINE)),-fno-exceptions -fno-asynchronous-unwind-tables)
 # Checks on the scope of locals would keep every vector of a kernel in memory.
-$(KERNEL_OBJECTS): EXTRA := $(if $(findstring address,$(SANITIZE)),-fno-sanitize-address-use-after-scope)
+$(KERNEL_OBJECTS): EXTRA := $(if $(findstring address,$(SANITIZE)),-fno-sanitize-address-use-after-scope) \
+  $(if $(SANITIZE)$(findstring -g,$(CXXFLAGS)),,$(NO_UNWINDING))
 # Code with no hot loop in it builds faster like this, and adds less to a program that embeds a model.
 $(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $(wildcard train/report/*.cpp) \
   $(filter-out %/audio_stream.cpp,$(wildcard tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
-$(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp) $(wildcard tasks/embed/c_*.cpp) $(addprefix nn/,arena.cpp \
-  description.cpp graph.cpp int8_weights.cpp model_file.cpp program_plan.cpp)): OPTIMIZE := -Os
+HOT := $(KERNELS) $(addprefix nn/,loss.cpp program.cpp trainer.cpp layers/recurrent.cpp layers/winograd.cpp)
+$(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp isa.cpp) \
+  $(filter-out $(HOT),$(wildcard tasks/embed/c_*.cpp nn/*.cpp nn/layers/*.cpp))): OPTIMIZE := -Os
 $(BUILD)/objects/examples/matrix_product.o: OPTIMIZE := -O2
 $(BUILD)/objects/base/workers.o: EXTRA := $(OPENMP)
 $(BUILD)/objects/tasks/shipped.o: EXTRA := '-DNEUMA_SHIPPED=$(foreach name,$(basename $(notdir $(SHIPPED))),MODEL($(name)))'

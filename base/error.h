@@ -12,7 +12,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-[[noreturn]] void throw_error(std::initializer_list<Piece> message);
+[[noreturn, gnu::cold]] void throw_error(std::initializer_list<Piece> message);
 
 /// Throws an `Error` whose message is `cat(pieces...)`.
 template <class... Pieces>

@@ -6,41 +6,42 @@
 
 namespace neuma {
 
-/// Places memory at the start of a cache line, so that no vector load straddles two.
-template <class T>
+/// Memory that starts a cache line, so that no vector load straddles two.
+inline void* allocate_lines(std::size_t bytes) {
+  return ::operator new (bytes, std::align_val_t{64});
+}
+inline void free_lines(void* memory, std::size_t /*bytes*/) {
+  ::operator delete (memory, std::align_val_t{64});
+}
+
+/// The same, but if large, it gets large pages where the system has them (system.cpp).
+void* allocate_pages(std::size_t bytes);
+void free_pages(void* memory, std::size_t bytes);
+
+template <class T, bool paged = false>
 struct CacheAligned {
   using value_type = T;
-  static constexpr std::align_val_t alignment{64};
+  template <class Other>
+  struct rebind {  // NOLINT(readability-identifier-naming)
+    using other = CacheAligned<Other, paged>;
+  };
 
   CacheAligned() = default;
   template <class Other>
-  CacheAligned(const CacheAligned<Other>& /*other*/) {}
-  T* allocate(std::size_t n) { return static_cast<T*>(::operator new(n * sizeof(T), alignment)); }
-  void deallocate(T* memory, std::size_t /*n*/) { ::operator delete(memory, alignment); }
+  CacheAligned(const CacheAligned<Other, paged>& /*other*/) {}
+  T* allocate(std::size_t n) {
+    return static_cast<T*>((paged ? allocate_pages : allocate_lines)(n * sizeof(T)));
+  }
+  void deallocate(T* memory, std::size_t n) {
+    (paged ? free_pages : free_lines)(memory, n * sizeof(T));
+  }
   bool operator==(const CacheAligned&) const = default;
 };
 
 /// A vector of floats for kernels to work on.
 using Floats = std::vector<float, CacheAligned<float>>;
-
-/// Cache-aligned memory that, if large, gets large pages where the system has them (system.cpp).
-void* allocate_pages(std::size_t bytes);
-void free_pages(void* memory, std::size_t bytes);
-
 /// For weights and arenas, which every step sweeps through: large pages spare most address
 /// look-ups.
-template <class T>
-struct PageAligned {
-  using value_type = T;
-
-  PageAligned() = default;
-  template <class Other>
-  PageAligned(const PageAligned<Other>& /*other*/) {}
-  T* allocate(std::size_t n) { return static_cast<T*>(allocate_pages(n * sizeof(T))); }
-  void deallocate(T* memory, std::size_t n) { free_pages(memory, n * sizeof(T)); }
-  bool operator==(const PageAligned&) const = default;
-};
-
-using PagedFloats = std::vector<float, PageAligned<float>>;
+using PagedFloats = std::vector<float, CacheAligned<float, true>>;
 
 }  // namespace neuma

@@ -242,10 +242,17 @@ NEUMA_INLINE_LONG void store(float* to, Vec a, std::size_t count) {
 }
 
 /// Calls `body(i, n)` for each run of n <= 16 lanes, starting at i, that makes up `count` values.
+/// For a long body, which would gain little from a second copy for the whole runs.
+template <class Body>
+NEUMA_INLINE void for_runs(std::size_t count, const Body& body) {
+  for (std::size_t i = 0; i < count; i += lanes) body(i, smaller(count - i, lanes));
+}
+
+/// The same, for a short body.
 template <class Body>
 NEUMA_INLINE void for_lanes(std::size_t count, const Body& body) {
-  if constexpr (isa == Isa::baseline) {  // Whole runs would gain little from a copy of their own.
-    for (std::size_t i = 0; i < count; i += lanes) body(i, smaller(count - i, lanes));
+  if constexpr (isa == Isa::baseline) {
+    for_runs(count, body);
   } else {
     std::size_t i = 0;
     for (; i + lanes <= count; i += lanes) body(i, lanes);

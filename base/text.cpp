@@ -89,13 +89,13 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }  // namespace
 
 void Piece::append_to(std::string& text) const {
-  switch (kind_) {
-    case Kind::text: text += text_; break;
-    case Kind::character: text += static_cast<char>(whole_); break;
-    case Kind::whole: append_number(text, whole_); break;
-    case Kind::natural: append_number(text, static_cast<std::uint64_t>(whole_)); break;
-    case Kind::single: append_real(text, static_cast<float>(real_)); break;
-    case Kind::real: append_real(text, real_); break;
+  switch (size_) {
+    case character: text += static_cast<char>(value_.whole); break;
+    case whole: append_number(text, value_.whole); break;
+    case natural: append_number(text, static_cast<std::uint64_t>(value_.whole)); break;
+    case single: append_real(text, static_cast<float>(value_.real)); break;
+    case real: append_real(text, value_.real); break;
+    default: text.append(value_.text, size_);
   }
 }
 

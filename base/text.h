@@ -15,25 +15,29 @@ namespace neuma {
 /// One argument of `cat`: text, a character or a number.
 class Piece {
  public:
-  Piece(std::string_view text) : text_(text) {}
-  Piece(const std::string& text) : text_(text) {}
-  Piece(const char* text) : text_(text) {}
-  Piece(char character) : kind_(Kind::character), whole_(static_cast<unsigned char>(character)) {}
-  Piece(float number) : kind_(Kind::single), real_(number) {}
-  Piece(double number) : kind_(Kind::real), real_(number) {}
+  Piece(std::string_view text) : value_{.text = text.data()}, size_(text.size()) {}
+  Piece(const std::string& text) : Piece(std::string_view(text)) {}
+  Piece(const char* text) : Piece(std::string_view(text)) {}
+  Piece(char letter) : value_{.whole = letter}, size_(character) {}
+  Piece(float number) : value_{.real = number}, size_(single) {}
+  Piece(double number) : value_{.real = number}, size_(real) {}
   template <std::integral T>
   Piece(T number)
-      : kind_(std::signed_integral<T> ? Kind::whole : Kind::natural),
-        whole_(static_cast<std::int64_t>(number)) {}
+      : value_{.whole = static_cast<std::int64_t>(number)},
+        size_(std::signed_integral<T> ? whole : natural) {}
 
   void append_to(std::string& text) const;
 
  private:
-  enum class Kind { text, character, whole, natural, single, real };
-  Kind kind_ = Kind::text;
-  std::string_view text_;
-  std::int64_t whole_ = 0;
-  double real_ = 0;
+  // Every message in a program builds several of these, so they are kept to two words: sizes that
+  // no text can have stand for the other kinds.
+  enum Kind : std::size_t { character = SIZE_MAX - 4, whole, natural, single, real };
+  union {
+    const char* text;
+    std::int64_t whole;
+    double real;
+  } value_;
+  std::size_t size_;
 };
 
 std::string join_pieces(std::initializer_list<Piece> pieces);

@@ -36,6 +36,16 @@ struct Weights {
   Weights operator+(std::size_t n) const { return {arrays + n, int8}; }
 };
 
+/// The kernels that only training calls. Layers get them from the trainer, so that a program
+/// without one links none of them.
+struct TrainingKernels {
+  const struct GradientKernels* vectors;
+  const struct WeightKernels* weights;
+  const struct CellGradientKernels* cells;
+  const struct NormTrainingKernels* norms;
+  const struct Winograd* winograd;
+};
+
 /// One call of a layer. All memory is the engine's, planned before the first call.
 struct Pass {
   std::span<const Values> inputs;
@@ -49,6 +59,8 @@ struct Pass {
   /// The input is then one step of one sample, and the output one step or, between strides, none.
   float* state = nullptr;
   std::uint64_t position = 0;  // The steps that the stream gave this layer before this one.
+
+  const TrainingKernels* kernels = nullptr;  // In training only.
 
   const Values& input() const { return inputs[0]; }
 };

@@ -38,19 +38,20 @@ void Program::reset() {
 }
 
 const Values& Program::run(std::span<const Input> inputs) {
-  forward(inputs, calls_.size(), false, 0);
+  forward(inputs, calls_.size(), nullptr, 0);
   return output();
 }
 
-void Program::forward(std::span<const Input> inputs, std::size_t count, bool training,
-                      std::uint64_t noise) {
+void Program::forward(std::span<const Input> inputs, std::size_t count,
+                      const TrainingKernels* training, std::uint64_t noise) {
   const FlushDenormals flush;
   if (arena_.data() == nullptr) allocate();
   take_inputs(inputs);
   for (std::size_t n = 0; n < count; ++n) {
     Call& call = calls_[n];
     set_sizes(n);
-    call.pass.training = training;
+    call.pass.training = training != nullptr;
+    call.pass.kernels = training;
     call.pass.noise = mix(noise + n);
     if (options_.mode == Mode::stream && call.inputs[0].time == 0) continue;
     try {

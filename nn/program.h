@@ -53,8 +53,8 @@ class Program {
 
   /// Runs every layer. The result is valid until the next run.
   const Values& run(std::span<const Input> inputs);
-  /// Runs the first `count` layers.
-  void forward(std::span<const Input> inputs, std::size_t count, bool training,
+  /// Runs the first `count` layers; as in training, if it is given the kernels for that.
+  void forward(std::span<const Input> inputs, std::size_t count, const TrainingKernels* training,
                std::uint64_t noise);
   /// Forgets a stream's past.
   void reset();

@@ -1,10 +1,11 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
+#include <neuma/base/isa.h>
 #include <neuma/base/math.h>
-#include <neuma/base/threads.h>
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/kernels/vector.h>
+#include <neuma/nn/layers/winograd.h>
 #include <neuma/nn/trainer.h>
 
 #include <algorithm>
@@ -12,29 +13,6 @@
 
 namespace neuma::nn {
 namespace {
-
-// A small gradient summed over very many rows is shared out by rows, so that each thread reads only
-// those that it has just written. The parts are fixed, and so are the bits.
-constexpr std::size_t part_count = 8, part_floats = 16384, least_part_rows = 2048;
-
-bool is_deep_and_narrow(ConstMatrix x, ConstMatrix dy) {
-  return x.rows >= part_count * least_part_rows &&
-         packed_size(x.columns + 1, dy.columns) <= part_floats;
-}
-
-void add_product_in_parts(float* sum, float* bias, ConstMatrix x, ConstMatrix dy, float* memory) {
-  const std::size_t size = packed_size(x.columns, dy.columns);
-  parallel_for(part_count, [&](std::size_t n) {
-    const std::size_t first = x.rows * n / part_count;
-    const std::size_t rows = x.rows * (n + 1) / part_count - first;
-    float* const part = memory + n * part_floats;
-    clear(part, size + dy.columns);
-    multiply_transposed(packed(part, x.columns, dy.columns), x.some_rows(first, rows),
-                        dy.some_rows(first, rows), {}, part + size);
-  });
-  add_column_sums(sum, row_major(memory, part_count, size, part_floats));
-  add_column_sums(bias, row_major(memory + size, part_count, dy.columns, part_floats));
-}
 
 void check_optimizer(const Optimizer& optimizer) {
   if (!(optimizer.rate > 0)) fail("the learning rate must be above 0, not ", optimizer.rate);
@@ -75,13 +53,16 @@ Trainer::Trainer(Model& model, const Options& options)
   gradients_.resize(graph.stored_size());
   moments_.resize(graph.stored_size() * (options.optimizer.kind == Optimizer::Kind::adam ? 2 : 1));
   has_gradient_.resize(graph.parameters().size());
-  parts_.resize(part_count * part_floats);
+  parts_.resize(memory_for_parts);
   pending_.reserve(graph.parameters().size());
 }
 
 MeanLoss Trainer::loss(std::span<const Input> x, const Targets& targets, bool as_in_training) {
   const FlushDenormals flush;
-  program_.forward(x, point_.layers, as_in_training, mix(mix(options_.seed) + steps));
+  kernels_ = {&kernels<GradientKernels>(), &kernels<WeightKernels>(),
+              &kernels<CellGradientKernels>(), &kernels<NormTrainingKernels>(), &winograd};
+  program_.forward(x, point_.layers, as_in_training ? &kernels_ : nullptr,
+                   mix(mix(options_.seed) + steps));
   return compute_loss(options_.loss, scores(), targets, program_.gradient(point_.value).data);
 }
 
@@ -177,10 +158,10 @@ void Trainer::finish_layer(bool fused) {
       update_by_product(update, x, dy);
       add_column_sums(bias, dy);
     } else if (is_deep_and_narrow(x, dy)) {
-      add_product_in_parts(gradient(p - node_->first_parameter), bias, x, dy, parts_.data());
+      add_transposed_in_parts(gradient(p - node_->first_parameter), x, dy, bias, parts_.data());
     } else {
       const Matrix sum = packed(gradients_.data() + offset, x.columns, dy.columns);
-      multiply_transposed(sum, x, dy, has_gradient_[p] ? sum : Matrix(), bias);
+      multiply_transposed(*kernels_.weights, sum, x, dy, has_gradient_[p] ? sum : Matrix(), bias);
       has_gradient_[p] = true;
     }
   }

@@ -72,6 +72,7 @@ class Trainer final : private Backward {
   PagedFloats gradients_, moments_;
   Floats parts_;
   Update update_{};
+  TrainingKernels kernels_{};
 
   // The backward pass in progress.
   const Graph::Node* node_ = nullptr;

@@ -51,7 +51,7 @@ Tally measure(const nn::Model& model, Feed& feed, const nn::Loss& loss) {
   Tally tally;
   for (std::size_t step = 0; step < feed.steps; ++step) {
     const Batch batch = feed.batch(0, step);
-    program.forward(batch.inputs, point.layers, false, 0);
+    program.forward(batch.inputs, point.layers, nullptr, 0);
     tally.add(nn::compute_loss(loss, y, batch.targets, unused_gradient.data()));
     if (feed.has_classes) tally.count_right(loss, y, batch.targets.values);
   }

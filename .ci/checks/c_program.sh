@@ -10,7 +10,9 @@ cc -std=c99 -pedantic -Wall -Werror -O2 -Ibuild/include .ci/checks/c_program.c b
   -lstdc++ -lm -Wl,--gc-sections -o "$work/run"
 if nm -C "$work/run" | grep -E 'neuma::(audio|midi|train)::'; then exit 1; fi
 strip "$work/run"
-echo "a C program that runs a model: $(wc -c <"$work/run") bytes"
+bytes=$(wc -c <"$work/run")
+echo "a C program that runs a model: $bytes bytes"
+[ "$bytes" -lt 400000 ]
 
 ./neuma train genre-mlp "$DATA/ishkur" --classes house,jungle --epochs 1 -o "$work/mlp.safetensors" \
   >/dev/null 2>&1

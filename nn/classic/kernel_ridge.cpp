@@ -164,14 +164,14 @@ Tensor KernelRidge::compute(const Tensor& x) const {
   return scores;
 }
 
-Part KernelRidge::to_part() const {
+[[gnu::cold]] Part KernelRidge::to_part() const {
   Part part{"kernel_ridge", Json::object({{"gamma", gamma_}}), stored(centres_)};
   part.arrays.add("weights", weights_);
   part.arrays.add("biases", biases_);
   return part;
 }
 
-KernelRidge::KernelRidge(const Part& part)
+[[gnu::cold]] KernelRidge::KernelRidge(const Part& part)
     : gamma_(part.settings["gamma"].number()),
       centres_(part.arrays.floats("centres", {any_length, any_length})),
       weights_(part.arrays.floats("weights", {any_length, centres_.rows()})),

@@ -32,6 +32,10 @@ struct ClassicKernels {
   void (*compare)(Measure measure, const float* panels, std::size_t stride, std::size_t dimensions,
                   const float* rows, std::size_t count, float gamma, float* out);
   float (*dot)(const float* a, const float* b, std::size_t size);
+};
+
+/// Those that a trained learner does without.
+struct FittingKernels {
   /// The place of the first value below `limit`; `size` or more if there is none.
   std::size_t (*first_below)(const float* values, std::size_t size, float limit);
   /// Pulls the ends of each link together, and pushes its start away from five random points.

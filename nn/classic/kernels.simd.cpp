@@ -198,11 +198,13 @@ std::size_t smo_partner(const SmoArrays& smo, std::size_t i, const float* row_i)
 
 template <>
 const neuma::nn::ClassicKernels& neuma::kernels_for<neuma::nn::ClassicKernels, neuma::simd::isa>() {
-  static constexpr nn::ClassicKernels table = {.compare = nn::compare,
-                                               .dot = nn::dot,
-                                               .first_below = nn::first_below,
-                                               .umap_epoch = nn::umap_epoch,
-                                               .smo_update = nn::smo_update,
-                                               .smo_partner = nn::smo_partner};
+  static constexpr nn::ClassicKernels table = {nn::compare, nn::dot};
+  return table;
+}
+
+template <>
+const neuma::nn::FittingKernels& neuma::kernels_for<neuma::nn::FittingKernels, neuma::simd::isa>() {
+  static constexpr nn::FittingKernels table = {nn::first_below, nn::umap_epoch, nn::smo_update,
+                                               nn::smo_partner};
   return table;
 }

@@ -115,14 +115,14 @@ Tensor Lda::compute(const Tensor& x) const {
   return scores;
 }
 
-Part Lda::to_part() const {
+[[gnu::cold]] Part Lda::to_part() const {
   Part part{"lda", Json::object()};
   part.arrays.add("coefficients", coefficients_);
   part.arrays.add("intercepts", intercepts_);
   return part;
 }
 
-Lda::Lda(const Part& part)
+[[gnu::cold]] Lda::Lda(const Part& part)
     : coefficients_(part.arrays.floats("coefficients", {any_length, any_length})),
       intercepts_(part.arrays.floats("intercepts", {coefficients_.rows()})) {
   check_range("the number of classes", coefficients_.rows(), 2, most_classes);

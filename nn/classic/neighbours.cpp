@@ -12,7 +12,7 @@ namespace {
 
 /// Keeps the smallest of `squares` in order. Few are below the worst one kept, and a kernel skips
 /// the others.
-void keep_nearest(const ClassicKernels& loops, std::span<const float> squares,
+void keep_nearest(const FittingKernels& loops, std::span<const float> squares,
                   std::span<Neighbour> kept) {
   for (std::size_t i = 0; i < squares.size(); ++i) {
     if (i >= kept.size()) {
@@ -36,7 +36,7 @@ std::vector<Neighbour> nearest_neighbours(const Tensor& points, const Tensor& qu
   std::vector<Neighbour> found(queries.rows() * count);
   if (found.empty()) return found;
   constexpr std::size_t together = 8;
-  const ClassicKernels& loops = kernels<ClassicKernels>();
+  const FittingKernels& loops = kernels<FittingKernels>();
   const Points packed(points);
   for_blocks(queries.rows(), 256, [&](std::size_t begin, std::size_t end) {
     Floats squares(together * packed.stride());

@@ -52,7 +52,7 @@ const float* KernelCache::row(std::size_t i) {
 
 Smo::Smo(KernelCache& kernel, std::vector<SmoVariable> variables)
     : kernel_(kernel),
-      loops_(kernels<ClassicKernels>()),
+      loops_(kernels<FittingKernels>()),
       variables_(std::move(variables)),
       beta_(variables_.size()),
       gradient_(kernel.diagonal().size()),

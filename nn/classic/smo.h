@@ -71,7 +71,7 @@ class Smo {
   float gap() const { return extremes_.highest - extremes_.lowest; }
 
   KernelCache& kernel_;
-  const ClassicKernels& loops_;
+  const FittingKernels& loops_;
   std::vector<SmoVariable> variables_;
   std::vector<double> beta_;
   Floats gradient_, rise_bar_, fall_bar_;

@@ -139,7 +139,7 @@ Tensor SparseRidge::self_test() const {
   return predict({&row, 1});
 }
 
-Part SparseRidge::to_part() const {
+[[gnu::cold]] Part SparseRidge::to_part() const {
   const std::size_t classes = biases_.size();
   Part part{"sparse_ridge", Json::object({{"columns", columns_}, {"classes", classes}})};
   part.arrays.add({"weights", "I8", {columns_, classes}, std::string(bytes_of(weights_))});
@@ -148,7 +148,8 @@ Part SparseRidge::to_part() const {
   return part;
 }
 
-SparseRidge::SparseRidge(const Part& part) : columns_(part.settings["columns"].count()) {
+[[gnu::cold]] SparseRidge::SparseRidge(const Part& part)
+    : columns_(part.settings["columns"].count()) {
   const std::size_t classes = part.settings["classes"].count();
   check_range("the number of columns", columns_, 1, most_columns);
   check_range("the number of classes", classes, 2, most_classes);

@@ -184,7 +184,7 @@ Tensor SparseSvm::self_test() const {
   return predict({&row, 1});
 }
 
-Part SparseSvm::to_part() const {
+[[gnu::cold]] Part SparseSvm::to_part() const {
   Part part{"sparse_svm", Json::object({{"columns", columns_}, {"classes", classes_}})};
   const std::size_t pairs = biases_.size();
   part.arrays.add("used", {used_.size()}, used_);
@@ -196,7 +196,7 @@ Part SparseSvm::to_part() const {
   return part;
 }
 
-SparseSvm::SparseSvm(const Part& part)
+[[gnu::cold]] SparseSvm::SparseSvm(const Part& part)
     : columns_(part.settings["columns"].count()), classes_(part.settings["classes"].count()) {
   check_range("the number of columns", columns_, 1, most_columns);
   check_range("the number of classes", classes_, 2, most_classes);

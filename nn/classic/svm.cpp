@@ -206,7 +206,7 @@ Tensor Svm::compute(const Tensor& x) const {
   return classes_ == 0 ? decisions(x) : couple(decisions(x), slopes_, classes_);
 }
 
-Part Svm::to_part() const {
+[[gnu::cold]] Part Svm::to_part() const {
   Part part{"svm", Json::object({{"kernel", kernel_ == SvmKernel::rbf ? "rbf" : "linear"},
                                  {"gamma", gamma_},
                                  {"classes", classes_}})};
@@ -218,7 +218,7 @@ Part Svm::to_part() const {
   return part;
 }
 
-Svm::Svm(const Part& part)
+[[gnu::cold]] Svm::Svm(const Part& part)
     : gamma_(part.settings["gamma"].number()),
       classes_(part.settings["classes"].count(most_classes)) {
   const std::string& kernel = part.settings["kernel"].string();

@@ -119,7 +119,7 @@ Tensor Trees::scores_from(const Tensor& sums) const {
 
 Tensor Trees::compute(const Tensor& x) const { return scores_from(sums(x)); }
 
-Part Trees::to_part() const {
+[[gnu::cold]] Part Trees::to_part() const {
   SavedNodes saved;
   std::vector<std::int32_t> sizes;
   for (const Tree& tree : trees_) {
@@ -139,7 +139,7 @@ Part Trees::to_part() const {
   return part;
 }
 
-Trees::Trees(const Part& part)
+[[gnu::cold]] Trees::Trees(const Part& part)
     : start_(vector_in(part, "start", any_length)),
       importance_(vector_in(part, "importance", any_length)) {
   const std::string& link = part.settings["link"].string();

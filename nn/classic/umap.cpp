@@ -113,7 +113,7 @@ Tensor umap(const Tensor& x, const UmapOptions& options) {
       up[i] = up[i - rows];
     }
     const float rate = 1 - static_cast<float>(epoch) / epochs;
-    kernels<ClassicKernels>().umap_epoch({across.data(), up.data(), rows}, from.data(), to.data(),
+    kernels<FittingKernels>().umap_epoch({across.data(), up.data(), rows}, from.data(), to.data(),
                                          due, rate, random.bits());
   }
   for (std::size_t i = 0; i < rows; ++i) {

@@ -2,6 +2,7 @@
 #include <neuma/base/isa.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/kernels/vector.h>
 
 namespace neuma::nn {
 namespace {
@@ -10,6 +11,9 @@ namespace {
 constexpr std::size_t least_task = std::size_t{1} << 18;
 /// From this size up, tasks are several to a thread, so that a slow thread can be helped.
 constexpr std::size_t large_task = std::size_t{1} << 24;
+
+constexpr std::size_t part_count = 8, part_floats = memory_for_parts / part_count,
+                      least_part_rows = 2048;
 
 constexpr std::size_t least(std::size_t a, std::size_t b) { return a < b ? a : b; }
 
@@ -23,8 +27,7 @@ Product block_of(Product p, std::size_t i, std::size_t rows, std::size_t j, std:
   return p;
 }
 
-void run(const Product& product) {
-  const auto kernel = kernels<GemmKernels>().multiply;
+void run(void (*kernel)(const Product&), const Product& product) {
   const std::size_t rows = product.c.rows;
   const std::size_t columns = product.c.columns;
   const std::size_t depth = product.a_transposed ? product.a.rows : product.a.columns;
@@ -57,28 +60,52 @@ void run(const Product& product) {
 
 }  // namespace
 
-void multiply(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) { run({c, a, b, start}); }
-
-void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) {
-  run({.c = c, .a = a, .b = b, .start = start, .b_transposed = true});
+void multiply(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) {
+  run(kernels<GemmKernels>().multiply, {c, a, b, start});
 }
 
-void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start, float* b_sums) {
-  run({.c = c, .a = a, .b = b, .start = start, .a_transposed = true, .b_sums = b_sums});
+void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start) {
+  run(kernels<GemmKernels>().multiply,
+      {.c = c, .a = a, .b = b, .start = start, .b_transposed = true});
+}
+
+void multiply_transposed(const WeightKernels& kernel, Matrix c, ConstMatrix a, ConstMatrix b,
+                         ConstMatrix start, float* b_sums) {
+  run(kernel.multiply_transposed,
+      {.c = c, .a = a, .b = b, .start = start, .a_transposed = true, .b_sums = b_sums});
+}
+
+bool is_deep_and_narrow(ConstMatrix a, ConstMatrix b) {
+  return a.rows >= part_count * least_part_rows &&
+         packed_size(a.columns + 1, b.columns) <= part_floats;
+}
+
+void add_transposed_in_parts(float* c, ConstMatrix a, ConstMatrix b, float* b_sums, float* memory) {
+  const std::size_t size = packed_size(a.columns, b.columns);
+  parallel_for(part_count, [&](std::size_t n) {
+    const std::size_t first = a.rows * n / part_count;
+    const std::size_t rows = a.rows * (n + 1) / part_count - first;
+    float* const part = memory + n * part_floats;
+    clear(part, size + b.columns);
+    multiply_transposed(kernels<WeightKernels>(), packed(part, a.columns, b.columns),
+                        a.some_rows(first, rows), b.some_rows(first, rows), {}, part + size);
+  });
+  add_column_sums(c, row_major(memory, part_count, size, part_floats));
+  add_column_sums(b_sums, row_major(memory + size, part_count, b.columns, part_floats));
 }
 
 void update_by_product(const Update& update, ConstMatrix a, ConstMatrix b) {
-  run({.c = packed(update.w, a.columns, b.columns),
-       .a = a,
-       .b = b,
-       .a_transposed = true,
-       .update = &update});
+  run(kernels<WeightKernels>().multiply_transposed, {.c = packed(update.w, a.columns, b.columns),
+                                                     .a = a,
+                                                     .b = b,
+                                                     .a_transposed = true,
+                                                     .update = &update});
 }
 
 void update_by_gradient(const Update& update, const float* gradient, std::size_t first,
                         std::size_t count) {
-  parallel_ranges(count, 16384, [&](std::size_t begin, std::size_t end) {
-    kernels<GemmKernels>().update(update, gradient + first + begin, first + begin, end - begin);
+  parallel_ranges(count, task_floats, [&](std::size_t begin, std::size_t end) {
+    kernels<WeightKernels>().update(update, gradient + first + begin, first + begin, end - begin);
   });
 }
 

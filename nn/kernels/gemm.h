@@ -15,8 +15,16 @@ void multiply(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {});
 /// c = start + a b^T
 void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {});
 /// c = start + a^T b. While b passes by, its rows are added to `b_sums`, unless that is null.
-void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {},
-                         float* b_sums = nullptr);
+void multiply_transposed(const struct WeightKernels& kernel, Matrix c, ConstMatrix a, ConstMatrix b,
+                         ConstMatrix start = {}, float* b_sums = nullptr);
+
+/// Adds a^T b to a packed c, and b's rows to `b_sums`. A small product over very many rows is
+/// shared out by rows, so that each thread reads only those that it has just written. The parts are
+/// fixed, and so are the bits.
+void add_transposed_in_parts(float* c, ConstMatrix a, ConstMatrix b, float* b_sums, float* memory);
+/// Whether it takes such a product, and the floats of `memory`.
+bool is_deep_and_narrow(ConstMatrix a, ConstMatrix b);
+inline constexpr std::size_t memory_for_parts = 1 << 17;
 
 /// The most rows of `a` and `b` that `update_by_product` takes.
 inline constexpr std::size_t block_depth = 256;
@@ -42,6 +50,11 @@ struct Product {
 struct GemmKernels {
   void (*multiply)(const Product& product);
   void (*pack)(float* to, const ConstMatrix& from, bool transposed);
+};
+
+/// Those that find a weight's gradient and apply it.
+struct WeightKernels {
+  void (*multiply_transposed)(const Product& product);
   void (*update)(const Update& update, const float* gradient, std::size_t first, std::size_t count);
 };
 

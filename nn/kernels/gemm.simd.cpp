@@ -28,7 +28,7 @@ NEUMA_INLINE std::uintptr_t address_of(const float* array, size_t i) {
 }
 
 [[maybe_unused]] NEUMA_INLINE void fetch(std::uintptr_t address) {
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
 }
 
 /// Keeps `rows` x `panels` Vecs of c, from row i and column j on, in registers along the whole
@@ -81,6 +81,9 @@ template <int rows, int panels>
   }
 }
 
+/// Blocks of b are cut at multiples of this many panels.
+constexpr size_t band = 3;
+
 /// The rows that fit in the registers beside one row of b and one factor.
 constexpr size_t most_rows(size_t panels) {
   const size_t fit = (registers - 1) / (parts * panels);
@@ -120,7 +123,9 @@ NEUMA_INLINE size_t next_piece(size_t left, size_t most) {
 template <class Visit>
 NEUMA_INLINE void for_tiles(const Matrix& c, const Visit& visit) {
   const size_t all_panels = divide_up(c.columns, lanes);
-  const size_t widest = next_piece(all_panels, most_panels(c.rows));
+  // Of the widest tiles, a taller and narrower one reads less of b, unless it leaves a sliver.
+  const bool taller = parts == 1 && c.rows > most_rows(4) && all_panels != 4;
+  const size_t widest = next_piece(all_panels, taller ? band : most_panels(c.rows));
   if (widest == 0) return;
   const size_t tallest = most_rows(widest);
   for (size_t i = 0, rows = 0; i < c.rows; i += rows) {
@@ -146,7 +151,7 @@ void run_tiles(Operands& o) {
 /// The bytes per step of depth at which all the tiles of c between them fetch `floats`. Zero if
 /// that would take more than a cache line a step, or crowd the cache.
 NEUMA_INLINE size_t pace_of_fetching(size_t floats, const Matrix& c, size_t depth) {
-  constexpr size_t tile_floats = parts == 1 ? most_rows(4) * 4 * lanes : most_rows(1) * lanes;
+  constexpr size_t tile_floats = parts == 1 ? most_rows(band) * band * lanes : most_rows(1) * lanes;
   const size_t pace =
       divide_up(floats * sizeof(float), c.rows * round_up(c.columns) / tile_floats * depth + 1);
   return pace <= 64 && floats <= 65536 ? pace : 0;
@@ -205,7 +210,7 @@ void update_tiles(const Operands& o, const Update& u) {
   const Matrix c = o.c;
   Operands one = o;
   one.c = packed(gradient, 8, 0);
-  one.ahead_step = most_rows(4) * 4 * sizeof(Vec) / (o.b.rows + 1) + 1;
+  one.ahead_step = most_rows(band) * band * sizeof(Vec) / (o.b.rows + 1) + 1;
   size_t turn = 0;
   with_update(u, [&](const auto& apply) NEUMA_INLINE_LAMBDA {
     for_tiles(c, [&](size_t i, size_t rows, size_t j, size_t panels) NEUMA_INLINE_LAMBDA {
@@ -240,6 +245,22 @@ void update_by_outer_product(const Product& p) {
   });
 }
 
+/// Writes the transpose of a square of 16 x 16.
+NEUMA_INLINE void transpose_square(float* to, const float* from, size_t row_step) {
+  for (size_t n = 0; n < size_t{parts} * parts; ++n) {
+    const size_t i = n / parts * width;
+    const size_t j = n % parts * width;
+    Register square[width];
+    NEUMA_UNROLL for (size_t r = 0; r < width; ++r) {
+      square[r] = *reinterpret_cast<const Unaligned*>(from + (i + r) * row_step + j);
+    }
+    transpose(square);
+    NEUMA_UNROLL for (size_t r = 0; r < width; ++r) {
+      *reinterpret_cast<Unaligned*>(to + (j + r) * lanes + i) = square[r];
+    }
+  }
+}
+
 void pack_block(float* to, const ConstMatrix& source, bool transposed) {
   const ConstMatrix from = source;
   if (!transposed) {
@@ -254,19 +275,15 @@ void pack_block(float* to, const ConstMatrix& source, bool transposed) {
   for (size_t j = 0; j < from.columns; j += lanes) {
     const size_t columns = smaller(from.columns - j, lanes);
     for (size_t i = 0; i < from.rows; i += lanes) {
-      Vec square[lanes];
+      // A square at an edge goes by way of padded copies.
       const bool whole = columns == lanes && i + lanes <= from.rows;
-      alignas(64) float edge[lanes * lanes];
+      alignas(64) float edge[2][lanes * lanes];
       for (size_t r = 0; !whole && r < lanes; ++r) {
-        store(edge + r * lanes, i + r < from.rows ? load(from.at(i + r, j), columns) : 0.0F);
+        store(edge[0] + r * lanes, i + r < from.rows ? load(from.at(i + r, j), columns) : 0.0F);
       }
-      const ConstMatrix in = whole ? row_major(from.at(i, j), lanes, lanes, from.row_step)
-                                   : row_major<const float>(edge, lanes, lanes);
-      float* out = whole ? target.at(j, i) : edge;
-      NEUMA_UNROLL for (size_t r = 0; r < lanes; ++r) square[r] = load(in.row(r));
-      transpose(square);
-      NEUMA_UNROLL for (size_t r = 0; r < lanes; ++r) store(out + r * lanes, square[r]);
-      if (!whole) __builtin_memcpy(target.at(j, i), edge, columns * lanes * sizeof(float));
+      transpose_square(whole ? target.at(j, i) : edge[1], whole ? from.at(i, j) : edge[0],
+                       whole ? from.row_step : lanes);
+      if (!whole) __builtin_memcpy(target.at(j, i), edge[1], columns * lanes * sizeof(float));
     }
   }
 }
@@ -282,8 +299,9 @@ NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
           ? all_depth
           : divide_up(all_depth, divide_up(all_depth, most_depth) * lanes) * lanes;
   const size_t all_panels = divide_up(p.c.columns, lanes);
-  const size_t widest =
-      all_panels * lanes * deepest <= floats ? all_panels : floats / deepest / 64 * 4;
+  const size_t widest = all_panels * lanes * deepest <= floats
+                            ? all_panels
+                            : floats / deepest / (band * lanes) * band;
   for (size_t done = 0, panels = 0; done < all_panels; done += panels) {
     panels = next_piece(all_panels - done, widest);
     // An update goes from the last weights to the first. It then starts on those that the forward
@@ -300,65 +318,126 @@ NEUMA_INLINE void for_blocks(const Product& p, size_t most_depth, size_t floats,
   }
 }
 
-/// Where b must be packed first, or a read down its columns. Only this path has large stack
-/// buffers.
-[[gnu::noinline]] void multiply_with_copies(const Product& p) {
-  constexpr size_t block_floats = block_depth * 192;
+/// The most floats of b that are packed at a time, on the stack.
+constexpr size_t block_floats = block_depth * 192;
+
+/// c = start + a b, where b must be packed first.
+[[gnu::noinline]] void multiply_packing(const Product& p) {
   alignas(64) float b_block[block_floats];
-  alignas(64) float a_block[block_depth * 3 * lanes];
-  // A fused update takes four panels at a time, to sweep through their weights in order.
-  const size_t floats = p.update != nullptr ? (p.a.rows + 1) * 4 * lanes : block_floats;
-  for_blocks(p, block_depth, floats,
+  for_blocks(p, block_depth, block_floats,
              [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
                pack_block(b_block,
                           p.b_transposed ? p.b.some_rows(j, columns).some_columns(k, depth)
                                          : p.b.some_rows(k, depth).some_columns(j, columns),
                           p.b_transposed);
+               run_tiles(p.c.some_columns(j, columns), p.a.some_columns(k, depth),
+                         packed(b_block, depth, columns), start);
+             });
+}
+
+/// Runs the tiles of a^T b, for one block of b.
+void run_transposed(Operands o, const Update* update) {
+  const auto run = [&] { update != nullptr ? update_tiles(o, *update) : run_tiles(o); };
+  if (o.b.rows <= 64 || o.a_depth < 128) return run();
+
+  // Columns of a are copied side by side: far-apart rows would compete for a few cache sets.
+  constexpr size_t strip = 3 * lanes;
+  alignas(64) float a_block[block_depth * strip];
+  const Operands all = o;
+  o.a = a_block;
+  o.a_depth = strip;
+  for (size_t i = 0; i < all.c.rows; i += strip) {
+    o.c = all.c.some_rows(i, smaller(strip, all.c.rows - i));
+    if (all.start.data != nullptr) o.start = all.start.some_rows(i, o.c.rows);
+    for (size_t k = 0; k < o.b.rows; ++k) {
+      for_lanes(o.c.rows, [&](size_t r, size_t count) {
+        store(a_block + k * strip + r, load(all.a + k * all.a_depth + i + r, count));
+      });
+    }
+    run();
+  }
+}
+
+/// Has the tiles of a^T b, from row k of both on, fetch the next rows of a, and those of b if they
+/// are no longer and all needed.
+void fetch_next_rows(Operands& o, const Product& p, size_t k, bool all_of_b) {
+  const size_t depth = o.b.rows;
+  o.ahead[0] = address_of(p.a.row(k), depth * p.a.row_step);
+  o.ahead[1] = all_of_b && p.b.row_step <= p.a.row_step
+                   ? address_of(p.b.row(k), depth * p.b.row_step)
+                   : o.ahead[0];
+  if (k + depth < p.a.rows) o.ahead_step = pace_of_fetching(depth * p.a.row_step, o.c, depth);
+}
+
+void add_b_sums(const Product& p, size_t j, const ConstMatrix& b) {
+  if (p.b_sums != nullptr) kernels_for<VectorKernels, isa>().add_column_sums(p.b_sums + j, b);
+}
+
+/// The widest a and b, and the most columns beyond b's whole panels, that `multiply_slim` takes.
+constexpr size_t slim_columns = 128, sliver_columns = 6;
+
+/// c = start + a^T b, where a few columns of b would take a whole panel. Those are computed as
+/// (b^T a)^T, whose lanes run along a. Nothing is packed, so the last rows of a and b, past which a
+/// vector must not read, are left out. Returns how many rows it took.
+size_t multiply_slim(const Product& p) {
+  const size_t whole = p.c.columns / lanes * lanes;
+  alignas(64) float memory[sliver_columns * slim_columns];
+  const Matrix sliver = row_major(memory, p.c.columns - whole, p.c.rows, slim_columns);
+  const auto for_sliver = [&](const auto& visit) {
+    for (size_t j = 0; j < sliver.rows; ++j) {
+      for (size_t i = 0; i < sliver.columns; ++i) visit(sliver.row(j)[i], i, whole + j);
+    }
+  };
+  for_sliver([&](float& sum, size_t i, size_t j) {
+    sum = p.start.data != nullptr ? *p.start.at(i, j) : 0;
+  });
+  size_t k = 0;
+  for (; k + block_depth < p.a.rows; k += block_depth) {
+    const ConstMatrix a = p.a.some_rows(k, block_depth);
+    const ConstMatrix b = p.b.some_rows(k, block_depth);
+    Operands o{p.c.some_columns(0, whole), a.data, 1, a.row_step, b, k == 0 ? p.start : p.c};
+    fetch_next_rows(o, p, k, true);
+    run_tiles(o);
+    add_b_sums(p, 0, b);
+    o = {sliver, b.data + whole, 1, b.row_step, a, sliver};
+    run_tiles(o);
+  }
+  for_sliver([&](float sum, size_t i, size_t j) { *p.c.at(i, j) = sum; });
+  return k;
+}
+
+/// c = start + a^T b, or the update of c by that gradient.
+void multiply_transposed_blocks(const Product& product) {
+  Product p = product;
+  if (p.update != nullptr && p.a.rows == 1) return update_by_outer_product(p);
+  const size_t sliver = p.c.columns % lanes;
+  if (p.a.rows > 2 * block_depth && !p.b.is_packed && sliver > 0 && sliver <= sliver_columns &&
+      p.a.columns >= lanes && p.a.row_step < slim_columns && p.b.row_step < slim_columns) {
+    const size_t done = multiply_slim(p);
+    p.a = p.a.some_rows(done, p.a.rows - done);
+    p.b = p.b.some_rows(done, p.b.rows - done);
+    p.start = p.c;
+  }
+
+  alignas(64) float b_block[block_floats];
+  // An update takes one band of panels at a time, to sweep through their weights in order.
+  const size_t floats = p.update != nullptr ? (p.a.rows + 1) * band * lanes : block_floats;
+  for_blocks(p, block_depth, floats,
+             [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
+               pack_block(b_block, p.b.some_rows(k, depth).some_columns(j, columns), false);
                const ConstMatrix b = packed(b_block, depth, columns);
-               const Matrix c = p.c.some_columns(j, columns);
-               if (!p.a_transposed) return run_tiles(c, p.a.some_columns(k, depth), b, start);
-
-               if (p.b_sums != nullptr)
-                 kernels_for<VectorKernels, isa>().add_column_sums(p.b_sums + j, b);
-               Operands o{c, p.a.row(k), 1, p.a.row_step, b, start};
-               // The next rows of a are fetched meanwhile, and those of b if they are no longer and
-               // all needed.
-               o.ahead[0] = address_of(p.a.row(k), depth * p.a.row_step);
-               const bool fetch_b = columns == p.b.columns && p.b.row_step <= p.a.row_step;
-               o.ahead[1] = fetch_b ? address_of(p.b.row(k), depth * p.b.row_step) : o.ahead[0];
-               if (k + depth < p.a.rows)
-                 o.ahead_step = pace_of_fetching(depth * p.a.row_step, c, depth);
-               const auto run = [&] {
-                 p.update != nullptr ? update_tiles(o, *p.update) : run_tiles(o);
-               };
-               if (depth <= 64 || p.a.row_step < 128) return run();
-
-               // Columns of a are copied side by side: far-apart rows would compete for a few cache
-               // sets.
-               constexpr size_t strip = 3 * lanes;
-               for (size_t i = 0; i < c.rows; i += strip) {
-                 const size_t rows = smaller(strip, c.rows - i);
-                 for (size_t n = 0; n < depth; ++n) {
-                   const float* from = p.a.row(k + n) + i;
-                   for_lanes(rows, [&](size_t r, size_t count) {
-                     store(a_block + n * strip + r, load(from + r, count));
-                   });
-                 }
-                 o.c = c.some_rows(i, rows);
-                 o.a = a_block;
-                 o.a_depth = strip;
-                 if (start.data != nullptr) o.start = start.some_rows(i, rows);
-                 run();
-               }
+               add_b_sums(p, j, b);
+               Operands o{p.c.some_columns(j, columns), p.a.row(k), 1, p.a.row_step, b, start};
+               fetch_next_rows(o, p, k, columns == p.b.columns);
+               run_transposed(o, p.update);
              });
 }
 
 void multiply_blocks(const Product& p) {
-  if (p.update != nullptr && p.a.rows == 1) return update_by_outer_product(p);
   // Packing b pays only if many rows then use it, or if its own rows lie far apart.
   const bool b_ready =
       p.b.is_packed || (p.b.columns % lanes == 0 && (p.c.rows <= 8 || p.b.row_step <= 128));
-  if (p.a_transposed || p.b_transposed || !b_ready) return multiply_with_copies(p);
+  if (p.b_transposed || !b_ready) return multiply_packing(p);
   if (p.c.rows <= most_rows(4)) return run_tiles(p.c, p.a, p.b, p.start);
   for_blocks(
       p, 1024, 1024 * 64, [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
@@ -375,6 +454,12 @@ void multiply_blocks(const Product& p) {
 
 template <>
 const neuma::nn::GemmKernels& neuma::kernels_for<neuma::nn::GemmKernels, neuma::simd::isa>() {
-  static constexpr nn::GemmKernels table = {nn::multiply_blocks, nn::pack_block, nn::update};
+  static constexpr nn::GemmKernels table = {nn::multiply_blocks, nn::pack_block};
+  return table;
+}
+
+template <>
+const neuma::nn::WeightKernels& neuma::kernels_for<neuma::nn::WeightKernels, neuma::simd::isa>() {
+  static constexpr nn::WeightKernels table = {nn::multiply_transposed_blocks, nn::update};
   return table;
 }

@@ -31,10 +31,10 @@ void activate(Function f, float* y, const float* x, std::size_t count) {
   in_parts(count, [&](auto& k, auto i, auto n) { k.activate(f, y + i, x + i, n); });
 }
 
-void activate_backward(Function f, float* dx, const float* dy, const float* x, const float* y,
-                       std::size_t count) {
-  in_parts(count, [&](auto& k, auto i, auto n) {
-    k.activate_backward(f, dx + i, dy + i, x + i, y + i, n);
+void activate_backward(const GradientKernels& kernel, Function f, float* dx, const float* dy,
+                       const float* x, const float* y, std::size_t count) {
+  in_parts(count, [&](auto&, auto i, auto n) {
+    kernel.activate_backward(f, dx + i, dy + i, x + i, y + i, n);
   });
 }
 
@@ -42,9 +42,10 @@ void softmax(Matrix y, ConstMatrix x) {
   in_rows(y, [&](auto& k, auto i) { k.softmax(y.row(i), x.row(i), y.columns); });
 }
 
-void softmax_backward(Matrix dx, ConstMatrix dy, ConstMatrix y) {
-  in_rows(dx,
-          [&](auto& k, auto i) { k.softmax_backward(dx.row(i), dy.row(i), y.row(i), y.columns); });
+void softmax_backward(const GradientKernels& kernel, Matrix dx, ConstMatrix dy, ConstMatrix y) {
+  in_rows(dx, [&](auto&, auto i) {
+    kernel.softmax_backward(dx.row(i), dy.row(i), y.row(i), y.columns);
+  });
 }
 
 void add(float* y, const float* a, const float* b, std::size_t count, float scale) {
@@ -77,7 +78,7 @@ double sum_of_squares(const float* x, std::size_t count) {
   const std::size_t grain = round_up(count / most_parts + 1, task_floats);
   float parts[most_parts] = {};
   parallel_ranges(count, grain, [&](std::size_t begin, std::size_t end) {
-    parts[begin / grain] = kernels<VectorKernels>().sum_of_squares(x + begin, end - begin);
+    parts[begin / grain] = kernels<GradientKernels>().sum_of_squares(x + begin, end - begin);
   });
   double sum = 0;
   for (std::size_t i = 0; i * grain < count; ++i) sum += parts[i];

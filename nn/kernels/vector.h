@@ -8,18 +8,20 @@
 
 namespace neuma::nn {
 
+struct GradientKernels;
+
 enum class Function { sigmoid, tanh, relu, gelu };
 
 /// y = f(x)
 void activate(Function f, float* y, const float* x, std::size_t count);
 /// dx = f'(x) dy, where y = f(x). Only GELU reads x, and only the others read y.
-void activate_backward(Function f, float* dx, const float* dy, const float* x, const float* y,
-                       std::size_t count);
+void activate_backward(const GradientKernels& kernel, Function f, float* dx, const float* dy,
+                       const float* x, const float* y, std::size_t count);
 
 /// In each row, y = e^x / sum(e^x).
 void softmax(Matrix y, ConstMatrix x);
 /// In each row, dx = y (dy - sum(y dy)).
-void softmax_backward(Matrix dx, ConstMatrix dy, ConstMatrix y);
+void softmax_backward(const GradientKernels& kernel, Matrix dx, ConstMatrix dy, ConstMatrix y);
 
 /// y = a + scale b
 void add(float* y, const float* a, const float* b, std::size_t count, float scale = 1);
@@ -52,30 +54,34 @@ inline constexpr std::size_t task_floats = 16384;
 /// The functions above, each on one thread.
 struct VectorKernels {
   void (*activate)(Function f, float* y, const float* x, std::size_t count);
-  void (*activate_backward)(Function f, float* dx, const float* dy, const float* x, const float* y,
-                            std::size_t count);
   void (*softmax)(float* y, const float* x, std::size_t count);
-  void (*softmax_backward)(float* dx, const float* dy, const float* y, std::size_t count);
   void (*add)(float* y, const float* a, const float* b, std::size_t count, float scale);
   void (*multiply)(float* y, const float* a, const float* b, std::size_t count);
   void (*standardize)(float* y, const float* x, const float* mean, const float* deviation,
                       std::size_t count);
   void (*add_column_sums)(float* sums, const ConstMatrix& x);
-  float (*sum_of_squares)(const float* x, std::size_t count);
   void (*dropout)(float* y, const float* x, std::size_t first, std::size_t count, float rate,
                   std::uint64_t key);
 
   /// Where x > y: y = x and, unless it is null, source = number.
   void (*keep_larger)(float* y, float* source, const float* x, float number, std::size_t count);
-  /// Where source = number: dx += dy.
-  void (*add_where)(float* dx, const float* dy, const float* source, float number,
-                    std::size_t count);
   /// y = factor x
   void (*scale)(float* y, const float* x, float factor, std::size_t count);
   /// y += share (x - y)
   void (*move_towards)(float* y, const float* x, float share, std::size_t count);
+};
 
-  // The loss of one row y against its target t. Each writes `weight` times the gradient to dy.
+/// Those that only losses and backward passes need.
+struct GradientKernels {
+  void (*activate_backward)(Function f, float* dx, const float* dy, const float* x, const float* y,
+                            std::size_t count);
+  void (*softmax_backward)(float* dx, const float* dy, const float* y, std::size_t count);
+  float (*sum_of_squares)(const float* x, std::size_t count);
+  /// Where source = number: dx += dy.
+  void (*add_where)(float* dx, const float* dy, const float* source, float number,
+                    std::size_t count);
+
+  // The loss of y against its target t. Each writes `weight` times the gradient to dy.
   float (*squared_error)(float* dy, const float* y, const float* t, std::size_t count,
                          float weight);
   float (*binary_cross_entropy)(float* dy, const float* logits, const float* t, std::size_t count,

@@ -36,21 +36,19 @@ struct Gaussian {
   }
 };
 
-void activate(Function f, float* out, const float* in, size_t count) {
-  switch (f) {
-    case Function::sigmoid:
-      return map(
-          out, count, [](Vec x) { return sigmoid(x); }, in);
-    case Function::tanh:
-      return map(
-          out, count, [](Vec x) { return tanh(x); }, in);
-    case Function::relu:
-      return map(
-          out, count, [](Vec x) { return max(x, 0.0F); }, in);
-    case Function::gelu:
-      return map(
-          out, count, [](Vec x) { return x * Gaussian(x).integral; }, in);
+void activate(Function f, float* y, const float* in, size_t count) {
+  if (f == Function::relu) {
+    return map(
+        y, count, [](Vec x) { return max(x, 0.0F); }, in);
   }
+  for_runs(count, [&](size_t i, size_t n) {
+    const Vec x = load(in + i, n);
+    store(y + i,
+          f == Function::sigmoid ? sigmoid(x)
+          : f == Function::tanh  ? tanh(x)
+                                 : x * Gaussian(x).integral,
+          n);
+  });
 }
 
 void activate_backward(Function f, float* dx, const float* dy, const float* in, const float* out,
@@ -78,7 +76,7 @@ float exponentials(float* y, const float* x, size_t count, float& top) {
   });
   const float shift = top = largest(tops);
   Vec total = 0.0F;
-  for_lanes(count, [&](size_t i, size_t n) NEUMA_INLINE_LAMBDA {
+  for_runs(count, [&](size_t i, size_t n) NEUMA_INLINE_LAMBDA {
     const Vec e = select(first_lanes(n), exp(max(load(x + i, n) - shift, -60.0F)), 0.0F);
     store(y + i, e, n);
     total += e;
@@ -139,7 +137,7 @@ float sum_of_squares(const float* x, size_t count) {
 void dropout(float* y, const float* x, size_t first, size_t count, float rate, std::uint64_t key) {
   const auto threshold = static_cast<std::uint32_t>(double{rate} * 0x1p32);
   const float factor = 1 / (1 - rate);
-  for_lanes(count, [&](size_t i, size_t n) {
+  for_runs(count, [&](size_t i, size_t n) {
     // The 32-bit finaliser of MurmurHash3, with one half of the key before each multiplication.
     Bits h = lane_numbers() + static_cast<std::uint32_t>(first + i + key);
     h = (h ^ h >> 16) * 0x85EBCA6BU + static_cast<std::uint32_t>(key >> 32);
@@ -149,14 +147,13 @@ void dropout(float* y, const float* x, size_t first, size_t count, float rate, s
 }
 
 void keep_larger(float* y, float* source, const float* x, float number, size_t count) {
-  const auto is_larger = [](Vec a, Vec b) { return (a > b) | ~(a == a); };  // NOLINT: NaN counts.
-  if (source != nullptr) {
-    map(
-        source, count, [&](Vec s, Vec a, Vec b) { return select(is_larger(a, b), number, s); },
-        source, x, y);
-  }
-  map(
-      y, count, [&](Vec a, Vec b) { return select(is_larger(a, b), a, b); }, x, y);
+  for_runs(count, [&](size_t i, size_t n) {
+    const Vec a = load(x + i, n);
+    const Vec b = load(y + i, n);
+    const Bits is_larger = (a > b) | ~(a == a);  // NOLINT: NaN counts.
+    store(y + i, select(is_larger, a, b), n);
+    if (source != nullptr) store(source + i, select(is_larger, number, load(source + i, n)), n);
+  });
 }
 
 void add_where(float* dx, const float* dy, const float* source, float number, size_t count) {
@@ -206,22 +203,18 @@ float cross_entropy(float* dy, const float* logits, size_t t, size_t count, floa
 template <>
 const neuma::nn::VectorKernels& neuma::kernels_for<neuma::nn::VectorKernels, neuma::simd::isa>() {
   using namespace simd;
-  static constexpr nn::VectorKernels table = {activate,
-                                              activate_backward,
-                                              softmax,
-                                              softmax_backward,
-                                              add,
-                                              multiply,
-                                              standardize,
-                                              add_column_sums,
-                                              sum_of_squares,
-                                              dropout,
-                                              keep_larger,
-                                              add_where,
-                                              scale,
-                                              move_towards,
-                                              squared_error,
-                                              binary_cross_entropy,
-                                              cross_entropy};
+  static constexpr nn::VectorKernels table = {activate,    softmax,         add,     multiply,
+                                              standardize, add_column_sums, dropout, keep_larger,
+                                              scale,       move_towards};
+  return table;
+}
+
+template <>
+const neuma::nn::GradientKernels&
+neuma::kernels_for<neuma::nn::GradientKernels, neuma::simd::isa>() {
+  using namespace simd;
+  static constexpr nn::GradientKernels table = {
+      activate_backward, softmax_backward,     sum_of_squares, add_where,
+      squared_error,     binary_cross_entropy, cross_entropy};
   return table;
 }

@@ -17,8 +17,8 @@ void Activation::forward(const Pass& pass) const {
 }
 
 void Activation::backward(const Pass& pass, Backward& gradients) const {
-  activate_backward(function_, gradients.input().data, gradients.output.data, pass.input().data,
-                    pass.output.data, pass.output.size());
+  activate_backward(*pass.kernels->vectors, function_, gradients.input().data,
+                    gradients.output.data, pass.input().data, pass.output.data, pass.output.size());
 }
 
 Shape Softmax::build(std::span<const Shape> inputs, std::vector<Parameter>& /*parameters*/) const {
@@ -30,7 +30,8 @@ void Softmax::forward(const Pass& pass) const {
 }
 
 void Softmax::backward(const Pass& pass, Backward& gradients) const {
-  softmax_backward(gradients.input().matrix(), gradients.output.matrix(), pass.output.matrix());
+  softmax_backward(*pass.kernels->vectors, gradients.input().matrix(), gradients.output.matrix(),
+                   pass.output.matrix());
 }
 
 Shape Dropout::build(std::span<const Shape> inputs, std::vector<Parameter>& /*parameters*/) const {

@@ -35,7 +35,8 @@ struct HeadGradients {
   }
 };
 
-void attend_backward(const Heads& heads, const HeadGradients& d, std::size_t task) {
+void attend_backward(const Heads& heads, const HeadGradients& d, const TrainingKernels& training,
+                     std::size_t task) {
   const VectorKernels& kernel = kernels<VectorKernels>();
   const Matrix q = heads.part(heads.projected(), task, 0);
   const Matrix k = heads.part(heads.projected(), task, 1);
@@ -57,17 +58,17 @@ void attend_backward(const Heads& heads, const HeadGradients& d, std::size_t tas
     const Matrix dy = queries(heads.part(d.attended, task));
     const Matrix ds = row_major(d.scores + task * query_block * heads.block_step, block.count,
                                 block.keys, heads.block_step);
-    multiply_transposed(keys(dv), block.p, dy, keys(dv));
+    multiply_transposed(*training.weights, keys(dv), block.p, dy, keys(dv));
     multiply_by_transposed(ds, dy, keys(v));
     for (std::size_t i = 0; i < block.count; ++i) {
       const std::size_t seen = block.seen(i, heads.window);
-      kernel.softmax_backward(ds.row(i), ds.row(i), block.p.row(i), block.keys);
+      training.vectors->softmax_backward(ds.row(i), ds.row(i), block.p.row(i), block.keys);
       kernel.add(positions_end - seen, positions_end - seen, ds.row(i) + block.end(i) - seen, seen,
                  1);
       kernel.scale(ds.row(i), ds.row(i), heads.scale(), block.keys);
     }
     multiply(queries(dq), ds, keys(k));
-    multiply_transposed(keys(dk), ds, queries(q), keys(dk));
+    multiply_transposed(*training.weights, keys(dk), ds, queries(q), keys(dk));
   }
 }
 
@@ -104,7 +105,8 @@ void Attention::backward(const Pass& pass, Backward& gradients) const {
   const Heads heads(pass, heads_, window_);
   const HeadGradients d(heads, gradients.scratch);
   affine_backward(pass, gradients, 2, heads.attended(), gradients.output.matrix(), d.attended.data);
-  parallel_for(heads.tasks, [&](std::size_t task) { attend_backward(heads, d, task); });
+  parallel_for(heads.tasks,
+               [&](std::size_t task) { attend_backward(heads, d, *pass.kernels, task); });
   add_column_sums(gradients.gradient(4), d.positions);
   affine_backward(pass, gradients, 0, pass.input().matrix(), d.projected, gradients.input().data);
 }

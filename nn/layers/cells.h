@@ -59,8 +59,12 @@ struct CellStep {
   StepRows h, c, masked_h;
 };
 
+/// By `Cell`.
 struct CellKernels {
   void (*forward[3])(const CellStep& step);
+};
+
+struct CellGradientKernels {
   /// Leaves in `h` the part of its gradient that does not pass through U.
   void (*backward[3])(const CellStep& step);
 };

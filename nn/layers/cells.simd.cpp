@@ -137,7 +137,7 @@ template <class Body>
 NEUMA_INLINE void for_units(const CellStep& s, const Body& body) {
   for (size_t b = 0; b < s.sequences; ++b) {
     const bool is_active = s.lengths == nullptr || s.t < s.lengths[b];
-    for_lanes(s.units, [&](size_t first, size_t count) NEUMA_INLINE_LAMBDA {
+    for_runs(s.units, [&](size_t first, size_t count) NEUMA_INLINE_LAMBDA {
       body(Units{b, first, count, s.units}, is_active);
     });
   }
@@ -173,7 +173,15 @@ void backward(const CellStep& s) {
 template <>
 const neuma::nn::CellKernels& neuma::kernels_for<neuma::nn::CellKernels, neuma::simd::isa>() {
   using namespace simd;
-  static constexpr nn::CellKernels table = {{forward<Elman>, forward<Lstm>, forward<Gru>},
-                                            {backward<Elman>, backward<Lstm>, backward<Gru>}};
+  static constexpr nn::CellKernels table = {{forward<Elman>, forward<Lstm>, forward<Gru>}};
+  return table;
+}
+
+template <>
+const neuma::nn::CellGradientKernels&
+neuma::kernels_for<neuma::nn::CellGradientKernels, neuma::simd::isa>() {
+  using namespace simd;
+  static constexpr nn::CellGradientKernels table = {
+      {backward<Elman>, backward<Lstm>, backward<Gru>}};
   return table;
 }

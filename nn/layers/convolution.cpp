@@ -2,6 +2,9 @@
 #include <neuma/nn/layers/convolution.h>
 #include <neuma/nn/layers/convolution_forward.h>
 #include <neuma/nn/layers/dense.h>
+#include <neuma/nn/layers/winograd.h>
+
+#include <algorithm>
 
 namespace neuma::nn {
 
@@ -34,12 +37,20 @@ Shape Conv1d::build(std::span<const Shape> inputs, std::vector<Parameter>& param
 Needs Conv1d::needs(const Pass& pass) const {
   const std::size_t windows =
       Shape{pass.output.rows(), window_.width, pass.input().channels}.elements();
-  return {.saved = windows, .scratch = windows, .state = window_.span() * pass.input().channels};
+  const Needs other = winograd_needs(pass, window_);
+  return {.saved = std::max(windows, other.saved),
+          .scratch = std::max(windows, other.scratch),
+          .state = window_.span() * pass.input().channels};
 }
 
-void Conv1d::forward(const Pass& pass) const { convolution_forward(pass, window_); }
+void Conv1d::forward(const Pass& pass) const {
+  if (winograd_pays(pass, window_)) return pass.kernels->winograd->forward(pass, window_);
+  convolution_forward(pass, window_);
+}
 
 void Conv1d::backward(const Pass& pass, Backward& gradients) const {
+  if (winograd_pays(pass, window_))
+    return pass.kernels->winograd->backward(pass, window_, gradients);
   const Values& dx = gradients.input();
   const Values& dy = gradients.output;
   const Matrix d_windows =
@@ -49,20 +60,15 @@ void Conv1d::backward(const Pass& pass, Backward& gradients) const {
   if (dx.data == nullptr) return;
 
   // Each step gathers its gradient from all the windows that it was in.
-  parallel_ranges(dx.batch, task_floats / (dy.time * d_windows.columns + 1) + 1,
-                  [&](std::size_t begin, std::size_t end) {
-                    for (std::size_t b = begin; b < end; ++b) {
-                      clear(dx.at(b, 0), dx.time * dx.channels);
-                      for (std::size_t t = 0; t < dy.length(b); ++t) {
-                        for (std::size_t k = 0; k < window_.width; ++k) {
-                          float* const sum = window_.tap(dx, b, t, k);
-                          if (sum != nullptr)
-                            add(sum, sum, d_windows.row(b * dy.time + t) + k * dx.channels,
-                                dx.channels);
-                        }
-                      }
-                    }
-                  });
+  for_samples(dx, [&](std::size_t b) {
+    clear(dx.at(b, 0), dx.time * dx.channels);
+    for (std::size_t t = 0; t < dy.length(b); ++t) {
+      for (std::size_t k = 0; k < window_.width; ++k) {
+        const float* const part = d_windows.row(b * dy.time + t) + k * dx.channels;
+        if (float* const sum = window_.tap(dx, b, t, k)) add(sum, sum, part, dx.channels);
+      }
+    }
+  });
 }
 
 }  // namespace neuma::nn

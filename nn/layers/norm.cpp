@@ -38,7 +38,7 @@ void BatchNorm::backward(const Pass& pass, Backward& gradients) const {
                            gradients.gradient(1), rows > 1};
   parallel_ranges(norm.x.channels, channels_per_task(norm.x),
                   [&](std::size_t begin, std::size_t end) {
-                    kernels<NormKernels>().batch_norm_backward(norm, d, begin, end);
+                    pass.kernels->norms->batch_norm_backward(norm, d, begin, end);
                   });
 
   float* const mean = gradients.measured(2);
@@ -70,7 +70,7 @@ void LayerNorm::backward(const Pass& pass, Backward& gradients) const {
   clear(sums.data, sums.rows * sums.columns);
   parallel_ranges(norm.x.rows(), grain, [&](std::size_t begin, std::size_t end) {
     float* const own = sums.row(begin / grain);
-    kernels<NormKernels>().layer_norm_backward(
+    pass.kernels->norms->layer_norm_backward(
         norm, {gradients.output.data, gradients.input().data, own, own + channels}, begin, end);
   });
   add_column_sums(gradients.gradient(0), sums.some_columns(0, channels));

@@ -157,7 +157,15 @@ void layer_norm_backward(const Norm& shared, const NormGradients& gradients, siz
 template <>
 const neuma::nn::NormKernels& neuma::kernels_for<neuma::nn::NormKernels, neuma::simd::isa>() {
   using namespace simd;
-  static constexpr nn::NormKernels table = {measure_batch, batch_norm, batch_norm_backward,
-                                            layer_norm, layer_norm_backward};
+  static constexpr nn::NormKernels table = {batch_norm, layer_norm};
+  return table;
+}
+
+template <>
+const neuma::nn::NormTrainingKernels&
+neuma::kernels_for<neuma::nn::NormTrainingKernels, neuma::simd::isa>() {
+  using namespace simd;
+  static constexpr nn::NormTrainingKernels table = {measure_batch, batch_norm_backward,
+                                                    layer_norm_backward};
   return table;
 }

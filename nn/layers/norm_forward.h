@@ -24,11 +24,14 @@ struct NormGradients {
 /// The equations are in norm.simd.cpp. Batch norm takes a range of channels, layer norm one of
 /// rows.
 struct NormKernels {
-  void (*measure_batch)(const Norm& norm, std::size_t begin, std::size_t end);
   void (*batch_norm)(const Norm& norm, float* y, std::size_t begin, std::size_t end);
+  void (*layer_norm)(const Norm& norm, float* y, std::size_t begin, std::size_t end);
+};
+
+struct NormTrainingKernels {
+  void (*measure_batch)(const Norm& norm, std::size_t begin, std::size_t end);
   void (*batch_norm_backward)(const Norm& norm, const NormGradients& d, std::size_t begin,
                               std::size_t end);
-  void (*layer_norm)(const Norm& norm, float* y, std::size_t begin, std::size_t end);
   void (*layer_norm_backward)(const Norm& norm, const NormGradients& d, std::size_t begin,
                               std::size_t end);
 };
@@ -65,7 +68,7 @@ inline void batch_norm_forward(const Pass& pass, float epsilon) {
   }
   parallel_ranges(norm.x.channels, channels_per_task(norm.x),
                   [&](std::size_t begin, std::size_t end) {
-                    if (measure) kernel.measure_batch(norm, begin, end);
+                    if (measure) pass.kernels->norms->measure_batch(norm, begin, end);
                     kernel.batch_norm(norm, pass.output.data, begin, end);
                   });
 }

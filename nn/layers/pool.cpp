@@ -8,12 +8,11 @@ namespace {
 /// t).
 void pool_step_backward(Pooling pooling, const Pass& pass, const Values& dy, std::size_t b,
                         std::size_t t, float* dx, std::size_t k, std::size_t count) {
-  const VectorKernels& kernel = kernels<VectorKernels>();
   if (pooling == Pooling::max) {
-    kernel.add_where(dx, dy.at(b, t), sources_of(pass, pass.output.at(b, t)), static_cast<float>(k),
-                     dy.channels);
+    pass.kernels->vectors->add_where(dx, dy.at(b, t), sources_of(pass, pass.output.at(b, t)),
+                                     static_cast<float>(k), dy.channels);
   } else {
-    kernel.add(dx, dx, dy.at(b, t), dy.channels, 1 / static_cast<float>(count));
+    kernels<VectorKernels>().add(dx, dx, dy.at(b, t), dy.channels, 1 / static_cast<float>(count));
   }
 }
 

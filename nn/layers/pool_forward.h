@@ -23,15 +23,6 @@ inline void pool_step(Pooling pooling, float* y, float* source, const float* x, 
   }
 }
 
-/// Calls `visit(b)` for each sample of `x`.
-template <class Visit>
-void for_samples(const Values& x, const Visit& visit) {
-  parallel_ranges(x.batch, task_floats / (x.time * x.channels + 1) + 1,
-                  [&](std::size_t begin, std::size_t end) {
-                    for (std::size_t b = begin; b < end; ++b) visit(b);
-                  });
-}
-
 /// Where a training pass notes the sources of the output at `y`.
 inline float* sources_of(const Pass& pass, const float* y) {
   return pass.training ? pass.saved + (y - pass.output.data) : nullptr;

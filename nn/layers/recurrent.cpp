@@ -28,9 +28,9 @@ void open_step(const Sweep& s, const Values& dy, std::size_t b, std::size_t t) {
 }
 
 /// Backpropagation through time. The sweep's `h` and `c` now hold the gradients of the state.
-void sweep_backward(const Sweep& s, const Values& dy, const GateGradients& d,
+void sweep_backward(const Pass& pass, const Sweep& s, const Values& dy, const GateGradients& d,
                     ConstMatrix u_transposed, std::size_t begin, std::size_t end) {
-  const auto cell = kernels<CellKernels>().backward[static_cast<int>(s.layer.cell)];
+  const auto cell = pass.kernels->cells->backward[static_cast<int>(s.layer.cell)];
   const bool all_steps = s.layer.output == Steps::all;
   const std::size_t count = end - begin;
   const Matrix dh = s.h.some_rows(begin, count).some_columns(0, s.h.row_step);
@@ -78,7 +78,8 @@ void Recurrent::fields(Fields& fields) {
   fields.flag("projected", recurrence_.projected);
 }
 
-Shape Recurrent::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {
+[[gnu::cold]] Shape Recurrent::build(std::span<const Shape> inputs,
+                                     std::vector<Parameter>& parameters) const {
   const Recurrence& layer = recurrence_;
   const Shape& input = one_sequence(inputs);
   check_size("units", layer.units);
@@ -121,7 +122,7 @@ void Recurrent::backward(const Pass& pass, Backward& gradients) const {
         pack_transposed(gradients.scratch, packed(s.weights[s.u], layer.units, layer.gate_units()));
     const GateGradients d(s, gradients.input());
     for_sequence_blocks(s, [&](std::size_t begin, std::size_t end) {
-      sweep_backward(s, gradients.output, d, u_transposed, begin, end);
+      sweep_backward(pass, s, gradients.output, d, u_transposed, begin, end);
     });
 
     // The weights' gradients are sums over all steps, so each is one product.

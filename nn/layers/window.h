@@ -1,6 +1,7 @@
 // A window that slides along time, for convolution and pooling.
 #pragma once
 
+#include <neuma/base/threads.h>
 #include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/pass.h>
 
@@ -45,5 +46,14 @@ struct Window {
     return pass.state + (pass.position + 1 + k * dilation) % span() * pass.input().channels;
   }
 };
+
+/// Calls `visit(b)` for each sample of `x`.
+template <class Visit>
+void for_samples(const Values& x, const Visit& visit) {
+  parallel_ranges(x.batch, task_floats / (x.time * x.channels + 1) + 1,
+                  [&](std::size_t begin, std::size_t end) {
+                    for (std::size_t b = begin; b < end; ++b) visit(b);
+                  });
+}
 
 }  // namespace neuma::nn

@@ -15,7 +15,7 @@ const Json& features_of(const nn::ModelFile& file) {
 }
 
 Surprise surprise_of_frames(const Pianist& pianist, const midi::PianoRoll& roll) {
-  const auto loss = kernels<nn::VectorKernels>().binary_cross_entropy;
+  const auto loss = kernels<nn::GradientKernels>().binary_cross_entropy;
   nn::Stream stream(pianist.network);
   std::array<float, midi::pitch_count> keys, unused_gradient;
   write_frame(roll, 0, 0, keys.data());
@@ -63,7 +63,7 @@ void Player::hear(std::span<const Event> events,
 std::array<Surprise, 4> surprise_of(const Pianist& pianist, std::span<const Event> piece) {
   if (pianist.encoding == Encoding::roll)
     return {surprise_of_frames(pianist, midi::piano_roll(to_score(piece), pianist.frame_rate))};
-  const auto loss = kernels<nn::VectorKernels>().cross_entropy;
+  const auto loss = kernels<nn::GradientKernels>().cross_entropy;
   Player player(pianist);
   std::array<float, event_count> unused_gradient;
   std::array<Surprise, 4> kinds;

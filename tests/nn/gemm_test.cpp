@@ -16,7 +16,8 @@ struct Sizes {
 
 constexpr Sizes odd_sizes[] = {{1, 1, 1},     {1, 300, 37},   {2, 33, 5},   {7, 16, 3},
                                {13, 81, 19},  {5, 64, 70},    {50, 50, 50}, {33, 211, 300},
-                               {9, 70, 1100}, {401, 17, 130}, {3, 5, 0}};
+                               {9, 70, 1100}, {401, 17, 130}, {3, 5, 0},    {37, 50, 800},
+                               {16, 2, 513}};
 
 /// bias + a b by the plain loop, with one rounding per term as the kernels have.
 std::vector<float> plain_product(Sizes s, const float* a, const float* b, const float* bias) {
@@ -70,7 +71,8 @@ TEST_CASE("every form of the product agrees with the plain loop, bit for bit whe
             multiply_by_transposed(c, left, pack(panels.data(), right_t), start);
           });
           check([&](Matrix c) {
-            multiply_transposed(c, row_major(a_t.data(), s.k, s.m), right, start);
+            multiply_transposed(kernels<WeightKernels>(), c, row_major(a_t.data(), s.k, s.m), right,
+                                start);
           });
         });
       });

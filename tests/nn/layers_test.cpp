@@ -2,6 +2,7 @@
 #include <neuma/nn/gradient_check.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/session.h>
+#include <neuma/nn/trainer.h>
 #include <neuma/tests/support/support.h>
 
 using namespace neuma;
@@ -71,6 +72,30 @@ TEST_CASE("each layer's gradients agree with numeric ones") {
                            "dropout 0.2, relu, dropout 0.2, tanh, batchnorm, gelu"}) {
     INFO(std::string(text));
     CHECK(gradient_error(Model({9, 4}, parse_layers(cat("dense 6, ", text))), {&input, 1}) < 0.01);
+  }
+}
+
+TEST_CASE("a wide convolution trains on the sums that inference takes, with right gradients") {
+  const std::uint32_t lengths[] = {35, 4, 33, 0, 20};
+  for (const char* padding : {"same", "valid", "causal"}) {
+    for (const std::size_t time : {35, 36}) {
+      INFO(std::string(padding), " ", time);
+      const Tensor x = random_tensor({5, time, 4}, 1);
+      const Input input(x, lengths);
+      Model model({any_length, 4},
+                  parse_layers(cat("dense 33, conv 50 3 ", padding, ", globalavg")));
+      const std::vector<float> targets(250);
+      Trainer trainer(model, {.loss = Mse(), .optimizer = Sgd(0.1), .batch = 5, .time = time});
+      Session session(model, 5, time);
+      test::for_each_isa([&] {
+        trainer.loss({&input, 1}, {targets}, true);
+        const double gap =
+            test::largest_difference({trainer.scores().data, 250}, {session.run(input).data, 250});
+        CHECK(gap < 1e-6);
+        CHECK(gap > 0);  // Or it was the plain sum that ran.
+      });
+      CHECK(gradient_error(model, {&input, 1}) < 0.01);
+    }
   }
 }
 

@@ -16,8 +16,9 @@ namespace {
 
 // Large enough that every layer shares its work among threads.
 constexpr const char* every_layer =
-    "conv 48 3, gelu, batchnorm, lstm 20 both dropout=0.2, layernorm, attention 2 30, dropout 0.1, "
-    "gru 33, elman 24, maxpool 2, dense 70, relu, globalavg, dense 130, tanh, dense 5, softmax";
+    "conv 48 3, gelu, batchnorm, conv 34 3, lstm 20 both dropout=0.2, layernorm, attention 2 30, "
+    "dropout 0.1, gru 33, elman 24, maxpool 2, dense 70, relu, globalavg, dense 130, tanh, dense "
+    "5, softmax";
 
 struct Batch {
   Tensor x{{20, 60, 7}, test::random_floats(20 * 60 * 7, 1)};
