@@ -100,23 +100,22 @@ void Program::set_sizes(std::size_t node) {
   const std::vector<Graph::Value>& sources = graph.nodes()[node].inputs;
   Call& call = calls_[node];
   for (std::size_t i = 0; i < sources.size(); ++i) call.inputs[i] = values_[sources[i]];
-  const Values& x = call.inputs[0];
-  Values& y = values_[graph.input_count() + node];
+  const Values& x = values_[sources[0]];
   const bool is_sequence = !call.lengths.empty();
   const std::size_t before = call.pass.position = positions_[sources[0]];
 
-  y.batch = x.batch;
+  std::size_t time = options_.mode == Mode::stream ? x.time : 1;
   if (is_sequence) {
-    y.time = call.layer->output_time(before + x.time) -
-             (before > 0 ? call.layer->output_time(before) : 0);
-  } else {
-    y.time = options_.mode == Mode::stream ? x.time : 1;
+    time = call.layer->output_time(before + x.time) -
+           (before > 0 ? call.layer->output_time(before) : 0);
   }
-  y.lengths = is_sequence && x.lengths != nullptr ? call.lengths.data() : nullptr;
-  for (std::size_t b = 0; y.lengths != nullptr && b < x.batch; ++b) {
+  const bool has_lengths = is_sequence && x.lengths != nullptr;
+  for (std::size_t b = 0; has_lengths && b < x.batch; ++b) {
     call.lengths[b] = static_cast<std::uint32_t>(call.layer->output_time(x.lengths[b]));
   }
-  call.pass.output = y;
+  Values& y = values_[graph.input_count() + node];
+  y = call.pass.output = {y.data, x.batch, time, y.channels,
+                          has_lengths ? call.lengths.data() : nullptr};
 }
 
 std::size_t Program::shortest_time() const {

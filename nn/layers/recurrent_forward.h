@@ -87,6 +87,10 @@ void for_sequence_blocks(const Sweep& sweep, const Run& run) {
   if (batch > 0) parallel_ranges(batch, divide_up(batch, blocks), run);
 }
 
+/// A step of a stream can take its two products in either order. It starts with the matrix that the
+/// step before ended with, which may still be in the cache.
+inline bool takes_state_first(const Pass& pass) { return pass.position % 2 == 1; }
+
 inline void sweep_forward(const Pass& pass, const Sweep& s, std::size_t begin, std::size_t end) {
   const auto cell = kernels<CellKernels>().forward[static_cast<int>(s.layer.cell)];
   const std::size_t units = s.layer.units;
@@ -96,7 +100,9 @@ inline void sweep_forward(const Pass& pass, const Sweep& s, std::size_t begin, s
     const std::size_t t = s.time_of(n);
     if (s.masked)
       multiply_elements(seen.row(begin), s.h.row(begin), s.mask.row(begin), count * seen.row_step);
-    affine(s.recurrent.some_rows(begin, count), seen.some_rows(begin, count), s.weights + s.u);
+    if (!takes_state_first(pass)) {
+      affine(s.recurrent.some_rows(begin, count), seen.some_rows(begin, count), s.weights + s.u);
+    }
     CellStep step = s.step(begin, end, t, !s.reversed);
     step.p = s.at_step(s.layer.projected ? s.x.matrix() : s.gates, begin, t, !s.reversed);
     step.q = {s.recurrent.row(begin), s.recurrent.row_step};
@@ -124,6 +130,7 @@ inline void recurrent_forward(const Pass& pass, const Recurrence& layer) {
       dropout(s.mask.data, s.mask.data, state_size, layer.dropout,
               pass.noise + (std::uint64_t{number} << 32));
     }
+    if (takes_state_first(pass)) affine(s.recurrent, s.h, s.weights + s.u);
     if (!layer.projected) affine(s.gates, s.x.matrix(), s.weights);
     for_sequence_blocks(
         s, [&](std::size_t begin, std::size_t end) { sweep_forward(pass, s, begin, end); });
