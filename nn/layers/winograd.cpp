@@ -71,6 +71,12 @@ Rows outputs_of(const Values& y, std::size_t b, std::size_t t) {
   return {{y.at(b, t), t + 1 < y.time ? y.at(b, t + 1) : nullptr}};
 }
 
+/// Up to four threads take whole products, and so share less; more threads share each product.
+void for_products(FunctionRef<void(std::size_t)> product) {
+  if (4 % available_threads() == 0) return parallel_for(4, product);
+  for (std::size_t j = 0; j < 4; ++j) product(j);
+}
+
 bool suits(const Pass& pass, const Window& window) {
   return pass.training && window.width == 3 && window.stride == 1 && window.dilation == 1 &&
          pass.input().channels >= 32 && pass.output.channels >= 32;
@@ -87,9 +93,9 @@ void forward(const Pass& pass, const Window& window) {
     mix.taps(p.u.at(0, column), taps, p.channels * panel_width);
   });
   // Both outputs have m1 in them, so it carries the bias.
-  for (std::size_t j = 0; j < 4; ++j) {
+  for_products([&](std::size_t j) {
     multiply(p.m[j], p.v[j], p.u[j], j == 1 ? every_row(pass.weights[1]) : ConstMatrix());
-  }
+  });
   p.for_each(y, [&](std::size_t b, std::size_t t, std::size_t i) {
     mix.products(outputs_of(y, b, t), p.m.at(i), p.filters);
   });
@@ -109,11 +115,11 @@ void backward(const Pass& pass, const Window& window, Backward& gradients) {
     mix.products_backward(dm.at(i), outputs_of(dy, b, t), p.filters);
   });
   float* const d_bias = gradients.gradient(1);
-  for (std::size_t j = 0; j < 4; ++j) {
+  for_products([&](std::size_t j) {
     if (dx.data != nullptr) multiply_by_transposed(dv[j], dm[j], p.u[j]);
     multiply_transposed(*pass.kernels->weights, du[j], p.v[j], dm[j], {},
                         j == 1 ? d_bias : nullptr);
-  }
+  });
   p.for_panels(gradients.gradient(0), [&](const Rows& d_taps, std::size_t column) {
     mix.taps_backward(d_taps, du.at(0, column), p.channels * panel_width);
   });
