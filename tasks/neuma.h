@@ -1,4 +1,4 @@
-/* neuma's C interface, installed as <neuma/neuma.h>. docs/embedding.md has examples.
+/* neuma's C interface, installed as <neuma/neuma.h>. docs/c-api.md has an example.
  *
  * A model is only read, so any number of threads may share it. A runner or stream belongs to one
  * thread at a time, and may outlive its model. Functions marked "real time" do not allocate, lock
