@@ -1,7 +1,7 @@
 // The two ways to train `Trees`: Breiman, "Random forests", and Friedman, "Greedy function
 // approximation: a gradient boosting machine".
-#include <neuma/nn/classic/blocks.h>
-#include <neuma/nn/classic/softmax.h>
+#include <neuma/base/math.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/classic/training_data.h>
 #include <neuma/nn/classic/tree_growth.h>
 
@@ -67,12 +67,63 @@ std::vector<float> best_constant(std::span<const float> y, std::span<const float
 /// A random `share` of the numbers below `count`, in order, and at least one.
 std::vector<std::size_t> random_part(std::size_t count, double share, Random& random) {
   const auto wanted = static_cast<std::size_t>(std::ceil(share * count));
-  std::vector<std::size_t> part;
-  part.reserve(wanted);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (wanted == count || random.uniform() * (count - i) < wanted - part.size()) part.push_back(i);
+  std::vector<std::size_t> part(wanted);
+  for (std::size_t i = 0, taken = 0; i < count; ++i) {
+    if (wanted == count || random.uniform() * (count - i) < wanted - taken) part[taken++] = i;
   }
   return part;
+}
+
+void check(const BoostingOptions& options) {
+  check_range("the number of rounds", options.rounds, 1, most_trees);
+  check_range("the rate", options.rate, 1e-6, 1);
+  check_range("the number of leaves", options.most_leaves, 2, 4096);
+  check_range("the depth", options.most_depth, 1, Trees::deepest);
+  check_positive("the rows in a leaf", options.least_leaf_rows);
+  check_range("l2", options.l2, 0, 1e30);
+  check_range("the share of rows", options.row_share, 1e-6, 1);
+  check_range("the share of features", options.feature_share, 1e-6, 1);
+}
+
+/// What boosting has done so far for one of the model's outputs.
+struct Output {
+  Output(const Tensor& x, float start) : sums({x.rows(), 1}), gains(x.columns()) {
+    std::fill(sums.begin(), sums.end(), start);
+  }
+  Tensor sums;                // For each row.
+  std::vector<double> gains;  // For each feature.
+};
+
+Tensor side_by_side(std::span<const Output> outputs) {
+  Tensor sums({outputs[0].sums.rows(), outputs.size()});
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    for (std::size_t i = 0; i < sums.rows(); ++i) sums(i, k) = outputs[k].sums[i];
+  }
+  return sums;
+}
+
+/// For squared error and cross-entropy alike, the negative gradient is the truth less the score p.
+/// The curvature is 1 for a target, and p (1 - p) for the probability of a `label`.
+void write_gradients(std::span<const std::size_t> chosen, std::span<const float> y,
+                     std::span<const float> weights, const Tensor& scores, std::size_t label,
+                     std::vector<TreeRow>& rows) {
+  const bool regression = scores.columns() == 1;
+  const auto wanted = static_cast<float>(label);
+  rows.resize(chosen.size());
+  for (std::size_t n = 0; n < chosen.size(); ++n) {
+    const std::uint32_t i = chosen[n];
+    const float p = scores(i, label);
+    const float truth = regression ? y[i] : static_cast<float>(static_cast<int>(y[i] == wanted));
+    rows[n] = {i, 0, weights[i] * (truth - p), weights[i] * (regression ? 1 : p * (1 - p))};
+  }
+}
+
+/// Where all rows grew the tree, none has to walk down it again.
+void add_known_leaves(const Tree& tree, const TreeGrower& grower, Tensor& sums) {
+  for (std::size_t leaf = 0; leaf < tree.values.size(); ++leaf) {
+    const float value = tree.values[leaf];
+    for (const TreeRow& row : grower.rows_in(leaf)) sums[row.row] += value;
+  }
 }
 
 }  // namespace
@@ -104,14 +155,14 @@ Trees Trees::forest(const Tensor& x, std::span<const float> y, std::size_t class
     Random random(options.seed, t);
     std::vector<float> drawn(x.rows());
     for (std::size_t i = 0; i < x.rows(); ++i) ++drawn[random.below(x.rows())];
-    std::vector<TreeRow> rows;
+    TreeGrower grower(binned, rules, drawn);
+    std::vector<TreeRow>& rows = grower.rows;
     for (std::uint32_t i = 0; i < x.rows(); ++i) {
       const float h = drawn[i] *= weights[i];
       if (h > 0 && classes > 0) rows.push_back({i, static_cast<std::uint32_t>(y[i]), h, h});
       if (h > 0 && classes == 0) rows.push_back({i, 0, h * (y[i] - model.start_[0]), h});
     }
-    Tree& tree = model.trees_[t] = grow_tree(
-        binned, std::move(rows), random.permutation(x.columns()), rules, drawn, random, gains[t]);
+    Tree& tree = model.trees_[t] = grower.grow(random.permutation(x.columns()), random, gains[t]);
     for (float& value : tree.values) value /= options.trees;
   });
   for (const auto& of_tree : gains) add_shares(of_tree, 1.0 / options.trees, model.importance_);
@@ -120,14 +171,7 @@ Trees Trees::forest(const Tensor& x, std::span<const float> y, std::size_t class
 
 Trees Trees::boosted(const Tensor& x, std::span<const float> y, std::size_t classes,
                      const BoostingOptions& options) {
-  check_range("the number of rounds", options.rounds, 1, most_trees);
-  check_range("the rate", options.rate, 1e-6, 1);
-  check_range("the number of leaves", options.most_leaves, 2, 4096);
-  check_range("the depth", options.most_depth, 1, deepest);
-  check_positive("the rows in a leaf", options.least_leaf_rows);
-  check_range("l2", options.l2, 0, 1e30);
-  check_range("the share of rows", options.row_share, 1e-6, 1);
-  check_range("the share of features", options.feature_share, 1e-6, 1);
+  check(options);
   const std::vector<float> weights =
       weigh_rows(y, classes, options.class_weights, options.row_weights);
   const TreeRules rules{
@@ -143,34 +187,44 @@ Trees Trees::boosted(const Tensor& x, std::span<const float> y, std::size_t clas
   Trees model;
   model.link_ = classes == 0 ? Link::identity : classes == 2 ? Link::logistic : Link::softmax;
   model.start_ = best_constant(y, weights, classes);
-  Tensor sums = model.sums_at_start(x.rows());
-  std::vector<double> gains(x.columns());
-  const auto add_tree = [&](std::size_t output, const Tensor& scores) {
-    Random random(options.seed, model.trees_.size());
-    const std::size_t label = classes == 2 ? 1 : output;
-    std::vector<TreeRow> rows;
-    rows.reserve(x.rows());
-    for (const std::uint32_t i : random_part(x.rows(), options.row_share, random)) {
-      // For squared error and cross-entropy alike, the negative gradient is truth less score.
-      const float p = scores(i, label);
-      const float truth = classes == 0 ? y[i] : y[i] == label ? 1 : 0;
-      rows.push_back(
-          {i, 0, weights[i] * (truth - p), weights[i] * (classes == 0 ? 1 : p * (1 - p))});
-    }
-    auto features = random_part(x.columns(), options.feature_share, random);
-    Tree tree =
-        grow_tree(binned, std::move(rows), std::move(features), rules, weights, random, gains);
-    tree.first_output = output;
+  const std::size_t outputs = model.start_.size();
+  model.trees_.resize(options.rounds * outputs);
+  std::vector<Output> so_far;
+  for (const float start : model.start_) so_far.emplace_back(x, start);
+
+  const auto add_tree = [&](std::size_t number, const Tensor& scores, TreeGrower& grower) {
+    const std::size_t output = number % outputs;
+    Random random(options.seed, number);
+    write_gradients(random_part(x.rows(), options.row_share, random), y, weights, scores,
+                    classes == 2 ? 1 : output, grower.rows);
+    Tree& tree = model.trees_[number] = grower.grow(
+        random_part(x.columns(), options.feature_share, random), random, so_far[output].gains);
     for (float& value : tree.values) value *= options.rate;
-    model.add_leaves({&tree, 1}, x, sums);
-    model.trees_.push_back(std::move(tree));
+    if (grower.rows.size() == x.rows()) {
+      add_known_leaves(tree, grower, so_far[output].sums);
+    } else {
+      model.add_leaves({&tree, 1}, x, so_far[output].sums);
+    }
+    tree.first_output = output;
   };
   with_workers([&] {
-    for (std::size_t round = 0; round < options.rounds; ++round) {
-      const Tensor scores = model.scores_from(sums);
-      for (std::size_t output = 0; output < sums.columns(); ++output) add_tree(output, scores);
+    // With enough outputs, each thread grows whole trees. Else all threads share each tree.
+    const std::size_t threads = available_threads();
+    std::vector<TreeGrower> growers;
+    while (growers.size() < (outputs >= threads ? threads : 1))
+      growers.emplace_back(binned, rules, weights);
+    for (std::size_t first = 0; first < model.trees_.size(); first += outputs) {
+      const Tensor scores = model.scores_from(side_by_side(so_far));
+      parallel_for(growers.size(), [&](std::size_t share) {
+        for (std::size_t output = share; output < outputs; output += growers.size())
+          add_tree(first + output, scores, growers[share]);
+      });
     }
   });
+  std::vector<double> gains(x.columns());
+  for (const Output& output : so_far) {
+    for (std::size_t f = 0; f < gains.size(); ++f) gains[f] += output.gains[f];
+  }
   add_shares(gains, 1, model.importance_);
   return model;
 }

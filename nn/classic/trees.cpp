@@ -73,12 +73,6 @@ struct SavedNodes {
 
 }  // namespace
 
-Tensor Trees::sums_at_start(std::size_t rows) const {
-  Tensor sums({rows, start_.size()});
-  for (std::size_t i = 0; i < rows; ++i) std::copy(start_.begin(), start_.end(), &sums(i, 0));
-  return sums;
-}
-
 void Trees::add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sums) const {
   parallel_ranges(x.rows(), 256, [&](std::size_t begin, std::size_t end) {
     for (const Tree& tree : trees) {
@@ -100,21 +94,23 @@ void Trees::add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sum
 
 Tensor Trees::sums(const Tensor& x) const {
   check_width(x, importance_.size());
-  Tensor sums = sums_at_start(x.rows());
+  Tensor sums({x.rows(), start_.size()});
+  for (std::size_t i = 0; i < x.rows(); ++i) std::copy(start_.begin(), start_.end(), &sums(i, 0));
   add_leaves(trees_, x, sums);
   return sums;
 }
 
-Tensor Trees::scores_from(const Tensor& sums) const {
+Tensor Trees::scores_from(Tensor sums) const {
   if (link_ == Link::identity) return sums;
-  Tensor scores = link_ == Link::softmax ? sums : Tensor({sums.rows(), 2});
+  if (link_ == Link::logistic) {
+    Tensor both({sums.rows(), 2});
+    for (std::size_t i = 0; i < sums.rows(); ++i) both(i, 1) = sums[i];
+    sums = std::move(both);
+  }
   parallel_ranges(sums.rows(), 2048, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i) {
-      if (link_ == Link::logistic) scores(i, 1) = sums[i];
-      to_probabilities(scores.row(i));
-    }
+    for (std::size_t i = begin; i < end; ++i) to_probabilities(sums.row(i));
   });
-  return scores;
+  return sums;
 }
 
 Tensor Trees::compute(const Tensor& x) const { return scores_from(sums(x)); }

@@ -84,9 +84,8 @@ class Trees : public Predictor {
  private:
   Trees() = default;
   Tensor compute(const Tensor& x) const override;
-  Tensor sums_at_start(std::size_t rows) const;
   void add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sums) const;
-  Tensor scores_from(const Tensor& sums) const;
+  Tensor scores_from(Tensor sums) const;
   /// With no classes, `y` holds targets; else labels.
   static Trees forest(const Tensor& x, std::span<const float> y, std::size_t classes,
                       const ForestOptions& options);
