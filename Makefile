@@ -1,5 +1,6 @@
 # make         ./neuma, ./examples/* and build/libneuma.a
 # make test    the tests; ONLY="nn audio/fft" picks folders or files, ARGS goes to doctest
+# make coverage  the share of the library that they run
 # make bench   bench/bench
 # make compare times neuma beside its peers; DATA=FOLDER adds whole jobs on the public data sets
 # make lint    clang-format and clang-tidy; FILES picks files
@@ -162,5 +163,6 @@ clean:
 	rm -rf $(BUILD) $(OUT)neuma $(EXAMPLES) $(OUT)bench/bench
 
 include scripts/package.mk
+include scripts/coverage.mk
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
   $(EXAMPLE_OBJECTS))
