@@ -3,6 +3,7 @@
 #include <neuma/base/threads.h>
 #include <neuma/midi/key.h>
 #include <neuma/midi/programs.h>
+#include <neuma/tasks/chorale/gestures.h>
 #include <neuma/tasks/chorale/harmonize.h>
 #include <neuma/tasks/chorale/tune.h>
 #include <neuma/tasks/melody/finder.h>
@@ -92,7 +93,8 @@ std::vector<bool> steps_to_keep(const Grid& grid, int voice, std::span<const Kep
   return steps;
 }
 
-/// Makes `unknown` what is not kept, except where all are silent, and returns the notes that stay.
+/// Makes `unknown` what is not kept, except where all are silent, and returns the notes that stay,
+/// each on the track of its voice.
 Voice erase_the_rest(Grid& grid, const Given& given, const Timeline& timeline,
                      std::span<const Kept> keep) {
   const Grid whole = grid;
@@ -106,7 +108,6 @@ Voice erase_the_rest(Grid& grid, const Given& given, const Timeline& timeline,
     }
     for (midi::Note note : given.voices[voice]) {
       note.track = static_cast<std::uint16_t>(voice + 1);
-      note.channel = static_cast<std::uint8_t>(voice);
       if (stays[std::min(timeline.step_at(note.start), grid.steps() - 1)]) kept.push_back(note);
     }
   }
@@ -151,16 +152,18 @@ Voice written_notes(const Grid& open, const Grid& grid, const Timeline& timeline
   return notes;
 }
 
-/// With the tempos, signatures, markers and lyrics of `source`.
+/// With the tempos, signatures, gestures, markers and lyrics of `source`.
 Harmony assemble(const midi::Score& source, const Voice& kept, const Voice& written) {
   Harmony harmony{{.ppq = source.ppq,
                    .tracks = {{}, {"Soprano"}, {"Alto"}, {"Tenor"}, {"Bass"}},
                    .notes = kept,
+                   .controls = carry_gestures(source.controls, kept, written),
                    .tempos = source.tempos,
                    .time_signatures = source.time_signatures,
                    .key_signatures = source.key_signatures},
                   kept.size()};
   midi::Score& score = harmony.score;
+  for (midi::Note& note : score.notes) note.channel = static_cast<std::uint8_t>(note.track - 1);
   score.notes.insert(score.notes.end(), written.begin(), written.end());
   for (const midi::Text& text : source.texts) {
     using Kind = midi::Text::Kind;
@@ -199,6 +202,7 @@ midi::Score finer(midi::Score score) {
     note.start.count *= steps_per_beat;
     note.end.count *= steps_per_beat;
   }
+  stretch(score.controls);
   stretch(score.texts);
   stretch(score.tempos);
   stretch(score.time_signatures);

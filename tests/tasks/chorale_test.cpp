@@ -234,6 +234,35 @@ TEST_CASE("a tune comes back as it was, above three voices without parallels") {
   CHECK((!are_parallel(67, 67, 60, 60) && !are_parallel(65, 67, 60, 62)));
 }
 
+TEST_CASE("bends and pedals stay with the kept notes, and leave the new ones alone") {
+  using midi::Control;
+  const auto move = [](int time, int number, int value, int channel, int track) {
+    return Control{Ticks(time),
+                   number < 0 ? Control::Kind::bend : Control::Kind::controller,
+                   static_cast<std::uint8_t>(number < 0 ? 0 : number),
+                   static_cast<std::int16_t>(value),
+                   static_cast<std::uint8_t>(channel),
+                   static_cast<std::uint16_t>(track)};
+  };
+  constexpr int bend = -1, pedal = 64, bend_range = 6, volume = 7;
+  midi::Score tune = tune_of({4, 4, 4, 4, 4, 4, 8});
+  for (midi::Note& one : tune.notes) one.channel = 5;
+  tune.controls = {move(0, bend_range, 12, 5, 1), move(0, volume, 30, 5, 1),
+                   move(100, pedal, 127, 5, 1),   move(200, bend, 999, 2, 1),
+                   move(1500, bend, -4000, 5, 1), move(2500, pedal, 0, 5, 1)};
+  const std::vector start = {move(0, bend_range, 12, 0, 1), move(100, pedal, 127, 0, 1),
+                             move(1500, bend, -4000, 0, 1)};
+  std::vector expected = start;
+  expected.push_back(move(2500, pedal, 0, 0, 1));
+  CHECK(harmonize(shipped_network(), tune, quick()).score.controls == expected);
+
+  Options first_bar = quick();
+  first_bar.keep = {parse_kept("1")};
+  expected = start;
+  expected.insert(expected.end(), {move(1920, bend, 0, 0, 1), move(1920, pedal, 0, 0, 1)});
+  CHECK(harmonize(shipped_network(), tune, first_bar).score.controls == expected);
+}
+
 TEST_CASE("the top line of chords is the tune, and legato loses no note") {
   const Voice chords = {note(0, 480, 60), note(5, 960, 72), note(480, 960, 62), note(960, 1500, 71),
                         note(1440, 1920, 69)};
