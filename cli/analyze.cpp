@@ -3,6 +3,7 @@
 #include <neuma/cli/scores.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/corpus/catalogue.h>
+#include <neuma/tasks/corpus/labels.h>
 #include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/corpus/search.h>
 

@@ -193,6 +193,12 @@ bool Key::has(int pitch) const {
   return moved_up(major_scale, (tonic + (minor ? 3 : 0)) % 12) >> pitch % 12 & 1;
 }
 
+int Key::pitch_of(int degree) const {
+  int pitch = tonic + degree / 7 * 12;
+  for (int steps = degree % 7; steps > 0; steps -= has(pitch) ? 1 : 0) ++pitch;
+  return pitch;
+}
+
 std::optional<Key> parse_key(std::string_view text) {
   text = trim(text);
   const std::string spelling = lower(text);

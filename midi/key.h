@@ -26,6 +26,8 @@ struct Key {
   std::string name() const;
   /// Whether a pitch is in the major or natural minor scale.
   bool has(int pitch) const;
+  /// The pitch so many steps up that scale from the tonic of the lowest octave; 7 are an octave.
+  int pitch_of(int degree) const;
   /// Its place among 24: the major keys from C, then the minor ones.
   int index() const { return tonic + (minor ? 12 : 0); }
   bool operator==(const Key&) const = default;

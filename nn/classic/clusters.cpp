@@ -1,5 +1,6 @@
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
+#include <neuma/base/ranking.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/clusters.h>
 #include <neuma/nn/classic/neighbours.h>
@@ -66,14 +67,11 @@ Tensor spread_centres(const Tensor& x, const Points& points, std::size_t count, 
   return x.select(chosen);
 }
 
-Clusters largest_first(const Tensor& x, const Clusters& clusters) {
+Clusters numbered_by_size(const Tensor& x, const Clusters& clusters) {
   std::vector<float> sizes(clusters.centres.rows());
   for (const int cluster : clusters.of_row) ++sizes[cluster];
-  std::vector<std::size_t> order;
-  for (std::size_t c = argmax(sizes); sizes[c] > 0; c = argmax(sizes)) {
-    order.push_back(c);
-    sizes[c] = 0;
-  }
+  std::vector<std::size_t> order = largest_first(sizes);
+  while (sizes[order.back()] == 0) order.pop_back();
   return assign(x, clusters.centres.select(order));
 }
 
@@ -133,7 +131,7 @@ Clusters k_means(const Tensor& x, std::size_t count, std::uint64_t seed) {
   const auto better = [](const Clusters& a, const Clusters& b) {
     return a.squared_error < b.squared_error;
   };
-  return largest_first(x, *std::min_element(runs.begin(), runs.end(), better));
+  return numbered_by_size(x, *std::min_element(runs.begin(), runs.end(), better));
 }
 
 SelfOrganisingMap::SelfOrganisingMap(const Tensor& x, std::size_t wanted_side)

@@ -106,6 +106,19 @@ void chase(Tridiagonal& t, std::size_t first, std::size_t last) {
 
 }  // namespace
 
+std::vector<double> centre_rows(Tensor& x, std::span<const std::size_t> rows) {
+  std::vector<double> mean(x.columns());
+  if (rows.empty()) return mean;
+  for (const std::size_t i : rows) {
+    for (std::size_t d = 0; d < mean.size(); ++d) mean[d] += x(i, d);
+  }
+  for (double& value : mean) value /= rows.size();
+  for (const std::size_t i : rows) {
+    for (std::size_t d = 0; d < mean.size(); ++d) x(i, d) -= mean[d];
+  }
+  return mean;
+}
+
 std::vector<double> second_moments(const Tensor& x) {
   const std::size_t n = x.columns();
   std::vector<double> sums(n * n);

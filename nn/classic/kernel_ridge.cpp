@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace neuma::nn {
 namespace {
@@ -26,8 +27,7 @@ Arrays stored(const Tensor& centres) {
   return arrays;
 }
 
-/// Cholesky's method: overwrites the lower triangle of a positive definite A with L, where A = L
-/// L^T.
+/// Cholesky's method, for a positive definite A = L L^T: L replaces its lower triangle.
 void factorise(Vector& a, std::size_t n) {
   for (std::size_t i = 0; i < n; ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
@@ -50,19 +50,6 @@ Vector solve(const Vector& lower, Vector b) {
     for (std::size_t k = 0; k < i; ++k) b[k] -= lower[i * n + k] * b[i];
   }
   return b;
-}
-
-/// Takes each column's mean from it, and returns the means.
-Vector centre_columns(Tensor& x) {
-  Vector means(x.columns());
-  for (std::size_t i = 0; i < x.rows(); ++i) {
-    for (std::size_t j = 0; j < x.columns(); ++j) means[j] += x(i, j);
-  }
-  for (double& mean : means) mean /= x.rows();
-  for (std::size_t i = 0; i < x.rows(); ++i) {
-    for (std::size_t j = 0; j < x.columns(); ++j) x(i, j) -= means[j];
-  }
-  return means;
 }
 
 /// Stretches each row's offset from its family's mean. That adds `steadiness` times the offsets'
@@ -106,11 +93,12 @@ KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels
                        .floats("centres", {n, x.columns()});
   ridge.packed_ = Points(ridge.centres_);
 
-  // With the columns of F = kernel(x) centred, (F^T F + penalty K) w = F^T y, and b is what is
-  // left.
+  // With the columns of F = kernel(x) centred, (F^T F + penalty K) w = F^T y. The rest is b.
   Tensor features;
   with_workers([&] { features = ridge.kernel(x); });
-  const Vector means = centre_columns(features);
+  std::vector<std::size_t> all_rows(x.rows());
+  std::iota(all_rows.begin(), all_rows.end(), 0);
+  const Vector means = centre_rows(features, all_rows);
   stretch_families(features, options.family_size, options.steadiness);
   const Tensor among_centres = ridge.kernel(ridge.centres_);
   Vector system = second_moments(features);
@@ -139,15 +127,7 @@ KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels
 }
 
 Tensor KernelRidge::kernel(const Tensor& x) const {
-  Tensor values({x.rows(), packed_.size()});
-  parallel_ranges(x.rows(), 64, [&](std::size_t begin, std::size_t end) {
-    Floats padded((end - begin) * packed_.stride());
-    packed_.compare(Measure::gaussian, x.row(begin).data(), end - begin, padded.data(), gamma_);
-    for (std::size_t i = begin; i < end; ++i) {
-      std::copy_n(&padded[(i - begin) * packed_.stride()], packed_.size(), &values(i, 0));
-    }
-  });
-  return values;
+  return packed_.compare(Measure::gaussian, x, gamma_);
 }
 
 Tensor KernelRidge::compute(const Tensor& x) const {

@@ -45,20 +45,6 @@ class InverseCovariance {
   Eigensystem eigen_;
 };
 
-/// Takes the mean of the given rows from each of them, and returns it.
-Vector centre(Tensor& x, std::span<const std::size_t> rows) {
-  Vector mean(x.columns());
-  if (rows.empty()) return mean;
-  for (const std::size_t i : rows) {
-    for (std::size_t d = 0; d < mean.size(); ++d) mean[d] += x(i, d);
-  }
-  for (double& value : mean) value /= rows.size();
-  for (const std::size_t i : rows) {
-    for (std::size_t d = 0; d < mean.size(); ++d) x(i, d) -= mean[d];
-  }
-  return mean;
-}
-
 }  // namespace
 
 Lda Lda::classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
@@ -78,7 +64,7 @@ Lda Lda::classifier(const Tensor& x, std::span<const int> labels, std::size_t cl
   Vector middle(features);
   for (std::size_t c = 0; c < classes; ++c) {
     priors[c] = double{weights[c]} * groups[c].size() / total;
-    means[c] = centre(residuals, groups[c]);
+    means[c] = centre_rows(residuals, groups[c]);
     for (std::size_t d = 0; d < features; ++d) middle[d] += priors[c] * means[c][d];
   }
   const InverseCovariance inverse(second_moments(residuals), features, options.shrinkage);

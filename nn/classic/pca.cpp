@@ -1,5 +1,5 @@
 #include <neuma/base/random.h>
-#include <neuma/nn/classic/blocks.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/classic/eigen.h>
 #include <neuma/nn/classic/pca.h>
 #include <neuma/nn/classic/points.h>
@@ -30,15 +30,8 @@ Tensor transposed(const Tensor& x) {
 
 /// a b^T: the dot product of each row of a with each row of b.
 Tensor dots(const Tensor& a, const Tensor& b) {
-  const Points points(b);
-  Tensor result({a.rows(), b.rows()});
-  for_blocks(a.rows(), 64, [&](std::size_t begin, std::size_t end) {
-    Floats padded((end - begin) * points.stride());
-    points.compare(Measure::dot, a.row(begin).data(), end - begin, padded.data());
-    for (std::size_t i = begin; i < end; ++i) {
-      std::copy_n(&padded[(i - begin) * points.stride()], b.rows(), &result(i, 0));
-    }
-  });
+  Tensor result;
+  with_workers([&] { result = Points(b).compare(Measure::dot, a); });
   return result;
 }
 

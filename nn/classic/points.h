@@ -25,6 +25,8 @@ class Points {
   /// Compares `count` rows with every point. `out` is [count, stride()]; its padding is finite.
   void compare(Measure measure, const float* rows, std::size_t count, float* out,
                float gamma = 0) const;
+  /// The same for all rows of `x`, without padding. It uses this thread's workers.
+  Tensor compare(Measure measure, const Tensor& x, float gamma = 0) const;
 
  private:
   std::size_t size_ = 0, dimensions_ = 0;

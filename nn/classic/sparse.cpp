@@ -28,18 +28,33 @@ void check_rows(std::span<const SparseRow> rows, std::size_t columns) {
   }
 }
 
-SparseRow probe_row(std::size_t columns) {
+SparseClassifier::SparseClassifier(std::size_t columns, std::size_t classes)
+    : columns_(columns), classes_(classes) {
+  check_range("the number of columns", columns, 1, most_columns);
+  check_range("the number of classes", classes, 2, most_classes);
+}
+
+SparseClassifier::SparseClassifier(const Part& part)
+    : SparseClassifier(part.settings["columns"].count(), part.settings["classes"].count()) {}
+
+Part SparseClassifier::new_part(std::string kind) const {
+  return {std::move(kind), Json::object({{"columns", columns_}, {"classes", classes_}})};
+}
+
+Tensor SparseClassifier::compute(const Tensor& x) const { return predict(sparse_rows(x)); }
+
+// The row has a length of about 1, in a thousand columns. A dense one would saturate every
+// probability.
+Tensor SparseClassifier::self_test() const {
   Random random(1);
   SparseRow row;
-  for (std::uint32_t column = 0; column < columns; column += columns / 1024 + 1) {
+  for (std::uint32_t column = 0; column < columns_; column += columns_ / 1024 + 1)
     row.push_back({column, static_cast<float>(random.uniform(-0.05, 0.05))});
-  }
-  return row;
+  return predict({&row, 1});
 }
 
 void check_weight_count(std::size_t classes, std::size_t planes, std::size_t columns) {
   constexpr std::size_t most_weights = std::size_t{1} << 30;
-  check_range("the number of columns", columns, 1, most_columns);
   if (planes * columns > most_weights) {
     fail(classes, " classes of ", columns, " columns need over ", most_weights, " weights");
   }

@@ -1,7 +1,7 @@
 // Rows that are mostly zeros, such as hashed n-grams, and what their learners share.
 #pragma once
 
-#include <neuma/nn/safetensors.h>
+#include <neuma/nn/predictor.h>
 
 #include <vector>
 
@@ -17,9 +17,30 @@ using SparseRow = std::vector<SparseValue>;
 std::vector<SparseRow> sparse_rows(const Tensor& x);
 /// Throws unless every value is finite and in one of so many columns.
 void check_rows(std::span<const SparseRow> rows, std::size_t columns);
-/// For self-tests: a row of length about 1 in a thousand columns. A dense one would saturate every
-/// probability.
-SparseRow probe_row(std::size_t columns);
+
+/// A linear model of sparse rows, which are best scaled to a length of about 1. Its scores are
+/// class probabilities, and its weights are rounded to 8 bits as training ends.
+class SparseClassifier : public Predictor {
+ public:
+  using Predictor::predict;
+  /// [rows, classes]. The scaler plays no part.
+  virtual Tensor predict(std::span<const SparseRow> rows) const = 0;
+
+  Shape input_shape() const final { return {columns_}; }
+  Tensor self_test() const final;
+
+ protected:
+  /// Both check the sizes.
+  SparseClassifier(std::size_t columns, std::size_t classes);
+  explicit SparseClassifier(const Part& part);
+  /// With the sizes, and no arrays yet.
+  Part new_part(std::string kind) const;
+
+  std::size_t columns_, classes_;
+
+ private:
+  Tensor compute(const Tensor& x) const final;
+};
 
 /// Throws if so many rows of weights would not fit in memory.
 void check_weight_count(std::size_t classes, std::size_t planes, std::size_t columns);

@@ -80,6 +80,7 @@ SparseRidge SparseRidge::classifier(std::span<const SparseRow> rows, std::size_t
                                     std::span<const int> labels, std::size_t classes,
                                     const SparseRidgeOptions& options) {
   rows_by_class(labels, rows.size(), classes);
+  SparseRidge ridge(columns, classes);
   check_weight_count(classes, classes, columns);
   check_positive("the penalty", options.penalty);
   check_positive("the tolerance", options.tolerance);
@@ -94,8 +95,6 @@ SparseRidge SparseRidge::classifier(std::span<const SparseRow> rows, std::size_t
     problem.curvatures.push_back(curvature);
   }
 
-  SparseRidge ridge;
-  ridge.columns_ = columns;
   ridge.weights_.resize(columns * classes);
   ridge.steps_ = ridge.biases_ = std::vector<float>(classes);
   for_blocks(classes, lanes, [&](std::size_t first, std::size_t end) {
@@ -114,12 +113,11 @@ SparseRidge SparseRidge::classifier(std::span<const SparseRow> rows, std::size_t
 
 Tensor SparseRidge::decisions(std::span<const SparseRow> rows) const {
   check_rows(rows, columns_);
-  const std::size_t classes = biases_.size();
-  Tensor f({rows.size(), classes});
+  Tensor f({rows.size(), classes_});
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    for (std::size_t c = 0; c < classes; ++c) {
+    for (std::size_t c = 0; c < classes_; ++c) {
       float sum = 0;
-      for (const auto [column, value] : rows[i]) sum += value * weights_[column * classes + c];
+      for (const auto [column, value] : rows[i]) sum += value * weights_[column * classes_ + c];
       f(i, c) = sum * steps_[c] + biases_[c];
     }
   }
@@ -132,30 +130,18 @@ Tensor SparseRidge::predict(std::span<const SparseRow> rows) const {
   return scores;
 }
 
-Tensor SparseRidge::compute(const Tensor& x) const { return predict(sparse_rows(x)); }
-
-Tensor SparseRidge::self_test() const {
-  const SparseRow row = probe_row(columns_);
-  return predict({&row, 1});
-}
-
 [[gnu::cold]] Part SparseRidge::to_part() const {
-  const std::size_t classes = biases_.size();
-  Part part{"sparse_ridge", Json::object({{"columns", columns_}, {"classes", classes}})};
-  part.arrays.add({"weights", "I8", {columns_, classes}, std::string(bytes_of(weights_))});
-  part.arrays.add("steps", {classes}, steps_);
-  part.arrays.add("biases", {classes}, biases_);
+  Part part = new_part("sparse_ridge");
+  part.arrays.add({"weights", "I8", {columns_, classes_}, std::string(bytes_of(weights_))});
+  part.arrays.add("steps", {classes_}, steps_);
+  part.arrays.add("biases", {classes_}, biases_);
   return part;
 }
 
-[[gnu::cold]] SparseRidge::SparseRidge(const Part& part)
-    : columns_(part.settings["columns"].count()) {
-  const std::size_t classes = part.settings["classes"].count();
-  check_range("the number of columns", columns_, 1, most_columns);
-  check_range("the number of classes", classes, 2, most_classes);
-  weights_ = quantised_weights(part.arrays, {columns_, classes});
-  steps_ = vector_in(part, "steps", classes);
-  biases_ = vector_in(part, "biases", classes);
+[[gnu::cold]] SparseRidge::SparseRidge(const Part& part) : SparseClassifier(part) {
+  weights_ = quantised_weights(part.arrays, {columns_, classes_});
+  steps_ = vector_in(part, "steps", classes_);
+  biases_ = vector_in(part, "biases", classes_);
 }
 
 }  // namespace neuma::nn

@@ -8,7 +8,6 @@
 #pragma once
 
 #include <neuma/nn/classic/sparse.h>
-#include <neuma/nn/predictor.h>
 
 namespace neuma::nn {
 
@@ -20,30 +19,22 @@ struct SparseRidgeOptions {
   std::uint64_t seed = 1;
 };
 
-/// Weights are rounded to 8 bits as training ends.
-class SparseRidge : public Predictor {
+class SparseRidge : public SparseClassifier {
  public:
-  /// Rows are best scaled to a length of about 1.
   static SparseRidge classifier(std::span<const SparseRow> rows, std::size_t columns,
                                 std::span<const int> labels, std::size_t classes,
                                 const SparseRidgeOptions& options = {});
   explicit SparseRidge(const Part& part);
 
-  using Predictor::predict;
-  /// [rows, classes]. The scaler plays no part.
-  Tensor predict(std::span<const SparseRow> rows) const;
+  using SparseClassifier::predict;
+  Tensor predict(std::span<const SparseRow> rows) const override;
   /// sharpness f(x), as [rows, classes].
   Tensor decisions(std::span<const SparseRow> rows) const;
-
-  Shape input_shape() const override { return {columns_}; }
   Part to_part() const override;
-  Tensor self_test() const override;
 
  private:
-  SparseRidge() = default;
-  Tensor compute(const Tensor& x) const override;
+  using SparseClassifier::SparseClassifier;
 
-  std::size_t columns_ = 0;
   std::vector<std::int8_t> weights_;  // [columns, classes], in units of each class's step.
   std::vector<float> steps_, biases_;
 };

@@ -100,14 +100,12 @@ SparseSvm SparseSvm::classifier(std::span<const SparseRow> rows, std::size_t col
                                 const SparseSvmOptions& options) {
   const auto groups = rows_by_class(labels, rows.size(), classes);
   const std::size_t pairs = pairs_among(classes);
+  SparseSvm svm(columns, classes);
   check_weight_count(classes, pairs, columns);
   check_positive("the cost", options.cost);
   check_positive("the tolerance", options.tolerance);
   check_rows(rows, columns);
 
-  SparseSvm svm;
-  svm.columns_ = columns;
-  svm.classes_ = classes;
   svm.steps_ = svm.biases_ = svm.slopes_ = std::vector<float>(pairs, 1);
   std::vector<std::vector<std::int8_t>> planes(pairs);
   for_each_pair(groups, options.class_weights, [&](const ClassPair& pair) {
@@ -177,15 +175,8 @@ Tensor SparseSvm::predict(std::span<const SparseRow> rows) const {
   return couple(decisions(rows), slopes_, classes_);
 }
 
-Tensor SparseSvm::compute(const Tensor& x) const { return predict(sparse_rows(x)); }
-
-Tensor SparseSvm::self_test() const {
-  const SparseRow row = probe_row(columns_);
-  return predict({&row, 1});
-}
-
 [[gnu::cold]] Part SparseSvm::to_part() const {
-  Part part{"sparse_svm", Json::object({{"columns", columns_}, {"classes", classes_}})};
+  Part part = new_part("sparse_svm");
   const std::size_t pairs = biases_.size();
   part.arrays.add("used", {used_.size()}, used_);
   part.arrays.add(
@@ -196,10 +187,7 @@ Tensor SparseSvm::self_test() const {
   return part;
 }
 
-[[gnu::cold]] SparseSvm::SparseSvm(const Part& part)
-    : columns_(part.settings["columns"].count()), classes_(part.settings["classes"].count()) {
-  check_range("the number of columns", columns_, 1, most_columns);
-  check_range("the number of classes", classes_, 2, most_classes);
+[[gnu::cold]] SparseSvm::SparseSvm(const Part& part) : SparseClassifier(part) {
   const std::size_t pairs = pairs_among(classes_);
   used_ = part.arrays.integers("used", {(columns_ + 31) / 32});
   weights_ = quantised_weights(part.arrays, {index_columns(), pairs});

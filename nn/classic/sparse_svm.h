@@ -3,7 +3,6 @@
 #pragma once
 
 #include <neuma/nn/classic/sparse.h>
-#include <neuma/nn/predictor.h>
 
 namespace neuma::nn {
 
@@ -14,32 +13,24 @@ struct SparseSvmOptions {
   std::uint64_t seed = 1;
 };
 
-/// Scores are class probabilities. Weights are rounded to 8 bits as training ends, and a file holds
-/// only the columns in use.
-class SparseSvm : public Predictor {
+/// A file holds only the columns in use.
+class SparseSvm : public SparseClassifier {
  public:
-  /// Rows are best scaled to a length of about 1.
   static SparseSvm classifier(std::span<const SparseRow> rows, std::size_t columns,
                               std::span<const int> labels, std::size_t classes,
                               const SparseSvmOptions& options = {});
   explicit SparseSvm(const Part& part);
 
-  using Predictor::predict;
-  /// [rows, classes]. The scaler plays no part.
-  Tensor predict(std::span<const SparseRow> rows) const;
+  using SparseClassifier::predict;
+  Tensor predict(std::span<const SparseRow> rows) const override;
   /// f(x) for the pairs (0, 1), (0, 2) ... (1, 2) ...; positive for the first.
   Tensor decisions(std::span<const SparseRow> rows) const;
-
-  Shape input_shape() const override { return {columns_}; }
   Part to_part() const override;
-  Tensor self_test() const override;
 
  private:
-  SparseSvm() = default;
-  Tensor compute(const Tensor& x) const override;
+  using SparseClassifier::SparseClassifier;
   std::size_t index_columns();
 
-  std::size_t columns_ = 0, classes_ = 0;
   std::vector<std::int32_t> used_;          // A bit for each column that has weights.
   std::vector<std::uint32_t> used_before_;  // How many are set in the earlier words.
   std::vector<std::int8_t> weights_;        // [used columns, pairs], in units of `steps_`.

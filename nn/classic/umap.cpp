@@ -104,9 +104,7 @@ Tensor umap(const Tensor& x, const UmapOptions& options) {
     for (const Link& link : links) {
       from[due] = link.from;
       to[due] = link.to;
-      due += static_cast<int>((epoch + 1) * link.weight) - static_cast<int>(epoch * link.weight) > 0
-                 ? 1
-                 : 0;
+      due += static_cast<int>((epoch + 1) * link.weight) > static_cast<int>(epoch * link.weight);
     }
     for (std::size_t i = rows; i < rows + 16; ++i) {
       across[i] = across[i - rows];

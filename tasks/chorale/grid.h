@@ -68,7 +68,6 @@ struct Range {
   int low = 127, high = 0;
 
   bool has(int pitch) const { return pitch >= low && pitch <= high; }
-  int middle() const { return (low + high) / 2; }
 };
 using Ranges = std::array<Range, voice_count>;
 

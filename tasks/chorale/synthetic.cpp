@@ -1,5 +1,6 @@
 #include <neuma/base/random.h>
 #include <neuma/base/text.h>
+#include <neuma/midi/key.h>
 #include <neuma/tasks/chorale/synthetic.h>
 #include <neuma/tasks/chorale/voices.h>
 
@@ -9,10 +10,7 @@ namespace neuma::chorale {
 namespace {
 
 /// Degrees count the notes of the major scale, from the tonic four octaves below the tune's.
-int pitch_of(int degree, int tonic) {
-  constexpr int scale[] = {0, 2, 4, 5, 7, 9, 11};
-  return tonic - 48 + degree / 7 * 12 + scale[degree % 7];
-}
+int pitch_of(int degree, int tonic) { return tonic - 48 + midi::Key().pitch_of(degree); }
 
 /// The degree nearest to `near` that is some octave of `wanted`.
 int nearest(int wanted, int near) { return near + ((wanted - near + 3) % 7 + 7) % 7 - 3; }

@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
+#include <neuma/base/ranking.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/chorale/tune.h>
 
@@ -11,10 +12,9 @@ namespace {
 
 double start_of(const midi::Note& note) { return static_cast<double>(note.start.count); }
 
-double median_of(std::vector<double> values) {
-  if (values.empty()) return 0;
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
+/// One of the lengths, and never the mean of two that differ.
+double middle_of(const std::vector<double>& lengths) {
+  return lengths.empty() ? 0 : sorted(lengths)[lengths.size() / 2];
 }
 
 /// Whether the notes gather round some division of the score's beat.
@@ -72,7 +72,7 @@ Timeline timeline_by_ear(const midi::Score& score, const Voice& tune, midi::Tick
   for (std::size_t n = 1; n < tune.size(); ++n)
     lengths.push_back(start_of(tune[n]) - start_of(tune[n - 1]));
   const double ticks_a_second = midi::TempoMap(score).mean_bpm(end) / 60 * score.ppq;
-  double beat = std::max(1.0, median_of(lengths));
+  double beat = std::max(1.0, middle_of(lengths));
   while (beat < 0.4 * ticks_a_second) beat *= 2;
 
   const std::vector<int> steps = track_beat(tune, beat / steps_per_beat);
@@ -220,7 +220,7 @@ void mark_phrases(Grid& grid, int voice) {
       ++lengths.back();
     }
   }
-  const double long_note = 2 * std::max<double>(median_of(lengths), steps_per_beat);
+  const double long_note = 2 * std::max<double>(middle_of(lengths), steps_per_beat);
   constexpr int shortest_phrase = 6 * steps_per_beat;
   for (std::size_t n = 0, first = 0; n < starts.size(); ++n) {
     const bool last = n + 1 == starts.size();

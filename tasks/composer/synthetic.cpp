@@ -4,6 +4,7 @@
 #include <neuma/base/system.h>
 #include <neuma/base/text.h>
 #include <neuma/midi/file.h>
+#include <neuma/midi/key.h>
 #include <neuma/tasks/composer/synthetic.h>
 
 namespace neuma::composer {
@@ -49,10 +50,8 @@ class Writer {
 
   /// Times are in beats.
   void play(std::uint8_t channel, double start, double length, int degree) {
-    constexpr int scale[] = {0, 2, 4, 5, 7, 9, 11};
-    const int height = degree + 28;  // Four octaves up, so that it divides as a positive number.
     const auto ticks = [&](double beats) { return midi::Ticks(std::int64_t(beats * score_.ppq)); };
-    const int pitch = tonic_ - 48 + height / 7 * 12 + scale[height % 7];
+    const int pitch = tonic_ - 48 + midi::Key().pitch_of(degree + 28);  // A degree may be negative.
     score_.notes.push_back({ticks(start), ticks(start + length), static_cast<std::uint8_t>(pitch),
                             static_cast<std::uint8_t>(loudness_ + pick(20)), channel});
   }

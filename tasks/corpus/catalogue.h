@@ -8,26 +8,30 @@
 
 namespace neuma::corpus {
 
-/// A row for each analysis. With `copies`, which needs their fingerprints, only
-/// the files that have a copy, group by group, with the columns `group`, `copy` and `copy_of`.
+/// A row for each analysis. With `copies`, which needs their fingerprints, only the files that have
+/// a copy, group by group, with the columns `group`, `copy` and `copy_of`.
 Table catalogue_of(std::span<const Analysis> analyses, bool copies = false);
 
 /// The same columns with no rows.
 Table header_of(const Table& table);
 
-struct Labelled {
-  Table table;
-  std::size_t unlabelled = 0;  // Files whose new cells are empty.
-};
+/// Builds a `Table` from rows.
+class TableBuilder {
+ public:
+  void operator()(std::string_view row) const { text_ += row; }
+  Table finish(const std::string& name) { return Table::parse(std::move(text_), name); }
 
-/// Adds the columns of `labels`, matching by `file`. A label's path may be any ending of the file's
-/// path; if it fits several files, those nearest the top get it. A column whose name is taken
-/// gets "label_" in front.
-Labelled join_labels(const Table& catalogue, const Table& labels);
+  TableWriter out{*this, '\t'};
+
+ private:
+  mutable std::string text_;
+};
 
 enum class ColumnKind { text, number, flag, key, numbers, words };
 
-/// By its name if it is one of ours; else `number` if it has numbers and nothing else.
+/// Whether a column has numbers and nothing else.
+bool holds_numbers(const Table& table, std::size_t column);
+/// By its name if it is one of ours; else `number` or `text`.
 ColumnKind kind_of(const Table& table, std::size_t column);
 std::vector<ColumnKind> kinds_of(const Table& table);
 /// Writes a cell as it is, but a number with a decimal point whatever mark its table has.

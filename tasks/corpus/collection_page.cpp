@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/ranking.h>
 #include <neuma/midi/order.h>
 #include <neuma/nn/classic/lda.h>
 #include <neuma/tasks/corpus/catalogue.h>
@@ -257,16 +258,10 @@ void Collection::add_pitches(Page& page) const {
 Figure Collection::extremes(std::string title, const std::string& name, double sign) const {
   constexpr std::size_t listed = 7;
   std::vector<double> values = numbers(rows_, name);
+  for (double& value : values) value *= sign;
   TextRows lines;
-  while (lines.size() < listed) {
-    std::size_t best = 0;
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      if (std::isnan(values[best]) || sign * values[i] > sign * values[best]) best = i;
-    }
-    if (std::isnan(values[best])) break;
-    lines.push_back({std::string(file(rows_[best])), short_number(values[best])});
-    values[best] = NAN;
-  }
+  for (const std::size_t i : largest_first(values, listed))
+    lines.push_back({std::string(file(rows_[i])), short_number(sign * values[i])});
   return table_figure(std::move(title), {"file", name}, lines);
 }
 

@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
+#include <neuma/base/ranking.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/corpus/comparison.h>
 #include <neuma/tasks/corpus/pages.h>
@@ -47,15 +48,11 @@ void run_tests(ShareTests& table, double m, double n) {
 }
 
 /// The kinds with the largest |z|, largest first.
-std::vector<Kind> most_different(std::vector<Kind> kinds, std::size_t count) {
+std::vector<Kind> most_different(const std::vector<Kind>& kinds, std::size_t count) {
+  std::vector<double> sizes;
+  for (const Kind& kind : kinds) sizes.push_back(std::abs(kind.z));
   std::vector<Kind> result;
-  while (result.size() < count && !kinds.empty()) {
-    const auto top = std::max_element(kinds.begin(), kinds.end(), [](const Kind& x, const Kind& y) {
-      return std::abs(x.z) < std::abs(y.z);
-    });
-    result.push_back(*top);
-    kinds.erase(top);
-  }
+  for (const std::size_t i : largest_first(sizes, count)) result.push_back(kinds[i]);
   return result;
 }
 
@@ -65,9 +62,7 @@ double percent(std::size_t count, const NoteCounts& of) {
 
 std::string p_text(double p) {
   if (p < 1e-300) return "p < 1e-300";
-  if (p >= 0.001) return "p = " + fixed(p, 3);
-  const double power = std::floor(std::log10(p));
-  return cat("p = ", fixed(p / std::pow(10, power), 1), 'e', power);
+  return "p = " + (p >= 0.001 ? fixed(p, 3) : train::short_number(p));
 }
 
 std::string verdict_of(const ShareTests& table) {
@@ -132,8 +127,7 @@ Comparison::Comparison(NoteCounts first, NoteCounts second)
     : a(std::move(first)), b(std::move(second)), tables{{"pitch"}, {"duration"}, {"pair"}} {
   for (const Duration& value : note_values) tables[1].kinds.push_back({std::string(value.name)});
   for (int pitch = 0; pitch < midi::pitch_count; ++pitch) {
-    Kind& of_pitch =
-        tables[0].kinds.emplace_back(Kind{cat(pitch_class_names[pitch % 12], pitch / 12 - 1)});
+    Kind& of_pitch = tables[0].kinds.emplace_back(Kind{pitch_name(pitch)});
     for (std::size_t duration = 0; duration < NoteCounts::durations; ++duration) {
       const Kind pair{cat(of_pitch.name, ' ', note_values[duration].name), a.at(pitch, duration),
                       b.at(pitch, duration)};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <neuma/base/table.h>
+#include <neuma/base/text.h>
 #include <neuma/tasks/corpus/analysis.h>
 #include <neuma/train/report/charts.h>
 
@@ -9,6 +10,11 @@ namespace neuma::corpus {
 
 inline constexpr const char* pitch_class_names[] = {"C",  "C#", "D",  "Eb", "E",  "F",
                                                     "F#", "G",  "Ab", "A",  "Bb", "B"};
+
+/// "C4" for middle C.
+inline std::string pitch_name(int pitch) {
+  return cat(pitch_class_names[pitch % 12], pitch / 12 - 1);
+}
 
 /// Notes as blocks of seconds and pitches, with the pitches named.
 train::Figure roll_chart(const std::vector<train::Blocks>& groups);

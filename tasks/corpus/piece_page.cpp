@@ -130,7 +130,7 @@ Figure roll_chart(const std::vector<Blocks>& groups) {
   }
   Axis pitches{"pitch (C4 is middle C)"};
   for (int pitch = 0; pitch < midi::pitch_count; pitch += highest - lowest < 24 ? 1 : 12) {
-    pitches.ticks.push_back({1.0 * pitch, cat(pitch_class_names[pitch % 12], pitch / 12 - 1)});
+    pitches.ticks.push_back({1.0 * pitch, pitch_name(pitch)});
   }
   return block_chart({"Piano roll", {"seconds"}, pitches, true}, groups);
 }

@@ -1,4 +1,5 @@
 // An explanation for people: as text, and as a page.
+#include <neuma/base/ranking.h>
 #include <neuma/base/text.h>
 #include <neuma/tasks/explain/explanation.h>
 #include <neuma/train/report/charts.h>
@@ -12,13 +13,6 @@ namespace {
 using train::short_number;
 
 constexpr std::size_t most_lines = 30, most_bars = 26, most_swarms = 12, most_outputs = 12;
-
-/// The places of the `count` largest values, the largest first.
-std::vector<std::size_t> largest(std::vector<float> values, std::size_t count) {
-  std::vector<std::size_t> places(std::min(count, values.size()));
-  for (std::size_t& place : places) values[place = nn::argmax(values)] = -INFINITY;
-  return places;
-}
 
 std::string amount(const Explanation& e, double value) {
   return e.regression ? short_number(value) : fixed(value, 4);
@@ -38,7 +32,7 @@ train::TextRows importance_rows(const Explanation& e) {
   if (!e.gini.empty()) rows[0].emplace_back("Gini");
   if (!e.permutation.empty()) rows[0].emplace_back("permutation");
   const std::vector<float> sizes = e.mean_sizes();
-  for (const std::size_t j : largest(sizes, most_lines)) {
+  for (const std::size_t j : largest_first(sizes, most_lines)) {
     rows.push_back({e.features[j], amount(e, sizes[j])});
     if (!e.gini.empty()) rows.back().push_back(fixed(e.gini[j], 4));
     if (!e.permutation.empty()) rows.back().push_back(fixed(e.permutation[j], 4));
@@ -51,7 +45,7 @@ train::TextRows reason_rows(const Explanation& e, std::size_t output) {
   train::TextRows rows = {{"feature", "value", "SHAP"},
                           {"base", "", amount(e, e.shap.base[output])}};
   double rest = e.scores[output] - e.shap.base[output];
-  for (const std::size_t j : largest(e.mean_sizes(output), most_lines)) {
+  for (const std::size_t j : largest_first(e.mean_sizes(output), most_lines)) {
     rows.push_back(
         {e.features[j], short_number(e.inputs[j]), with_sign(e, e.shap_of(0, output)[j])});
     rest -= e.shap_of(0, output)[j];
@@ -94,7 +88,7 @@ train::Figure ranking(const Explanation& e, std::string title, std::string measu
                       const std::vector<float>& values, std::size_t count) {
   std::vector<std::string> names;
   train::Group bars;
-  for (const std::size_t j : largest(values, count)) {
+  for (const std::size_t j : largest_first(values, count)) {
     names.push_back(e.features[j]);
     bars.values.push_back(values[j]);
   }
@@ -104,7 +98,7 @@ train::Figure ranking(const Explanation& e, std::string title, std::string measu
 
 train::Figure beeswarm(const Explanation& e, std::size_t output) {
   std::vector<train::Swarm> swarms;
-  for (const std::size_t j : largest(e.mean_sizes(output), most_swarms)) {
+  for (const std::size_t j : largest_first(e.mean_sizes(output), most_swarms)) {
     train::Swarm& swarm = swarms.emplace_back(train::Swarm{e.features[j]});
     for (std::size_t file = 0; file < e.files.size(); ++file) {
       swarm.values.push_back(e.shap_of(file, output)[j]);
@@ -119,7 +113,7 @@ train::Figure beeswarm(const Explanation& e, std::size_t output) {
 train::Figure reasons(const Explanation& e, std::size_t output) {
   std::vector<std::string> names;
   train::Group bars;
-  for (const std::size_t j : largest(e.mean_sizes(output), most_swarms)) {
+  for (const std::size_t j : largest_first(e.mean_sizes(output), most_swarms)) {
     names.push_back(e.grouped ? e.features[j]
                               : cat(e.features[j], " = ", short_number(e.inputs[j])));
     bars.values.push_back(e.shap_of(0, output)[j]);
@@ -166,7 +160,7 @@ train::Page page_of(const Explanation& e) {
   page.paragraph("A feature to the right of zero raises the score, and one to the left lowers it.");
   if (totals.size() > most_outputs)
     page.paragraph(cat("The ", most_outputs, " highest scores of ", totals.size(), " are shown."));
-  for (const std::size_t output : largest(totals, most_outputs)) {
+  for (const std::size_t output : largest_first(totals, most_outputs)) {
     if (e.files.size() == 1) {
       page.add(reasons(e, output));
       continue;

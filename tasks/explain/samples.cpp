@@ -1,6 +1,5 @@
 // What is explained: files, the rows of a table, or the parts of pieces.
 #include <neuma/base/error.h>
-#include <neuma/midi/file.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/composer/evidence.h>
 #include <neuma/tasks/composer/recipes.h>
@@ -18,28 +17,16 @@ bool finds_melody(const nn::ModelFile& model) {
   return model.info.find("melody_method") != nullptr;
 }
 
-/// In the order of `melody::inputs_of`.
-std::vector<std::string> input_names(const nn::ModelFile& model, melody::Method method) {
-  std::vector<std::string> names = model.info["inputs"].strings();
-  if (method == melody::Method::lda) return names;
-  names.insert(names.begin(), melody::lda_feature_names[0]);
-  for (const std::string& name : std::vector(names)) names.push_back("lead in " + name);
-  return names;
-}
-
 /// Each part, as the learner sees it. The data set has no `features`: no recipe stands between.
 train::Dataset read_parts(const nn::ModelFile& model, std::span<const train::LabelledFile> files,
                           train::Monitor& monitor) {
   const melody::Finder finder(model);
   train::Dataset data;
   data.labels = {"accompaniment", "melody"};
-  data.columns = input_names(model, finder.method());
+  data.columns = finder.input_names();
   data.shape = {data.columns.size()};
   std::vector<melody::Measures> pieces(files.size());
-  const auto read = [&](std::size_t i) {
-    pieces[i] = melody::measure(midi::read(files[i].path));
-    if (pieces[i].channels.empty()) fail("it has no pitched notes");
-  };
+  const auto read = [&](std::size_t i) { pieces[i] = melody::measure_file(files[i].path); };
   train::for_each_file(files, monitor, read, [&](std::size_t i) {
     const melody::Measures piece = std::move(pieces[i]);
     const nn::Tensor x = melody::inputs_of(finder.method(), piece.features, finder.program_rates());

@@ -1,5 +1,6 @@
 // A map for people: as text, and as a page.
 #include <neuma/base/files.h>
+#include <neuma/base/ranking.h>
 #include <neuma/base/text.h>
 #include <neuma/nn/classic/training_data.h>
 #include <neuma/tasks/map/map.h>
@@ -59,10 +60,9 @@ std::string traits(const Collection& collection, std::span<const std::size_t> me
     sizes[d] = std::abs(offsets[d]);
   }
   std::vector<std::string> words;
-  while (!sizes.empty() && words.size() < 3 && sizes[nn::argmax(sizes)] > 0.5F) {
-    const std::size_t d = nn::argmax(sizes);
-    words.push_back(cat(offsets[d] > 0 ? "high " : "low ", collection.layout.names[d]));
-    sizes[d] = 0;
+  for (const std::size_t d : largest_first(sizes, 3)) {
+    if (sizes[d] > 0.5F)
+      words.push_back(cat(offsets[d] > 0 ? "high " : "low ", collection.layout.names[d]));
   }
   return join(words, ", ");
 }

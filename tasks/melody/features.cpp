@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/midi/file.h>
 #include <neuma/tasks/melody/features.h>
 #include <neuma/tasks/melody/line.h>
 
@@ -152,6 +153,12 @@ Measures measure(const midi::Score& score) {
   Measures measures{.channels = channels_of(score, parts)};
   const Features features = features_of(score, parts, measures.channels);
   measures.features = nn::Tensor({parts.size(), features.names.size()}, features.values);
+  return measures;
+}
+
+Measures measure_file(const std::string& path) {
+  Measures measures = measure(midi::read(path));
+  if (measures.channels.empty()) fail("it has no pitched notes");
   return measures;
 }
 

@@ -21,6 +21,8 @@ struct Measures {
 inline constexpr std::size_t most_parts = 65'536;
 
 Measures measure(const midi::Score& score);
+/// Throws if the file has no pitched notes.
+Measures measure_file(const std::string& path);
 std::vector<std::string> feature_names();
 
 }  // namespace neuma::melody

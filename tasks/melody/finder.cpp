@@ -1,10 +1,10 @@
 #include <neuma/base/error.h>
+#include <neuma/base/ranking.h>
 #include <neuma/midi/order.h>
 #include <neuma/tasks/melody/finder.h>
 #include <neuma/tasks/shipped.h>
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 namespace neuma::melody {
@@ -26,14 +26,6 @@ void add_leads(nn::Tensor& x) {
       x(row, width + column) = x(row, column) - (x(row, column) == best ? second : best);
     }
   }
-}
-
-std::vector<std::uint32_t> best_first(std::span<const float> scores) {
-  std::vector<std::int64_t> keys;
-  // The bits of a probability rise with it.
-  for (const float score : scores)
-    keys.push_back(-std::int64_t{std::bit_cast<std::uint32_t>(score)});
-  return midi::rising_order(keys);
 }
 
 std::vector<std::string> names_for(Method method) {
@@ -86,6 +78,14 @@ nn::ModelFile Finder::to_file() const {
   return file;
 }
 
+std::vector<std::string> Finder::input_names() const {
+  std::vector<std::string> names = names_for(method_);
+  if (method_ == Method::lda) return names;
+  names.insert(names.begin(), lda_feature_names[0]);
+  for (const std::string& name : std::vector(names)) names.push_back("lead in " + name);
+  return names;
+}
+
 std::vector<float> Finder::scores(const nn::Tensor& features) const {
   const nn::Tensor both = predictor_->predict(inputs_of(method_, features, rates_));
   if (both.columns() != 2) fail("expected 2 classes in a melody model, found ", both.columns());
@@ -96,15 +96,15 @@ std::vector<float> Finder::scores(const nn::Tensor& features) const {
 
 std::optional<std::size_t> Finder::choose(const nn::Tensor& features,
                                           std::span<const float> scores) const {
-  const std::vector<std::uint32_t> order = best_first(scores);
+  const std::vector<std::size_t> order = largest_first(scores, 3);
+  if (order.empty()) return std::nullopt;
   if (method_ == Method::trees) {
     if (scores[order[0]] < least_melody_score) return std::nullopt;
     return order[0];
   }
   // Shlien's rule: the best of the top three that is not a bass and plays for long enough.
-  for (std::size_t i = 0; i < order.size() && i < 3; ++i) {
-    const std::span<const float> part = features.row(order[i]);
-    if (part[column::pavg] >= 45 && part[column::activity] >= 0.3F) return order[i];
+  for (const std::size_t i : order) {
+    if (features(i, column::pavg) >= 45 && features(i, column::activity) >= 0.3F) return i;
   }
   return std::nullopt;
 }
@@ -116,7 +116,7 @@ Ranking Finder::rank(const midi::Score& score) const {
   const std::optional<std::size_t> choice = choose(measures.features, chances);
   Ranking ranking;
   ranking.candidates.reserve(chances.size());
-  for (const std::size_t i : best_first(chances)) {
+  for (const std::size_t i : largest_first(chances)) {
     if (i == choice) ranking.chosen = ranking.candidates.size();
     ranking.candidates.push_back({measures.channels[i], chances[i]});
   }

@@ -53,6 +53,8 @@ class Finder {
   std::optional<std::size_t> choose(const nn::Tensor& features,
                                     std::span<const float> scores) const;
 
+  /// Of the columns of `inputs_of`.
+  std::vector<std::string> input_names() const;
   Method method() const { return method_; }
   const nn::Predictor& predictor() const { return *predictor_; }
   const ProgramRates& program_rates() const { return rates_; }

@@ -6,12 +6,6 @@
 namespace neuma::melody {
 namespace {
 
-Measures measure_file(const std::string& path) {
-  Measures measures = measure(midi::read(path));
-  if (measures.channels.empty()) fail("it has no pitched notes");
-  return measures;
-}
-
 class MelodyRecipe : public Recipe {
  public:
   explicit MelodyRecipe(Method method) : method_(method) {}

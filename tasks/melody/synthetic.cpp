@@ -49,12 +49,6 @@ class Composer {
     song_.score.tracks.push_back({name, midi::Ticks(bars() * bar)});
   }
 
-  int pitch_of(int degree, int octave) const {
-    constexpr int major[] = {0, 2, 4, 5, 7, 9, 11}, minor[] = {0, 2, 3, 5, 7, 8, 10};
-    const int* const scale = song_.key.minor ? minor : major;
-    return octave + song_.key.tonic + degree / 7 * 12 + scale[degree % 7];
-  }
-
   void add_note(int start, int length, int pitch, int velocity) {
     midi::Note& note = song_.score.notes.emplace_back(part_);
     note.start = midi::Ticks(start);
@@ -70,7 +64,7 @@ class Composer {
       for (int time = pick(3) * eighth; time < 12 * eighth;) {
         const int length = (1 + pick(5) / 3) * eighth;
         degree = std::clamp(degree + pick(5) - 2, 0, 8);
-        add_note(phrase + time, length, pitch_of(degree, 60), 95 + pick(15));
+        add_note(phrase + time, length, 60 + song_.key.pitch_of(degree), 95 + pick(15));
         time += length;
       }
     }
@@ -82,7 +76,7 @@ class Composer {
     for (int i = 0; i * length < bars() * bar; ++i) {
       const int degree = roots_[i * length / bar] + degrees[i % degrees.size()];
       for (int above = 0; above <= (degrees.size() == 1 ? 4 : 0); above += 2) {
-        add_note(i * length, length, pitch_of(degree + above, octave), velocity);
+        add_note(i * length, length, octave + song_.key.pitch_of(degree + above), velocity);
       }
     }
   }

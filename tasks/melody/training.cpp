@@ -1,6 +1,6 @@
 #include <neuma/base/error.h>
+#include <neuma/base/ranking.h>
 #include <neuma/base/ratio.h>
-#include <neuma/midi/order.h>
 #include <neuma/midi/programs.h>
 #include <neuma/nn/classic/lda.h>
 #include <neuma/nn/classic/training_data.h>
@@ -58,11 +58,10 @@ struct Rows {
   }
 };
 
-double median_of(std::vector<const train::Sample*> parts, std::size_t feature) {
-  midi::sort_by(parts, [&](const train::Sample* part) {
-    return static_cast<std::int64_t>(part->x[feature] * 1e6);
-  });
-  return (parts[(parts.size() - 1) / 2]->x[feature] + parts[parts.size() / 2]->x[feature]) / 2.0;
+double median_of(std::span<const train::Sample* const> parts, std::size_t feature) {
+  std::vector<double> values;
+  for (const train::Sample* part : parts) values.push_back(part->x[feature]);
+  return quantile(sorted(std::move(values)), 0.5);
 }
 
 std::string text_of(const Json& figures) {
@@ -180,18 +179,18 @@ Exhibit coefficients_of(const Finder& lda) {
 
 Exhibit medians_by_program(const train::Dataset& data) {
   std::vector<std::array<std::vector<const train::Sample*>, 2>> parts(128);
-  std::array<std::int64_t, 128> minus_melodies{};
+  std::array<double, 128> melodies{};
   for (const train::Sample& part : data.samples) {
     if (part.augmented) continue;
     parts[program_of(part)][part.label].push_back(&part);
-    minus_melodies[program_of(part)] -= part.label;
+    melodies[program_of(part)] += part.label;
   }
   Exhibit exhibit{Json::array(),
                   "Medians of the programs that play the most melodies:\n"
                   "  melody  parts   rpat  zeros  steps  jumps   pavg  program\n"};
   std::size_t place = 0;
-  for (const int program : midi::rising_order(minus_melodies)) {
-    const bool shown = place++ < 10 && minus_melodies[program] < 0;
+  for (const int program : largest_first(melodies)) {
+    const bool shown = place++ < 10 && melodies[program] > 0;
     for (const int label : {1, 0}) {
       const std::vector<const train::Sample*>& alike = parts[program][label];
       if (alike.empty()) continue;

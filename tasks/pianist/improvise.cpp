@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
+#include <neuma/base/ranking.h>
 #include <neuma/tasks/pianist/feeds.h>
 #include <neuma/tasks/pianist/improvise.h>
 
@@ -234,25 +235,21 @@ void improvise_frames(const Pianist& pianist, std::vector<Event>& events, int fr
 Event draw_event(std::span<const float> logits, const Sampling& sampling, double uniform) {
   const float top = *std::max_element(logits.begin(), logits.end());
   if (!std::isfinite(top)) fail("the model's output is not finite");
-  std::array<double, event_count> odds{};
-  std::array<std::uint16_t, event_count> order{};
-  std::size_t count = 0;
+  std::vector<double> odds(logits.size(), NAN);
   double total = 0;
   for (std::size_t id = 0; id < logits.size(); ++id) {
-    if (!(logits[id] > never)) continue;
-    total += odds[id] = math::exp((logits[id] - top) / sampling.temperature);
-    order[count++] = static_cast<std::uint16_t>(id);
+    if (logits[id] > never)
+      total += odds[id] = math::exp((logits[id] - top) / sampling.temperature);
   }
-  if (count == 0) fail("the model's output is not finite");
-  std::sort(order.begin(), order.begin() + count,
-            [&](int a, int b) { return odds[a] != odds[b] ? odds[a] > odds[b] : a < b; });
+  const std::vector<std::size_t> order = largest_first(odds);
   std::size_t kept = 0;
   double mass = 0;
-  while (kept < count && (kept == 0 || mass < sampling.top_p * total)) mass += odds[order[kept++]];
+  while (kept < order.size() && (kept == 0 || mass < sampling.top_p * total))
+    mass += odds[order[kept++]];
   double left = uniform * mass;
   std::size_t chosen = 0;
   while (chosen + 1 < kept && (left -= odds[order[chosen]]) >= 0) ++chosen;
-  return {order[chosen]};
+  return Event::numbered(order[chosen]);
 }
 
 void improvise(const Pianist& pianist, std::vector<Event>& events, int from, int to,

@@ -26,7 +26,6 @@ void Listener::hear(Event event) {
     case Event::Kind::off:
       sounding_[value] = false;
       last_off_ = value;
-      last_release_ = now_;
       if (++releases_ >= 3) last_damping_ = now_;
       break;
     case Event::Kind::on:

@@ -52,8 +52,8 @@ class Listener {
   std::array<bool, midi::pitch_count> sounding_{};
   std::array<int, 7> chords_{};  // When the last groups of notes began, the latest first.
   int chord_size_ = 0;
-  int last_release_ = 0, last_damping_ = 0;  // When a note, and when three at once, last ended.
-  int releases_ = 0;                         // Within this tick.
+  int last_damping_ = 0;  // When three notes last ended at once.
+  int releases_ = 0;      // Within this tick.
   // Running means, times 256.
   int mean_bin_ = 256 * velocity_bins / 2, mean_gap_ = 256 * 12;
   std::array<int, 12> class_shares_{};

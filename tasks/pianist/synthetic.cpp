@@ -1,4 +1,5 @@
 #include <neuma/base/random.h>
+#include <neuma/midi/key.h>
 #include <neuma/tasks/pianist/synthetic.h>
 
 #include <algorithm>
@@ -6,7 +7,6 @@
 namespace neuma::pianist {
 
 midi::Score synthetic_performance(std::uint64_t seed, int bars) {
-  constexpr int scale[] = {0, 2, 4, 5, 7, 9, 11};
   constexpr int roots[] = {0, 5, 3, 4, 0, 3, 1, 4};
   constexpr int figure[] = {0, 4, 7, 9, 7, 4, 7, 4};  // In steps of the scale above the root.
   Random random(seed);
@@ -20,7 +20,7 @@ midi::Score synthetic_performance(std::uint64_t seed, int bars) {
   midi::Score score{.tracks = {{.name = "Synthetic piano"}}};
   const auto play = [&](int beat, int quavers, int degree, int velocity) {
     const midi::Ticks start(beat * quaver + between(0, 12));
-    const auto pitch = static_cast<std::uint8_t>(tonic + 12 * (degree / 7) + scale[degree % 7]);
+    const auto pitch = static_cast<std::uint8_t>(tonic + midi::Key().pitch_of(degree));
     score.notes.push_back({start, start + midi::Ticks(quavers * quaver - 30), pitch,
                            static_cast<std::uint8_t>(velocity + between(-4, 4))});
   };

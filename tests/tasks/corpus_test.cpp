@@ -2,6 +2,7 @@
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/corpus/catalogue.h>
+#include <neuma/tasks/corpus/labels.h>
 #include <neuma/tasks/corpus/search.h>
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tests/support/command.h>

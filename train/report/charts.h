@@ -71,8 +71,7 @@ Figure violin_chart(const Frame& frame, const std::vector<Group>& groups);
 struct Swarm {
   std::string name;
   std::vector<double> values;  // Along x: SHAP values, say.
-  std::vector<double>
-      shades;  // One each, coloured by their rank in this row: the feature's values.
+  std::vector<double> shades;  // One each, coloured by rank in this row: the feature's values.
 };
 /// One row a swarm. `shade_title` names the colour scale, if there are shades.
 Figure beeswarm_chart(const Frame& frame, const std::vector<Swarm>& swarms,

@@ -1,4 +1,5 @@
 // Charts of how values spread: histograms, violins and beeswarms.
+#include <neuma/base/ranking.h>
 #include <neuma/train/report/plot.h>
 
 #include <algorithm>
@@ -8,12 +9,6 @@ namespace neuma::train {
 namespace {
 
 using namespace plot;
-
-double quantile(const std::vector<double>& ordered, double share) {
-  const double place = share * (ordered.size() - 1);
-  const std::size_t below = place, above = std::min(below + 1, ordered.size() - 1);
-  return ordered[below] + (place - below) * (ordered[above] - ordered[below]);
-}
 
 /// Equal steps along the axis as it is drawn.
 struct Bins {
@@ -100,7 +95,7 @@ std::vector<double> density(const std::vector<double>& pixels) {
 }
 
 std::string violin(const Plot& plot, const Group& group, std::size_t row) {
-  const std::vector<double> values = sorted(group.values);
+  const std::vector<double> values = drawable_in_order(group.values);
   if (values.empty()) return "";
   std::vector<double> pixels = values;
   for (double& pixel : pixels) pixel = plot.x(pixel);
@@ -140,7 +135,7 @@ std::string swarm(const Plot& plot, const Swarm& one, std::size_t row, std::size
   const double half = plot.y(row + 0.38) - plot.y(row);
   const double fullest = *std::max_element(counts.begin(), counts.end());
   const double rise = std::min(spacing, 2 * half / std::max(fullest, 1.0));
-  const std::vector<double> ordered = sorted(one.shades);
+  const std::vector<double> ordered = drawable_in_order(one.shades);
   // In several layers of all shades, or the last shade would cover the others in a dense swarm.
   std::vector<std::string> data(shades * (one.values.size() / stride / layer_size + 1));
   for (std::size_t i = 0; i < one.values.size(); i += stride) {
@@ -172,7 +167,7 @@ Figure histogram(const Frame& frame, const std::vector<Group>& groups, Heights h
     all.insert(all.end(), group.values.begin(), group.values.end());
     names.push_back(group.name);
   }
-  all = sorted(all);
+  all = drawable_in_order(all);
   const Bins bins = choose_bins(frame.x, all);
   const auto edge = [&](std::size_t bin) { return unwarp(frame.x, bins.start + bin * bins.step); };
   std::vector<std::vector<double>> bars;

@@ -32,8 +32,8 @@ Figure table_figure(std::string title, const std::vector<std::string>& header, c
 ///
 ///     Page page("Training");
 ///     page.heading("Learning curves");
-///     page.add(line_chart({"Loss", {"epoch"}, {"cross-entropy"}}, {{"training", epochs,
-///     losses}})); page.save("report.html");
+///     page.add(line_chart({"Loss", {"epoch"}, {"loss"}}, {{"training", epochs, losses}}));
+///     page.save("report.html");
 class Page {
  public:
   explicit Page(std::string_view title);

@@ -1,4 +1,5 @@
 // The measuring half of plot.h: ranges, ticks and axes.
+#include <neuma/base/ranking.h>
 #include <neuma/train/report/plot.h>
 
 #include <algorithm>
@@ -215,11 +216,10 @@ bool all_whole(std::span<const double> values) {
   return true;
 }
 
-std::vector<double> sorted(std::span<const double> values) {
+std::vector<double> drawable_in_order(std::span<const double> values) {
   std::vector<double> result(values.begin(), values.end());
   std::erase_if(result, [](double value) { return !is_drawable(value); });
-  std::sort(result.begin(), result.end());
-  return result;
+  return sorted(std::move(result));
 }
 
 }  // namespace neuma::train::plot

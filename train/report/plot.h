@@ -127,7 +127,6 @@ class Coverage {
 };
 
 bool all_whole(std::span<const double> values);
-/// The drawable values, in rising order.
-std::vector<double> sorted(std::span<const double> values);
+std::vector<double> drawable_in_order(std::span<const double> values);
 
 }  // namespace neuma::train::plot

@@ -1,4 +1,5 @@
 // Charts of things that have a place in the plane: lines, points and blocks.
+#include <neuma/base/ranking.h>
 #include <neuma/train/report/plot.h>
 
 #include <algorithm>
@@ -51,21 +52,17 @@ std::string line_data(const Plot& plot, const Series& series) {
   return data;
 }
 
-std::vector<std::size_t> largest_first(const std::vector<Series>& series) {
-  std::vector<std::size_t> order(series.size());
-  for (std::size_t i = 0; i < order.size(); ++i) order[i] = i;
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return series[a].x.size() != series[b].x.size() ? series[a].x.size() > series[b].x.size()
-                                                    : a < b;
-  });
-  return order;
+std::vector<std::size_t> longest_first(const std::vector<Series>& series) {
+  std::vector<double> sizes;
+  for (const Series& one : series) sizes.push_back(one.x.size());
+  return largest_first(sizes);
 }
 
 void merge_smallest(std::vector<Series>& series, std::size_t most) {
   if (series.size() <= most) return;
   std::vector<Series> kept;
   Series rest{cat(series.size() - most + 1, " others")};
-  for (const std::size_t index : largest_first(series)) {
+  for (const std::size_t index : longest_first(series)) {
     Series& one = series[index];
     if (kept.size() + 1 < most) {
       kept.push_back(std::move(one));
@@ -106,7 +103,7 @@ Figure scatter_chart(const Frame& frame, std::vector<Series> series) {
   const std::size_t stride = total / most_points + 1;
   const double radius =
       std::clamp(0.2 * std::sqrt(plot.width() * plot.height() / (total + 1)), 1.4, 3.4);
-  for (const std::size_t index : largest_first(series)) {  // So that small series stay in sight.
+  for (const std::size_t index : longest_first(series)) {  // So that small series stay in sight.
     const Series& one = series[index];
     const std::string shape = marker(index, radius);
     Coverage coverage(plot);
