@@ -17,8 +17,6 @@ namespace {
 
 constexpr std::size_t passage_events = 200, most_passages = 8;
 
-nn::SparseRow whole_piece(const train::Sample& sample) { return patterns_of(events_of(sample.x)); }
-
 /// Evenly spread, and overlapping by at most about half. None for a piece no longer than one.
 std::vector<nn::SparseRow> passages_of(std::span<const Event> events) {
   std::vector<nn::SparseRow> rows;
@@ -37,12 +35,15 @@ struct TrainingRows {
   std::vector<nn::SparseRow> rows;
   std::vector<int> labels;
   std::vector<float> weights;
+  std::vector<std::size_t> lengths;  // The events of each whole piece.
 
-  explicit TrainingRows(const train::Dataset& data) : rows(data.size()), labels(data.classes()) {
+  explicit TrainingRows(const train::Dataset& data)
+      : rows(data.size()), labels(data.classes()), lengths(data.size()) {
     std::vector<std::vector<nn::SparseRow>> passages(data.size());
     parallel_job(data.size(), [&](std::size_t i) {
       const std::vector<Event> events = events_of(data.samples[i].x);
       rows[i] = patterns_of(events);
+      lengths[i] = events.size();
       passages[i] = passages_of(events);
     });
     const std::vector<float> class_weights = train::balanced_weights(data);
@@ -86,20 +87,22 @@ class BestRecipe : public PieceRecipe {
                            {.penalty = static_cast<float>(run.settings.real("penalty")),
                             .row_weights = all.weights,
                             .seed = run.seed()}));
-    learn_familiarity(std::span(all.rows).first(training.size()), model.extras);
+    learn_familiarity(std::span(all.rows).first(training.size()), all.lengths, model.extras);
     return model;
   }
 
   nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
                    const Run& /*run*/) const override {
     std::vector<nn::SparseRow> rows(data.size());
-    parallel_job(data.size(), [&](std::size_t i) { rows[i] = whole_piece(data.samples[i]); });
+    parallel_job(data.size(),
+                 [&](std::size_t i) { rows[i] = patterns_of(events_of(data.samples[i].x)); });
     return model.part_as<nn::SparseRidge>("ridge").predict(rows);
   }
 
   Json annotate(const nn::ModelFile& model, const train::Dataset& file) const override {
+    const std::vector<Event> events = events_of(file.samples[0].x);
     return Json::object(
-        {{"unfamiliar", is_unfamiliar(whole_piece(file.samples[0]), model.extras)}});
+        {{"unfamiliar", is_unfamiliar(patterns_of(events), events.size(), model.extras)}});
   }
 };
 

@@ -1,17 +1,22 @@
 // Whether a piece is like any that a model was trained on. A classifier names a composer for any
-// file, and for music unlike all that it knows, the name means nothing.
+// file, and for music unlike all that it knows, the name means nothing. A piece can be unlike them
+// in two ways, and each has a limit that 98% of the training pieces stay within, judged as if new.
 //
-// A pattern is common if one training piece in a hundred has it. A piece's strangeness is the share
-// of its patterns that are not, and the limit is what 98% of the training pieces stay within, each
-// judged as if it were new.
+// Its patterns may be rare, as in atonal music. A pattern is common if one training piece in a
+// hundred has it, and a piece's rarity is the share of its patterns that are not.
+//
+// Or it may mix the commonest patterns in odd proportions, as a pop song does. Its oddness is the
+// log of its squared distance from the plane of the training pieces' principal components, over
+// those patterns. Short pieces lie further out, so a line in the log of the length is taken off.
 #pragma once
 
 #include <neuma/nn/classic/sparse.h>
 
 namespace neuma::composer {
 
-/// Stores the common patterns and the limit in `extras`.
-void learn_familiarity(std::span<const nn::SparseRow> pieces, nn::Arrays& extras);
-bool is_unfamiliar(const nn::SparseRow& piece, const nn::Arrays& extras);
+/// `lengths` holds the number of events in each piece. Oddness needs 40 pieces.
+void learn_familiarity(std::span<const nn::SparseRow> pieces, std::span<const std::size_t> lengths,
+                       nn::Arrays& extras);
+bool is_unfamiliar(const nn::SparseRow& piece, std::size_t length, const nn::Arrays& extras);
 
 }  // namespace neuma::composer

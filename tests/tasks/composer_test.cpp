@@ -2,6 +2,7 @@
 #include <neuma/base/random.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
+#include <neuma/tasks/composer/familiarity.h>
 #include <neuma/tasks/composer/features.h>
 #include <neuma/tasks/composer/networks.h>
 #include <neuma/tasks/composer/patterns.h>
@@ -123,6 +124,32 @@ TEST_CASE("the shipped model finds random clusters unfamiliar, but not tonal mus
                               static_cast<std::uint8_t>(30 + random.below(70))});
   }
   CHECK(prediction_for(clusters)["unfamiliar"].boolean());
+}
+
+TEST_CASE("a piece of common patterns in odd proportions is unfamiliar") {
+  const auto row_of = [](Style style, std::uint64_t seed, std::size_t& length) {
+    const std::vector<float> table = note_table(synthetic_piece(style, seed));
+    const std::vector<Event> events = events_of(table);
+    length = events.size();
+    return patterns_of(events);
+  };
+  std::vector<nn::SparseRow> hymns;
+  std::vector<std::size_t> lengths(60);
+  for (std::size_t& length : lengths) hymns.push_back(row_of(Style::hymn, hymns.size(), length));
+  nn::Arrays extras;
+  learn_familiarity(hymns, lengths, extras);
+  int false_alarms = 0;
+  for (std::size_t seed = 100, length = 0; seed < 120; ++seed) {
+    const nn::SparseRow hymn = row_of(Style::hymn, seed, length);
+    false_alarms += is_unfamiliar(hymn, length, extras);
+  }
+  CHECK(false_alarms <= 3);
+
+  // It has only what a training piece has, and nothing in every second family.
+  nn::SparseRow lopsided = hymns[0];
+  std::erase_if(lopsided, [](auto pattern) { return pattern.column / family_columns % 2 == 0; });
+  CHECK(!is_unfamiliar(hymns[1], lengths[1], extras));
+  CHECK(is_unfamiliar(lopsided, lengths[0], extras));
 }
 
 TEST_CASE("the CNN has the size that the paper's layers give") {
