@@ -1,5 +1,6 @@
 // The system calls of Linux and macOS.
 #if !defined(_WIN32)
+#include <neuma/base/cpu_quota.h>
 #include <neuma/base/error.h>
 #include <neuma/base/system_calls.h>
 
@@ -25,25 +26,6 @@ using platform::fail_to;
 using platform::own;
 
 std::string path_to(std::FILE* stream) { return cat("/proc/self/fd/", fileno(stream)); }
-
-/// The words of a small system file; none if it is missing.
-std::vector<std::string> words_of(const char* path) {
-  char line[64] = {};
-  const Stream stream = own(std::fopen(path, "re"));
-  if (!stream || std::fgets(line, sizeof line, stream.get()) == nullptr) return {};
-  return split(trim(line), ' ');
-}
-
-/// The container's CPU quota in cores (control groups, version 2 or 1), or zero.
-double cpu_quota() {
-  std::vector<std::string> words = words_of("/sys/fs/cgroup/cpu.max");
-  if (words.empty()) {
-    words = words_of("/sys/fs/cgroup/cpu/cpu.cfs_quota_us");
-    for (const auto& word : words_of("/sys/fs/cgroup/cpu/cpu.cfs_period_us")) words.push_back(word);
-  }
-  if (words.size() != 2) return 0;
-  return parse_number(words[0]).value_or(0) / parse_number(words[1]).value_or(1);
-}
 
 }  // namespace
 
@@ -135,7 +117,8 @@ Process::~Process() {
 
 bool Process::wait() {
   int status = -1;
-  if (id_ != 0) waitpid(static_cast<pid_t>(id_), &status, 0);
+  // A host's signal handler may interrupt the wait.
+  while (id_ != 0 && waitpid(static_cast<pid_t>(id_), &status, 0) < 0 && errno == EINTR) continue;
   id_ = 0;
   return status == 0;
 }
@@ -146,8 +129,8 @@ int usable_cores() {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) cores = CPU_COUNT(&allowed);
 #endif
-  const double quota = cpu_quota();
-  return std::max(quota > 0 && quota < cores ? static_cast<int>(quota) : cores, 1);
+  // Rounded down: a thread that the quota stops in the middle of a task holds up all the others.
+  return std::max(static_cast<int>(std::min<double>(cpu_quota(), cores)), 1);
 }
 
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <windows.h>
 
+#include <bit>
 #include <mutex>
 #include <utility>
 
@@ -159,7 +160,12 @@ Process::~Process() {
 
 bool Process::wait() { return id_ != 0 && wait_for(std::exchange(id_, 0), false); }
 
-int usable_cores() { return static_cast<int>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)); }
+int usable_cores() {
+  DWORD_PTR allowed = 0, all = 0;  // Both stay zero for a process on several groups of 64 cores.
+  GetProcessAffinityMask(GetCurrentProcess(), &allowed, &all);
+  if (allowed != all) return std::popcount(allowed);
+  return static_cast<int>(GetActiveProcessorCount(ALL_PROCESSOR_GROUPS));
+}
 
 bool is_terminal(std::FILE* stream) {
   // A console shows UTF-8 and follows a progress bar's escape sequences only when asked to.
