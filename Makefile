@@ -137,7 +137,12 @@ HOT := $(KERNELS) $(addprefix nn/,loss.cpp program.cpp trainer.cpp layers/dense.
 $(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp isa.cpp) \
   $(filter-out $(HOT),$(wildcard tasks/embed/c_*.cpp nn/*.cpp nn/layers/*.cpp))): OPTIMIZE := -Os
 $(BUILD)/objects/examples/matrix_product.o: OPTIMIZE := -O2
-$(BUILD)/objects/base/workers.o: EXTRA := $(OPENMP)
+# The library's workers are std::threads, so it needs no OpenMP runtime. Our programs link OpenMP's
+# ahead of it, except under ThreadSanitizer, which cannot see OpenMP's own synchronisation.
+WORKERS := $(if $(findstring thread,$(SANITIZE)),,$(if $(OPENMP),$(BUILD)/objects/base/workers.openmp.o))
+$(OUT)neuma $(EXAMPLES) test $(OUT)bench/bench: $(WORKERS)
+$(WORKERS): base/workers.cpp $(BUILD)/flags
+	@echo "compile $< with OpenMP" && mkdir -p $(@D) && $(COMPILE) $(OPENMP) -c $< -o $@
 $(BUILD)/objects/tasks/shipped.o: EXTRA := '-DNEUMA_SHIPPED=$(foreach name,$(basename $(notdir $(SHIPPED))),MODEL($(name)))'
 $(BUILD)/objects/tasks/shipped.o: $(SHIPPED) $(BUILD)/shipped
 
@@ -165,4 +170,4 @@ clean:
 include scripts/package.mk
 include scripts/coverage.mk
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
-  $(EXAMPLE_OBJECTS))
+  $(EXAMPLE_OBJECTS) $(WORKERS))

@@ -1,4 +1,5 @@
-// Starts a team's threads. This is the only file that uses OpenMP, and inference never calls it.
+// Starts a team's threads. This is the only file that uses OpenMP. The library has it compiled
+// without, so that a host needs no OpenMP runtime; our own programs link a copy that has it.
 #include <neuma/base/system.h>
 #include <neuma/base/team.h>
 #include <neuma/base/text.h>
@@ -7,9 +8,7 @@
 #include <cstdlib>
 #include <thread>
 
-// ThreadSanitizer cannot see OpenMP's own synchronisation.
-#if defined(_OPENMP) && !defined(__SANITIZE_THREAD__)
-#define NEUMA_OPENMP
+#if defined(_OPENMP)
 #include <omp.h>
 #endif
 
@@ -40,7 +39,7 @@ void with_workers(FunctionRef<void()> body) {
   if (size == 1 || Team::includes_this_thread()) return body();
   Team team(size);
   std::exception_ptr failure;
-#if defined(NEUMA_OPENMP)
+#if defined(_OPENMP)
 #pragma omp parallel num_threads(size)
   if (omp_get_thread_num() == 0) {
     failure = team.lead(body);

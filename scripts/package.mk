@@ -34,7 +34,7 @@ endif
 
 .PHONY: install uninstall libraries package dist portability reproduce
 
-# Without OpenMP, whose runtime a host program should not need; the workers are then std::threads.
+# Without OpenMP, so that the installed program needs no runtime of the compiler's for it.
 libraries:
 	@$(MAKE) --no-print-directory package BUILD=build/package OPENMP= CXXFLAGS='$(CXXFLAGS) $(PIC)'
 package: $(OUT)neuma $(BUILD)/$(SHARED_LIBRARY)

@@ -12,7 +12,7 @@ DATA = Path(os.environ["DATA"])
 with tempfile.TemporaryDirectory() as folder:
     program = f"{folder}/genre_folds"
     compiler = shlex.split(os.environ.get("CXX", "c++"))
-    sources = [".ci/checks/genre_folds.cpp", "build/libneuma.a", "-fopenmp"]
+    sources = [".ci/checks/genre_folds.cpp", "build/libneuma.a"]
     subprocess.check_call([*compiler, "-std=c++20", "-Ibuild/include", *sources, "-o", program])
     for name, classes, least, others in [
         ("ishkur", "house,jungle", 0.965, [DATA / "emotify/classical"]),

@@ -145,7 +145,7 @@ def main() -> None:
         work = Path(folder)
         compiler = shlex.split(os.environ.get("CXX", "c++"))
         source = Path(__file__).with_name("network_outputs.cpp")
-        flags = ["-std=c++20", "-fopenmp", "-Ibuild/include", "-o", work / "network_outputs"]
+        flags = ["-std=c++20", "-Ibuild/include", "-o", work / "network_outputs"]
         run(*compiler, source, "build/libneuma.a", *flags)
         graphs = random_graphs()
         covered = {entry["kind"] for each in graphs.values() for entry in each["layers"]}
