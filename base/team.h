@@ -31,7 +31,7 @@ class Team {
  private:
   void work(int member);
   void run_task(std::size_t index);
-  // A condition variable, since std::atomic's wait is only emulated on some systems.
+  // Not std::atomic's wait: on systems without futexes, that of GCC 12 can miss a notification.
   void wait_until(FunctionRef<bool()> done);
   void wake_sleepers();
 

@@ -20,6 +20,17 @@ build() {
     "build/$target/neuma" "$@"
 }
 
+# Wine's server stays for the whole script. Left to itself it stops between runs, and a program that
+# starts at that moment fails.
+start_wine() {
+  mkdir -p "$WINEPREFIX"
+  wineserver -k 2>/dev/null || true
+  wineserver -w
+  trap 'wineserver -k' EXIT
+  trap 'exit 1' HUP INT TERM
+  { wineserver -p && wineboot; } </dev/null >"$WINEPREFIX.log" 2>&1 || { cat "$WINEPREFIX.log"; exit 1; }
+}
+
 # In a folder with accents, genre_mlp makes its synthetic tracks, learns them by an argument with
 # accents too, and must write the model that it writes here.
 check_accents() {
@@ -28,7 +39,7 @@ check_accents() {
   "$root/examples/genre_mlp" >/dev/null
   mv genre_mlp.safetensors native.safetensors
   mv synthetic-music "Saint-Saëns 音楽"
-  LC_ALL=C.UTF-8 wine "$root/build/windows/examples/genre_mlp.exe" "Saint-Saëns 音楽"
+  LC_ALL=C.UTF-8 timeout 300 wine "$root/build/windows/examples/genre_mlp.exe" "Saint-Saëns 音楽"
   cmp genre_mlp.safetensors native.safetensors
   cd "$root" && rm -rf "$folder"
 }
@@ -49,8 +60,7 @@ for target in $targets; do
     windows)
       need x86_64-w64-mingw32-g++-posix wine
       build x86_64-w64-mingw32-g++-posix OPENMP= build/windows/examples/genre_mlp
-      # Left to start on demand, Wine's services would hold each run's output open for seconds.
-      mkdir -p "$WINEPREFIX" && { wineserver -p60 || true; } && wineboot >/dev/null 2>&1
+      start_wine
       check_accents
       set -- "$@" "env LC_ALL=C.UTF-8 wine build/windows/neuma.exe" ;;
     *)

@@ -18,6 +18,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import time
 import wave
 from pathlib import Path
 
@@ -94,11 +95,20 @@ def write_data(folder: Path) -> None:
     (folder / "rows.csv").write_text("\n".join(lines))
 
 
-def output_of(words: list[str]) -> str:
-    done = subprocess.run(words, capture_output=True, encoding="utf-8", check=False)
-    if done.returncode != 0:
-        sys.exit(f"{shlex.join(words)} ended with {done.returncode}:\n{done.stderr}")
-    return done.stdout
+def train(words: list[str], limit: float) -> None:
+    """The output goes to a file: Wine's services inherit a pipe, and hold it open after the run."""
+    with tempfile.TemporaryFile() as output:
+        try:
+            status = subprocess.call(
+                words, stdin=subprocess.DEVNULL, stdout=output, stderr=output, timeout=limit
+            )
+            if status == 0:
+                return
+            fault = f"ended with {status}"
+        except subprocess.TimeoutExpired:
+            fault = f"was stopped after {limit:g} s"
+        output.seek(0)
+        sys.exit(f"{shlex.join(words)} {fault}:\n{output.read().decode(errors='replace')}")
 
 
 def check_all_recipes_run(program: list[str]) -> None:
@@ -114,6 +124,7 @@ def main() -> int:
     parser.add_argument("programs", nargs="+", help="each with any emulator in front")
     parser.add_argument("--threads", default="1,2,5")
     parser.add_argument("--only", default="", help="a regular expression that picks runs")
+    parser.add_argument("--limit", type=float, default=300, help="the seconds that a run may take")
     parser.add_argument("--keep", type=Path, help="a folder for the data and a model of each run")
     options = parser.parse_args()
     check_all_recipes_run(shlex.split(options.programs[0]))
@@ -127,14 +138,16 @@ def main() -> int:
             recipe, data, *flags = run.split()
             model = folder / f"{number}-{recipe}.safetensors"
             makers: dict[bytes, list[str]] = {}
+            start = time.monotonic()
             for program in options.programs:
                 for threads in options.threads.split(","):
                     model.unlink(missing_ok=True)
                     call = ["train", recipe, str(folder / data), *flags, "-o", str(model)]
-                    output_of([*shlex.split(program), *call, "--threads", threads])
+                    train([*shlex.split(program), *call, "--threads", threads], options.limit)
                     maker = f"{program.split()[-1]} on {threads}"
                     makers.setdefault(model.read_bytes(), []).append(maker)
-            print("same     " if len(makers) == 1 else "DIFFERENT", run, flush=True)
+            verdict = "same" if len(makers) == 1 else "DIFFERENT"
+            print(f"{verdict:9} {time.monotonic() - start:4.0f} s  {run}", flush=True)
             if len(makers) > 1:
                 failures += 1
                 print(

@@ -3,6 +3,8 @@
 #include <neuma/tests/support/support.h>
 
 #include <algorithm>
+#include <chrono>
+#include <thread>
 
 using namespace neuma;
 
@@ -20,6 +22,24 @@ TEST_CASE("every task runs once, at any thread count and when nested") {
     });
     CHECK(std::count(runs.begin(), runs.end(), 200) == 37 * 3);
   }
+}
+
+TEST_CASE("a leader and workers that have gone to sleep wake up") {
+  const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds(2)); };
+  std::vector<int> runs(4);
+  test::with_threads(3, [&] {
+    for (int team = 0; team < 10; ++team) {
+      with_workers([&] {
+        pause();
+        parallel_for(runs.size(), [&](std::size_t i) {
+          for (std::size_t n = 0; n < i; ++n) pause();
+          ++runs[i];
+        });
+        pause();
+      });
+    }
+  });
+  CHECK(std::count(runs.begin(), runs.end(), 10) == 4);
 }
 
 TEST_CASE("the first failing task's error reaches the caller") {
