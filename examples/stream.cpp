@@ -30,7 +30,8 @@ void tell(const embed::AudioStream& stream) {
 void listen_to_synthetic_music() {
   std::puts("A synthetic house track and a synthetic ballad, for the shipped genre model.");
   std::puts("To label standard input, name a model: examples/stream genre 44100 2 < song.raw");
-  embed::AudioStream stream(load_model("genre"), {genre::synthetic_rate, 1, true});
+  embed::AudioStream stream(load_model("genre"),
+                            {genre::synthetic_rate, 1, embed::Timing::may_block});
   for (const genre::Style style : {genre::Style::house, genre::Style::ballad}) {
     if (stream.push(genre::synthesize(style, 30, 1))) tell(stream);
   }
@@ -67,10 +68,10 @@ int main(int argc, char** argv) try {
     listen_to_synthetic_music();
     return 0;
   }
-  // A pipe can wait. In an audio callback, leave out `may_block`.
+  // A pipe can wait. An audio callback needs `Timing::real_time` or `Timing::deferred`.
   embed::AudioStream stream(load_model(argv[1]), {.rate = argc > 2 ? number_in(argv[2]) : 44100,
                                                   .channels = argc > 3 ? number_in(argv[3]) : 2,
-                                                  .may_block = true});
+                                                  .timing = embed::Timing::may_block});
   listen_to_input(stream);
   return 0;
 } catch (const Error& error) {

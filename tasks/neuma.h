@@ -2,7 +2,7 @@
  *
  * A model is only read, so any number of threads may share it. A runner or stream belongs to one
  * thread at a time, and may outlive its model. Functions marked "real time" do not allocate, lock
- * or call the system. Text is UTF-8. No C++ exception leaves any function. */
+ * or call the system, unless they fail. Text is UTF-8. No C++ exception leaves any function. */
 #ifndef NEUMA_NEUMA_H
 #define NEUMA_NEUMA_H
 
@@ -87,8 +87,9 @@ void neuma_reset(neuma_runner* runner);
 typedef struct neuma_audio_stream neuma_audio_stream;
 
 typedef enum neuma_timing {
-  NEUMA_REAL_TIME, /* Every later call is real time. A model that cannot do that is refused. */
-  NEUMA_MAY_BLOCK  /* Also takes the shipped model, which allocates at the end of each block. */
+  NEUMA_REAL_TIME, /* Every later call is real time. The shipped model cannot be, and is refused. */
+  NEUMA_DEFERRED,  /* Takes every model. All is real time but `neuma_audio_score`. */
+  NEUMA_MAY_BLOCK  /* Takes every model, and a push may allocate: for files and pipes. */
 } neuma_timing;
 
 neuma_status neuma_audio_stream_new(const neuma_model* model, int rate, int channels,
@@ -100,12 +101,16 @@ neuma_status neuma_audio_push(neuma_audio_stream* stream, const float* samples, 
 neuma_status neuma_audio_flush(neuma_audio_stream* stream);
 /* Forgets the recording. */
 void neuma_audio_reset(neuma_audio_stream* stream);
+/* Scores the block that waits in a deferred stream, if there is one. One thread may call this and
+ * `neuma_audio_read` while another pushes, flushes and resets. */
+neuma_status neuma_audio_score(neuma_audio_stream* stream);
 
 typedef struct neuma_audio_scores {
-  size_t blocks;       /* Scored so far. Until there is one, all else is zero. */
+  size_t blocks;       /* Scored so far. Until there is one, the scores are zero. */
   size_t label;        /* The one with the highest mean. */
   const float* mean;   /* For each label, over the recording so far. */
   const float* latest; /* For each label, of the last block alone. */
+  size_t missed;       /* Blocks that a deferred stream dropped, as an earlier one still waited. */
 } neuma_audio_scores;
 
 /* The arrays are the stream's own, and change with it. */
@@ -124,8 +129,7 @@ typedef struct neuma_note {
 neuma_status neuma_note_stream_new(const neuma_model* model, double bpm, size_t most_notes,
                                    neuma_note_stream** stream);
 void neuma_note_stream_free(neuma_note_stream* stream);
-/* Any number of notes, in any order. It stops at one that is invalid or finds no room. Real time.
- */
+/* Notes in any order. It stops at one that is invalid or finds no room. Real time. */
 neuma_status neuma_notes_push(neuma_note_stream* stream, const neuma_note* notes, size_t count);
 /* Scores the notes so far, like `neuma_label_file`. It allocates, so call it outside the audio
  * callback: it alone may run while another thread pushes. */

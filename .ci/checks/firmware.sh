@@ -35,9 +35,14 @@ if grep -Ev "$allowed" "$work/needed"; then
   exit 1
 fi
 
-${CXX:-c++} -std=c++20 -Ibuild/include .ci/checks/firmware_cases.cpp build/libneuma.a -fopenmp \
-  -o "$work/cases"
+${CXX:-c++} -std=c++20 -Ibuild/include .ci/checks/firmware_cases.cpp build/libneuma.a -o "$work/cases"
 "$work/cases" "$DATA/ishkur" "$work"
+
+./neuma export "$work/whole.safetensors" --steps 12 -o "$work/whole.h" >/dev/null
+./neuma export "$work/steps.safetensors" -o "$work/steps.h" >/dev/null
+${CXX:-c++} -std=c++20 -Wno-psabi -Ibuild/include -I"$work" .ci/checks/firmware_headers.cpp \
+  build/libneuma.a -o "$work/headers"
+"$work/headers" "$work"
 
 # NAME, then make's arguments.
 check() {

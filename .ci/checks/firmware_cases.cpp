@@ -7,6 +7,7 @@
 #include <neuma/base/random.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/layers/merge.h>
+#include <neuma/nn/layers/scatter.h>
 #include <neuma/nn/session.h>
 #include <neuma/tasks/embed/audio_stream.h>
 #include <neuma/tasks/embed/parts.h>
@@ -94,9 +95,14 @@ void write_network_case(const std::string& name, const Model& model, std::size_t
 }
 
 Model streaming_lstm() {
-  Model model({any_length, 70},
-              parse_layers("lstm 50, conv 20 3 causal dilation=2 stride=2, gelu, avgpool 3 2, "
-                           "elman 9, globalmax, dense 2"));
+  Graph graph(
+      {any_length, 70},
+      parse_layers("lstm 50, conv 20 3 causal dilation=2 stride=2, gelu, avgpool 3 2, elman 9"));
+  const Graph::Value steps = graph.value_count() - 1;
+  const Graph::Value largest = graph.chain(parse_layers("globalmax"), steps);
+  const Graph::Value last = graph.add(LastStep(), {steps});
+  graph.chain(parse_layers("dense 2"), graph.add(Concatenate(), {largest, last}));
+  Model model(graph);
   model.scaler = {std::vector<float>(70, 10), std::vector<float>(70, 6)};
   return model;
 }
@@ -109,7 +115,24 @@ Model other_layers() {
   const Graph::Value pooled =
       graph.chain(parse_layers("batchnorm, maxpool 2, dropout, tanh, globalavg"), sum);
   const Graph::Value last = graph.chain(parse_layers("gru 6 projected, gru 7 both last"), sum);
-  graph.chain(parse_layers("dense 3, softmax"), graph.add(Concatenate(), {pooled, last}));
+  // Each symbol serves as all three numbers of a triple.
+  const Graph::Value moved = graph.add(Scatter(30), {sum, graph.add(Concatenate(), {0, 0, 0})});
+  const Graph::Value cut = graph.chain(parse_layers("unflatten 3, gru 4, last_step"), moved);
+  graph.chain(parse_layers("dense 3, softmax"), graph.add(Concatenate(), {pooled, last, cut}));
+  return Model(graph);
+}
+
+/// For firmware_headers.cpp. The second input holds two triples a step.
+Model with_two_inputs(bool whole) {
+  Graph graph;
+  const Graph::Value x = graph.input({any_length, 6}), triples = graph.input({any_length, 6});
+  Graph::Value y = graph.add(Scatter(9), {graph.chain(parse_layers("dense 10"), x), triples});
+  if (whole) {
+    y = graph.add(Unflatten(3), {y});
+    const Graph::Value shorter = graph.chain(parse_layers("maxpool 2"), y);
+    y = graph.add(Add(), {shorter, graph.chain(parse_layers("conv 3 3 same stride=2"), y)});
+  }
+  graph.chain(parse_layers("conv 5 2 causal stride=2, gru 4, last_step, dense 2"), y);
   return Model(graph);
 }
 
@@ -126,6 +149,8 @@ int main(int /*argc*/, char** argv) try {
   write_audio_case(folder + "mlp_48000", mlp, two, 48000);
   write_network_case(folder + "lstm", streaming_lstm(), 1);
   write_network_case(folder + "layers_int8", other_layers().with_int8(), 25);
+  with_two_inputs(true).save(folder + "whole.safetensors");
+  with_two_inputs(false).save(folder + "steps.safetensors");
   return 0;
 } catch (const Error& error) {
   std::fprintf(stderr, "%s\n", error.what());

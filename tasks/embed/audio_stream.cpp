@@ -9,6 +9,7 @@
 #include <neuma/tasks/genre/descriptors.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <utility>
 
@@ -21,13 +22,17 @@ using Samples = std::span<const float>;
 
 constexpr std::size_t block_samples = beat::frames * beat::frame_size;
 
-/// From mono samples to a model's input for each block.
+/// From mono samples to one row of floats for each block.
 class FrontEnd {
  public:
   virtual ~FrontEnd() = default;
   virtual void push(Samples samples, Sink sink) = 0;
   /// Ends the recording. Without a sink, what is left is dropped.
   virtual void finish(const Sink* sink) = 0;
+  /// Within a sink: puts its `block` at the start of `place`, which is as large as any block.
+  virtual void hand_over(Samples block, Floats& place) {
+    std::copy(block.begin(), block.end(), place.begin());
+  }
 };
 
 class BeatMatrices final : public FrontEnd {
@@ -105,28 +110,51 @@ class Spectra final : public Blocks {
   std::size_t filled_ = 0;
 };
 
-class Descriptors final : public Blocks {
+/// The samples themselves, since descriptors are made from a whole block at once.
+class Sound final : public Blocks {
  public:
   using Blocks::Blocks;
+  // A copy of 30 s would take too long for a callback.
+  void hand_over(Samples /*block*/, Floats& place) override { block_.swap(place); }
 
  private:
   void add(Samples samples) override {
-    block_.insert(block_.end(), samples.begin(), samples.end());
+    std::copy(samples.begin(), samples.end(), block_.data() + filled_);
+    filled_ += samples.size();
   }
   void end_block(const Sink* sink) override {
-    if (sink != nullptr) (*sink)(genre::descriptors_of(block_).values);
-    block_.clear();
+    const std::size_t heard = std::exchange(filled_, 0);
+    if (sink != nullptr) (*sink)({block_.data(), heard});
   }
 
-  std::vector<float> block_;
+  Floats block_ = Floats(block_samples);
+  std::size_t filled_ = 0;
+};
+
+/// A block on its way to the thread that scores it, which owns it while `is_present`.
+struct Waiting {
+  Floats values;
+  std::size_t size = 0;
+  bool starts_recording = false;
+  std::atomic<bool> is_present = false;
 };
 
 }  // namespace
 
 struct AudioStream::State {
+  // The side that listens.
   std::size_t channels = 0;
-  std::vector<std::string> labels;
   std::unique_ptr<FrontEnd> front_end;
+  std::size_t blocks_heard = 0;
+  bool ended = false;  // The tally is of a recording that is over.
+
+  bool is_deferred = false;
+  Waiting waiting;
+  std::atomic<std::size_t> missed = 0;
+
+  // The side that scores.
+  std::vector<std::string> labels;
+  bool describes = false;
   nn::Shape batch;  // One block's input.
   std::shared_ptr<const nn::Predictor> predictor;
   std::optional<nn::Session> session;  // If it is a network.
@@ -142,7 +170,8 @@ struct AudioStream::State {
       front_end = std::make_unique<Spectra>(rate);
       batch = {1, beat::frames, genre::spectrum_bands};
     } else if (kind == "descriptors") {
-      front_end = std::make_unique<Descriptors>(rate);
+      front_end = std::make_unique<Sound>(rate);
+      describes = true;
       batch = {1, genre::descriptor_count};
     } else {
       fail("expected a model of audio, from the recipe genre, genre-mlp or genre-elman");
@@ -151,8 +180,26 @@ struct AudioStream::State {
 
   std::size_t steps() const { return batch.rank() == 3 ? batch[1] : 1; }
 
+  void take(Samples block) {
+    ++blocks_heard;
+    if (!is_deferred) return score(block);
+    if (waiting.is_present) {
+      ++missed;
+      return;
+    }
+    front_end->hand_over(block, waiting.values);
+    waiting.size = block.size();
+    waiting.starts_recording = std::exchange(ended, false);
+    waiting.is_present = true;
+  }
+
+  void score(Samples block) {
+    const FlushDenormals flush;
+    describes ? predict(genre::descriptors_of(block).values) : predict(block);
+  }
+
   /// A sequence of outputs gives their mean.
-  void score(Samples x) {
+  void predict(Samples x) {
     if (!session) return tally.add(predictor->predict({batch, x}));
     const nn::Values& y = session->run({x.data(), 1, steps(), batch.back()});
     for (std::size_t c = 0; c < y.channels; ++c) {
@@ -170,15 +217,16 @@ AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& o
     fail("expected 1 to ", most_channels, " channels, found ", options.channels);
   State& s = *state_;
   s.channels = options.channels;
-  const std::string kind = feature_kind(model);
-  s.choose_front_end(kind, options.rate);
+  s.choose_front_end(feature_kind(model), options.rate);
   if (model.parts().empty()) fail("the model has no parts");
   s.predictor = model.parts()[0].predictor;
   const auto* network = dynamic_cast<const nn::Model*>(s.predictor.get());
-  if (!options.may_block && (network == nullptr || kind == "descriptors")) {
-    fail("this model allocates at the end of each 30 s: let the stream block, and feed it outside ",
-         "the audio callback, or use a model from the recipe genre-mlp or genre-elman");
+  if (options.timing == Timing::real_time && (network == nullptr || s.describes)) {
+    fail("this model allocates at the end of each 30 s: choose deferred timing and score on ",
+         "another thread, or use a model from the recipe genre-mlp or genre-elman");
   }
+  s.is_deferred = options.timing == Timing::deferred;
+  if (s.is_deferred) s.waiting.values.resize(s.describes ? block_samples : s.batch.elements());
 
   // A trial shows now whatever would fail later.
   s.labels = score_names(model);
@@ -199,35 +247,47 @@ bool AudioStream::push(std::span<const float> samples) {
   if (samples.size() % s.channels != 0)
     fail("expected whole frames of ", s.channels, " channels, found ", samples.size(), " samples");
   const FlushDenormals flush;
-  if (s.tally.ended && !samples.empty()) s.tally.clear();
-  const std::size_t before = s.tally.blocks;
+  if (!s.is_deferred && !samples.empty() && std::exchange(s.ended, false)) s.tally.clear();
+  const std::size_t before = s.blocks_heard;
   float mono[256];
   while (!samples.empty()) {
     const std::size_t frames = std::min(std::size(mono), samples.size() / s.channels);
     kernels<audio::SampleKernels>().mix_down(samples.data(), frames, s.channels, mono);
     // One wild value would spoil all later scores. The square of this one is still finite.
     for (float& sample : std::span(mono, frames)) sample = std::abs(sample) < 1e15F ? sample : 0;
-    s.front_end->push({mono, frames}, [&](Samples x) { s.score(x); });
+    s.front_end->push({mono, frames}, [&](Samples block) { s.take(block); });
     samples = samples.subspan(frames * s.channels);
   }
-  return s.tally.blocks > before;
+  return s.blocks_heard > before;
 }
 
 bool AudioStream::flush() {
   State& s = *state_;
-  const std::size_t before = s.tally.blocks;
-  const auto score = [&](Samples x) { s.score(x); };
-  const Sink sink = score;
+  const std::size_t before = s.blocks_heard;
+  const auto take = [&](Samples block) { s.take(block); };
+  const Sink sink = take;
   s.front_end->finish(&sink);
-  s.tally.ended = true;
-  return s.tally.blocks > before;
+  s.ended = true;
+  return s.blocks_heard > before;
 }
 
 void AudioStream::reset() {
-  state_->front_end->finish(nullptr);
-  state_->tally.clear();
+  State& s = *state_;
+  s.front_end->finish(nullptr);
+  s.ended = true;
+  if (!s.is_deferred) s.tally.clear();
 }
 
+bool AudioStream::score() {
+  State& s = *state_;
+  if (!s.waiting.is_present) return false;
+  if (s.waiting.starts_recording) s.tally.clear();
+  s.score({s.waiting.values.data(), s.waiting.size});
+  s.waiting.is_present = false;
+  return true;
+}
+
+std::size_t AudioStream::missed() const { return state_->missed; }
 int AudioStream::channels() const { return static_cast<int>(state_->channels); }
 const std::vector<std::string>& AudioStream::labels() const { return state_->labels; }
 std::size_t AudioStream::blocks() const { return state_->tally.blocks; }

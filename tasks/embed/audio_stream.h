@@ -5,18 +5,27 @@
 
 namespace neuma::embed {
 
+/// Where a block is scored. Models of the recipe `genre` allocate and compute for milliseconds
+/// then.
+enum class Timing {
+  real_time,  // In the `push` that ends it. Such a model is refused.
+  deferred,   // In `score`, on another thread, so that `push` is real time with every model.
+  may_block   // In the `push` that ends it, with every model: for files and pipes.
+};
+
 struct AudioStreamOptions {
   int rate = 44100;  // The host's, in Hz.
   int channels = 1;
-  /// Also accepts a model that allocates and computes for milliseconds at the end of each 30 s, as
-  /// those of the recipe `genre` do. It must then be fed outside the audio callback.
-  bool may_block = false;
+  Timing timing = Timing::real_time;
 };
 
 /// Scores each 30 s of a recording for a genre model, with the same bits as `neuma predict` gives
-/// for the whole file. After construction, nothing allocates, locks or calls the system.
+/// for the whole file. After construction, nothing allocates, locks or calls the system, except for
+/// the scoring itself with a model that `Timing::real_time` refuses.
 ///
-/// A stream belongs to one thread at a time. Many streams can share a model, and may outlive it.
+/// A stream belongs to one thread at a time. A deferred one has two sides: one thread may call
+/// `push`, `flush` and `reset` while another calls the rest. Many streams can share a model, and
+/// may outlive it.
 class AudioStream {
  public:
   static constexpr int most_channels = 256;
@@ -27,13 +36,19 @@ class AudioStream {
   ~AudioStream();
 
   /// Takes any number of whole frames, channels interleaved, full scale at -1 and 1. A frame that
-  /// is not finite counts as silence. True if there are new scores.
+  /// is not finite counts as silence. True if a block ended.
   bool push(std::span<const float> samples);
-  /// Ends the recording; the next push starts another. True if what was left gave new scores: a
+  /// Ends the recording; the next push starts another. True if what was left made a block: a
   /// rest under 15 s counts only if it is all there is.
   bool flush();
   /// Forgets the recording.
   void reset();
+
+  /// Scores the block that waits in a deferred stream, if there is one, and says whether there was.
+  /// A recording's scores stand until the first block of the next is scored.
+  bool score();
+  /// The blocks that a deferred stream has dropped, because an earlier one still waited.
+  std::size_t missed() const;
 
   int channels() const;
   const std::vector<std::string>& labels() const;

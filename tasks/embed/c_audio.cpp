@@ -15,7 +15,10 @@ neuma_status neuma_audio_stream_new(const neuma_model* model, int rate, int chan
   const bool in_range = rate >= audio::lowest_rate && rate <= audio::highest_rate && channels > 0 &&
                         channels <= AudioStream::most_channels;
   return create(stream, model != nullptr, in_range ? NEUMA_UNSUPPORTED : NEUMA_BAD_ARGUMENT, [&] {
-    return new neuma_audio_stream(model->file, {rate, channels, timing == NEUMA_MAY_BLOCK});
+    const Timing chosen = timing == NEUMA_DEFERRED    ? Timing::deferred
+                          : timing == NEUMA_MAY_BLOCK ? Timing::may_block
+                                                      : Timing::real_time;
+    return new neuma_audio_stream(model->file, {rate, channels, chosen});
   });
 }
 
@@ -35,7 +38,13 @@ void neuma_audio_reset(neuma_audio_stream* stream) {
   if (stream != nullptr) guarded(NEUMA_BAD_MODEL, [&] { stream->reset(); });
 }
 
+neuma_status neuma_audio_score(neuma_audio_stream* stream) {
+  if (stream == nullptr) return refuse_null();
+  return guarded(NEUMA_BAD_MODEL, [&] { stream->score(); });
+}
+
 neuma_audio_scores neuma_audio_read(const neuma_audio_stream* stream) {
   if (stream == nullptr) return {};
-  return {stream->blocks(), stream->label(), stream->scores().data(), stream->latest().data()};
+  return {stream->blocks(), stream->label(), stream->scores().data(), stream->latest().data(),
+          stream->missed()};
 }

@@ -191,8 +191,13 @@ class Printer {
 
     std::vector<std::string> inputs;
     for (const Graph::Value v : node.inputs) inputs.push_back(cat('v', v));
-    text += cat(stream_ ? cat("    if (", steps_in, " > 0) {\n") : "    {\n",
-                "      const Values inputs[] = {", join(inputs, ", "), "};\n",
+    text += stream_ ? cat("    if (", steps_in, " > 0) {\n") : "    {\n";
+    // The desktop throws here. To go on would reach past the end of a buffer.
+    for (const std::string& other : inputs) {
+      if (other != inputs[0])
+        text += cat("      if (", other, ".time != ", steps_in, ") return {};\n");
+    }
+    text += cat("      const Values inputs[] = {", join(inputs, ", "), "};\n",
                 "      const Pass pass{.inputs = inputs, .output = v", y);
     if (node.parameter_count > 0) text += ", .weights = " + weights(n);
     if (needs.saved > 0) text += ", .saved = " + place(planned.saved);

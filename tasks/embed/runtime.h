@@ -44,7 +44,10 @@ class Listener {
   /// Takes mono samples from -1 to 1, in blocks of any size. True if they completed 30 s, so that
   /// there are new scores.
   bool push(std::span<const float> samples) {
-    if (counters_.tally.ended && !samples.empty()) counters_.tally.clear();
+    if (counters_.ended && !samples.empty()) {
+      counters_.tally.clear();
+      counters_.ended = false;
+    }
     const std::size_t before = blocks();
     audio::beat::push(tables, counters_.beat, samples, [&](auto matrix) { score(matrix); });
     return blocks() > before;
@@ -53,7 +56,7 @@ class Listener {
   bool flush() {
     const std::size_t before = blocks();
     audio::beat::finish(tables, counters_.beat, [&](auto matrix) { score(matrix); });
-    counters_.tally.ended = true;
+    counters_.ended = true;
     return blocks() > before;
   }
   /// Forgets the recording.
@@ -74,6 +77,7 @@ class Listener {
   struct alignas(64) Counters {
     audio::beat::State beat;
     Tally tally;
+    bool ended = false;  // The recording is over, and the next sample starts another.
   };
   static_assert(sizeof(void*) > 4 || sizeof(Counters) == listener_counters);
 

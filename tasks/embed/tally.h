@@ -12,7 +12,6 @@ struct Tally {
   std::span<double> sums;
   std::span<float> latest, mean;
   std::size_t blocks = 0;
-  bool ended = false;  // The recording is over, and the next sample starts another.
 
   /// A model's outputs for one block. Of two labels, a single output is the second one's score.
   void add(std::span<const float> outputs) {
@@ -28,7 +27,6 @@ struct Tally {
   void clear() {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = latest[i] = mean[i] = 0;
     blocks = 0;
-    ended = false;
   }
 
   /// The label with the highest mean; the first, of equal ones.

@@ -11,7 +11,9 @@
 #include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tests/support/command.h>
 
+#include <atomic>
 #include <cmath>
+#include <thread>
 
 namespace neuma::embed {
 namespace {
@@ -104,6 +106,60 @@ TEST_CASE("a model that allocates streams only where it may block") {
   neuma_audio_stream_free(stream);
 }
 
+TEST_CASE("a deferred stream listens without allocating, and scores what waits") {
+  const test::TemporaryFolder folder;
+  const Floats samples = test::random_floats(46 * 8000, 6);
+  audio::write_wav(folder / "a.wav", samples, {8000, 1, audio::WavEncoding::float32});
+  for (const nn::ModelFile& model : {on_descriptors(), elman()}) {
+    AudioStream stream(model, {8000, 1, Timing::deferred});
+    CHECK(test::allocations_in([&] {
+            stream.push(std::span(samples).first(4000));
+            stream.flush();
+            stream.push(std::span(samples).first(4000));
+            stream.flush();
+          }) == 0);
+    CHECK((stream.blocks() == 0 && stream.missed() == 1));
+    CHECK(stream.score());
+    CHECK_FALSE(stream.score());
+
+    CHECK(test::allocations_in([&] { stream.push(samples); }) == 0);
+    CHECK(stream.score());
+    CHECK(test::allocations_in([&] { stream.flush(); }) == 0);
+    CHECK(stream.score());
+    CHECK(stream.blocks() == 2);
+    CHECK(test::largest_difference(stream.scores(), scores_of_file(model, folder / "a.wav")) == 0);
+  }
+}
+
+TEST_CASE("one thread scores a deferred stream while another feeds it") {
+  const Floats samples = test::random_floats(3000, 7);
+  AudioStream direct(on_descriptors(), {22050, 1, Timing::may_block});
+  direct.push(samples);
+  direct.flush();
+
+  neuma_audio_stream* stream = nullptr;
+  REQUIRE(neuma_audio_stream_new(loaded(on_descriptors()).get(), 22050, 1, NEUMA_DEFERRED,
+                                 &stream) == NEUMA_OK);
+  std::atomic<bool> enough = false;
+  std::thread callback([&] {
+    while (!enough) {
+      neuma_audio_push(stream, samples.data(), samples.size());
+      neuma_audio_flush(stream);
+      std::this_thread::yield();
+    }
+  });
+  for (int read = 0; read < 3; std::this_thread::yield()) {
+    CHECK(neuma_audio_score(stream) == NEUMA_OK);
+    const neuma_audio_scores scores = neuma_audio_read(stream);
+    if (scores.blocks == 0) continue;
+    CHECK(test::largest_difference({scores.mean, 2}, direct.scores()) == 0);
+    ++read;
+  }
+  enough = true;
+  callback.join();
+  neuma_audio_stream_free(stream);
+}
+
 TEST_CASE("streams share a model, forget on reset, and take NaN as silence") {
   const nn::ModelFile model = elman();
   Floats clean = test::random_floats(30000, 3);
@@ -147,6 +203,10 @@ TEST_CASE("pushed notes give the scores of their file") {
   CHECK(neuma_notes_push(stream, &backwards, 1) == NEUMA_BAD_ARGUMENT);
   CHECK(test::allocations_in([&] { neuma_notes_push(stream, notes.data(), 40); }) == 0);
   CHECK(neuma_notes_push(stream, notes.data(), 1) == NEUMA_NO_MEMORY);
+  neuma_notes_reset(stream);
+  std::thread callback([&] { neuma_notes_push(stream, notes.data(), 40); });
+  neuma_notes_score(stream, scores.data(), 2, nullptr);  // Of however many there are by now.
+  callback.join();
   CHECK(neuma_notes_score(stream, scores.data(), 1, nullptr) == NEUMA_BAD_ARGUMENT);
   CHECK(neuma_notes_score(stream, scores.data(), 2, nullptr) == NEUMA_OK);
   CHECK(test::largest_difference(scores, scores_of_file(file, folder / "a.mid")) == 0);
