@@ -6,6 +6,7 @@
 #include <neuma/tasks/chorale/recipes.h>
 #include <neuma/tasks/chorale/synthetic.h>
 #include <neuma/tasks/chorale/tune.h>
+#include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tasks/shipped.h>
 #include <neuma/tests/support/command.h>
 
@@ -261,6 +262,35 @@ TEST_CASE("bends and pedals stay with the kept notes, and leave the new ones alo
   expected = start;
   expected.insert(expected.end(), {move(1920, bend, 0, 0, 1), move(1920, pedal, 0, 0, 1)});
   CHECK(harmonize(shipped_network(), tune, first_bar).score.controls == expected);
+}
+
+TEST_CASE("the tune of a song is found, or taken from the channel that is named") {
+  const melody::SyntheticSong song = melody::synthetic_song(1);
+  const midi::Score score = midi::slice(song.score, Ticks(0), Ticks(8 * 1920));
+  const std::vector<midi::Part> parts = midi::parts_of(score);
+  Options options{{.sweeps = 0}};
+  const Harmony found = harmonize(shipped_network(), score, options);
+  CHECK(line_of(voices_of(found.score)[soprano]) == line_of(parts[0].notes));
+  CHECK(found.source.starts_with(cat("the tune is channel ", song.melody_channel + 1, ',')));
+
+  options.channel = parts[3].channel;
+  options.keep = {parse_kept("bass")};
+  CHECK(line_of(voices_of(harmonize(shipped_network(), score, options).score)[bass]) ==
+        line_of(parts[3].notes));
+  options.channel = midi::drum_channel;
+  CHECK(test::fails_with("channel 10 has no pitched notes",
+                         [&] { harmonize(shipped_network(), score, options); }));
+}
+
+TEST_CASE("a tune with one tick a beat gets the ticks that sixteenths need") {
+  const midi::Score tune{.ppq = 1,
+                         .notes = {note(0, 1, 67), note(1, 2, 69), note(2, 4, 67)},
+                         .controls = {{Ticks(3), midi::Control::Kind::bend, 0, 100}}};
+  const midi::Score result = harmonize(shipped_network(), tune, quick()).score;
+  CHECK(result.ppq == 4);
+  CHECK(line_of(voices_of(result)[soprano]) ==
+        std::vector<std::int64_t>{0, 4, 67, 4, 8, 69, 8, 16, 67});
+  CHECK(result.controls.at(0).time == Ticks(12));
 }
 
 TEST_CASE("the top line of chords is the tune, and legato loses no note") {

@@ -1,5 +1,8 @@
+#include <neuma/audio/wav_writer.h>
 #include <neuma/base/files.h>
 #include <neuma/midi/file.h>
+#include <neuma/tasks/genre/synthetic.h>
+#include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tests/support/command.h>
 
 using namespace neuma;
@@ -64,4 +67,76 @@ TEST_CASE_FIXTURE(Pages, "a piece's page, also without pitches or notes") {
   CHECK(has(page, "runs from F to B"));
   CHECK(has(page_of({"inspect", write_scale("drums.mid", 9, midi::drum_channel)}), "Beat graph"));
   CHECK_FALSE(has(page_of({"inspect", write_scale("empty.mid", 0)}), "<figure"));
+}
+
+TEST_CASE_FIXTURE(Pages, "a recording's page has the scores that predict gives") {
+  const std::string path = folder / "house.wav";
+  audio::write_wav(path, genre::synthesize(genre::Style::house, 4, 1), {genre::synthetic_rate});
+  const std::string page = page_of({"inspect", path});
+  CHECK(has(page, "<figcaption>Mel spectrogram<"));
+  CHECK(has(page, "<figcaption>Beat matrix<"));
+  CHECK(has(page, "scores the 3 s around it"));
+  const Json prediction = test::run_command({"predict", "genre", path, "--json"}).lines().at(0);
+  for (const auto& [label, score] : prediction["scores"].members()) {
+    const std::size_t at = page.find(cat("<title>", label, ": ")) + label.size() + 9;
+    const std::string shown = page.substr(at, page.find('<', at) - at);
+    CHECK(parse_number(shown).value_or(-1) == doctest::Approx(score.number()).epsilon(0.001));
+  }
+}
+
+TEST_CASE_FIXTURE(Pages, "a collection's page counts its labels, and its melodies") {
+  std::string labels = "file,mood\n";
+  for (int n = 0; n < 8; ++n) {
+    folder.write(cat("songs/", n, ".mid"), midi::encode(melody::synthetic_song(n).score));
+    labels += cat(n, ".mid,mood ", n % 7, '\n');
+  }
+  const std::string page =
+      page_of({"analyze", folder / "songs", "--labels", folder.write("moods.csv", labels)});
+  CHECK(has(page, "<title>mood 0: 2</title>"));
+  CHECK(has(page, "the rest: median"));
+  CHECK(has(page, "chose 8 parts as melodies and left 24 others"));
+  CHECK(has(page, "<figcaption>Along the discriminant<"));
+}
+
+TEST_CASE_FIXTURE(Pages, "a regression's page names the row that is furthest off") {
+  std::string table = "file,x,y\n";
+  for (int i = 0; i < 40; ++i) table += cat("f", i, ',', i, ',', i < 20 ? 0.5 : 100.5, '\n');
+  const std::string model = folder / "m.safetensors";
+  page_of({"train", "table", folder.write("t.csv", table), "--target", "y", "--learner", "forest",
+           "--test-share", "0", "-o", model});
+  const std::string page =
+      page_of({"eval", model, folder.write("u.csv", "file,x,y\nfine,39,100.5\nodd,0,7.5\n")});
+  CHECK(has(page,
+            "<tbody><tr><td>odd</td><td class='number'>7.5</td><td class='number'>0.5</td>"
+            "<td class='number'>-7</td>"));
+}
+
+TEST_CASE_FIXTURE(Pages, "an explanation gives all the credit to the only feature that varies") {
+  const std::string header = "file,still,x,label\n", model = folder / "m.safetensors";
+  std::string table = header;
+  for (int i = 0; i < 40; ++i) table += cat("f", i, ",3,", i, i < 20 ? ",low\n" : ",high\n");
+  const std::string path = folder.write("t.csv", table);
+  page_of({"train", "table", path, "--learner", "forest", "--test-share", "0", "-o", model});
+  const std::string page = page_of({"explain", model, path});
+  CHECK(has(page, "<figcaption>Gini importance<"));
+  CHECK(has(page, "<title>x: 1</title>"));
+  CHECK(has(page, "<title>still: 0</title>"));
+
+  const std::string one = folder.write("one.csv", header + "last,3,39,high\n");
+  CHECK(has(page_of({"explain", model, one}), " to 1.0000</figcaption>"));
+  const std::string text = test::run_command({"explain", model, one}).out;
+  CHECK(text.starts_with("last: high."));
+  CHECK(has(text, "\nx           39  +0."));
+  CHECK(text.ends_with(" 1.0000\n"));
+}
+
+TEST_CASE_FIXTURE(Pages, "a map tells what sets each cluster apart") {
+  std::string table = "file,label,pace\n";
+  for (int i = 0; i < 10; ++i)
+    table += cat("f", i, i < 6 ? ",slow," : ",fast,", i < 6 ? i : 100 + i, '\n');
+  const std::vector<std::string> call = {
+      "map", folder.write("t.csv", table), "--clusters", "2", "--method", "pca"};
+  const std::string page = page_of(call);
+  CHECK(has(page, "<td>slow 100%</td><td>low pace</td>"));
+  CHECK(has(page, "<td>fast 100%</td><td>high pace</td>"));
 }

@@ -100,3 +100,16 @@ TEST_CASE("a picture holds charts in two columns, with their titles and legends 
     save_picture(folder / "table.svg", {table_figure("rows", {"a"}, {{"1"}})});
   }));
 }
+
+TEST_CASE("a scatter chart draws its smallest series as one, and keeps their names") {
+  std::vector<Series> series;
+  for (int n = 0; n < 34; ++n) {
+    const std::vector<double> places(n < 3 ? 1 : 2, n);
+    series.push_back({cat("series ", n), places, places});
+  }
+  const std::string markup = scatter_chart({}, series).markup;
+  CHECK(markup.find("</svg>3 others</span>") != std::string::npos);
+  CHECK(markup.find("</svg>series 2</span>") == std::string::npos);
+  CHECK(markup.find("<title>series 2</title>") != std::string::npos);
+  CHECK(markup.find("</svg>series 3</span>") != std::string::npos);
+}
