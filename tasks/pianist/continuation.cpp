@@ -93,6 +93,25 @@ Note new_voice(const midi::Score& prompt) {
   return voice;
 }
 
+/// A new channel would jump to the usual volume and the centre. It gets the highest volume of the
+/// prompt's last channel, since that may have faded, and its last pan.
+void match_mix(midi::Score& score, const Note& voice, Ticks time) {
+  const int channel = midi::pitched_notes(score).back().channel;
+  if (channel == voice.channel) return;
+  std::optional<midi::Control> volume, pan;
+  for (const midi::Control& control : score.controls) {
+    if (control.channel != channel) continue;
+    if (control.is(midi::Control::volume) && control.value > (volume ? volume->value : 0))
+      volume = control;
+    if (control.is(midi::Control::pan) && (!pan || control.time >= pan->time)) pan = control;
+  }
+  for (const std::optional<midi::Control>& set : {volume, pan}) {
+    if (set)
+      score.controls.push_back(
+          {time, set->kind, set->number, set->value, voice.channel, voice.track});
+  }
+}
+
 /// Lifts the sustain, sostenuto and soft pedals wherever they are down.
 void lift_pedals(midi::Score& score, Ticks time) {
   std::vector<midi::Control> moves = score.controls;
@@ -147,6 +166,7 @@ Continuation play_on(const Pianist& pianist, const midi::Score& piece, const Pla
                               place(Ticks(from + ticks_per_second))));
 
   Note voice = new_voice(score);
+  match_mix(score, voice, cut);
   for (const Note& note : std::span(played).subspan(old_notes)) {
     voice.start = place(note.start);
     voice.end = std::max(place(note.end), voice.start + Ticks(1));

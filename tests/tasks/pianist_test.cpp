@@ -292,3 +292,19 @@ TEST_CASE("continue writes sound and a page, follows its seed, and names what is
   CHECK(run({piece}).status == 2);
   CHECK(read_file(out, 1 << 20) == first);
 }
+
+TEST_CASE("the new notes are as loud as the prompt was before it faded, and in its place") {
+  using midi::Control;
+  const auto set = [](int time, std::uint8_t number, std::int16_t value) {
+    return Control{.time = Ticks(time), .number = number, .value = value};
+  };
+  const midi::Score piece = score_of(
+      {note(0, 900, 60)},
+      {set(0, Control::volume, 60), set(0, Control::pan, 20), set(800, Control::volume, 5)});
+  const nn::ModelFile model = model_of(Encoding::events);
+  std::vector<Control> mix = play_on(Pianist(model), piece, {.seconds = 1}).score.controls;
+  std::erase_if(mix, [](const Control& control) { return control.channel == 0; });
+  const auto kind = Control::Kind::controller;
+  CHECK(mix == std::vector<Control>{{Ticks(900), kind, Control::volume, 60, 1, 1},
+                                    {Ticks(900), kind, Control::pan, 20, 1, 1}});
+}
