@@ -47,15 +47,20 @@ BeatAnalyzer::BeatAnalyzer(int rate)
       state_(beat::start(tables_, memory_)) {}
 
 std::vector<float> beat_matrices(const std::string& path) {
+  return beat_matrices(path, [](std::span<const float> /*samples*/) {});
+}
+
+std::vector<float> beat_matrices(const std::string& path, Sink also) {
   Reader reader(path);
-  BeatAnalyzer analyzer = at_place(path, [&] { return BeatAnalyzer(reader.format().rate); });
+  BeatAnalyzer analyzer(beat::rate);
   std::vector<float> matrices;
   const auto append = [&](std::span<const float> matrix) {
     matrices.insert(matrices.end(), matrix.begin(), matrix.end());
   };
-  for (std::span<const float> samples; !(samples = reader.read_mono()).empty();) {
+  stream_mono(reader, beat::rate, highest_band, [&](std::span<const float> samples) {
     analyzer.push(samples, append);
-  }
+    also(samples);
+  });
   analyzer.finish(append);
   if (matrices.empty()) fail_as_too_short(reader, 1 / frame_rate);
   return matrices;

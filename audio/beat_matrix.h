@@ -40,5 +40,7 @@ class BeatAnalyzer {
 
 /// The matrices of a file, one after another. Throws if it is shorter than one frame.
 std::vector<float> beat_matrices(const std::string& path);
+/// The same, while `also` gets the mono samples at `beat::rate`.
+std::vector<float> beat_matrices(const std::string& path, Sink also);
 
 }  // namespace neuma::audio

@@ -1,3 +1,4 @@
+#include <neuma/base/accents.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
@@ -9,34 +10,68 @@ namespace neuma {
 namespace {
 
 using Kind = FileStatus::Kind;
-using Visited = std::set<std::pair<std::uint64_t, std::uint64_t>>;
 
-void search(const std::string& folder, std::span<const std::string_view> endings, Visited& visited,
-            FoundFiles& found) {
-  const FileStatus identity = status_of(folder);
-  if (!visited.emplace(identity.device, identity.number).second) {
-    ++found.skipped;
-    return;
-  }
-  std::vector<std::string> names;
-  try {
-    names = list_folder(folder);
-  } catch (const Error& error) {
-    found.errors.emplace_back(error.what());
-  }
-  for (const std::string& name : names) {
-    const std::string path = join_path(folder, name);
-    const Kind kind = is_hidden(name) ? Kind::other : status_of(path).kind;
-    const bool wanted = std::count(endings.begin(), endings.end(), file_ending(name)) > 0;
-    if (kind == Kind::folder) {
-      search(path, endings, visited, found);
-    } else if (wanted && kind != Kind::other) {
-      found.paths.push_back(path);  // A broken link too: its reader reports it.
-    } else {
-      ++found.skipped;
+/// Whether the first of two absolute paths is the second, or leads into it.
+bool lies_in(std::string_view path, std::string_view folder) {
+  return join_path(path, "").starts_with(join_path(folder, ""));
+}
+
+/// All but the last part, with a slash at its end; empty for a bare name.
+std::string folder_above(std::string_view path) {
+  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  return std::string(path.substr(0, path.size() - file_name(path).size()));
+}
+
+class Search {
+ public:
+  Search(const std::string& root, std::span<const std::string_view> endings)
+      : root_(absolute_path(root)), above_(folder_above(root) + '.'), endings_(endings) {}
+
+  void visit(const std::string& folder, FoundFiles& found) {
+    for (const auto& [spelling, name] : entries_of(folder, found)) {
+      const std::string path = join_path(folder, name);
+      const Kind kind = is_hidden(name) ? Kind::other : status_of(path).kind;
+      const bool wanted = std::count(endings_.begin(), endings_.end(), file_ending(name)) > 0;
+      if (kind == Kind::folder && enters(folder, name)) {
+        visit(path, found);
+      } else if (wanted && (kind == Kind::file || kind == Kind::missing)) {
+        found.paths.push_back(path);  // A broken link too: its reader reports it.
+      } else {
+        ++found.skipped;
+      }
     }
   }
-}
+
+ private:
+  /// In an order that does not depend on how the disk stores accents.
+  using Entries = std::set<std::pair<std::string, std::string>>;
+
+  static Entries entries_of(const std::string& folder, FoundFiles& found) {
+    Entries entries;
+    try {
+      for (const std::string& name : list_folder(folder)) entries.emplace(composed(name), name);
+    } catch (const Error& error) {
+      found.errors.emplace_back(error.what());
+    }
+    return entries;
+  }
+
+  /// A link that leads upwards would bring in the neighbours of the folder that was asked for, such
+  /// as other labels. One that leads inwards would give files a second name.
+  bool enters(const std::string& folder, const std::string& name) {
+    const std::string target = absolute_path(join_path(folder, name));
+    if (target != join_path(absolute_path(folder), name)) {
+      if (lies_in(root_, target) || holds(target, folder) || holds(target, above_)) return false;
+      if (lies_in(target, root_) && target.find("/.", root_.size()) == std::string::npos)
+        return false;
+    }
+    return visited_.insert(target).second;
+  }
+
+  std::string root_, above_;
+  std::span<const std::string_view> endings_;
+  std::set<std::string> visited_;
+};
 
 }  // namespace
 
@@ -64,6 +99,9 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void check_writable(const std::string& path) {
   if (status_of(path).kind == Kind::other) return;  // Closing a pipe would end its reader.
+  const std::string folder = folder_above(path);
+  if (!folder.empty() && !exists(folder + '.'))
+    fail(path, ": cannot write (No such folder: ", folder, ')');
   const OutputFile never_committed(path);
 }
 
@@ -77,6 +115,36 @@ bool same_file(const std::string& a, const std::string& b) {
          first.device == second.device && first.number == second.number;
 }
 
+bool holds(const std::string& folder, const std::string& path) {
+  return lies_in(absolute_path(path), absolute_path(folder));
+}
+
+std::string as_on_disk(const std::string& path) {
+  const std::string folder = folder_above(path);
+  if (exists(path) || folder == path || composed(path) == decomposed(path)) return path;
+  const std::string found = as_on_disk(folder), name = path.substr(folder.size());
+  for (const std::string& spelling : {name, composed(name), decomposed(name)}) {
+    if (exists(found + spelling)) return found + spelling;
+  }
+  return path;
+}
+
+std::string path_suggestion(const std::string& path) {
+  const std::string folder = folder_above(path);
+  std::vector<std::string> names;
+  try {
+    names = list_folder(folder + '.');
+  } catch (const Error&) {
+    return "";
+  }
+  // Any short name is a slip away from any other.
+  const std::string typed = lower(path.substr(folder.size()));
+  if (typed.size() < 5)
+    std::erase_if(names, [&](const std::string& name) { return !lower(name).starts_with(typed); });
+  for (std::string& name : names) name.insert(0, folder);
+  return suggestion(path, names);
+}
+
 std::string join_path(std::string_view folder, std::string_view name) {
   return cat(folder, folder.empty() || folder.ends_with('/') ? "" : "/", name);
 }
@@ -86,6 +154,10 @@ std::string_view file_name(std::string_view path) {
 }
 
 bool is_hidden(std::string_view name) {
+  for (const std::string_view made :
+       {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir"}) {
+    if (name == made) return true;
+  }
   return name.starts_with('.') && name.find_first_of(".0123456789", 1) != 1;
 }
 
@@ -97,9 +169,8 @@ std::string file_ending(std::string_view path) {
 
 FoundFiles find_files(const std::string& path, std::span<const std::string_view> endings) {
   FoundFiles found;
-  Visited visited;
   if (is_folder(path)) {
-    search(path, endings, visited, found);
+    Search(path, endings).visit(path, found);
   } else {
     found.paths.push_back(path);
   }

@@ -34,7 +34,7 @@ void run_against(const Call& call) {
     if (call.flags.is_given(flag)) misuse("--", flag, " does not apply with --against");
   }
   const std::string output = call.output("output", {".tsv", ".csv"});
-  const std::string report = call.output("report", {".html"});
+  const std::string report = call.report();
   const std::string other = call.flags.text("against");
   corpus::NoteCounts first = count_notes(call, call.arguments);
   const corpus::Comparison comparison(std::move(first), count_notes(call, {&other, 1}));

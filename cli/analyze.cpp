@@ -37,12 +37,10 @@ View view_of(const Table& table, const Settings& flags) {
 void check_query(const Table& table, const std::optional<Table>& labels, const Settings& flags) {
   Table header = corpus::header_of(table);
   if (labels) header = corpus::join_labels(header, *labels).table;
-  try {
+  as_misuse([&] {
     view_of(header, flags);
     if (flags.is_given("by")) header.column(flags.text("by"));
-  } catch (const Error& error) {
-    misuse(error.what());
-  }
+  });
 }
 
 void write_table(const Table& table, const View& view, TableWriter out) {
@@ -75,7 +73,7 @@ void run_analyze(const Call& call) {
   if (call.flags.is_given("against")) return run_against(call);
   const Settings& flags = call.flags;
   const std::string output = call.output("output", {".tsv", ".csv"});
-  const std::string report = call.output("report", {".html"});
+  const std::string report = call.report();
   const bool copies = flags.flag("duplicates");
   const bool saved = std::any_of(call.arguments.begin(), call.arguments.end(), is_table_path);
   if (saved && call.arguments.size() > 1)

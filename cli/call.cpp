@@ -1,6 +1,8 @@
+#include <neuma/audio/reader.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
 #include <neuma/cli/command.h>
+#include <neuma/midi/file.h>
 
 #include <algorithm>
 
@@ -9,8 +11,8 @@ namespace {
 
 constexpr std::string_view output_flags[] = {"output", "report", "history"};
 
-bool is_output(std::string_view flag) {
-  return std::count(std::begin(output_flags), std::end(output_flags), flag) > 0;
+bool has(std::span<const std::string_view> words, std::string_view word) {
+  return std::count(words.begin(), words.end(), word) > 0;
 }
 
 }  // namespace
@@ -19,23 +21,46 @@ std::string Call::output(std::string_view flag,
                          std::initializer_list<std::string_view> endings) const {
   if (!flags.is_given(flag)) return "";
   std::string path = flags.text(flag);
-  if (endings.size() > 0 && std::count(endings.begin(), endings.end(), file_ending(path)) == 0) {
+  if (endings.size() > 0 && !has(endings, file_ending(path))) {
     misuse(path, ": the name must end in ",
            join(std::vector<std::string>(endings.begin(), endings.end()), " or "));
   }
-  for (std::size_t i = starts_with_variant ? 1 : 0; i < arguments.size(); ++i)
-    protect(arguments[i]);
-  for (const Setting& other : flags.declared()) {
-    if (other.kind != Setting::Kind::text || other.name == flag || !flags.is_given(other.name))
-      continue;
-    if (!is_output(other.name)) {
-      protect(flags.text(other.name));
-    } else if (absolute_path(flags.text(other.name)) == absolute_path(path)) {
-      misuse(path, ": --", flag, " and --", other.name, " name the same file");
-    }
+  for (const std::string& input : typed_paths()) protect(input);
+  for (const std::string_view other : output_flags) {
+    if (other != flag && flags.is_given(other) &&
+        absolute_path(flags.text(other)) == absolute_path(path))
+      misuse(path, ": --", flag, " and --", other, " name the same file");
   }
   check_writable(path);
   return path;
+}
+
+std::string Call::model_output() const {
+  constexpr std::string_view others[] = {".onnx", ".h",   ".html", ".htm", ".csv",
+                                         ".tsv",  ".npy", ".json", ".txt", ".png"};
+  std::string path = output("output");
+  const std::string ending = file_ending(path);
+  if (has(others, ending) || has(audio::endings, ending) || has(midi::file_endings, ending)) {
+    misuse(path, ": -o saves a model, whose name should end in .safetensors",
+           ending == ".onnx" || ending == ".h" ? "; `neuma export` converts it" : "");
+  }
+  return path;
+}
+
+bool Call::writes_files() const {
+  return std::any_of(std::begin(output_flags), std::end(output_flags),
+                     [&](std::string_view flag) { return flags.is_given(flag); });
+}
+
+std::vector<std::string> Call::typed_paths() const {
+  std::vector<std::string> paths(arguments.begin() + (starts_with_variant ? 1 : 0),
+                                 arguments.end());
+  for (const Setting& flag : flags.declared()) {
+    if (flag.kind == Setting::Kind::text && flags.is_given(flag.name) &&
+        !has(output_flags, flag.name))
+      paths.push_back(flags.text(flag.name));
+  }
+  return paths;
 }
 
 void Call::protect(const std::string& input) const {

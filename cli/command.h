@@ -19,6 +19,16 @@ template <class... Pieces>
   throw UsageError(cat(pieces...));
 }
 
+/// Returns `work()`, whose `Error` is the fault of the call.
+template <class Work>
+auto as_misuse(const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    misuse(error.what());
+  }
+}
+
 struct Call {
   std::vector<std::string> arguments;  // Those that are not flags.
   Settings flags;
@@ -30,6 +40,13 @@ struct Call {
   /// be written.
   std::string output(std::string_view flag,
                      std::initializer_list<std::string_view> endings = {}) const;
+  /// The same for --report.
+  std::string report() const { return output("report", {".html", ".htm"}); }
+  /// The same for a model, whose name may end in anything that does not promise another format.
+  std::string model_output() const;
+  bool writes_files() const;
+  /// The words that may name something to read.
+  std::vector<std::string> typed_paths() const;
   /// Refuses a call that would write over `input`.
   void protect(const std::string& input) const;
   /// The files with these endings under the arguments from `first` on, each protected.
@@ -59,6 +76,10 @@ struct Command {
   std::vector<Setting> flags;  // Every command also has --json, --threads and --help.
   void (*run)(const Call& call);
   std::vector<Variant> (*variants)() = nullptr;
+
+  std::vector<Variant> all_variants() const {
+    return variants != nullptr ? variants() : std::vector<Variant>();
+  }
 };
 
 const std::vector<Command>& all_commands();

@@ -1,8 +1,12 @@
 #include <neuma/audio/reader.h>
+#include <neuma/base/files.h>
 #include <neuma/base/text.h>
 #include <neuma/cli/console.h>
 
+#include <cerrno>
 #include <csignal>
+#include <cstring>
+#include <stdexcept>
 
 namespace neuma::cli {
 namespace {
@@ -16,9 +20,14 @@ void on_interrupt(int number) {
 
 /// A signal that the caller's shell ignores stays ignored.
 void handle_interrupts(void (*handler)(int)) {
-  for (const int number : {SIGINT, SIGTERM}) {
+  const auto handle = [&](int number) {
     if (std::signal(number, handler) == SIG_IGN) std::signal(number, SIG_IGN);
-  }
+  };
+  handle(SIGINT);
+  handle(SIGTERM);
+#if defined(SIGHUP)  // The terminal was closed.
+  handle(SIGHUP);
+#endif
 }
 
 }  // namespace
@@ -26,14 +35,37 @@ void handle_interrupts(void (*handler)(int)) {
 Console::Console(std::FILE* out, std::FILE* err)
     : ProgressBar(audio::missing_decoders, err), out_(out) {}
 
+void Console::outlast_reader() {
+  outlasts_reader_ = true;
+#if defined(SIGPIPE)
+  std::signal(SIGPIPE, [](int /*number*/) {});  // SIG_IGN would be handed down to ffmpeg.
+#endif
+}
+
+void Console::check_output() {
+  if (output_error_ == 0 && std::ferror(out_) != 0) output_error_ = errno != 0 ? errno : EIO;
+}
+
 void Console::operator()(std::string_view text) {
   erase();
-  if (!text.empty()) std::fwrite(text.data(), 1, text.size(), out_);
+  if (!text.empty() && output_error_ == 0) std::fwrite(text.data(), 1, text.size(), out_);
+  check_output();
+  if (output_error_ != 0 && !outlasts_reader_) finish();
 }
 
 void Console::note(std::string_view text) {
   std::fflush(out_);
-  ProgressBar::note(cat("neuma: ", text));
+  check_output();
+  if (text == last_note_) return;
+  last_note_ = text;
+  std::string hint;
+  const bool is_missing = lower(text).find("no such file") != std::string::npos;
+  for (std::size_t n = 0; is_missing && suggestions_left_ > 0 && n < typed_paths.size(); ++n) {
+    if (!text.starts_with(typed_paths[n] + ": ")) continue;
+    hint = path_suggestion(typed_paths[n]);
+    --suggestions_left_;
+  }
+  ProgressBar::note(cat("neuma: ", text, hint));
 }
 
 void Console::failed(const std::string& path, std::string_view message) {
@@ -46,10 +78,12 @@ void Console::failed(const std::string& path, std::string_view message) {
 
 int Console::finish() {
   const int status = ProgressBar::finish();
-  if (std::fflush(out_) != 0 || std::ferror(out_) != 0) {
-    note("standard output: cannot write");
-    return 1;
-  }
+  std::fflush(out_);
+  check_output();
+  // Not an `Error`, which would be taken for the failure of one input.
+  if (output_error_ != 0 && !(outlasts_reader_ && output_error_ == EPIPE))
+    throw std::runtime_error(
+        cat("standard output: cannot write (", std::strerror(output_error_), ')'));
   return status;
 }
 

@@ -50,7 +50,7 @@ Command continue_command() {
        Setting::real("top-p", usual.top_p, "draw among the likeliest events with this share", 0, 1),
        Setting::real("anchor", usual.anchor,
                      "how firmly to keep the prompt's pace and key; 0 lets them wander", 0, 4),
-       Setting::count("seed", 1, "the same seed gives the same music", 0, 1e15),
+       seed_setting("the same seed gives the same music"),
        Setting::text("model", "MODEL", "a model of the recipe pianist", "pianist"),
        music_report_flag, strict_flag},
       run_continue};

@@ -15,7 +15,7 @@ std::vector<Setting> recipe_flags() {
 }
 
 void run_eval(const Call& call) {
-  const std::string report_path = call.output("report", {".html"});
+  const std::string report_path = call.report();
   const nn::ModelFile model = load_model(call.arguments[0]);
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
   Run run{settings_for(recipe), &call.console};

@@ -69,7 +69,7 @@ void write_table(const std::string& path, const Explanation& e) {
 
 void run_explain(const Call& call) {
   const std::string table = call.output("output", {".tsv", ".csv"});
-  const std::string report = call.output("report", {".html", ".htm"});
+  const std::string report = call.report();
   const nn::ModelFile model = load_model(call.arguments[0]);
   at_place(call.arguments[0], [&] { explain::require_names(model); });
   const Run plain{settings_for(recipe_of(model)), &call.console};
@@ -109,7 +109,7 @@ Command explain_command() {
        Setting::count("orders", 0,
                       "random orders for sampled SHAP values; 0 suits the size of the job", 0,
                       100'000),
-       Setting::count("seed", 1, "the same seed gives the same estimates", 0, 1e15)},
+       seed_setting("the same seed gives the same estimates")},
       run_explain};
 }
 

@@ -92,7 +92,7 @@ Command export_command() {
       "export",
       "MODEL",
       "Writes a model as a header for firmware, as ONNX, or as a model file with smaller weights.",
-      "export mlp.safetensors --weights int8 -o model.h",
+      "export genre.safetensors --weights int8 -o model.h",
       {output_flag("OUT", "a .h, .onnx or .safetensors file"),
        Setting::choice("weights", "same|int8|f16",
                        "the networks' matrices: int8 is smaller and faster, f16 only smaller"),

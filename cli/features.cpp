@@ -4,6 +4,7 @@
 #include <neuma/base/threads.h>
 #include <neuma/cli/command.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/pooled_rows.h>
 
 #include <algorithm>
 
@@ -36,34 +37,34 @@ class Destination {
     }
   }
 
+  /// Whether rows go into a line of JSON, which a failure must not leave open.
+  bool prints_values() const { return path_.empty() && !table_; }
+
   void add(const train::LabelledFile& file, std::span<const float> rows) {
-    if (table_ && rows_ == 0 && !rows.empty())
-      (labelled_ ? table_->add("file").add("label") : table_->add("file")).add(columns_).end_row();
-    rows_ += rows.size() / columns_.size();
-    if (array_) return array_->add(rows);
-    if (!table_) return void(kept_.insert(kept_.end(), rows.begin(), rows.end()));
-    const std::size_t slash = file.name.find('/');
-    for (; !rows.empty(); rows = rows.subspan(columns_.size())) {
-      table_->add(file.path);
-      if (labelled_) table_->add(file.name.substr(0, slash == std::string::npos ? 0 : slash));
-      table_->add(rows.first(columns_.size())).end_row();
+    if (array_) {
+      array_->add(rows);
+    } else if (!table_ && !prints_values()) {
+      (drawn_ ? *drawn_ : drawn_.emplace(columns_.size(), widest_picture)).add(rows);
+    }
+    for (; !rows.empty(); rows = rows.subspan(columns_.size()), ++rows_) {
+      if (table_) add_to_table(file, rows.first(columns_.size()));
+      if (!prints_values()) continue;
+      call_.console(rows_ == first_row_ ? opening(file) : ",");
+      call_.console(Json::array(rows.first(columns_.size())).dump());
     }
   }
 
   /// With --json, a line says where a file's rows are in the output or, without one, holds them.
   void end_file(const train::LabelledFile& file) {
-    Json line = Json::object(
-        {{"file", file.path}, {"first_row", first_row_}, {"rows", rows_ - first_row_}});
-    if (path_.empty() && !table_) {
-      Json values = Json::array();
-      for (std::size_t at = 0; at < kept_.size(); at += columns_.size())
-        values.push(Json::array(std::span(kept_).subspan(at, columns_.size())));
-      line.set("values", std::move(values));
-    } else if (!table_ && !array_) {
-      pictures_.push_back(kind_.picture(kept_, call_.flags));
+    const std::size_t count = rows_ - first_row_;
+    if (prints_values()) {
+      call_.console(cat(count == 0 ? opening(file) : "", "],\"rows\":", count, "}\n"));
+    } else if (call_.console.json) {
+      call_.console.line(
+          Json::object({{"file", file.path}, {"first_row", first_row_}, {"rows", count}}));
     }
-    if (call_.console.json) call_.console.line(line);
-    kept_.clear();
+    if (drawn_ && count > 0) add_picture(kind_.picture(drawn_->means(), call_.flags));
+    drawn_.reset();
     first_row_ = rows_;
   }
 
@@ -76,15 +77,33 @@ class Destination {
   }
 
  private:
+  static constexpr std::size_t widest_picture = 1 << 15, gap = 4;
+
+  std::string opening(const train::LabelledFile& file) const {
+    return cat("{\"file\":", Json(file.path).dump(), ",\"first_row\":", first_row_,
+               ",\"values\":[");
+  }
+
+  void add_to_table(const train::LabelledFile& file, std::span<const float> row) {
+    if (rows_ == 0)
+      (labelled_ ? table_->add("file").add("label") : table_->add("file")).add(columns_).end_row();
+    const std::size_t slash = file.name.find('/');
+    table_->add(file.path);
+    if (labelled_) table_->add(file.name.substr(0, slash == std::string::npos ? 0 : slash));
+    table_->add(row).end_row();
+  }
+
+  void add_picture(Image picture) {
+    width_ = std::max(width_, picture.width());
+    height_ += picture.height() + gap;
+    if (width_ * (height_ - gap) > Image::most_pixels)
+      fail(path_, ": a picture of all these files is past the limit of ", Image::most_pixels,
+           " pixels");
+    pictures_.push_back(std::move(picture));
+  }
+
   Image stacked_pictures() const {
-    constexpr std::size_t gap = 4;
-    std::size_t width = 0;
-    std::size_t height = 0;
-    for (const Image& picture : pictures_) {
-      width = std::max(width, picture.width());
-      height += picture.height() + gap;
-    }
-    Image all(width, height - gap);
+    Image all(width_, height_ - gap);
     std::size_t top = 0;
     for (const Image& picture : pictures_) {
       all.paste(picture, 0, top);
@@ -100,8 +119,9 @@ class Destination {
   bool labelled_;
   std::optional<TableWriter> table_;
   std::optional<NpyWriter> array_;
-  std::vector<float> kept_;
+  std::optional<PooledRows> drawn_;
   std::vector<Image> pictures_;
+  std::size_t width_ = 0, height_ = 0;  // Of them all.
   std::size_t rows_ = 0, first_row_ = 0;
 };
 
@@ -116,17 +136,29 @@ void run_features(const Call& call) {
   });
   Destination destination(call, kind, path, labelled);
 
-  // A single file's rows pass straight through, so its length costs no memory. Among several, a
-  // file's rows wait until it has been read to its end without an error.
-  std::vector<std::vector<float>> waiting(files.size());
+  // A single file's rows pass straight through. Among several, a file's rows wait until it has been
+  // read to its end without an error; those of a long one are then computed again, and not kept.
+  constexpr std::size_t most_waiting = 1 << 22;
+  const bool passes = files.size() == 1 && !destination.prints_values();
+  struct Waiting {
+    std::vector<float> rows;
+    bool is_long = false;
+  };
+  std::vector<Waiting> waiting(files.size());
+  const auto pass = [&](std::size_t i) {
+    kind.extract(files[i].path, call.flags,
+                 [&](std::span<const float> rows) { destination.add(files[i], rows); });
+  };
   const auto read = [&](std::size_t i) {
-    kind.extract(files[i].path, call.flags, [&](std::span<const float> rows) {
-      files.size() == 1 ? destination.add(files[i], rows)
-                        : void(waiting[i].insert(waiting[i].end(), rows.begin(), rows.end()));
+    if (passes) return pass(i);
+    kind.extract(files[i].path, call.flags, [&own = waiting[i]](std::span<const float> rows) {
+      if (own.rows.size() + rows.size() > most_waiting) own = {.is_long = true};
+      if (!own.is_long) own.rows.insert(own.rows.end(), rows.begin(), rows.end());
     });
   };
   const auto use = [&](std::size_t i) {
-    destination.add(files[i], std::vector(std::move(waiting[i])));
+    waiting[i].is_long ? pass(i)
+                       : destination.add(files[i], std::vector(std::move(waiting[i].rows)));
     destination.end_file(files[i]);
   };
   with_workers([&] { train::for_each_file(files, call.console, read, use, 16 * thread_count()); });

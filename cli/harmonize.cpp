@@ -18,11 +18,9 @@ chorale::Options options_of(const Call& call) {
                             .parallel = flags.count("parallel")}};
   options.gibbs = flags.flag("gibbs") || flags.is_given("iterations") || flags.is_given("parallel");
   if (flags.is_given("channel")) options.channel = static_cast<int>(flags.count("channel")) - 1;
-  try {
-    for (const std::string& item : flags.list("keep"))
-      options.keep.push_back(chorale::parse_kept(item));
-  } catch (const Error& error) {
-    misuse("--keep: ", error.what());
+  for (const std::string& item : flags.list("keep")) {
+    options.keep.push_back(
+        as_misuse([&] { return at_place("--keep", [&] { return chorale::parse_kept(item); }); }));
   }
   return options;
 }
@@ -76,7 +74,7 @@ Command harmonize_command() {
            Setting::count("channel", 0, "take the tune from this channel", 1, 16),
            Setting::count("bars", 16, "the length of a new chorale", 1, chorale::most_steps / 16.0),
            Setting::real("temperature", usual.temperature, "higher is bolder", 0.01, 10),
-           Setting::count("seed", 1, "another seed gives other parts", 0, 1e15),
+           seed_setting("another seed gives other parts"),
            Setting::text("model", "MODEL", "a chorale or deepbach model", "chorale"),
            Setting::real("strictness", usual.strictness,
                          "the penalty on parallel fifths and octaves, and on crossings", 0, 100),

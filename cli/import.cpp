@@ -19,14 +19,6 @@ nn::Arrays read_state_dict(const std::string& path) {
   return std::move(file.arrays);
 }
 
-nn::Layers layers_of(const Call& call) {
-  try {
-    return nn::parse_layers(call.flags.text("layers"));
-  } catch (const Error& error) {
-    misuse(error.what());
-  }
-}
-
 /// Points out where a user of PyTorch may expect something else, which no tensor would show.
 void note_differences(const Call& call, const nn::Model& model) {
   for (const std::string& layer : split(lower(call.flags.text("layers")), ',')) {
@@ -59,11 +51,11 @@ void print_summary(const Call& call, const nn::Imported& imported, const std::st
 }
 
 void run_import(const Call& call) {
-  const std::string path = call.output("output");
+  const std::string path = call.model_output();
   if (path.empty()) misuse("import needs -o MODEL, the file to save the model in");
   if (!call.flags.is_given("layers"))
     misuse("import needs --layers: a state_dict has only weights");
-  const nn::Layers layers = layers_of(call);
+  const nn::Layers layers = as_misuse([&] { return nn::parse_layers(call.flags.text("layers")); });
   const nn::Arrays state_dict = read_state_dict(call.arguments[0]);
   const nn::Imported imported = at_place(call.arguments[0], [&] {
     return nn::from_state_dict(

@@ -138,6 +138,8 @@ Facts model_facts(const std::string& path) {
 
 /// By content where that is plain, else by the ending, so that the right reader names the fault.
 Facts facts_of(const std::string& path, bool strict) {
+  if (status_of(path).kind == FileStatus::Kind::other)
+    fail(path, ": expected a file, found a pipe or a device");
   std::string start(4096, '\0');
   start.resize(InputFile(path).read(start));
   const std::string ending = file_ending(path);

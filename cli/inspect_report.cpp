@@ -20,8 +20,7 @@ train::Figure model_table(const std::vector<std::string>& lines) {
 
 }  // namespace
 
-InspectReport::InspectReport(const Call& call)
-    : call_(call), path_(call.output("report", {".html"})) {
+InspectReport::InspectReport(const Call& call) : call_(call), path_(call.report()) {
   if (!call.flags.is_given("model")) return;
   if (path_.empty()) misuse("--model needs --report, which shows the model's outputs");
   const std::string name = call.flags.text("model");

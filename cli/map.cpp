@@ -76,7 +76,7 @@ void print_json(Console& console, const map::Map& chart, std::span<const nn::Nei
 
 void run_map(const Call& call) {
   const std::string table = call.output("output", {".tsv", ".csv"});
-  const std::string report = call.output("report", {".html", ".htm"});
+  const std::string report = call.report();
   nn::Tensor like_row;
   map::Collection collection = read_inputs(call, like_row);
   if (collection.files.empty()) return;  // Each failure has been reported.
@@ -119,7 +119,7 @@ Command map_command() {
        Setting::count("neighbours", 15, "for UMAP: fewer show more detail, more show the whole", 2,
                       200),
        Setting::choice("kind", "auto|midi|audio", "which files to map, if there are both"),
-       Setting::count("seed", 1, "the same seed gives the same map", 0, 1e15)},
+       seed_setting("the same seed gives the same map")},
       run_map};
 }
 

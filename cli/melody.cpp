@@ -37,6 +37,10 @@ std::vector<std::string> outputs_for(const Call& call, std::span<const train::La
   const auto twice = std::adjacent_find(taken.begin(), taken.end());
   if (twice != taken.end())
     misuse(*twice, ": -o would overwrite an input, or put two melodies in this file");
+  if (!files.empty()) {
+    make_folder(output);
+    check_writable(join_path(output, file_name(files[0].name)));
+  }
   return outputs;
 }
 

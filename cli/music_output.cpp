@@ -33,7 +33,7 @@ train::Figure marked_roll(const midi::Score& score, MusicOutput::Marker marker) 
 MusicOutput::MusicOutput(const Call& call, std::string_view command) : call_(call) {
   if (!call.flags.is_given("output")) misuse(command, " needs -o OUT.mid or -o OUT.wav");
   music_ = call.output("output", {".mid", ".midi", ".wav"});
-  report_ = call.output("report", {".html"});
+  report_ = call.report();
 }
 
 void MusicOutput::save(const midi::Score& score, Marker marker, std::string_view summary,

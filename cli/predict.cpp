@@ -124,14 +124,18 @@ class Printer {
 void run_predict(const Call& call) {
   const nn::ModelFile model = load_model(call.arguments[0]);
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
+  if (model.info["labels"].items().empty() && model.info.find("targets") == nullptr) {
+    misuse(call.arguments[0], ": this model writes music and gives no labels; use it with neuma ",
+           recipe.name() == "pianist" ? "continue" : "harmonize");
+  }
   const std::string output = call.flags.text("output");
   Printer printer(call, model, is_table_path(output) ? call.output("output") : "");
+  const std::vector<train::LabelledFile> files = call.files(1, recipe.endings());
   std::optional<Playlists> playlists;
   if (call.flags.is_given("output") && !is_table_path(output))
     playlists.emplace(output, printer.labels());
 
   const Run run{settings_for(recipe)};
-  const std::vector<train::LabelledFile> files = call.files(1, recipe.endings());
   std::vector<std::vector<Prediction>> results(files.size());
   const auto use = [&](std::size_t i) {
     for (const Prediction& prediction : std::vector(std::move(results[i]))) {

@@ -38,6 +38,8 @@ void print_outcome(const Call& call, const Recipe& recipe, const Outcome& outcom
     Json summary = outcome.evaluation ? outcome.evaluation->figures : Json::object();
     summary.set("recipe", recipe.name());
     summary.set("protocol", outcome.protocol);
+    if (outcome.same_recordings)
+      summary.set("same_recordings_accuracy", outcome.same_recordings->accuracy);
     return console.line(summary);
   }
   if (outcome.model) {
@@ -52,8 +54,22 @@ void print_outcome(const Call& call, const Recipe& recipe, const Outcome& outcom
       console(about + '\n');
   }
   console(outcome.evaluation ? cat(outcome.protocol, ":\n", outcome.evaluation->text)
-                             : "nothing was held out, so there is no score\n");
+                             : without_score(outcome) + '\n');
   if (outcome.model) console(cat("saved ", printable(call.flags.text("output")), '\n'));
+}
+
+/// Where a training keeps its state. A device such as /dev/null has no place beside it for that.
+std::string checkpoint_path(const Call& call, const std::string& model_path) {
+  if (model_path.empty() || status_of(model_path).kind == FileStatus::Kind::other) return "";
+  std::string path = model_path + ".checkpoint";
+  const bool resumes = call.flags.flag("resume");
+  if (exists(path) && !resumes && !call.flags.flag("restart"))
+    misuse(
+        path,
+        ": this holds an unfinished training; go on with --resume, or discard it with --restart");
+  if (!exists(path) && resumes)
+    call.console.note(path + " is not there, so training starts from the beginning");
+  return path;
 }
 
 void run_train(const Call& call) {
@@ -66,9 +82,11 @@ void run_train(const Call& call) {
     misuse("train needs -o MODEL, the file to save the model in");
   if (has_folds + flags.is_given("test") + flags.is_given("test-share") > 1)
     misuse("--folds, --test and --test-share each decide the split; give one");
-  const std::string model_path = call.output("output");
+  if (flags.flag("resume") && flags.flag("restart")) misuse("give --resume or --restart, not both");
+  const std::string model_path = call.model_output();
+  const std::string state_path = checkpoint_path(call, model_path);
   const std::string history_path = call.output("history", {".tsv", ".csv"});
-  const std::string report_path = call.output("report", {".html"});
+  const std::string report_path = call.report();
 
   const Recipe& recipe = recipe_named(call.arguments[0]);
   const Experiment experiment(recipe, call.arguments[1], {flags, &call.console});
@@ -76,24 +94,18 @@ void run_train(const Call& call) {
     for (const train::Source& source : data->sources) call.protect(source.path);
   }
 
-  // A device such as /dev/null has no place beside it for a checkpoint.
   std::optional<train::Checkpoint> checkpoint;
-  if (!model_path.empty() && status_of(model_path).kind != FileStatus::Kind::other) {
+  if (!state_path.empty()) {
+    if (flags.flag("restart")) remove_file(state_path);
     call.console.checkpoint =
-        &checkpoint.emplace(model_path + ".checkpoint", experiment.record(), flags.flag("resume"));
-    if (exists(checkpoint->path()) != flags.flag("resume")) {
-      call.console.note(
-          cat(checkpoint->path(),
-              flags.flag("resume") ? " is not there" : " is not used without --resume",
-              ", so training starts from the beginning"));
-    }
+        &checkpoint.emplace(state_path, experiment.record(), flags.flag("resume"));
   }
   Outcome outcome;
   try {
     outcome = experiment.train(!model_path.empty());
   } catch (const train::Interrupted& stop) {
     throw train::Interrupted(
-        cat(stop.what(), "; the same call with --resume goes on from ", checkpoint->path()));
+        cat(stop.what(), "; the same call with --resume goes on from ", state_path));
   }
 
   if (outcome.model) {
@@ -104,6 +116,7 @@ void run_train(const Call& call) {
                         flags.flag("half") ? nn::Precision::half : nn::Precision::single);
   }
   if (checkpoint) checkpoint->remove();
+  call.console.checkpoint = nullptr;
   if (!history_path.empty()) write_history(history_path, call.console.histories);
   print_outcome(call, recipe, outcome);
   if (!report_path.empty()) {
@@ -127,6 +140,7 @@ Command train_command() {
                       "train with N seeds, for the mean and spread; saves the first model", 1,
                       1000),
        Setting::flag("resume", "go on from MODEL.checkpoint, which an interrupted run leaves"),
+       Setting::flag("restart", "discard that checkpoint, and start from the beginning"),
        Setting::text("history", "TABLE", "write the loss of each epoch"), report_flag,
        Setting::text("credit", "TEXT", "the data's source and terms, to be saved with the model"),
        Setting::flag("half", "store networks in half precision")},

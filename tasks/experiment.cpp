@@ -55,7 +55,9 @@ Experiment::Experiment(const Recipe& recipe, const std::string& path, Run run)
   const DataRequest request{.path = path, .classes = settings.list("classes")};
   const std::string folds = settings.text("folds");
   const std::string test = settings.text("test");
-  if (!test.empty() && !exists(test)) fail(test, ": no such file or folder");
+  if (!test.empty() && !exists(test))
+    fail(test, ": no such file or folder",
+         parse_number(test) ? "; to hold out a share, give --test-share" : "");
   if (!test.empty() && same_file(test, path))
     fail(test, ": this is the training data, so it cannot test the model");
   const std::optional<std::int64_t> count = exists(folds) ? std::nullopt : parse_integer(folds);
@@ -66,13 +68,38 @@ Experiment::Experiment(const Recipe& recipe, const std::string& path, Run run)
   data_ = recipe.load(request, run_);
   if (settings.text("split") == "random") data_.ungroup();
   if (count) {
-    folds_ = train::make_folds(data_, std::max<std::int64_t>(*count, 0), run_.seed());
-    fold_count_ = static_cast<int>(*count);
+    draw_folds(std::max<std::int64_t>(*count, 0));
+  } else if (test.empty()) {
+    choose_split();
   } else {
-    folds_ = test.empty() ? recipe.test_part(data_, run_)
-                          : train::Folds(data_.sources.size(), train::always_trained);
+    folds_.assign(data_.sources.size(), train::always_trained);
+    read_separate_test(test);
   }
-  if (!test.empty()) read_separate_test(test);
+}
+
+void Experiment::draw_folds(std::size_t count) {
+  folds_ = train::make_folds(data_, count, run_.seed());
+  fold_count_ = static_cast<int>(count);
+  is_scarce_ = false;
+}
+
+/// Of very little data, a held-out part would tell nothing, and the model could not spare it.
+void Experiment::choose_split() {
+  const std::size_t count =
+      run_.settings.is_given("test-share") ? 0 : train::folds_for_scarce_data(data_);
+  if (count > 0) {
+    draw_folds(count);
+    is_scarce_ = true;
+    // Groups with several labels can leave all of one label in one fold.
+    for (int fold = 0; fold < fold_count_; ++fold) {
+      const std::vector<std::size_t> counts =
+          train::split_at(data_, folds_, fold).training.counts();
+      is_scarce_ = is_scarce_ && std::count(counts.begin(), counts.end(), 0) == 0;
+    }
+    if (is_scarce_) return;
+  }
+  fold_count_ = 0;
+  folds_ = recipe_.test_part(data_, run_);
 }
 
 /// Before training, so that a fault in it costs no work.
@@ -83,9 +110,10 @@ void Experiment::read_separate_test(const std::string& path) {
 
   std::set<std::uint64_t> trained;
   for (const train::Sample& sample : data_.samples) trained.insert(hash(bytes_of(sample.x)));
+  const std::vector<bool> copies = recipe_.copies_in(separate_test_, data_);
   std::size_t seen = 0;
   for (const train::Sample& sample : separate_test_.samples)
-    seen += trained.count(hash(bytes_of(sample.x)));
+    seen += copies[sample.source] || trained.contains(hash(bytes_of(sample.x)));
   if (seen == 0) return;
   run_.monitor->note(cat(path, ": the training data also has ", seen, " of its ",
                          counted(separate_test_.size(), "sample"), ", which flatters the score"));
@@ -122,7 +150,7 @@ void Experiment::follow_table_of_folds(const std::string& path, DataRequest requ
     const bool picked =
         request.classes.empty() ||
         train::find_label(request.classes, name.substr(0, name.find('/'))) < request.classes.size();
-    const std::string file = join_path(request.path, name);
+    const std::string file = table.path(n, request.path);
     if (!found[n] && picked && !exists(file))
       run_.monitor->failed(file, cat(file, ": listed in ", path, ", but not there"));
   }
@@ -171,16 +199,40 @@ void Experiment::cross_validate(Outcome& outcome) const {
   outcome.evaluation = recipe_.evaluate(outcome.test, outcome.scores, run_);
 }
 
+std::optional<Outcome::SameRecordings> Experiment::test_on_same_recordings() const {
+  constexpr std::size_t least_blocks = 3;
+  if (data_.labels.size() != data_.sources.size()) return std::nullopt;
+  std::vector<std::vector<double>> starts(data_.sources.size());
+  for (const train::Sample& sample : data_.samples) {
+    if (!sample.augmented) starts[sample.source].push_back(sample.start);
+  }
+  std::vector<std::size_t> early, late;
+  for (std::size_t i = 0; i < data_.size(); ++i) {
+    const train::Sample& sample = data_.samples[i];
+    const std::vector<double>& blocks = starts[sample.source];
+    if (blocks.size() < least_blocks || blocks.back() == 0) return std::nullopt;
+    // The last fifth is tested, and the block before it is left out.
+    const std::size_t first_late = blocks.size() - (blocks.size() + 4) / 5;
+    if (sample.start < blocks[first_late - 1]) early.push_back(i);
+    if (sample.start >= blocks[first_late] && !sample.augmented) late.push_back(i);
+  }
+  const train::Dataset test = data_.subset(late);
+  const train::Evaluation result =
+      recipe_.evaluate(test, recipe_.score(learn(data_.subset(early)), test, run_), run_);
+  return {{result[result.figures.find("block_accuracy") != nullptr ? "block_accuracy" : "accuracy"],
+           test.size()}};
+}
+
 void Experiment::note_untested_labels(const Outcome& outcome) const {
   const std::vector<std::size_t> counts = outcome.test.counts();
   std::vector<std::string> untested;
   for (std::size_t label = 0; label < counts.size(); ++label) {
     if (counts[label] == 0) untested.push_back(data_.labels[label]);
   }
-  if (untested.empty() || run_.settings.real("test-share") == 0) return;
-  run_.monitor->note(
-      cat("nothing is held out for ", join(untested, ", "),
-          ": that takes two files that are not copies, in two sub-folders or with --group file"));
+  if (untested.empty()) return;
+  run_.monitor->note(cat("nothing is held out for ", join(untested, ", "),
+                         ": that takes two files that are not copies, nor in one sub-folder unless "
+                         "--group file is given"));
 }
 
 Outcome Experiment::train(bool with_model) const {
@@ -188,12 +240,18 @@ Outcome Experiment::train(bool with_model) const {
   const Settings& settings = run_.settings;
   with_workers([&] {
     if (fold_count_ > 0) {
+      if (is_scarce_)
+        run_.monitor->note(
+            "too few files or groups to hold out a fifth, so each is tested in turn, and the model "
+            "learns from all");
       cross_validate(outcome);
       outcome.training = data_;
       if (with_model) outcome.model = learn(data_);
       return;
     }
     train::Split parts = train::split_at(data_, folds_, 0);
+    const bool wants_part = !settings.is_given("test") && settings.real("test-share") > 0;
+    if (wants_part && parts.test.size() == 0) outcome.same_recordings = test_on_same_recordings();
     nn::ModelFile model = learn(parts.training);
     if (settings.is_given("test")) {
       outcome.test = separate_test_;
@@ -202,7 +260,7 @@ Outcome Experiment::train(bool with_model) const {
       outcome.test = std::move(parts.test);
       outcome.protocol = cat(count_sources(outcome.test), " of ", count_sources(data_),
                              " held out, ", how_held_out(outcome.test, settings));
-      note_untested_labels(outcome);
+      if (wants_part) note_untested_labels(outcome);
     }
     if (outcome.test.size() > 0) score_test_part(recipe_, model, run_, outcome);
     outcome.training = std::move(parts.training);

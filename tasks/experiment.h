@@ -13,7 +13,15 @@ struct Outcome {
   train::Dataset training, test;
   nn::Tensor scores;                            // A row for each sample of `test`.
   std::optional<train::Evaluation> evaluation;  // None if nothing was held out.
-  std::string protocol;                         // "5 folds", "20% held out, by groups"
+  std::string protocol;                         // "5 folds", "4 of 20 held out, by groups"
+
+  /// Where each label is one long recording, nothing can be held out. Then another model learns
+  /// the start of each and labels the last blocks, which says little about other music.
+  struct SameRecordings {
+    double accuracy;
+    std::size_t blocks;
+  };
+  std::optional<SameRecordings> same_recordings;
 };
 
 inline constexpr const char* separate_test_protocol = "separate test data";
@@ -26,6 +34,8 @@ class Experiment {
   const train::Dataset& data() const { return data_; }
   /// What `--test` names, if anything.
   const train::Dataset& separate_test() const { return separate_test_; }
+  /// Cross-validates in so many folds, in place of the split so far.
+  void draw_folds(std::size_t count);
   /// All that decides the model: the recipe, its settings, the seed, the split and the data's hash.
   Json record() const;
   /// Without `with_model`, cross-validation saves itself the last training.
@@ -35,16 +45,19 @@ class Experiment {
 
  private:
   void follow_table_of_folds(const std::string& path, DataRequest request);
+  void choose_split();
   void read_separate_test(const std::string& path);
   nn::ModelFile learn(const train::Dataset& training) const;
   void cross_validate(Outcome& outcome) const;
+  std::optional<Outcome::SameRecordings> test_on_same_recordings() const;
   void note_untested_labels(const Outcome& outcome) const;
 
   const Recipe& recipe_;
   Run run_;
   train::Dataset data_, separate_test_;
   train::Folds folds_;
-  int fold_count_ = 0;  // Zero unless it cross-validates.
+  int fold_count_ = 0;      // Zero unless it cross-validates.
+  bool is_scarce_ = false;  // Whether it does so unasked.
 };
 
 /// Scores a saved model on labelled data.

@@ -13,8 +13,11 @@ class FileTable {
   /// A file may be listed twice, but only with the same value.
   FileTable(const std::string& path, std::string_view column);
 
-  /// Within the data folder, with '/' between the parts and no "./" in front. Sorted.
+  /// Within the data folder, with '/' between the parts, no "./" in front and `composed` accents.
+  /// Sorted.
   const std::vector<std::string>& names() const { return names_; }
+  /// Where the nth name's file is, if the data is in `folder`.
+  std::string path(std::size_t n, const std::string& folder) const;
   /// Of the nth name. Never empty.
   std::string_view value(std::size_t n) const { return trim(table_.cell(rows_[n], column_)); }
   /// The fold of each name. Folds are all names, or all whole numbers, which get one spelling.
@@ -22,7 +25,7 @@ class FileTable {
   /// For errors: the table, row and column of the nth name's value.
   std::string place(std::size_t n) const { return table_.place(rows_[n], column_); }
   std::optional<std::size_t> find(std::string_view name) const;
-  /// The distinct values, sorted.
+  /// The distinct values, `composed` and sorted.
   std::vector<std::string> values() const;
 
  private:
@@ -32,8 +35,8 @@ class FileTable {
   std::vector<std::size_t> rows_;
 };
 
-/// Two of these distinct labels that are probably one: they differ only in case, spaces, a final
-/// full stop, or whether an accent is stored with its letter or after it.
+/// Two of these distinct labels that are probably one: they differ only in case, spaces or a final
+/// full stop.
 std::optional<std::pair<std::size_t, std::size_t>> find_misspelling(
     std::span<const std::string> labels);
 

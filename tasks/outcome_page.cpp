@@ -250,12 +250,21 @@ void add_data(Page& page, const Outcome& outcome, const std::optional<Oversampli
 
 }  // namespace
 
+std::string without_score(const Outcome& outcome) {
+  std::string text = "nothing was held out, so there is no score";
+  if (!outcome.same_recordings) return text;
+  return cat(text, "\nas a check, a model of each recording's start labels ",
+             fixed(outcome.same_recordings->accuracy, 3), " of their last ",
+             outcome.same_recordings->blocks,
+             " blocks rightly;\nit may know only these recordings, so expect less on other music");
+}
+
 void add_outcome(Page& page, const Outcome& outcome, std::span<const History> histories,
                  const std::optional<Oversampling>& smote) {
   if (outcome.evaluation) {
     add_scores(page, outcome);
   } else {
-    page.paragraph("Nothing was held out, so there is no score.");
+    for (const std::string& line : split(without_score(outcome), '\n')) page.paragraph(line);
   }
   if (!histories.empty() && !histories.back().epochs.empty()) add_curves(page, histories);
   add_data(page, outcome, smote);

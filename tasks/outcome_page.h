@@ -6,6 +6,9 @@
 
 namespace neuma {
 
+/// What to say in place of a score, where nothing was held out.
+std::string without_score(const Outcome& outcome);
+
 /// The scores, the worst mistakes and the data, as far as `outcome` has them; with the learning
 /// curves and the effect of SMOTE, as a `Monitor` heard of them.
 void add_outcome(train::Page& page, const Outcome& outcome,

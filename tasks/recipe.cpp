@@ -20,7 +20,7 @@ constexpr Setting common_settings[] = {
                     "keep copies and groups of files on one side of a split, or not"),
     Setting::choice("group", "folder|file",
                     "whether the files in a sub-folder of a label are a group"),
-    Setting::count("seed", 1, "the same seed gives the same model", 0, 1e15)};
+    seed_setting("the same seed gives the same model")};
 
 /// Renumbers the labels as the model has them, and leaves out the files of those that it lacks.
 void use_model_labels(train::FileList& list, const DataRequest& request, train::Monitor& monitor) {

@@ -74,6 +74,11 @@ class Recipe {
   /// Label folders, or with `--labels` the files of a table with the columns `file` and `label`.
   /// Unless `--group file` is given, each sub-folder of a label is a group.
   virtual train::Dataset load(const DataRequest& request, const Run& run) const;
+  /// For each source of the data that `--test` names, whether `training` has a near copy of it.
+  virtual std::vector<bool> copies_in(const train::Dataset& test,
+                                      const train::Dataset& /*training*/) const {
+    return std::vector<bool>(test.sources.size());
+  }
   /// The part to test on, as fold 0, where the user names none: by default, a share of the groups.
   virtual train::Folds test_part(const train::Dataset& data, const Run& run) const;
   /// The caller adds the labels, feature settings and the run's record to the model's `info`.

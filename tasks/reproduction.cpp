@@ -30,7 +30,6 @@ Settings recorded_settings(const Recipe& recipe, const Json& record, const Setti
   const Json& split = record["split"];
   for (const std::string_view name : {"classes", "test-share", "split", "group"})
     restore(settings, name, split[name], found);
-  if (split["folds"].count() > 0) settings.set("folds", split["folds"].dump());
   for (const std::string_view name : {"labels", "folds", "test"}) {
     if (paths.is_given(name)) settings.set(name, paths.text(name));
   }
@@ -102,14 +101,15 @@ Reproduction train_again(const nn::ModelFile& model, const std::string& data, co
   if (!found.empty()) return {found};
 
   std::optional<Experiment> experiment(std::in_place, recipe, data, Run{settings, &monitor});
-  const Json now = experiment->record();
-  if (now["data"] != record["data"]) {
+  if (const Json now = experiment->record(); now["data"] != record["data"]) {
     return {{cat("data: the model had ", describe_data(record["data"]), "; this has ",
                  describe_data(now["data"]),
                  ". If train was given tables of --labels or --folds, give them again")}};
   }
-  const bool same_split = now["split"] == record["split"];
-  const bool lacks_test = record["split"]["folds"].count() == 0 && !paths.is_given("test");
+  const std::size_t folds = record["split"]["folds"].count();
+  if (folds > 0 && !paths.is_given("folds")) experiment->draw_folds(folds);
+  const bool same_split = experiment->record()["split"] == record["split"];
+  const bool lacks_test = folds == 0 && !paths.is_given("test");
   if (learned_from_all(record) && (lacks_test || !same_split))
     return {compare_models(model, experiment->learn_from_all())};
   if (!same_split) {

@@ -17,14 +17,14 @@ Json Setting::parse(std::string_view typed) const {
     for (const std::string& choice : choices) {
       if (choice == lower(typed)) return kind == Kind::flag ? Json(choice == "true") : Json(choice);
     }
-    fail("--", name, " takes one of ", join(choices, ", "), ", not \"", typed, '"');
+    fail("--", name, " takes one of ", join(choices, ", "), ", not \"", typed, '"',
+         suggestion(typed, choices));
   }
   const std::optional<double> number = parse_number(typed);
   if (!number || *number < least || *number > most ||
       (kind == Kind::count && *number != std::floor(*number))) {
-    const std::string range = least == -unbounded ? ""
-                              : most == unbounded ? cat(" of at least ", least)
-                                                  : cat(" from ", least, " to ", most);
+    const std::string range =
+        most == unbounded ? cat(" of at least ", least) : cat(" from ", least, " to ", most);
     fail("--", name, " takes a ", kind == Kind::count ? "whole " : "", "number", range, ", not \"",
          typed, '"');
   }

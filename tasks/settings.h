@@ -49,6 +49,10 @@ struct Setting {
   Json parse(std::string_view typed) const;
 };
 
+constexpr Setting seed_setting(std::string_view help) {
+  return Setting::count("seed", 1, help, 0, 1e15);
+}
+
 /// Values for a list of settings.
 class Settings {
  public:

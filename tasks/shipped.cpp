@@ -51,8 +51,11 @@ nn::ModelFile load_model(const std::string& path_or_name) {
   for (const Shipped& model : shipped) {
     if (model.name == path_or_name) return load_shipped(model.name);
   }
+  std::string hint = suggestion(path_or_name, shipped_names());
+  if (hint.empty() && !exists(path_or_name)) hint = path_suggestion(path_or_name);
+  if (hint.empty()) hint = path_suggestion(path_or_name + ".safetensors");
   fail(path_or_name, ": neither a model file nor a shipped model (", join(shipped_names(), ", "),
-       ')');
+       ')', hint);
 }
 
 }  // namespace neuma

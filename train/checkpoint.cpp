@@ -27,7 +27,9 @@ void check_same_run(const Json& stored, const Json& now) {
 
 Checkpoint::Checkpoint(std::string path, Json run, bool resume)
     : path_(std::move(path)), run_(std::move(run)), due_at_(seconds_now() + least_seconds_apart) {
-  if (resume && exists(path_)) read();
+  if (!exists(path_)) return;
+  if (!resume) fail(path_, ": this holds an unfinished training; resume it, or remove it");
+  read();
 }
 
 void Checkpoint::read() {

@@ -12,7 +12,7 @@ namespace neuma::train {
 class Checkpoint {
  public:
   /// `run` is an object that describes the run: its data's hash and its settings. With `resume`, an
-  /// existing file is read, and must describe the same run.
+  /// existing file is read, and must describe the same run. Without, there must be none.
   Checkpoint(std::string path, Json run, bool resume);
 
   const std::string& path() const { return path_; }

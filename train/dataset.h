@@ -40,6 +40,8 @@ struct Dataset {
   std::vector<std::string> columns;  // The channels' names, if they have any.
   Json features;                     // How the values were computed. It is saved with a model.
   std::size_t unread = 0;            // The files that were left out because of an error.
+  /// For each source, what its copies are known by, if the task has such a thing.
+  std::shared_ptr<const std::vector<std::vector<std::uint32_t>>> fingerprints;
 
   /// Rows of `x`, each a source of its own, with the number of its class or with real targets.
   static Dataset of_classes(const nn::Tensor& x, std::span<const int> classes,

@@ -35,8 +35,7 @@ class DatasetFeed final : public Feed {
     std::size_t batch = 32;
     bool shuffle = true;
     std::uint64_t seed = 1;
-    std::size_t crop =
-        0;  // If above zero, a random stretch of so many steps from longer sequences.
+    std::size_t crop = 0;  // If above zero, random stretches of so many steps.
     std::vector<float> class_weights;
   };
 

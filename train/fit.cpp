@@ -224,8 +224,7 @@ bool takes_symbols(const nn::Graph& graph) {
   });
 }
 
-/// A single output is read as the second label's score, which is above 0.5 where a logit is above
-/// 0.
+/// A single output is read as the second label's probability.
 void check_gives_score(const nn::Graph& graph, const nn::Loss& loss) {
   if (loss.kind == nn::Loss::Kind::binary_cross_entropy &&
       graph.nodes().back().layer->kind() != "sigmoid")
@@ -258,7 +257,15 @@ History fit(nn::Model& model, const Dataset& data, const FitOptions& options) {
   Split parts = {data, options.validation != nullptr ? *options.validation : Dataset()};
   if (options.validation == nullptr && needs_validation(options)) {
     parts = split(data, {options.validation_share, mix(options.seed)});
-    if (parts.test.samples.empty()) fail("too few files to set any aside for early stopping");
+    if (parts.test.samples.empty()) {
+      options.monitor->note(
+          "too few files to set any aside for early stopping, so all epochs are run");
+      FitOptions plain = options;
+      plain.patience = 0;
+      if (plain.schedule.kind == Schedule::Kind::plateau)
+        plain.schedule.kind = Schedule::Kind::constant;
+      return fit(model, data, plain);
+    }
   }
   if (!data.labels.empty() && model.output_shape().back() == 1)
     check_gives_score(model.graph(), options.loss);

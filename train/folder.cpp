@@ -1,3 +1,4 @@
+#include <neuma/base/accents.h>
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
@@ -27,8 +28,7 @@ std::size_t add_files(const std::string& root, const std::string& path,
   for (const std::string& error : found.errors) monitor.failed(path, error);
   const std::size_t prefix = join_path(root, "").size();
   for (const std::string& file : found.paths) {
-    files.push_back(
-        {file, file == root ? std::string(file_name(file)) : file.substr(prefix), label});
+    files.push_back({file, composed(file == root ? file_name(file) : file.substr(prefix)), label});
   }
   return found.skipped;
 }
@@ -51,7 +51,9 @@ void note_skipped(std::size_t count, std::string_view reasons, Monitor& monitor)
 
 std::size_t find_label(std::span<const std::string> labels, std::string_view name) {
   const auto exact = std::find(labels.begin(), labels.end(), name);
-  const auto in_any_case = [&](const std::string& label) { return lower(label) == lower(name); };
+  const auto in_any_case = [plain = lower(composed(name))](const std::string& label) {
+    return lower(composed(label)) == plain;
+  };
   return (exact != labels.end() ? exact : std::find_if(labels.begin(), labels.end(), in_any_case)) -
          labels.begin();
 }
@@ -61,7 +63,8 @@ std::vector<std::string> pick_labels(std::span<const std::string> labels,
   std::vector<bool> wanted(labels.size(), classes.empty());
   for (const std::string& name : classes) {
     const std::size_t label = find_label(labels, name);
-    if (label == labels.size()) fail("there is no label \"", name, "\", only ", join(labels, ", "));
+    if (label == labels.size())
+      fail("there is no label \"", name, "\", only ", join(labels, ", "), suggestion(name, labels));
     wanted[label] = true;
   }
   std::vector<std::string> picked;
@@ -87,26 +90,32 @@ std::vector<LabelledFile> list_files(std::span<const std::string> paths,
 
 FileList list_label_folders(const std::string& folder, std::span<const std::string_view> endings,
                             std::span<const std::string> classes, Monitor& monitor) {
-  std::vector<std::string> folders;
+  if (!is_folder(folder))
+    fail(folder, exists(folder)
+                     ? ": expected a folder with a folder for each label in it, found a file"
+                     : ": no such file or folder");
+  std::map<std::string, std::string> paths;  // By label.
   std::size_t skipped = 0;
   for (const std::string& name : list_folder(folder)) {
-    // macOS puts __MACOSX beside the folders that it zips.
-    if (is_hidden(name) || name == "__MACOSX" || !is_folder(join_path(folder, name))) {
+    const std::string path = join_path(folder, name);
+    if (is_hidden(name) || !is_folder(path) || holds(path, folder)) {
       ++skipped;
-    } else {
-      folders.push_back(name);
+    } else if (!paths.emplace(composed(name), path).second) {
+      fail(path, ": another folder has this name with its accents stored differently; merge them");
     }
   }
-  if (folders.empty()) fail(folder, ": expected a folder for each label in it, found none");
+  if (paths.empty()) fail(folder, ": expected a folder for each label in it, found none");
+  std::vector<std::string> labels;
+  for (const auto& [label, path] : paths) labels.push_back(label);
 
   FileList list;
-  for (const std::string& label : at_place(folder, [&] { return pick_labels(folders, classes); })) {
-    const std::string path = join_path(folder, label);
+  for (const std::string& label : at_place(folder, [&] { return pick_labels(labels, classes); })) {
     const std::size_t before = list.files.size();
-    skipped +=
-        add_files(folder, path, endings, static_cast<int>(list.labels.size()), list.files, monitor);
+    skipped += add_files(folder, paths[label], endings, static_cast<int>(list.labels.size()),
+                         list.files, monitor);
     if (list.files.size() == before)
-      fail(path, ": this label has no files ending in ", some_of(endings));
+      fail(paths[label], ": this label has no files ending in ", some_of(endings),
+           classes.empty() ? "; if it is no label, list the others with --classes" : "");
     list.labels.push_back(label);
   }
   note_skipped(skipped, "hidden, with another ending, or outside a label's folder", monitor);

@@ -9,7 +9,7 @@ namespace neuma::train {
 
 struct LabelledFile {
   std::string path;
-  std::string name;  // Within the folder that was searched.
+  std::string name;  // Within the folder that was searched, with `composed` accents.
   int label = no_label;
 };
 
@@ -18,7 +18,8 @@ struct FileList {
   std::vector<LabelledFile> files;
 };
 
-/// The label of that name, else the one that differs only in case, else `labels.size()`.
+/// The label of that name, else the one that differs only in case or in how its accents are stored,
+/// else `labels.size()`.
 std::size_t find_label(std::span<const std::string> labels, std::string_view name);
 /// Those of the labels that `classes` names; all, if it is empty. A name that fits none is an
 /// error.

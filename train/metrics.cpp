@@ -42,6 +42,16 @@ int decide(std::span<const float> scores, double threshold) {
   return threshold > 0 && above != 1 ? no_label : static_cast<int>(nn::argmax(scores));
 }
 
+/// The 95% interval of Wilson, "Probable inference, the law of succession, and statistical
+/// inference", for a share `p` of `n` cases.
+std::string range_of_share(double p, double n) {
+  constexpr double z = 1.96;
+  const double middle = p + z * z / (2 * n),
+               reach = z * std::sqrt(p * (1 - p) / n + z * z / (4 * n * n));
+  const auto end = [&](double value) { return fixed(std::abs(value) / (1 + z * z / n), 2); };
+  return cat(end(middle - reach), " to ", end(middle + reach));
+}
+
 Evaluation evaluate_classes(const Dataset& data, const nn::Tensor& scores, double threshold) {
   if (scores.columns() != data.labels.size())
     fail("the model has ", counted(scores.columns(), "output"), " for ",
@@ -55,6 +65,11 @@ Evaluation evaluate_classes(const Dataset& data, const nn::Tensor& scores, doubl
                                  {"tested", confusion.total()}});
   result.text = cat(confusion.text(), "\naccuracy ", fixed(confusion.accuracy(), 3), ", macro-F1 ",
                     fixed(confusion.macro_f1(), 3), ", of ", confusion.total(), " tested\n");
+  constexpr std::size_t few = 30;
+  if (confusion.total() < few) {
+    result.text += cat("with so few, the true accuracy may be anywhere from ",
+                       range_of_share(confusion.accuracy(), confusion.total()), '\n');
+  }
 
   if (data.size() > confusion.total()) {
     Confusion by_sample(data.labels);

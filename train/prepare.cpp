@@ -26,7 +26,8 @@ void fill_class(const Dataset& members, std::size_t missing, const nn::Scaler& s
   const std::vector<nn::Neighbour> nearest = nn::nearest_neighbours(points, points, count);
   for (std::size_t n = 0; n < missing; ++n) {
     const std::size_t i = random.below(members.size());
-    const Sample& other = members.samples[nearest[i * count + 1 + random.below(count - 1)].index];
+    const Sample& other =
+        members.samples[count == 1 ? i : nearest[i * count + 1 + random.below(count - 1)].index];
     const auto u = static_cast<float>(random.uniform());
     Sample made = members.samples[i];
     std::vector<float> x(made.x.size());
@@ -92,9 +93,10 @@ Dataset smote(const Dataset& data, const nn::Scaler& scaler, std::uint64_t seed,
   for (std::size_t label = 0; label < members.size(); ++label) {
     const std::size_t count = members[label].size();
     if (count == largest) continue;
-    if (count < 2)
-      fail("the label \"", data.labels[label], "\" has ", counted(count, "training sample"),
-           ", and SMOTE needs two");
+    if (count == 0) fail("the label \"", data.labels[label], "\" has no training sample");
+    if (count == 1)
+      monitor.note(cat("the label \"", data.labels[label],
+                       "\" has one training sample, which SMOTE can only repeat"));
     fill_class(data.subset(members[label]), largest - count, scaler, neighbours,
                Random(seed, hash("smote", label)), result);
   }

@@ -136,6 +136,14 @@ Folds make_folds(const Dataset& data, std::size_t count, std::uint64_t seed) {
   return census.spread(folds);
 }
 
+std::size_t folds_for_scarce_data(const Dataset& data) {
+  if (data.labels.empty()) return 0;
+  const Census census(data, 0);
+  const auto [fewest, most] =
+      std::minmax_element(census.group_counts.begin(), census.group_counts.end() - 1);
+  return *fewest >= 2 && *most < 5 ? *fewest : 0;
+}
+
 Split split_at(const Dataset& data, const Folds& folds, int fold) {
   std::vector<std::size_t> training;
   std::vector<std::size_t> test;

@@ -16,6 +16,10 @@ Folds hold_out(const Dataset& data, double share, std::uint64_t seed);
 /// `count` folds for cross-validation. Each class needs at least two groups.
 Folds make_folds(const Dataset& data, std::size_t count, std::uint64_t seed);
 
+/// For classes that are all too small to spare a fifth of their groups: as many folds as the
+/// smallest has groups. Zero for any other data, and if a class has only one group.
+std::size_t folds_for_scarce_data(const Dataset& data);
+
 struct Split {
   Dataset training, test;
 };

@@ -1,3 +1,4 @@
+#include <neuma/base/accents.h>
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
@@ -12,7 +13,7 @@ namespace neuma::corpus {
 namespace {
 
 std::string plain_path(std::string_view path) {
-  std::string plain(path);
+  std::string plain = composed(path);
   std::replace(plain.begin(), plain.end(), '\\', '/');
   while (plain.starts_with("./")) plain.erase(0, 2);
   return plain;

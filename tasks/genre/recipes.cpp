@@ -3,6 +3,7 @@
 #include <neuma/nn/classic/kernel_ridge.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/model.h>
+#include <neuma/tasks/genre/audio_recipe.h>
 #include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tasks/genre/familiarity.h>
@@ -19,9 +20,6 @@ namespace {
 namespace beat = audio::beat;
 using train::Clip;
 
-constexpr Setting threshold_setting = Setting::real(
-    "threshold", 0, "count a label only if it alone scores above this; 0 takes the largest", 0, 1);
-
 /// Names as ranges of frequency, for `bands` mel bands of `width` channels each.
 std::vector<std::string> range_names(std::size_t ranges, std::size_t bands, std::size_t width) {
   const auto corners = audio::mel_frequencies(bands + 2, audio::lowest_band, audio::highest_band,
@@ -37,34 +35,12 @@ std::vector<std::string> range_names(std::size_t ranges, std::size_t bands, std:
   return names;
 }
 
-class AudioRecipe : public Recipe {
- public:
-  std::span<const std::string_view> endings() const override { return audio::endings; }
-  std::vector<Setting> scoring_settings() const override { return {threshold_setting}; }
-
-  train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
-                             const Run& run) const override {
-    return train::evaluate(data, scores, run.settings.real("threshold"));
-  }
-
-  Json annotate(const nn::ModelFile& model, const train::Dataset& file) const override {
-    return judge_familiarity(model, file);
-  }
-
- protected:
-  /// What a model records about its inputs.
-  Json features_named(std::string_view kind) const {
-    return Json::object(
-        {{"recipe", name()}, {"kind", kind}, {"rate", beat::rate}, {"seconds", block_seconds}});
-  }
-
-  static train::FitOptions fit_options(const Run& run) {
-    return {.epochs = run.settings.count("epochs"),
-            .batch = run.settings.count("batch"),
-            .seed = run.seed(),
-            .monitor = run.monitor};
-  }
-};
+train::FitOptions fit_options(const Run& run) {
+  return {.epochs = run.settings.count("epochs"),
+          .batch = run.settings.count("batch"),
+          .seed = run.seed(),
+          .monitor = run.monitor};
+}
 
 class MlpRecipe final : public AudioRecipe {
  public:
@@ -83,9 +59,9 @@ class MlpRecipe final : public AudioRecipe {
     return range_names(8, beat::bands, beat::bins);
   }
 
-  std::vector<Clip> read(const std::string& path, const Json& /*features*/,
-                         bool /*augment*/) const override {
-    const std::vector<float> matrices = audio::beat_matrices(path);
+  std::vector<Clip> listen(const std::string& path, bool /*augment*/,
+                           audio::Sink also) const override {
+    const std::vector<float> matrices = audio::beat_matrices(path, also);
     std::vector<Clip> clips;
     for (auto matrix = matrices.begin(); matrix != matrices.end(); matrix += beat::size) {
       clips.push_back({{matrix, matrix + beat::size}, block_seconds * clips.size()});
@@ -136,10 +112,11 @@ class ElmanRecipe final : public AudioRecipe {
   }
 
   /// A short block repeats its spectra.
-  std::vector<Clip> read(const std::string& path, const Json& /*features*/,
-                         bool /*augment*/) const override {
+  std::vector<Clip> listen(const std::string& path, bool /*augment*/,
+                           audio::Sink also) const override {
     std::vector<Clip> clips;
     for_each_block(path, [&](std::span<const float> block, double start) {
+      also(block);
       std::vector<float> x = spectra_of(block);
       const std::size_t heard = x.size();
       x.resize(beat::frames * spectrum_bands);
@@ -215,10 +192,10 @@ class BestRecipe final : public AudioRecipe {
 
   /// Training also hears each block a semitone slower and faster, and its middle 8 s alone, so that
   /// neither a DJ's pitch control nor the length of a clip decides the label.
-  std::vector<Clip> read(const std::string& path, const Json& /*features*/,
-                         bool augment) const override {
+  std::vector<Clip> listen(const std::string& path, bool augment, audio::Sink also) const override {
     std::vector<Clip> clips;
     for_each_block(path, [&](std::span<const float> block, double start) {
+      also(block);
       clips.push_back({descriptors_of(block).values, start});
       if (!augment) return;
       for (const int percent : {94, 106})

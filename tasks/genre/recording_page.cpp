@@ -4,6 +4,7 @@
 #include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tasks/genre/recording_page.h>
+#include <neuma/tasks/pooled_rows.h>
 #include <neuma/train/report/charts.h>
 
 #include <algorithm>
@@ -15,41 +16,7 @@ namespace {
 using namespace train;
 namespace beat = audio::beat;
 
-constexpr std::size_t picture_bands = 128;
-
-/// Mel frames, summed over ever longer stretches so that their number stays bounded.
-class Spectrogram {
- public:
-  void add(std::span<const float> frame) {
-    constexpr std::size_t most_columns = 2048;
-    if (frames_ == most_columns * pooled_) halve();
-    if (frames_++ % pooled_ == 0) sums_.resize(sums_.size() + picture_bands);
-    for (std::size_t b = 0; b < picture_bands; ++b)
-      sums_[sums_.size() - picture_bands + b] += frame[b];
-  }
-
-  std::vector<float> decibels() const {
-    std::vector<float> means = sums_;
-    for (std::size_t i = 0; i < means.size(); ++i) {
-      means[i] /= std::min(pooled_, frames_ - i / picture_bands * pooled_);
-    }
-    audio::to_decibels(means, *std::max_element(means.begin(), means.end()));
-    return means;
-  }
-
- private:
-  void halve() {
-    for (std::size_t i = 0; i < sums_.size() / 2; ++i) {
-      const std::size_t from = i + i / picture_bands * picture_bands;
-      sums_[i] = sums_[from] + sums_[from + picture_bands];
-    }
-    sums_.resize(sums_.size() / 2);
-    pooled_ *= 2;
-  }
-
-  std::vector<float> sums_;
-  std::size_t frames_ = 0, pooled_ = 1;
-};
+constexpr std::size_t picture_bands = 128, picture_columns = 2048;
 
 /// An axis of bands, where `edges[i]` lies at `first + i`, marked at round values of their unit.
 Axis banded_axis(std::string title, const std::vector<double>& edges, double first, double scale,
@@ -145,7 +112,7 @@ void add_windows(Outputs& outputs, const std::string& path, const Recipe& recipe
 }  // namespace
 
 void add_recording(Page& page, const std::string& path) {
-  Spectrogram spectrogram;
+  PooledRows spectrogram(picture_bands, picture_columns);
   double seconds = 0;
   const auto take = [&](std::span<const float> block, double start) {
     const std::vector<float> frames =
@@ -156,9 +123,11 @@ void add_recording(Page& page, const std::string& path) {
     seconds = start + static_cast<double>(block.size()) / beat::rate;
   };
   for_each_block(path, take, Remainder::kept);
+  std::vector<float> levels = spectrogram.means();
+  audio::to_decibels(levels, levels[nn::argmax(levels)]);
   const Axis bands = frequency_axis(picture_bands, 0, beat::rate / 2.0, audio::MelScale::slaney);
-  page.add(heat_map_chart({"Mel spectrogram", {"seconds", 0, seconds}, bands, true},
-                          spectrogram.decibels(), picture_bands, "dB"));
+  page.add(heat_map_chart({"Mel spectrogram", {"seconds", 0, seconds}, bands, true}, levels,
+                          picture_bands, "dB"));
   page.add(beat_matrix_chart(path));
 }
 

@@ -149,7 +149,7 @@ Listing list_songs(const DataRequest& request, const Run& run) {
   for (std::size_t n = 0; n < table.names().size(); ++n) {
     const std::string& name = table.names()[n];
     if (!request.wants(name)) continue;
-    listing.files.push_back({name.starts_with('/') ? name : join_path(request.path, name), name});
+    listing.files.push_back({table.path(n, request.path), name});
     listing.channels.push_back(channels_in(table, n));
   }
   return listing;

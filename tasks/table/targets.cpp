@@ -1,3 +1,4 @@
+#include <neuma/base/accents.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/tasks/file_table.h>
@@ -25,6 +26,7 @@ std::optional<std::size_t> hot_column(const Sheet& sheet, std::size_t row) {
 }  // namespace
 
 std::string fitting_name(std::string name, FunctionRef<bool(std::string_view)> fits) {
+  name = composed(name);
   std::replace(name.begin(), name.end(), '\\', '/');
   for (std::string_view ending = name;; ending.remove_prefix(ending.find('/') + 1)) {
     if (fits(ending)) return std::string(ending);
@@ -146,7 +148,7 @@ std::string Targets::label(std::size_t row) const {
   if (word == "nan" || word == "#n/a" || word == "n/a") {
     fail(sheet().place(at, columns_[0]), ": '", text, "' stands for a missing value");
   }
-  return word == "true" || word == "false" ? word : text;
+  return word == "true" || word == "false" ? word : composed(text);
 }
 
 std::vector<std::string> Targets::labels(std::span<const std::size_t> rows) const {
@@ -170,7 +172,7 @@ void Targets::refuse_misspellings() const {
   fail(sheet().place(row_in_sheet_[std::max(a, b)], columns_[0]), ": '",
        printable(label(std::max(a, b))), "' differs from an earlier '",
        printable(label(std::min(a, b))),
-       "' only in case, spaces, a full stop or how an accent is stored; spell them alike, or keep "
+       "' only in case, spaces or a full stop; spell them alike, or keep "
        "both with --task classify");
 }
 

@@ -47,6 +47,18 @@ TEST_CASE("a wrong call exits with 2 and suggests the right word") {
       {{"train", "genre-mlp", "x", "--folds", ""}, "--folds needs a value"},
       {{"train", "genre-mlp", "x"}, "needs -o"},
       {{"features", "beat", "x", "-o", "x.xls"}, "must end in .tsv"},
+      {{"train", "--seed", "2", "gener", "x"}, "did you mean \"genre\""},
+      {{"train", "genre", "x", "--epochs", "2"}, "--epochs is only for genre-mlp, "},
+      {{"train", "genre", "x", "--report", "-o", "y"}, "--report needs a value"},
+      {{"train", "genre", "my", "music", "-o", "y"}, "\"music\" is one too many"},
+      {{"train", "genre", "x", "-o", "labels.csv"}, "should end in .safetensors"},
+      {{"map", "x", "--method", "umpa"}, "did you mean \"umap\""},
+      {{"melody", "x", "-ox.mid"}, "did you mean \"-o OUT\""},
+      {{"melody", "x", "--loud"}, "`neuma melody --help` lists them"},
+      {{"melody", "x", "\u2014json"}, "type a flag with hyphens"},
+      {{"inspect", ""}, "an argument is empty"},
+      {{"--json", "inspect", "x"}, "expected a command before --json"},
+      {{"predict", "chorale", "x"}, "use it with neuma harmonize"},
       {{"predict", "genre"}, "takes MODEL PATH..."}};
   for (const auto& each : cases) {
     const test::CommandResult result = run_command(each.first);
@@ -104,7 +116,8 @@ TEST_CASE("bad input gets one line, and harms no file") {
   music.write("model.safetensors", "an earlier model");
   const std::pair<std::vector<std::string>, const char*> cases[] = {
       {{"train", "genre-mlp", music.data, "-o", music / "no/model"}, "no/model: cannot write"},
-      {{"train", "genre-mlp", music.data, "-o", tone}, "would be overwritten"},
+      {{"train", "genre-mlp", music.data, "-o", tone}, "-o saves a model"},
+      {{"render", tone, "-o", music.data + "/../data/slow/./=tone 0.WAV"}, "would be overwritten"},
       {{"train", "genre-mlp", music.data, "-o", music.model, "--classes", "slow"},
        "only one label"},
       {{"train", "genre-mlp", music.data, "-o", music.model, "--classes", "slow,jazz"},
@@ -113,6 +126,10 @@ TEST_CASE("bad input gets one line, and harms no file") {
       {{"train", "genre-mlp", music.data, "-o", music.model, "--test", music.data},
        "this is the training data"},
       {{"predict", music.model, tone}, "model.safetensors: not a safetensors file"},
+      {{"predict", "gnere", tone}, "did you mean \"genre\""},
+      {{"predict", music / "model", tone}, "model.safetensors\"?"},
+      {{"train", "genre", music / "Data", "-o", music.model}, "data\"?"},
+      {{"inspect", music.data + "/slow/=tone 0.wav"}, "=tone 0.WAV\"?"},
       {{"inspect", music / "missing.wav"}, "missing.wav: cannot open"}};
   for (const auto& each : cases) {
     const test::CommandResult result = run_command(each.first);
@@ -136,7 +153,7 @@ TEST_CASE("separate test data is read before training, kept safe, and checked fo
   const Recipe& recipe = recipe_named("genre-mlp");
   const Run run{settings_for(recipe).set("test", music / "other/slow")};
   CHECK(test::fails_with("a folder for each label", [&] { Experiment(recipe, music.data, run); }));
-  CHECK(train(music / "other", copy).says("would be overwritten"));
+  CHECK(train(music / "other", copy).status == 2);
 
   const test::CommandResult result = train(music / "other", music.model);
   CHECK(result.says("the training data also has 1 of its 1 sample,"));

@@ -200,5 +200,5 @@ TEST_CASE("a file without pitched notes, and a class too small for SMOTE, get a 
 
   const std::string data = write_synthetic_pieces(folder / "pieces", 1);
   CHECK(run_command({"train", "composer-svm", data, "-o", folder / "model"})
-            .says("has 1 training sample, and SMOTE needs two"));
+            .says("SMOTE can only repeat"));
 }

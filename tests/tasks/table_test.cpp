@@ -142,7 +142,6 @@ TEST_CASE_FIXTURE(Fixture, "a doubtful table gets a message with the place and t
   says("x,1,high,1,up\n", "row 122, column 'b': expected a number, found 'high'");
   says("x,1,1e99,1,up\n", "row 122, column 'b': expected a finite number");
   says("x,1,1,1,Up\n", "'Up' differs from an earlier 'up'");
-  says("x,1,1,1,caf\u00e9\ny,1,1,1,cafe\u0301\n", "how an accent is stored");
   says("x,1,1,?,up\n", "row 122, column 'price': expected a number",
        {"--target", "price", "--ignore", "label"});
   says("Total,1,1,1,\n", "a row of totals");

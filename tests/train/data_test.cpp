@@ -85,9 +85,7 @@ TEST_CASE("SMOTE fills the smaller class with points between near neighbours") {
     CHECK(((value > 0 && value < 1) || (value > 10 && value < 11)));
   }
   CHECK(balanced_weights(data) == std::vector<float>{0.7F, 1.75F});
-  CHECK(test::fails_with("SMOTE needs two", [&] {
-    smote(data.subset(std::vector<std::size_t>{0, 1, 10}), {}, 1);
-  }));
+  CHECK(smote(data.subset(std::vector<std::size_t>{0, 1, 11}), {}, 1).samples.back().x[0] == 1);
 }
 
 TEST_CASE("precision, recall and F1 match a worked example, and a file counts once") {

@@ -116,6 +116,7 @@ TEST_CASE("a run that is interrupted again and again resumes to the bits of an u
   CHECK(test::fails_with("seed was 1, and is now 2", [&] {
     Checkpoint(folder / "state", Json::object({{"seed", 2}}), true);
   }));
+  CHECK(test::fails_with("unfinished training", [&] { Checkpoint(folder / "state", run, false); }));
   folder.write("state", read_file(folder / "state", 1 << 20).substr(0, 2000));
   CHECK(test::fails_with("the file is cut off", [&] { Checkpoint(folder / "state", run, true); }));
 }
