@@ -8,6 +8,10 @@
 
 namespace neuma::audio {
 
+inline constexpr std::uint64_t highest_stated_rate = 100'000'000;
+/// Floats are sometimes scaled like 32-bit integers. Far beyond that, their power overflows.
+inline constexpr double largest_sample = 1e12;
+
 /// The bytes of a file, a pipe or another program, with a look ahead.
 class Source {
  public:

@@ -13,9 +13,6 @@ using Kind = PcmLayout::Kind;
 
 constexpr std::size_t block_samples = 1 << 14;
 constexpr std::uint64_t most_channels = 4096;
-constexpr std::uint64_t highest_rate = 100'000'000;
-// Floats are sometimes scaled like 32-bit integers. Far beyond that, their power overflows.
-constexpr double largest_sample = 1e12;
 
 /// The value of a one-byte sample. ITU-T G.711 defines the two logarithmic codes: a sign, three
 /// bits of exponent and four of mantissa, with some of the bits inverted.
@@ -143,8 +140,8 @@ std::unique_ptr<Decoder> open_pcm(Source source, const PcmLayout& layout) {
   };
   expect(layout.channels >= 1 && layout.channels <= most_channels,
          cat("1 to ", most_channels, " channels"), layout.channels);
-  expect(layout.rate >= 1 && layout.rate <= highest_rate,
-         cat("a rate of 1 to ", highest_rate, " Hz"), layout.rate);
+  expect(layout.rate >= 1 && layout.rate <= highest_stated_rate,
+         cat("a rate of 1 to ", highest_stated_rate, " Hz"), layout.rate);
   expect(layout.bits >= 1 && layout.bits <= 64, "samples of 1 to 64 bits", layout.bits);
   expect(layout.kind != Kind::real || layout.bits == 32 || layout.bits == 64,
          "floats of 32 or 64 bits", layout.bits);

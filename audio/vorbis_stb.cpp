@@ -1,14 +1,13 @@
 // Ogg Vorbis, through stb_vorbis.
 //
-// An Ogg file is a row of pages, each with a checksum (RFC 3533). stb trusts what it is given, and
-// damage can crash it, so the pages are checked here and it sees only the sound ones.
-#include <neuma/audio/decoder.h>
+// stb trusts what it is given, and damage can crash it, so it sees only pages whose checksums are
+// right and headers that have been checked.
+#include <neuma/audio/ogg.h>
 
 #if __has_include(<stb/stb_vorbis.h>)
 
 #include <neuma/base/math.h>
 
-#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -30,63 +29,7 @@
 namespace neuma::audio {
 namespace {
 
-constexpr std::size_t page_header_bytes = 27;
 constexpr std::size_t most_header_bytes = 1 << 26;  // The comments may hold pictures.
-
-constexpr auto checksum_table = [] {
-  std::array<std::uint32_t, 256> table{};
-  for (std::uint32_t byte = 0; byte < 256; ++byte) {
-    std::uint32_t sum = byte << 24;
-    for (int bit = 0; bit < 8; ++bit) sum = sum << 1 ^ (sum >> 31) * 0x04C11DB7;
-    table[byte] = sum;
-  }
-  return table;
-}();
-
-struct Page {
-  std::string_view bytes;  // None at the end of the file.
-
-  unsigned byte(std::size_t at) const { return static_cast<unsigned char>(bytes[at]); }
-  std::uint64_t field(std::size_t at) const { return read_unsigned(&bytes[at], 4, Endian::little); }
-  bool starts_vorbis() const { return (byte(5) & 2) != 0 && bytes.find("\1vorbis") == 28; }
-  bool is_last() const { return (byte(5) & 4) != 0; }
-  std::uint64_t stream() const { return field(14); }
-  std::uint64_t number() const { return field(18); }
-  std::size_t segments() const { return byte(26); }
-
-  /// A segment of under 255 bytes ends a packet.
-  int packets_ended() const {
-    int count = 0;
-    for (std::size_t i = 0; i < segments(); ++i) count += byte(page_header_bytes + i) < 255;
-    return count;
-  }
-
-  /// The checksum, at byte 22, is a CRC of the page with zeros in that place.
-  bool is_sound() const {
-    std::uint32_t sum = 0;
-    for (std::size_t i = 0; i < bytes.size(); ++i) {
-      sum = sum << 8 ^ checksum_table[sum >> 24 ^ (i >= 22 && i < 26 ? 0 : byte(i))];
-    }
-    return sum == field(22);
-  }
-};
-
-/// The next whole page that has the right checksum.
-Page next_page(Source& source) {
-  while (true) {
-    Page page{source.peek(page_header_bytes + 255)};
-    if (page.bytes.size() < page_header_bytes) return {};
-    if (page.bytes.starts_with("OggS") &&
-        page_header_bytes + page.segments() <= page.bytes.size()) {
-      std::size_t size = page_header_bytes + page.segments();
-      for (std::size_t i = 0; i < page.segments(); ++i) size += page.byte(page_header_bytes + i);
-      page.bytes = source.peek(size);
-      if (page.bytes.size() == size && page.is_sound()) return {source.take(size)};
-    }
-    const std::size_t next = page.bytes.find('O', 1);
-    source.take(next == std::string_view::npos ? page.bytes.size() : next);
-  }
-}
 
 class VorbisDecoder : public Decoder {
  public:
@@ -96,7 +39,8 @@ class VorbisDecoder : public Decoder {
   bool start(Page page) {
     pages_.clear();
     used_ = 0;
-    for (int packets = 0; packets < 3; packets += page.packets_ended()) {
+    std::vector<std::string> packets(1);
+    while (packets.size() <= 3) {
       if (!pages_.empty()) page = next_own_page();
       const bool follows = !page.bytes.empty() &&
                            (pages_.empty() ? page.starts_vorbis() : page.number() == number_ + 1);
@@ -105,11 +49,17 @@ class VorbisDecoder : public Decoder {
              source_.position());
       }
       append(page);
+      page.add_to(packets);
     }
+    at_place(source_.path(), [&] { check_vorbis_headers(packets[1], packets[2]); });
     int error = 0;
     vorbis_.reset(stb_vorbis_open_pushdata(unused(), unused_size(), &used_, &error, nullptr));
     if (!vorbis_) return false;
     const stb_vorbis_info info = stb_vorbis_get_info(vorbis_.get());
+    if (info.sample_rate > highest_stated_rate) {
+      fail(source_.path(), ": damaged Vorbis header: expected a rate of 1 to ", highest_stated_rate,
+           " Hz, found ", info.sample_rate);
+    }
     const Format found = {"Ogg Vorbis", static_cast<int>(info.sample_rate), info.channels};
     if (format.channels > 0 && (found.rate != format.rate || found.channels != format.channels)) {
       fail(source_.path(), ": changes from ", format.channels, " x ", format.rate, " Hz to ",
@@ -128,7 +78,7 @@ class VorbisDecoder : public Decoder {
       const int used = stb_vorbis_decode_frame_pushdata(vorbis_.get(), unused(), unused_size(),
                                                         nullptr, &channels, &frames);
       used_ += used;
-      if (frames > 0) return interleave(channels, frames);
+      if (frames > 0) return checked(interleave(channels, frames));
       if (used == 0 && !feed()) return {};
     }
   }
@@ -187,6 +137,16 @@ class VorbisDecoder : public Decoder {
       for (std::size_t i = 0; i < frames; ++i) samples_[i * count + channel] = channels[channel][i];
     }
     return samples_;
+  }
+
+  /// A codebook may hold any float.
+  std::span<const float> checked(std::span<const float> samples) const {
+    constexpr auto largest = static_cast<float>(largest_sample);
+    int wild = 0;
+    for (const float sample : samples) wild |= !(std::abs(sample) <= largest);
+    if (wild)
+      fail(source_.path(), ": decodes to impossible samples near byte ", source_.position());
+    return samples;
   }
 
   Source source_;
