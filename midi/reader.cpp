@@ -79,8 +79,8 @@ void inherit_programs(Score& score) {
 
 class FileReader {
  public:
-  FileReader(std::string_view bytes, ReadOptions options)
-      : bytes_(bytes), tracks_(bytes, options, score_) {}
+  FileReader(std::string_view bytes, ReadOptions options, TrackReader::Events events)
+      : bytes_(bytes), tracks_(bytes, options, events, score_) {}
 
   Score read() {
     const std::size_t header = find_header(bytes_);
@@ -219,7 +219,10 @@ class FileReader {
 bool has_header(std::string_view bytes) { return find_header(bytes) != nowhere; }
 
 Score parse(std::string_view bytes, ReadOptions options) {
-  return FileReader(bytes, options).read();
+  // An event takes at least two bytes of the file, but up to fifty of memory. So a file that might
+  // have too many is counted first.
+  if (bytes.size() > 2 * most_events) FileReader(bytes, {}, TrackReader::Events::counted).read();
+  return FileReader(bytes, options, TrackReader::Events::kept).read();
 }
 
 Score read(const std::string& path, ReadOptions options) {

@@ -4,16 +4,6 @@
 #include <algorithm>
 
 namespace neuma::midi {
-namespace {
-
-template <class Event>
-Event in_force(const std::vector<Event>& events, Ticks time) {
-  const auto after = std::partition_point(events.begin(), events.end(),
-                                          [&](const Event& event) { return event.time <= time; });
-  return after == events.begin() ? Event{} : after[-1];
-}
-
-}  // namespace
 
 Ticks Score::notes_end() const {
   std::int64_t last = 0;
@@ -27,8 +17,11 @@ Ticks Score::end() const {
   return last;
 }
 
-TimeSignature Score::time_signature_at(Ticks time) const { return in_force(time_signatures, time); }
-KeySignature Score::key_signature_at(Ticks time) const { return in_force(key_signatures, time); }
+TimeSignature Score::time_signature_at(Ticks time) const {
+  const auto after = std::partition_point(time_signatures.begin(), time_signatures.end(),
+                                          [&](const TimeSignature& s) { return s.time <= time; });
+  return after == time_signatures.begin() ? TimeSignature{} : after[-1];
+}
 
 std::vector<Part> parts_of(const Score& score) {
   const auto slot = [](const Note& note) { return note.track * channel_count + note.channel; };

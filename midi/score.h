@@ -105,9 +105,8 @@ struct Score {
   /// The end of the last note or track, whichever is later.
   Ticks end() const;
   double beats(Ticks time) const { return static_cast<double>(time.count) / ppq; }
-  /// What is in force at `time`: 4/4 and C major until the score says otherwise.
+  /// 4/4 until the score says otherwise.
   TimeSignature time_signature_at(Ticks time) const;
-  KeySignature key_signature_at(Ticks time) const;
 };
 
 /// The notes of one channel within one track.

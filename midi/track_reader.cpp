@@ -12,8 +12,11 @@
 
 namespace neuma::midi {
 
-TrackReader::TrackReader(std::string_view file, ReadOptions options, Score& score)
-    : file_(reinterpret_cast<const Byte*>(file.data())), options_(options), score_(score) {}
+TrackReader::TrackReader(std::string_view file, ReadOptions options, Events events, Score& score)
+    : file_(reinterpret_cast<const Byte*>(file.data())),
+      options_(options),
+      keeps_events_(events == Events::kept),
+      score_(score) {}
 
 void TrackReader::repair(Fault fault, std::size_t position) {
   if (options_.strict) fail("byte ", position, ": ", problem_of(fault));
@@ -25,12 +28,14 @@ void TrackReader::repair(Fault fault, std::size_t position) {
   score_.repairs.push_back({fault, position});
 }
 
-inline void TrackReader::count_event() {
+/// Counts an event, and says whether to keep it.
+inline bool TrackReader::admit_event() {
   if (++events_ > most_events) fail("more than the limit of ", most_events, " events");
+  return keeps_events_;
 }
 
 inline void TrackReader::press(unsigned channel, unsigned pitch, unsigned velocity, Ticks time) {
-  count_event();
+  if (!admit_event()) return;
   // Filled in place: a copy would have to wait for these narrow stores.
   Note& note = score_.notes.emplace_back();
   note.start = time;
@@ -63,7 +68,7 @@ inline void TrackReader::release(unsigned channel, unsigned pitch, Ticks time) {
 inline void TrackReader::add_message(unsigned status, unsigned first, unsigned second, Ticks time) {
   const unsigned type = status & 0xF0, channel = status & 0x0F;
   const auto add_control = [&](Control::Kind kind, unsigned number, int value) {
-    count_event();
+    if (!admit_event()) return;
     Control& control = score_.controls.emplace_back();
     control.time = time;
     control.kind = kind;
@@ -89,7 +94,7 @@ inline void TrackReader::add_message(unsigned status, unsigned first, unsigned s
 void TrackReader::add_meta(Byte type, const Byte* data, std::size_t size, Ticks time) {
   const char* bytes = reinterpret_cast<const char*>(data);
   if (type >= meta::first_text && type <= meta::last_text) {
-    count_event();
+    if (!admit_event()) return;
     const auto kind = static_cast<Text::Kind>(type);
     std::string& name = score_.tracks.back().name;
     if (kind == Text::Kind::name && name.empty()) {
@@ -101,19 +106,16 @@ void TrackReader::add_meta(Byte type, const Byte* data, std::size_t size, Ticks 
     if (size < 3) return repair(Fault::short_meta, data);
     const auto microseconds = static_cast<std::int32_t>(read_unsigned(bytes, 3, Endian::big));
     if (microseconds == 0) return repair(Fault::bad_tempo, data);
-    count_event();
-    score_.tempos.push_back({time, microseconds});
+    if (admit_event()) score_.tempos.push_back({time, microseconds});
   } else if (type == meta::time_signature) {
     if (size < 2) return repair(Fault::short_meta, data);
     if (data[0] == 0 || data[1] > 7) return repair(Fault::bad_time_signature, data);
-    count_event();
-    score_.time_signatures.push_back({time, data[0], 1 << data[1]});
+    if (admit_event()) score_.time_signatures.push_back({time, data[0], 1 << data[1]});
   } else if (type == meta::key_signature) {
     if (size < 2) return repair(Fault::short_meta, data);
     const int sharps = data[0] < 128 ? data[0] : data[0] - 256;
     if (sharps < -7 || sharps > 7 || data[1] > 1) return repair(Fault::bad_key, data);
-    count_event();
-    score_.key_signatures.push_back({time, sharps, data[1] == 1});
+    if (admit_event()) score_.key_signatures.push_back({time, sharps, data[1] == 1});
   }
 }
 

@@ -12,7 +12,10 @@ inline constexpr std::uint8_t unknown_program = 0xFF;
 
 class TrackReader {
  public:
-  TrackReader(std::string_view file, ReadOptions options, Score& score);
+  /// Whether events go into the score, or are only counted against `most_events`.
+  enum class Events { kept, counted };
+
+  TrackReader(std::string_view file, ReadOptions options, Events events, Score& score);
 
   /// Adds to the score a track that starts at time `start`, from the bytes `begin` up to its
   /// end-of-track or else to `limit`. Returns where it stopped.
@@ -31,7 +34,7 @@ class TrackReader {
   void add_message(unsigned status, unsigned first, unsigned second, Ticks time);
   void press(unsigned channel, unsigned pitch, unsigned velocity, Ticks time);
   void release(unsigned channel, unsigned pitch, Ticks time);
-  void count_event();
+  bool admit_event();
   void repair(Fault fault, const Byte* position) { repair(fault, position - file_); }
 
   /// The notes that are down on one key, oldest first, as indices plus one. Until a note is
@@ -42,6 +45,7 @@ class TrackReader {
 
   const Byte* file_;
   ReadOptions options_;
+  bool keeps_events_;
   Score& score_;
   std::uint16_t track_ = 0;
   std::size_t events_ = 0, notes_down_ = 0;
