@@ -97,7 +97,8 @@ class JsonParser {
   char32_t code_point() {
     const unsigned first = code_unit();
     if (first < 0xD800 || first > 0xDFFF) return first;
-    const unsigned second = first < 0xDC00 && take("\\u") ? code_unit() : 0;
+    const bool paired = first < 0xDC00 && text_.substr(at_).starts_with("\\u") && take("\\u");
+    const unsigned second = paired ? code_unit() : 0;
     if (second < 0xDC00 || second > 0xDFFF) expected("a pair of surrogates");
     return 0x10000 + ((first - 0xD800) << 10) + (second - 0xDC00);
   }

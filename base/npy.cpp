@@ -3,10 +3,10 @@
 //   {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
+#include <neuma/base/half.h>
 #include <neuma/base/npy.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 namespace neuma {
@@ -93,17 +93,6 @@ Header read_header(InputFile& file) {
   return header;
 }
 
-/// IEEE 754 binary16: a sign, five bits of exponent and ten of fraction.
-float half_to_float(std::uint64_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  const float size = exponent == 31 ? (fraction == 0 ? INFINITY : NAN)
-                     : exponent == 0
-                         ? std::ldexp(static_cast<float>(fraction), -24)
-                         : std::ldexp(static_cast<float>(fraction + 1024), exponent - 25);
-  return bits >> 15 ? -size : size;
-}
-
 template <class Stored>
 void append_as(std::string_view bytes, std::vector<float>& values) {
   const std::size_t start = values.size(), count = bytes.size() / sizeof(Stored);
@@ -126,7 +115,7 @@ void append_numbers(std::string& bytes, const Header& header, std::vector<float>
   for (std::size_t at = 0; at < bytes.size(); at += size) {
     const std::uint64_t bits = read_unsigned(&bytes[at], size, Endian::little);
     const std::int64_t with_sign = static_cast<std::int64_t>(bits << spare) >> spare;
-    values.push_back(header.kind == 'f'   ? half_to_float(bits)
+    values.push_back(header.kind == 'f'   ? from_half(bits)
                      : header.kind == 'i' ? static_cast<float>(with_sign)
                                           : static_cast<float>(bits));
   }

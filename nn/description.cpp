@@ -3,6 +3,7 @@
 #include <neuma/nn/layers.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace neuma::nn {
 namespace {
@@ -75,7 +76,11 @@ class Reader final : public Fields {
     read(name, [&](const Json& given) { value = given.count(); });
   }
   void real(std::string_view name, float& value) override {
-    read(name, [&](const Json& given) { value = static_cast<float>(given.number()); });
+    read(name, [&](const Json& given) {
+      if (std::abs(given.number()) > 1e38)
+        fail("expected a number below 1e38, found ", given.number());
+      value = static_cast<float>(given.number());
+    });
   }
   void flag(std::string_view name, bool& value) override {
     read(name, [&](const Json& given) { value = given.boolean(); });

@@ -16,6 +16,25 @@ Graph with_layers(Graph graph) {
   return graph;
 }
 
+constexpr std::size_t most_test_steps = 4096;
+
+/// Whether a run of one sample needs, and passes between its layers, at most `most` floats.
+bool runs_within(const Program& program, const Graph& graph, std::size_t most) {
+  std::uint64_t floats = program.arena_size();
+  const auto fits = [&](Graph::Value v) {
+    const Values& values = program.value(v);
+    floats += std::uint64_t{values.time} * values.channels;
+    return values.time <= most_test_steps && floats <= most;
+  };
+  for (Graph::Value v = 0; v < graph.input_count(); ++v) {
+    if (!fits(v)) return false;
+  }
+  for (const Graph::Node& node : graph.nodes()) {
+    if (!std::all_of(node.inputs.begin(), node.inputs.end(), fits)) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Model::Model(const Shape& input, const Layers& layers, std::uint64_t seed)
@@ -121,7 +140,9 @@ Tensor Model::self_test() const {
   // Values from 0 to 1 suit every layer, an embedding too. The sequences are long enough to leave
   // something after strides and windows.
   std::size_t time = 4;
-  while (time < 4096 && Program(*this, {.time = time}).shortest_time() == 0) time *= 2;
+  while (time < most_test_steps && Program(*this, {.time = time}).shortest_time() == 0) time *= 2;
+  Program program(*this, {.time = time, .scale = false});
+  if (!runs_within(program, graph_, self_test_floats + 4 * weights_.size())) return {};
   Random random(1);
   std::vector<Tensor> tensors;
   for (Graph::Value value = 0; value < graph_.input_count(); ++value) {
@@ -131,7 +152,6 @@ Tensor Model::self_test() const {
     for (float& element : x) element = static_cast<float>(random.below(1024)) / 1024;
   }
   const std::vector<Input> inputs(tensors.begin(), tensors.end());
-  Program program(*this, {.time = time, .scale = false});
   const Values& y = program.run(inputs);
   const std::size_t kept = std::min<std::size_t>(y.size(), 64);
   return {{kept}, std::span(y.data + y.size() - kept, kept)};

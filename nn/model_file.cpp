@@ -14,6 +14,7 @@ namespace neuma::nn {
 namespace {
 
 constexpr std::string_view extras_name = "extras";
+constexpr std::size_t most_parts = 1024;
 
 /// Saves nothing that would not load.
 void check_finite(const Arrays& arrays) {
@@ -53,6 +54,8 @@ Json write_part(const ModelFile::NamedPart& named, Precision precision, Arrays& 
 
 void run_self_test(const Predictor& predictor, const std::vector<float>& expected) {
   const Tensor scores = predictor.self_test();
+  // Either release may have found the test too large to run.
+  if (scores.size() == 0 || expected.empty()) return;
   if (scores.size() != expected.size())
     fail("its self-test gives ", scores.size(), " scores, not ", expected.size());
   for (std::size_t i = 0; i < expected.size(); ++i) {
@@ -80,6 +83,7 @@ std::unique_ptr<Predictor> read_part(const Json& entry, Arrays& all, const Layer
 }  // namespace
 
 void ModelFile::add(std::string name, std::shared_ptr<const Predictor> predictor) {
+  if (parts_.size() == most_parts) fail("a model has at most ", most_parts, " parts");
   bool usable = !name.empty() && name != extras_name && name.find('.') == std::string::npos;
   for (const NamedPart& other : parts_) usable = usable && other.name != name;
   if (!usable) fail("a part needs a name of its own, without dots, not \"", name, '"');

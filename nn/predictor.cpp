@@ -22,6 +22,7 @@ Tensor Predictor::predict(const Tensor& x) const {
 }
 
 Tensor Predictor::self_test() const {
+  if (input_shape().elements() > self_test_floats) return {};
   Random random(1);
   Tensor x(input_shape().batched(1));
   for (float& value : x) value = static_cast<float>(random.uniform(-1, 1));

@@ -27,10 +27,14 @@ class Predictor {
 
   /// All but the scaler, which the model file adds.
   virtual Part to_part() const = 0;
-  /// Scores for a fixed input, which a model file stores and checks when it is loaded.
+  /// Scores for a fixed input, which a model file stores and checks when it is loaded. None
+  /// if they would take memory or time out of all proportion to the weights.
   virtual Tensor self_test() const;
 
  protected:
+  /// What any self-test may use, however few the weights.
+  static constexpr std::size_t self_test_floats = 1 << 22;
+
   Predictor() = default;
   Predictor(const Predictor&) = default;
   Predictor(Predictor&&) = default;

@@ -1,5 +1,6 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
+#include <neuma/base/half.h>
 #include <neuma/nn/safetensors.h>
 
 #include <algorithm>
@@ -11,28 +12,19 @@ namespace neuma::nn {
 namespace {
 
 constexpr std::size_t largest_header = 16 << 20;
+constexpr std::size_t most_arrays = 1 << 16;
+
+void check_header_size(std::uint64_t bytes) {
+  if (bytes > largest_header) fail("the description is over the limit of 16 MiB");
+}
+
+void check_array_count(std::size_t count) {
+  if (count > most_arrays) fail("more than the limit of ", most_arrays, " tensors");
+}
 
 /// The bytes of one value: a type's name ends in its bits ("BF16"), except "BOOL" and "F8_E4M3".
 std::size_t value_size(std::string_view type) {
   return type.ends_with("64") ? 8 : type.ends_with("32") ? 4 : type.ends_with("16") ? 2 : 1;
-}
-
-// IEEE 754 binary16: a sign, five bits of exponent with bias 15, ten bits of fraction.
-float from_half(std::uint16_t half) {
-  const std::uint32_t size = half & 0x7FFFU;
-  const float value = size < 0x400     ? static_cast<float>(size) * 0x1p-24F
-                      : size >= 0x7C00 ? INFINITY
-                                       : std::bit_cast<float>((size << 13) + (112U << 23));
-  return (half & 0x8000) != 0 ? -value : value;
-}
-
-/// Rounds to nearest, ties to even.
-std::uint16_t to_half(float value) {
-  const std::uint32_t bits = std::bit_cast<std::uint32_t>(std::abs(value)) - (112U << 23);
-  const std::uint32_t size = std::abs(value) < 0x1p-14F
-                                 ? static_cast<std::uint32_t>(std::rint(std::abs(value) * 0x1p24F))
-                                 : (bits + 0xFFF + (bits >> 13 & 1)) >> 13;
-  return static_cast<std::uint16_t>(size | (std::signbit(value) ? 0x8000 : 0));
 }
 
 template <class Stored, class Convert>
@@ -156,7 +148,8 @@ void Arrays::halve_precision() {
   for (Array& array : arrays_) {
     if (array.type != "F32" || array.shape.rank() < 2) continue;
     const Tensor values = floats(array.name, array.shape);
-    if (std::any_of(values.begin(), values.end(), [](float x) { return std::abs(x) > 65504; }))
+    if (std::any_of(values.begin(), values.end(),
+                    [](float x) { return std::abs(x) > largest_half; }))
       continue;
     std::vector<std::uint16_t> halves(values.size());
     std::transform(values.begin(), values.end(), halves.begin(), to_half);
@@ -169,7 +162,8 @@ Safetensors Safetensors::parse(std::string_view bytes) {
   if (bytes.empty()) fail("the file is empty");
   const std::uint64_t length =
       bytes.size() > 8 ? read_unsigned(bytes.data(), 8, Endian::little) : 0;
-  if (length == 0 || length > largest_header || bytes[8] != '{') fail("not a safetensors file");
+  if (length == 0 || length > UINT32_MAX || bytes[8] != '{') fail("not a safetensors file");
+  check_header_size(length);
   if (length > bytes.size() - 8) fail("the file is cut off within its header");
   const Json header = Json::parse(bytes.substr(8, length));
   const std::string_view data = bytes.substr(8 + length);
@@ -182,6 +176,7 @@ Safetensors Safetensors::parse(std::string_view bytes) {
       continue;
     }
     file.arrays.add(at_place("tensor " + entry.key, [&] { return parse_array(entry, data); }));
+    check_array_count(file.arrays.all().size());
     used += file.arrays.all().back().bytes.size();
     if (used > data.size()) fail("tensor ", entry.key, " overlaps another");
   }
@@ -196,6 +191,7 @@ void Safetensors::check_seal() const {
 }
 
 std::string Safetensors::bytes() const {
+  check_array_count(arrays.all().size());
   Json header = Json::object();
   if (!metadata.is_null()) header.set("__metadata__", metadata);
   // The widest values come first, so that every array is aligned.
@@ -214,7 +210,7 @@ std::string Safetensors::bytes() const {
   }
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
-  if (text.size() > largest_header) fail("the description is over the limit of 16 MiB");
+  check_header_size(text.size());
 
   std::string result;
   result.reserve(8 + text.size() + offset);

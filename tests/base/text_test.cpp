@@ -39,6 +39,7 @@ TEST_CASE("bad JSON is refused with its place") {
   CHECK(test::fails_with("byte 4: expected a value", [] { Json::parse("[1,]"); }));
   CHECK(test::fails_with("closing quote", [] { Json::parse("\"abc"); }));
   CHECK(test::fails_with("nesting", [] { Json::parse(std::string(100000, '[')); }));
+  CHECK(test::fails_with("surrogates", [] { Json::parse(R"("\ud83c \udfb5")"); }));
   CHECK(test::fails_with("whole number", [] { Json(1.5).count(); }));
   CHECK(test::fails_with("\"x\" is missing", [] { Json::object()["x"]; }));
 }

@@ -1,4 +1,5 @@
 #include <neuma/base/files.h>
+#include <neuma/nn/classic/load.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/model.h>
@@ -93,4 +94,27 @@ TEST_CASE("missing, spare and mis-shaped weights are named") {
   CHECK(test::fails_with("tensor 1.weight belongs to no layer", with("dense 2")));
   CHECK(test::fails_with("0.weight: expected the shape [4, 3], found [2, 3]",
                          with("dense 4, dense 1")));
+}
+
+TEST_CASE("a small file cannot make its self-test large") {
+  const auto self_test_of = [](const Shape& input, const char* layers) {
+    const ModelFile file = ModelFile::parse(ModelFile(Model(input, parse_layers(layers))).bytes());
+    return file.part("network").self_test().size();
+  };
+  CHECK(self_test_of({4096, 128}, "conv 2 3, globalmax") == 2);
+  CHECK(self_test_of({1 << 12, 1 << 19}, "relu") == 0);            // 8 GiB in, and 8 out.
+  CHECK(self_test_of({1 << 21, 1}, "maxpool 1000000 1") == 0);     // 10^12 comparisons.
+  CHECK(self_test_of({4096, 1}, "conv 1 30000, globalmax") == 0);  // 470 MiB of windows.
+
+  Part part{"svm", Json::object({{"gamma", 1}, {"classes", 0}, {"kernel", "rbf"}})};
+  part.arrays.add("counts", {1}, std::vector<std::int32_t>{0});
+  part.arrays.add("vectors", Tensor({0, 1 << 26}));
+  part.arrays.add("beta", Tensor({1, 0}));
+  part.arrays.add("biases", Tensor({1}));
+  part.arrays.add("slopes", Tensor({0}));
+  CHECK(load_classic(part)->self_test().size() == 0);
+}
+
+TEST_CASE("a setting too large for a float is refused, since no file could hold it") {
+  CHECK(test::fails_with("below 1e38", [] { parse_layers("batchnorm 1e39"); }));
 }
