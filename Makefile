@@ -169,5 +169,6 @@ clean:
 
 include scripts/package.mk
 include scripts/coverage.mk
+include scripts/fuzz.mk
 -include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
   $(EXAMPLE_OBJECTS) $(WORKERS))
