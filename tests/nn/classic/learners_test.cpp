@@ -225,3 +225,11 @@ TEST_CASE_FIXTURE(ClassicData, "damaged parts are refused") {
   CHECK(fails_with("feature", [&] { root_with("features", 5); }));
   CHECK(fails_with("level", [&] { root_with("features", -1); }));
 }
+
+TEST_CASE("LDA with full shrinkage weighs each feature as if it stood alone") {
+  // Within a class, the variances are 1 and 4, and the two features rise together.
+  const Tensor x({4, 2}, {-1, -2, 1, 2, 2, 0, 4, 4});
+  const Lda lda = Lda::classifier(x, std::vector{0, 0, 1, 1}, 2, {.shrinkage = 1});
+  CHECK(lda.coefficients()(1, 0) - lda.coefficients()(0, 0) == doctest::Approx(3));
+  CHECK(lda.coefficients()(1, 1) - lda.coefficients()(0, 1) == doctest::Approx(0.5));
+}
