@@ -1,7 +1,7 @@
 // One matrix product, C = A B, from the textbook's loops to the engine's kernel. Each is timed on
 // one thread, by the best of several runs in CPU time. See docs/course/9-speed.md.
 //
-//     examples/matrix_product [N]     for N x N matrices; 384, and a multiple of 16
+//     examples/matrix_product [N]     for N x N matrices; 400, and a multiple of 16
 #include <neuma/base/floats.h>
 #include <neuma/base/function_ref.h>
 #include <neuma/base/isa.h>
@@ -97,7 +97,7 @@ double seconds_for(FunctionRef<void()> work) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const size_t n = Arguments{argc, argv}.whole(1, "N", 384, 16, 2048);
+  const size_t n = Arguments{argc, argv}.whole(1, "N", 400, 16, 2048);
   if (n % 16 != 0) fail("expected a multiple of 16, found ", n);
   Floats a(n * n), b(n * n), expected(n * n);
   Random random(1);
