@@ -1,11 +1,13 @@
 // Starts a team's threads. This is the only file that uses OpenMP. The library has it compiled
 // without, so that a host needs no OpenMP runtime; our own programs link a copy that has it.
+#include <neuma/base/error.h>
 #include <neuma/base/system.h>
 #include <neuma/base/team.h>
 #include <neuma/base/text.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <system_error>
 #include <thread>
 
 #if defined(_OPENMP)
@@ -24,6 +26,23 @@ int default_count() {
   return static_cast<int>(std::min<std::int64_t>(asked > 0 ? asked : usable_cores(), most_threads));
 }
 
+/// OpenMP ends the process if it cannot start a thread, as under a cap on memory.
+void check_room_for(int size) {
+  static std::atomic<int> largest = 1;
+  if (size <= largest) return;
+  std::vector<std::thread> trials;
+  trials.reserve(size);
+  try {
+    while (std::ssize(trials) < size - 1) trials.emplace_back([] {});
+    largest = size;
+  } catch (const std::system_error&) {
+    // Reported below, once the others have been joined.
+  }
+  for (std::thread& trial : trials) trial.join();
+  if (std::ssize(trials) < size - 1)
+    fail("the limits on memory or processes leave no room for ", size, " threads; use fewer");
+}
+
 }  // namespace
 
 int thread_count() {
@@ -37,6 +56,7 @@ void set_thread_count(int count) { chosen_count = std::min(count, most_threads);
 void with_workers(FunctionRef<void()> body) {
   const int size = thread_count();
   if (size == 1 || Team::includes_this_thread()) return body();
+  check_room_for(size);
   Team team(size);
   std::exception_ptr failure;
 #if defined(_OPENMP)

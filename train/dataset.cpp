@@ -76,7 +76,8 @@ std::vector<std::size_t> Dataset::groups() const {
 
 Dataset Dataset::subset(std::span<const std::size_t> chosen) const {
   Dataset result = *this;
-  result.samples.clear();
+  result.samples = std::vector<Sample>();
+  result.samples.reserve(chosen.size());
   for (const std::size_t i : chosen) result.samples.push_back(samples.at(i));
   return result;
 }

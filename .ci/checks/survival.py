@@ -42,13 +42,6 @@ def checkpoint_of(model: Path) -> Path:
     return model.with_name(model.name + ".checkpoint")
 
 
-def stamp(path: Path) -> int:
-    try:
-        return path.stat().st_mtime_ns
-    except FileNotFoundError:
-        return 0
-
-
 def is_saving(process: int) -> bool:
     """Whether the process has written to a file that has no name yet."""
     try:
@@ -98,7 +91,7 @@ def interrupt(model: Path) -> None:
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not stamp(checkpoint_of(model)) and process.poll() is None:
+    while not checkpoint_of(model).exists() and process.poll() is None:
         time.sleep(0.005)
     process.send_signal(signal.SIGINT)
     assert b"--resume" in process.communicate()[1] and process.returncode == 130

@@ -19,7 +19,8 @@ KernelCache::KernelCache(Tensor x, Measure measure, float gamma, std::size_t byt
       gamma_(gamma),
       bytes_(bytes),
       diagonal_(points_.stride(), 1),
-      slot_of_(x_.rows(), absent) {
+      slot_of_(x_.rows(), absent),
+      times_computed_(x_.rows()) {
   for (std::size_t i = 0; measure == Measure::dot && i < x_.rows(); ++i) {
     diagonal_[i] = kernels<ClassicKernels>().dot(&x_(i, 0), &x_(i, 0), x_.columns());
   }
@@ -32,7 +33,9 @@ KernelCache KernelCache::subset(std::span<const std::size_t> points) const {
 const float* KernelCache::row(std::size_t i) {
   const std::size_t row_bytes = points_.stride() * sizeof(float);
   const bool known = slot_of_[i] != absent;
-  if (!known && (slots_.size() < 2 || (slots_.size() + 1) * row_bytes <= bytes_)) {
+  // Most rows are needed only a few times, so only those that keep coming back may fill the cache.
+  const std::size_t allowed = !known && ++times_computed_[i] > 3 ? bytes_ : bytes_ / 16;
+  if (!known && (slots_.size() < 2 || (slots_.size() + 1) * row_bytes <= allowed)) {
     slot_of_[i] = slots_.size();
     slots_.push_back({i, 0, std::unique_ptr<float[]>(new float[points_.stride() + line / 4])});
   } else if (!known) {

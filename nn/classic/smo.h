@@ -40,7 +40,7 @@ class KernelCache {
   std::size_t bytes_, clock_ = 0;
   Floats diagonal_;
   std::vector<Slot> slots_;
-  std::vector<std::size_t> slot_of_;
+  std::vector<std::size_t> slot_of_, times_computed_;
 };
 
 struct SmoVariable {
