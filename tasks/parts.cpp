@@ -59,9 +59,8 @@ void find_parts(const std::string& folder, std::vector<File>& files) {
 
 std::vector<File> list_folder(const std::string& folder, const Recipe& recipe,
                               const DataRequest& request, train::Monitor& monitor) {
-  if (!exists(folder)) fail(folder, ": no such file or folder");
   std::vector<File> files;
-  for (const auto& file : train::list_files({&folder, 1}, recipe.endings(), monitor)) {
+  for (const auto& file : train::list_data(folder, recipe.endings(), monitor)) {
     if (request.wants(file.name)) files.push_back({file});
   }
   find_parts(folder, files);

@@ -43,6 +43,10 @@ std::size_t common_folders(std::span<const Source> sources) {
   return slash == std::string_view::npos ? 0 : slash;
 }
 
+std::string none_found(const std::string& path, std::span<const std::string_view> endings) {
+  return cat(path, ": no file in this folder ends in ", some_of(endings));
+}
+
 void note_skipped(std::size_t count, std::string_view reasons, Monitor& monitor) {
   if (count > 0) monitor.note(cat("skipped ", counted(count, "file"), ": ", reasons));
 }
@@ -81,9 +85,18 @@ std::vector<LabelledFile> list_files(std::span<const std::string> paths,
   for (const std::string& path : paths) {
     const std::size_t before = files.size();
     skipped += add_files(path, path, endings, no_label, files, monitor);
-    if (files.size() == before)
-      monitor.failed(path, cat(path, ": no file in this folder ends in ", some_of(endings)));
+    if (files.size() == before) monitor.failed(path, none_found(path, endings));
   }
+  note_skipped(skipped, "hidden, or with another ending", monitor);
+  return files;
+}
+
+std::vector<LabelledFile> list_data(const std::string& path,
+                                    std::span<const std::string_view> endings, Monitor& monitor) {
+  if (!exists(path)) fail(path, ": no such file or folder");
+  std::vector<LabelledFile> files;
+  const std::size_t skipped = add_files(path, path, endings, no_label, files, monitor);
+  if (files.empty()) fail(none_found(path, endings));
   note_skipped(skipped, "hidden, or with another ending", monitor);
   return files;
 }

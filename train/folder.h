@@ -31,6 +31,10 @@ std::vector<std::string> pick_labels(std::span<const std::string> labels,
 std::vector<LabelledFile> list_files(std::span<const std::string> paths,
                                      std::span<const std::string_view> endings, Monitor& monitor);
 
+/// The same for the one path of a data set, where finding no file is an error.
+std::vector<LabelledFile> list_data(const std::string& path,
+                                    std::span<const std::string_view> endings, Monitor& monitor);
+
 /// The same for a folder whose first-level folders are the labels. `classes` picks labels, in any
 /// case, and no other folder is searched. Labels are in byte order. One without files is an error.
 FileList list_label_folders(const std::string& folder, std::span<const std::string_view> endings,

@@ -66,7 +66,7 @@ Evaluation evaluate_classes(const Dataset& data, const nn::Tensor& scores, doubl
   result.text = cat(confusion.text(), "\naccuracy ", fixed(confusion.accuracy(), 3), ", macro-F1 ",
                     fixed(confusion.macro_f1(), 3), ", of ", confusion.total(), " tested\n");
   constexpr std::size_t few = 30;
-  if (confusion.total() < few) {
+  if (confusion.total() > 0 && confusion.total() < few) {
     result.text += cat("with so few, the true accuracy may be anywhere from ",
                        range_of_share(confusion.accuracy(), confusion.total()), '\n');
   }

@@ -84,14 +84,19 @@ def kills(model: Path) -> None:
     )
 
 
+def catches_interrupt(process: int) -> bool:
+    caught = Path(f"/proc/{process}/status").read_text().split("SigCgt:")[1].split()[0]
+    return bool(int(caught, 16) >> (signal.SIGINT - 1) & 1)
+
+
 def interrupt(model: Path) -> None:
-    """Ctrl-C, once there is a checkpoint."""
+    """Ctrl-C, as soon as the network trains."""
     process = subprocess.Popen(
         training(model),
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not checkpoint_of(model).exists() and process.poll() is None:
+    while process.poll() is None and not catches_interrupt(process.pid):
         time.sleep(0.005)
     process.send_signal(signal.SIGINT)
     assert b"--resume" in process.communicate()[1] and process.returncode == 130

@@ -141,7 +141,7 @@ Listing list_songs(const DataRequest& request, const Run& run) {
   if (!request.classes.empty()) fail("--classes does not apply to melodies");
   Listing listing;
   if (!run.settings.is_given("labels")) {
-    listing.files = train::list_files({&request.path, 1}, midi::file_endings, *run.monitor);
+    listing.files = train::list_data(request.path, midi::file_endings, *run.monitor);
     std::erase_if(listing.files, [&](const auto& file) { return !request.wants(file.name); });
     return listing;
   }

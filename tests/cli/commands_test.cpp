@@ -126,6 +126,8 @@ TEST_CASE("bad input gets one line, and harms no file") {
       {{"train", "genre-mlp", music.data, "-o", music.model, "--test", music.data},
        "this is the training data"},
       {{"predict", music.model, tone}, "model.safetensors: not a safetensors file"},
+      {{"train", "pianist", music.data, "-o", music.model}, "no file in this folder ends in .mid"},
+      {{"train", "melody", music.data, "-o", music.model}, "no file in this folder ends in .mid"},
       {{"predict", "gnere", tone}, "did you mean \"genre\""},
       {{"predict", music / "model", tone}, "model.safetensors\"?"},
       {{"train", "genre", music / "Data", "-o", music.model}, "data\"?"},
