@@ -171,8 +171,8 @@ std::span<const float> Reader::read_mono() {
 }
 
 void fail_as_too_short(const Reader& reader, double seconds) {
-  fail(reader.path(), ": too short: expected at least ", fixed(seconds, 3), " s, found ",
-       fixed(static_cast<double>(reader.frames_read()) / reader.format().rate, 3), " s");
+  fail(reader.path(), ": too short: expected at least ", fixed(seconds, 4), " s, found ",
+       fixed(std::floor(1e4 * reader.frames_read() / reader.format().rate) / 1e4, 4), " s");
 }
 
 Summary summarize(const std::string& path) {

@@ -68,6 +68,13 @@ WavWriter::WavWriter(const std::string& path, const WavFormat& format)
   file_.write(header(format_, unknown_size));
 }
 
+void WavWriter::check_room(double seconds) const {
+  const int bytes_a_second = format_.rate * format_.channels * width_of(format_.encoding);
+  if (seconds * bytes_a_second <= most_data_bytes) return;
+  fail(path_, ": a WAV file holds at most 4 GiB, which is ", most_data_bytes / bytes_a_second,
+       " s at ", format_.rate, " Hz, not ", fixed(std::ceil(seconds), 0));
+}
+
 void WavWriter::write(std::span<const float> samples) {
   if (samples.size() % format_.channels != 0) {
     fail(path_, ": ", samples.size(), " samples are not whole frames of ", format_.channels);

@@ -23,6 +23,8 @@ class WavWriter {
  public:
   WavWriter(const std::string& path, const WavFormat& format);
 
+  /// Throws now if so many seconds in all would pass the format's limit.
+  void check_room(double seconds) const;
   /// Appends whole frames, their channels interleaved. Throws past the format's limit of 4 GiB.
   void write(std::span<const float> samples);
   void finish();

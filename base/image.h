@@ -19,7 +19,7 @@ Color heat_color(double level);
 
 class Image {
  public:
-  static constexpr std::size_t most_pixels = std::size_t{1} << 27;
+  static constexpr std::size_t most_pixels = std::size_t{1} << 26;
 
   Image(std::size_t width, std::size_t height, Color background = {255, 255, 255});
 

@@ -1,5 +1,6 @@
 #include <neuma/cli/music_output.h>
 #include <neuma/cli/scores.h>
+#include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/pianist/continuation.h>
 #include <neuma/tasks/shipped.h>
 
@@ -24,6 +25,8 @@ void run_continue(const Call& call) {
       .sampling = {flags.real("temperature"), flags.real("top-p"), flags.count("seed"),
                    flags.real("anchor")},
       .monitor = &call.console};
+  const double end = midi::TempoMap(*piece).seconds(piece->notes_end()).count;
+  output.check_length(midi::Seconds(options.at.value_or(end) + options.seconds));
   const pianist::Continuation result =
       at_place(call.arguments[0], [&] { return pianist::play_on(player, *piece, options); });
   output.save(

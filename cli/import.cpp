@@ -8,13 +8,7 @@ namespace neuma::cli {
 namespace {
 
 nn::Arrays read_state_dict(const std::string& path) {
-  const std::string bytes = read_file(path, nn::ModelFile::largest);
-  if (bytes.starts_with("PK\x03\x04")) {
-    fail(path,
-         ": this is from torch.save; write it with "
-         "safetensors.torch.save_file(model.state_dict(), \"weights.safetensors\")");
-  }
-  nn::Safetensors file = at_place(path, [&] { return nn::Safetensors::parse(bytes); });
+  nn::Safetensors file = nn::Safetensors::load(path, nn::ModelFile::largest);
   if (file.metadata.find("neuma") != nullptr) fail(path, ": this is a neuma model already");
   return std::move(file.arrays);
 }

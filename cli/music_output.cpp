@@ -3,6 +3,7 @@
 #include <neuma/cli/scores.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
+#include <neuma/midi/synthesiser.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/corpus/pages.h>
 
@@ -34,6 +35,11 @@ MusicOutput::MusicOutput(const Call& call, std::string_view command) : call_(cal
   if (!call.flags.is_given("output")) misuse(command, " needs -o OUT.mid or -o OUT.wav");
   music_ = call.output("output", {".mid", ".midi", ".wav"});
   report_ = call.report();
+}
+
+void MusicOutput::check_length(midi::Seconds length) const {
+  if (file_ending(music_) == ".wav")
+    at_place(music_, [&] { midi::check_synthesis_length(length); });
 }
 
 void MusicOutput::save(const midi::Score& score, Marker marker, std::string_view summary,

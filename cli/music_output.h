@@ -15,6 +15,9 @@ class MusicOutput {
   /// Checks both flags' paths, so make it before any work. `command` is for the message.
   MusicOutput(const Call& call, std::string_view command);
 
+  /// Throws now if music of this length could not be saved.
+  void check_length(midi::Seconds length) const;
+
   /// A new note's entry in the legend, such as "alto". Empty for a given note, which is grey.
   using Marker = FunctionRef<std::string_view(const midi::Note&)>;
   /// Writes the files, and says so: in a line that ends with `summary`, which also heads the page,

@@ -211,6 +211,12 @@ float gain_for(const std::vector<Note>& notes, const TempoMap& map) {
 
 }  // namespace
 
+void check_synthesis_length(Seconds length) {
+  if (length <= longest_synthesis) return;
+  fail("the music lasts ", fixed(std::ceil(length.count / 360) / 10, 1),
+       " hours; the limit for sound is ", longest_synthesis.count / 3600);
+}
+
 void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const float>)> take) {
   if (rate < lowest_rate || rate > highest_rate) {
     fail("expected a rate from ", lowest_rate, " to ", highest_rate, " Hz, found ", rate);
@@ -220,10 +226,7 @@ void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const f
   sort_by_time(played.controls);
   const TempoMap map(played);
   const Ticks end = played.notes_end();
-  if (map.seconds(end) > longest_synthesis) {
-    fail("the music lasts ", fixed(map.seconds(end).count / 3600, 1),
-         " hours; the limit for sound is ", longest_synthesis.count / 3600);
-  }
+  check_synthesis_length(map.seconds(end));
   const auto block_at = [&](Ticks time) { return (map.steps(time, rate) + block / 2) / block; };
 
   const FlushDenormals flush;
@@ -235,7 +238,8 @@ void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const f
   const float recovery = 1 - 3.0F / static_cast<float>(rate);
   auto note = played.notes.begin();
   auto control = played.controls.begin();
-  for (std::int64_t now = 0, last = block_at(end) + 2 * rate / block; now < last; ++now) {
+  const auto tail = static_cast<std::int64_t>(synthesis_tail.count * rate / block);
+  for (std::int64_t now = 0, last = block_at(end) + tail; now < last; ++now) {
     for (; control != played.controls.end() && block_at(control->time) <= now; ++control) {
       channels[control->channel].apply(*control);
     }

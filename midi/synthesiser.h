@@ -12,10 +12,15 @@
 namespace neuma::midi {
 
 inline constexpr Seconds longest_synthesis{4 * 3600};
+inline constexpr Seconds synthesis_tail{2};  // For the last notes to die away.
 inline constexpr int lowest_rate = 8000, highest_rate = 192'000;
 
+/// Throws if music of this length is past `longest_synthesis`.
+void check_synthesis_length(Seconds length);
+
 /// Hands `take` the sound block by block: left and right samples in turn, within -1 to 1. It lasts
-/// until two seconds after the last note. Past the limits above, it throws before the first block.
+/// until `synthesis_tail` after the last note. Past the limits above, it throws before the first
+/// block.
 void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const float>)> take);
 
 }  // namespace neuma::midi

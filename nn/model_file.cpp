@@ -80,6 +80,27 @@ std::unique_ptr<Predictor> read_part(const Json& entry, Arrays& all, const Layer
   return predictor;
 }
 
+ModelFile model_from(Safetensors file, const Layers& custom) {
+  const FlushDenormals flush;
+  const Json* stated = file.metadata.find("neuma");
+  if (stated == nullptr) fail("a safetensors file, but not a neuma model");
+  if (stated->string() != cat(ModelFile::version)) {
+    fail("the model has format version ", stated->string(), ", and this neuma reads up to ",
+         ModelFile::version);
+  }
+  file.check_seal();
+  ModelFile model;
+  model.info = Json::parse(file.metadata["info"].string());
+  const Json entries = Json::parse(file.metadata["parts"].string());
+  for (const Json& entry : entries.items()) {
+    const std::string& name = entry["name"].string();
+    model.add(name,
+              at_place("part " + name, [&] { return read_part(entry, file.arrays, custom); }));
+  }
+  model.extras = file.arrays.take_under(extras_name);
+  return model;
+}
+
 }  // namespace
 
 void ModelFile::add(std::string name, std::shared_ptr<const Predictor> predictor) {
@@ -124,30 +145,12 @@ void ModelFile::save(const std::string& path, Precision precision) const {
 }
 
 ModelFile ModelFile::parse(std::string_view bytes, const Layers& custom) {
-  const FlushDenormals flush;
-  Safetensors file = Safetensors::parse(bytes);
-  const Json* stated = file.metadata.find("neuma");
-  if (stated == nullptr) fail("a safetensors file, but not a neuma model");
-  if (stated->string() != cat(version)) {
-    fail("the model has format version ", stated->string(), ", and this neuma reads up to ",
-         version);
-  }
-  file.check_seal();
-  ModelFile model;
-  model.info = Json::parse(file.metadata["info"].string());
-  const Json entries = Json::parse(file.metadata["parts"].string());
-  for (const Json& entry : entries.items()) {
-    const std::string& name = entry["name"].string();
-    model.add(name,
-              at_place("part " + name, [&] { return read_part(entry, file.arrays, custom); }));
-  }
-  model.extras = file.arrays.take_under(extras_name);
-  return model;
+  return model_from(Safetensors::parse(bytes), custom);
 }
 
 ModelFile ModelFile::load(const std::string& path, const Layers& custom) {
-  const std::string bytes = read_file(path, largest);
-  return at_place(path, [&] { return parse(bytes, custom); });
+  Safetensors file = Safetensors::load(path, largest);
+  return at_place(path, [&] { return model_from(std::move(file), custom); });
 }
 
 void Model::save(const std::string& path) const { ModelFile(*this).save(path); }

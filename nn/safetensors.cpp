@@ -1,6 +1,8 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
+#include <neuma/base/files.h>
 #include <neuma/base/half.h>
+#include <neuma/base/system.h>
 #include <neuma/nn/safetensors.h>
 
 #include <algorithm>
@@ -20,6 +22,21 @@ void check_header_size(std::uint64_t bytes) {
 
 void check_array_count(std::size_t count) {
   if (count > most_arrays) fail("more than the limit of ", most_arrays, " tensors");
+}
+
+/// The first nine bytes of a file are enough.
+std::uint64_t header_length(std::string_view bytes) {
+  if (bytes.empty()) fail("the file is empty");
+  const std::uint64_t length =
+      bytes.size() > 8 ? read_unsigned(bytes.data(), 8, Endian::little) : 0;
+  if (length > 0 && length <= UINT32_MAX && bytes[8] == '{') {
+    check_header_size(length);
+    return length;
+  }
+  if (!bytes.starts_with("PK\3\4")) fail("not a safetensors file");
+  fail(
+      "a zip archive; if it is from torch.save, write it with "
+      "safetensors.torch.save_file(model.state_dict(), \"weights.safetensors\")");
 }
 
 /// The bytes of one value: a type's name ends in its bits ("BF16"), except "BOOL" and "F8_E4M3".
@@ -159,11 +176,7 @@ void Arrays::halve_precision() {
 }
 
 Safetensors Safetensors::parse(std::string_view bytes) {
-  if (bytes.empty()) fail("the file is empty");
-  const std::uint64_t length =
-      bytes.size() > 8 ? read_unsigned(bytes.data(), 8, Endian::little) : 0;
-  if (length == 0 || length > UINT32_MAX || bytes[8] != '{') fail("not a safetensors file");
-  check_header_size(length);
+  const std::uint64_t length = header_length(bytes);
   if (length > bytes.size() - 8) fail("the file is cut off within its header");
   const Json header = Json::parse(bytes.substr(8, length));
   const std::string_view data = bytes.substr(8 + length);
@@ -181,6 +194,16 @@ Safetensors Safetensors::parse(std::string_view bytes) {
     if (used > data.size()) fail("tensor ", entry.key, " overlaps another");
   }
   return file;
+}
+
+Safetensors Safetensors::load(const std::string& path, std::uint64_t most_bytes) {
+  if (status_of(path).kind == FileStatus::Kind::file) {  // A pipe can be read only once.
+    std::string start(9, '\0');
+    start.resize(InputFile(path).read(start));
+    at_place(path, [&] { header_length(start); });
+  }
+  const std::string bytes = read_file(path, most_bytes);
+  return at_place(path, [&] { return parse(bytes); });
 }
 
 void Safetensors::seal() { metadata.set("checksum", checksum(*this)); }

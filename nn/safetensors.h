@@ -52,6 +52,8 @@ struct Safetensors {
   Arrays arrays;
 
   static Safetensors parse(std::string_view bytes);
+  /// Errors start with the path. A file with a wrong start is refused without being read whole.
+  static Safetensors load(const std::string& path, std::uint64_t most_bytes);
   std::string bytes() const;
 
   /// Adds a checksum of all else to the metadata, and checks it. The order of keys does not count.

@@ -33,9 +33,8 @@ Checkpoint::Checkpoint(std::string path, Json run, bool resume)
 }
 
 void Checkpoint::read() {
-  const std::string bytes = read_file(path_, largest_file);
+  nn::Safetensors file = nn::Safetensors::load(path_, largest_file);
   at_place(path_, [&] {
-    nn::Safetensors file = nn::Safetensors::parse(bytes);
     const Json* stated = file.metadata.find("neuma_checkpoint");
     if (stated == nullptr) fail("not a neuma checkpoint");
     if (stated->string() != version)
