@@ -138,6 +138,9 @@ std::unique_ptr<Decoder> open(const std::string& path) {
   if (has(head, ".snd") || has(head, "dns.")) return open_container(source, read_au_header, "au");
   if (has(head, "OggS") && has(head, "\1vorbis", 28)) {
     if (std::unique_ptr<Decoder> decoder = open_vorbis(std::move(source))) return decoder;
+    if (!Process::is_on_path("ffmpeg")) {
+      fail(path, ": its Vorbis headers are damaged, or of a rare kind that needs ffmpeg on PATH");
+    }
   }
   for (const Foreign& format : foreign_formats) {
     if (has(head, format.magic, format.at)) return open_foreign(path, format);

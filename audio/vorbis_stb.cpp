@@ -29,7 +29,7 @@
 namespace neuma::audio {
 namespace {
 
-constexpr std::size_t most_header_bytes = 1 << 26;  // The comments may hold pictures.
+constexpr std::size_t most_header_bytes = 1 << 25;  // The comments may hold pictures.
 
 class VorbisDecoder : public Decoder {
  public:
@@ -44,7 +44,9 @@ class VorbisDecoder : public Decoder {
       if (!pages_.empty()) page = next_own_page();
       const bool follows = !page.bytes.empty() &&
                            (pages_.empty() ? page.starts_vorbis() : page.number() == number_ + 1);
-      if (!follows || pages_.size() > most_header_bytes) {
+      if (pages_.size() > most_header_bytes)
+        fail(source_.path(), ": the Ogg Vorbis headers are over the limit of 32 MiB");
+      if (!follows) {
         fail(source_.path(), ": the Ogg Vorbis headers are cut off or damaged before byte ",
              source_.position());
       }

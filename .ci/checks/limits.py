@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain, repeat
 from pathlib import Path
@@ -19,6 +20,7 @@ MOST_BYTES = 256_000_000
 MIB, GIB = 2**20, 2**30
 NOTE = b"\0\x90\x3c\x40\x60\x80\x3c\0"
 END = b"\0\xff\x2f\0"
+MIRRORS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 TABLE = "x,label\n" + "".join(f"{n}.5,{'ab'[n % 2]}\n" for n in range(40))
 
 # The words that the refusal must have, and the command. A child starts with the memory figure of
@@ -91,6 +93,20 @@ def wav(samples: bytes, rate: int = 8000, channels: int = 1) -> str:
     return write("sound.wav", [struct.pack("<4sI8sIHHIIHH4sI", *fields), samples])
 
 
+def ogg_page(serial: int, sizes: bytes, body: bytes) -> bytes:
+    """Ogg's checksum is zlib's with all bits mirrored, and without its inversions."""
+    flags = 2 if serial == 0 else 0
+    page = struct.pack("<4sBBqIIIB", b"OggS", 0, flags, 0, 1, serial, 0, len(sizes)) + sizes + body
+    mirrored = zlib.crc32(page.translate(MIRRORS), 0xFFFFFFFF) ^ 0xFFFFFFFF
+    return page[:22] + mirrored.to_bytes(4, "big").translate(MIRRORS) + page[26:]
+
+
+def endless_comments() -> str:
+    first = ogg_page(0, b"\x1e", b"\1vorbis" + bytes(23))
+    rest = (ogg_page(n, b"\xff" * 255, bytes(255 * 255)) for n in range(1, 516))
+    return write("sound.ogg", chain([first], rest))
+
+
 def audio_cases() -> Iterator[Case]:
     second = bytes(32_000)
     yield "1 to 4096 channels", ["inspect", wav(second, channels=4097)]
@@ -99,6 +115,7 @@ def audio_cases() -> Iterator[Case]:
     yield "1000 to 1536000 Hz", ["features", "beat", wav(second, rate=1_536_001)]
     yield "too short", ["predict", "genre", wav(bytes(4 * 266))]
     yield "full scale is 1", ["inspect", wav(struct.pack("<f", 1.01e12))]
+    yield "32 MiB", ["inspect", endless_comments()]
     yield "65536", ["features", "mel", wav(second), "--fft", 65_537]
     yield "4096", ["features", "mel", wav(second), "--bands", 4097]
 
@@ -153,6 +170,7 @@ def table_cases() -> Iterator[Case]:
     names = ",".join(f"x{n}" for n in range(4097))
     rows = "".join(f"{'ab'[n % 2]}" + f",{n}.5" * 4097 + "\n" for n in range(20))
     yield "4096", train("--learner", "lda", table=f"label,{names}\n{rows}")
+    yield "500000 pieces", ["map", write("pieces.csv", [b"x,y\n", b"1,2\n" * 500_001])]
     yield "100000", train("--learner", "forest", "--trees", 100_001)
 
 

@@ -44,8 +44,11 @@ train::Dataset read_parts(const nn::ModelFile& model, std::span<const train::Lab
 train::Dataset read_table(const nn::ModelFile& model, const std::string& path, const Run& run) {
   const table::Sheet sheet(path);
   const Json& features = model.info["features"];
-  const bool answered = run.settings.is_given("labels") ||
-                        (!sheet.is_array() && sheet.find(features["targets"].strings().at(0)));
+  const std::vector<std::string> inputs = features["inputs"].strings();
+  const std::vector<std::string> targets = features["targets"].strings();
+  if (inputs.empty() || targets.empty()) fail("the model does not name its inputs and targets");
+  const bool answered =
+      run.settings.is_given("labels") || (!sheet.is_array() && sheet.find(targets[0]));
   std::vector<std::size_t> rows(sheet.rows());
   std::iota(rows.begin(), rows.end(), 0);
   if (rows.empty()) fail(path, ": the table has no rows");
@@ -54,7 +57,6 @@ train::Dataset read_table(const nn::ModelFile& model, const std::string& path, c
   data.labels = model.info["labels"].strings();
   for (train::Source& source : data.sources) source.path = source.name;
   // Steps that were laid end to end repeat the columns.
-  const std::vector<std::string> inputs = features["inputs"].strings();
   for (std::size_t i = data.columns.size(); i < data.shape.back(); ++i) {
     data.columns.push_back(cat(inputs[i % inputs.size()], " at step ", i / inputs.size() + 1));
   }

@@ -58,6 +58,12 @@ nn::Tensor Collection::weigh(nn::Tensor some_rows) const {
   return some_rows;
 }
 
+void check_piece_count(std::size_t pieces) {
+  constexpr std::size_t most = 500'000;
+  if (pieces == 0 || pieces > most)
+    fail("expected from 1 to ", most, " pieces to map, found ", pieces);
+}
+
 Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
                            train::Monitor& monitor) {
   const std::size_t others = std::erase_if(
@@ -65,6 +71,7 @@ Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
   const std::string left_out = counted(others, kind == Kind::midi ? "audio file" : "MIDI file");
   if (files.empty())
     fail("expected ", kind == Kind::midi ? "MIDI" : "audio", " to map, found ", left_out);
+  check_piece_count(files.size());
   if (others > 0) monitor.note(cat("left out ", left_out, ": a map is of one kind of file"));
 
   const auto read = [&](const std::string& path) {
@@ -97,6 +104,7 @@ Collection read_sheet(const std::string& path) {
   }
   if (sheet.rows() == 0 || columns.empty())
     fail(path, ": expected rows with columns of numbers, found none");
+  check_piece_count(sheet.rows());
   std::vector<std::size_t> rows(sheet.rows());
   for (std::size_t row = 0; row < rows.size(); ++row) {
     rows[row] = row;

@@ -24,6 +24,9 @@ struct Collection {
   nn::Tensor weigh(nn::Tensor some_rows) const;
 };
 
+/// Throws unless a map can have so many.
+void check_piece_count(std::size_t pieces);
+
 /// Files that cannot be read are reported to the monitor, and left out. So are those of the other
 /// kind, since MIDI and audio share no features.
 Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,

@@ -17,8 +17,7 @@ constexpr std::size_t most_dimensions = 50;
 
 Map::Map(Collection collection, const Options& options) : collection_(std::move(collection)) {
   const std::size_t pieces = collection_.files.size();
-  if (pieces == 0 || pieces > most_pieces)
-    fail("expected from 1 to ", most_pieces, " pieces to map, found ", pieces);
+  check_piece_count(pieces);
   if (options.clusters > pieces)
     fail("cannot part ", counted(pieces, "piece"), " into ", options.clusters, " clusters");
   nn::Tensor points = collection_.weigh(collection_.rows);

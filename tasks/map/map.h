@@ -21,8 +21,6 @@ struct Options {
 
 class Map {
  public:
-  static constexpr std::size_t most_pieces = 500'000;
-
   explicit Map(Collection collection, const Options& options = {});
 
   const Collection& collection() const { return collection_; }

@@ -33,6 +33,7 @@ TEST_CASE("Vorbis headers with impossible sizes are refused, though their checks
         std::string(sound).replace(sound.find(mark) + after, bytes.size(), bytes);
     return [damaged] { fuzz::ogg_target.use(damaged); };
   };
+  CHECK(test::fails_with("or of a rare kind", with("\1vorbis", 7, "\1")));  // Its version.
   CHECK(test::fails_with("a rate of 1 to", with("\1vorbis", 15, "\x80")));
   CHECK(
       test::fails_with("comment header", with("\3vorbis", 7, "\xFF\xFF\xFF\xFF")));  // Its vendor.

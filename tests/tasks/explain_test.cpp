@@ -3,6 +3,7 @@
 #include <neuma/base/table.h>
 #include <neuma/midi/file.h>
 #include <neuma/nn/tensor.h>
+#include <neuma/nn/model_file.h>
 #include <neuma/tasks/composer/synthetic.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/melody/synthetic.h>
@@ -75,6 +76,16 @@ TEST_CASE("explain's values add up to what predict says, and find the column tha
       CHECK(summary["gini"].is_null() != summary["exact"].boolean());
     }
   }
+}
+
+TEST_CASE("a table model that has lost the names of its columns is refused") {
+  const Trained trained("lda", "label");
+  nn::ModelFile model = nn::ModelFile::load(trained.model);
+  Json features = model.info["features"];
+  features.set("inputs", Json::array());
+  model.info.set("features", features);
+  model.save(trained.model);
+  CHECK(run_command({"explain", trained.model, trained.table}).says("does not name its inputs"));
 }
 
 TEST_CASE("explain takes one row without its answer, and writes a table and a page") {
