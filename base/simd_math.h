@@ -38,13 +38,13 @@ struct Exponential {
 };
 
 /// Stays at e^88 for larger x.
-NEUMA_INLINE_LONG Vec exp(Vec x) {
+NEUMA_INLINE_LONG Vec exp(const Vec& x) {
   const Exponential e(min(max(x, -88.0F), 88.0F));
   return fma(e.scale, e.fraction, e.scale);
 }
 
 /// For normal x > 0.
-NEUMA_INLINE_LONG Vec log(Vec x) {
+NEUMA_INLINE_LONG Vec log(const Vec& x) {
   // x = m 2^k with m from 0.707 to 1.414; ln m = 2 (s + s^3/3 + ...) for s = (m - 1) / (m + 1).
   const Bits exponent = (as_bits(x) - 0x3F3504F3U) & 0xFF800000U;
   const Vec m = as_floats(as_bits(x) - exponent);
@@ -55,10 +55,10 @@ NEUMA_INLINE_LONG Vec log(Vec x) {
 }
 
 /// 1 / (1 + e^-x)
-NEUMA_INLINE_LONG Vec sigmoid(Vec x) { return 1.0F / (1.0F + exp(min(-x, 80.0F))); }
+NEUMA_INLINE_LONG Vec sigmoid(const Vec& x) { return 1.0F / (1.0F + exp(min(-x, 80.0F))); }
 
 /// (e^2x - 1) / (e^2x + 1), with the numerator formed so that small x loses no digits.
-NEUMA_INLINE_LONG Vec tanh(Vec x) {
+NEUMA_INLINE_LONG Vec tanh(const Vec& x) {
   const Exponential e(min(max(x + x, -20.0F), 20.0F));
   const Vec numerator = fma(e.scale, e.fraction, e.scale - 1.0F);
   return numerator / (numerator + 2.0F);
