@@ -39,7 +39,7 @@ TOO_LONG = {
 TIMINGS = "docs/course/9-speed.md"  # Its numbers, and its instruction sets, are one machine's.
 TOOLS = "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir paste sed seq tail tee"
 NEVER_RUN = ["make", "apt"]
-STUBS = [*NEVER_RUN, "neuma", "cc", "c++", "pkg-config", "python3"]
+STUBS = [*NEVER_RUN, "neuma", "cc", "c++", "pkg-config", "python3", "sh"]
 
 # Stands in for a program: notes its folder and arguments, and for a compiler makes its output.
 STUB = """#!/bin/bash
@@ -276,7 +276,7 @@ class Reader:
             if words[0] != "install" or set(words[1:]) - set(re.split(r'[\s"]', installed)):
                 raise Miss("no check installs these packages")
             paths = []
-        else:  # Python or an example, whose first argument is a file or folder.
+        else:  # An interpreter or an example, whose first argument is a file or folder.
             paths = words[:1]
         for path in paths:
             if not (folder / path).exists():
