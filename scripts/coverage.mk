@@ -4,10 +4,10 @@ GCOV ?= gcov
 .PHONY: coverage
 
 # Counters that threads shared without atomics would lose counts, and gcov infers lines from their
-# differences.
+# differences. Only the system's headers have absolute paths, and counting in them is slow.
 coverage:
 	@[ ! -d build/coverage ] || find build/coverage -name '*.gcda' -delete
 	@$(MAKE) --no-print-directory test BUILD=build/coverage QUICK=1 ONLY= \
-	  CXXFLAGS='$(CXXFLAGS) --coverage -fprofile-update=atomic'
+	  CXXFLAGS='$(CXXFLAGS) --coverage -fprofile-update=atomic -fprofile-exclude-files=^/'
 	@GCOV='$(GCOV)' FOLDERS='$(FOLDERS)' sh scripts/coverage.sh build/coverage \
-	  $(patsubst $(BUILD)/%,build/coverage/%,$(filter-out %/main.o,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS)))
+	  $(patsubst $(BUILD)/%,build/coverage/%,$(LIBRARY_OBJECTS))

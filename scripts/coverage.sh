@@ -1,12 +1,14 @@
 #!/bin/sh
 # coverage.sh BUILD OBJECT...: the share of the lines in $FOLDERS that ran, by folder and for the
 # files that miss the most. A line counts once, however many instruction sets, templates or objects
-# have it, and an object that no test links counts as not run. Fails below 90%.
+# have it, and an OBJECT that no test links counts as not run. Fails below 90%.
 set -eu
 build=$1
 shift
+# An inline function's counts may be in any object that ran.
+set -- "$@" $(find "$build" -name '*.gcda')
 
-# gcov prints "count:line:source". The count is "-" for no code, and "#####" or "=====" for none.
+# gcov prints "count:line:source". The count is "-" for no code, and "#####" or "=====" for zero.
 "$GCOV" --stdout --relative-only "$@" 2>"$build/gcov.log" | awk -F: -v folders="$FOLDERS" '
   BEGIN { gsub(/ /, "|", folders) }
   $2 + 0 == 0 && $3 == "Source" { file = $4; sub(/^build\/include\/neuma\//, "", file) }

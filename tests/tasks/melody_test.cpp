@@ -3,6 +3,8 @@
 #include <neuma/tasks/melody/training.h>
 #include <neuma/tests/support/command.h>
 
+#include <algorithm>
+
 using namespace neuma;
 using namespace neuma::melody;
 
@@ -96,4 +98,28 @@ TEST_CASE("predict names the melody's channel, and gives the model's own score")
       test::run_command({"predict", "melody", song})
           .out.ends_with(cat("melody ", fixed(found["score"].number(), 3), ")  channel ",
                              found["channel"].count(), "  track ", found["track"].count(), '\n')));
+}
+
+TEST_CASE("a part's features know its mix, and whether it keeps time with the lyrics") {
+  using midi::Control;
+  using midi::Ticks;
+  midi::Score score;
+  for (int beat = 1; beat <= 20; ++beat) {
+    const Ticks time(480 * beat), later(480 * beat + 240);
+    score.notes.push_back({time, later, 72, 80, 0});
+    score.notes.push_back({later, later + Ticks(240), 48, 80, 1});
+    score.texts.push_back({time, midi::Text::Kind::lyric, "la"});
+  }
+  score.controls = {{.number = Control::volume, .value = 120},
+                    {.number = Control::pan, .value = 4},
+                    {.time = Ticks(9000), .number = Control::volume, .value = 10}};
+  const nn::Tensor features = melody::measure(score).features;
+  const std::vector<std::string> names = melody::feature_names();
+  const auto of_both = [&](std::string_view name) {
+    const std::size_t column = std::find(names.begin(), names.end(), name) - names.begin();
+    return std::vector{features(0, column), features(1, column)};
+  };
+  CHECK(of_both("volume") == std::vector<float>{120, 100});
+  CHECK(of_both("off_centre") == std::vector<float>{60, 0});
+  CHECK(of_both("lyric_match") == std::vector<float>{1, 0});
 }
