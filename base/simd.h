@@ -221,7 +221,7 @@ NEUMA_INLINE_LONG Vec load(const float* from, std::size_t count) {
 }
 
 /// Writes only the first `count` lanes (all, from 16 up).
-NEUMA_INLINE_LONG void store(float* to, const Vec& a, std::size_t count) {
+NEUMA_INLINE_LONG void store(float* to, Vec a, std::size_t count) {
   if (is_whole(count)) return store(to, a);
 #if defined(NEUMA_SET_avx512) && !defined(NEUMA_EMULATE_AVX512)
   _mm512_mask_storeu_ps(to, mask_of(count), a.part[0]);
