@@ -55,7 +55,8 @@ void print_outcome(const Call& call, const Recipe& recipe, const Outcome& outcom
   }
   console(outcome.evaluation ? cat(outcome.protocol, ":\n", outcome.evaluation->text)
                              : without_score(outcome) + '\n');
-  if (outcome.model) console(cat("saved ", printable(call.flags.text("output")), '\n'));
+  if (outcome.model && call.flags.is_given("output"))
+    console(cat("saved ", printable(call.flags.text("output")), '\n'));
 }
 
 /// Where a training keeps its state. A device such as /dev/null has no place beside it for that.
@@ -108,7 +109,7 @@ void run_train(const Call& call) {
         cat(stop.what(), "; the same call with --resume goes on from ", state_path));
   }
 
-  if (outcome.model) {
+  if (outcome.model && !model_path.empty()) {
     outcome.model->info.set("release", release);
     if (flags.is_given("credit")) outcome.model->info.set("credit", flags.text("credit"));
     if (flags.flag("half")) outcome.model->info.set("half", true);
@@ -135,7 +136,7 @@ Command train_command() {
       "RECIPE DATA",
       "Trains a model, and scores it on held-out data.",
       "train genre-mlp music -o genre.safetensors",
-      {output_flag("MODEL", "where to save the model; optional with --folds"),
+      {output_flag("MODEL", "where to save the model; optional with --folds or --seeds"),
        Setting::count("seeds", 1,
                       "train with N seeds, for the mean and spread; saves the first model", 1,
                       1000),

@@ -227,4 +227,8 @@ TEST_CASE("--seeds gives the mean and deviation of separate runs, and saves the 
   CHECK(both["macro_f1"].number() == doctest::Approx((a + b) / 2));
   CHECK(both["deviation"]["macro_f1"].number() == doctest::Approx(std::abs(a - b) / std::sqrt(2)));
   CHECK((read_file(rows.model, 1 << 20) == first));
+
+  const test::CommandResult unsaved =
+      run_command({"train", "table", rows.table, "--epochs", "3", "--seeds", "2"});
+  CHECK((unsaved.status == 0 && unsaved.out.find("saved") == std::string::npos));
 }
