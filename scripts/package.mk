@@ -2,7 +2,8 @@
 # make libraries    only builds what install copies, in build/package
 # make dist         neuma-VERSION.tar.gz
 # make portability  the other compilers and targets; TARGETS picks some
-# make reproduce    the commands of docs/results.md, on the data sets in DATA; ONLY picks some
+# make reproduce    the commands of docs/results.md, on the data sets in DATA; ONLY picks sections,
+#                   and SHORT=1 leaves out the long trainings
 
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*release = "\(.*\)";/\1/p' base/version.h)
@@ -54,4 +55,4 @@ portability: all
 	+@MAKE='$(MAKE)' sh scripts/portability.sh $(TARGETS)
 
 reproduce: all
-	@python3 scripts/reproduce.py '$(DATA)' $(ONLY)
+	@python3 scripts/reproduce.py '$(DATA)' $(ONLY) $(if $(SHORT),--short)

@@ -3,13 +3,6 @@
 # they run needs no heap, exceptions, RTTI or threads.
 set -eu
 
-packages="gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm"
-# shellcheck disable=SC2086
-if ! dpkg -s $packages >/dev/null 2>&1; then
-  apt-get update -qq
-  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $packages >/dev/null
-fi
-
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -37,7 +37,7 @@ TOO_LONG = {
     "docs/recipes.md": "--credit|--test-share 0",  # The shipped models' trainings.
 }
 TIMINGS = "docs/course/9-speed.md"  # Its numbers, and its instruction sets, are one machine's.
-TOOLS = "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir paste sed seq tail tee"
+TOOLS = "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir paste sed seq sort tail tee uniq"
 NEVER_RUN = ["make", "apt"]
 STUBS = [*NEVER_RUN, "neuma", "cc", "c++", "pkg-config", "python3", "sh"]
 
@@ -272,9 +272,9 @@ class Reader:
             check_make(words)
             paths = []
         elif name == "apt":
-            installed = "".join(path.read_text() for path in ROOT.glob(".ci/checks/*.sh"))
-            if words[0] != "install" or set(words[1:]) - set(re.split(r'[\s"]', installed)):
-                raise Miss("no check installs these packages")
+            installed = (ROOT / ".ci/run").read_text()
+            if words[0] != "install" or set(words[1:]) - set(re.split(r"[\s()]", installed)):
+                raise Miss("CI does not install these packages")
             paths = []
         else:  # An interpreter or an example, whose first argument is a file or folder.
             paths = words[:1]
