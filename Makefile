@@ -135,7 +135,7 @@ $(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $
   $(filter-out %/audio_stream.cpp,$(wildcard tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
 HOT := $(KERNELS) $(addprefix nn/,loss.cpp program.cpp trainer.cpp layers/recurrent.cpp layers/winograd.cpp)
 $(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp isa.cpp) \
-  $(filter-out $(HOT),$(wildcard tasks/embed/c_*.cpp nn/*.cpp nn/layers/*.cpp))): OPTIMIZE := -Os
+  $(filter-out $(HOT),$(wildcard tasks/embed/c_*.cpp nn/*.cpp nn/layers/*.cpp)) nn/kernels/vector.cpp): OPTIMIZE := -Os
 $(BUILD)/objects/examples/matrix_product.o: OPTIMIZE := -O2
 # The library's workers are std::threads, so it needs no OpenMP runtime. Our programs link OpenMP's
 # ahead of it, except under ThreadSanitizer, which cannot see OpenMP's own synchronisation.

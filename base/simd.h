@@ -122,9 +122,8 @@ NEUMA_LANEWISE(Bits, operator>>(Bits a, int n), a.part[i] >> n)
 // The same 32 bits, read as the other type.
 NEUMA_LANEWISE(Bits, as_bits(Vec a), BitRegister(a.part[i]))
 NEUMA_LANEWISE(Vec, as_floats(Bits a), Register(a.part[i]))
-// Conversions of value, from and (rounding towards zero) to signed whole numbers.
+// The values of signed whole numbers.
 NEUMA_LANEWISE(Vec, to_floats(Bits a), __builtin_convertvector(IntRegister(a.part[i]), Register))
-NEUMA_LANEWISE(Bits, to_integers(Vec a), BitRegister(__builtin_convertvector(a.part[i], IntRegister)))
 
 NEUMA_LANEWISE(Vec, select(Bits mask, Vec yes, Vec no), IntRegister(mask.part[i]) != 0 ? yes.part[i] : no.part[i])
 NEUMA_LANEWISE(Bits, select(Bits mask, Bits yes, Bits no), IntRegister(mask.part[i]) != 0 ? yes.part[i] : no.part[i])

@@ -212,7 +212,7 @@ std::string printable(std::string_view bytes) {
   return text;
 }
 
-void append_utf8(std::string& text, char32_t code_point) {
+[[gnu::cold]] void append_utf8(std::string& text, char32_t code_point) {
   constexpr unsigned leads[] = {0x00, 0xC0, 0xE0, 0xF0};
   const int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
   text += static_cast<char>(leads[more] | code_point >> (6 * more));
