@@ -45,3 +45,11 @@ TEST_CASE("transforms and streams refuse sizes past their limits") {
   CHECK(fails_with("2^24 notes", [&] { embed::NoteStream(composer, {120, (1 << 24) + 1}); }));
   CHECK(fails_with("1000 beats", [&] { embed::NoteStream(composer, {1001}); }));
 }
+
+TEST_CASE("no shipped model is too large for its self-test") {
+  for (const std::string& name : shipped_names()) {
+    const ModelFile file = load_shipped(name);
+    for (const ModelFile::NamedPart& part : file.parts())
+      CHECK(part.predictor->self_test().size() > 0);
+  }
+}
