@@ -165,8 +165,9 @@ void Fingerprinter::add_frames(std::span<const float> energies) {
 }
 
 std::vector<std::size_t> find_copies(std::span<const Fingerprint> recordings) {
-  // Two long recordings with a loop in common meet at countless places.
-  constexpr std::size_t most_tries = 32;
+  // Two recordings with a loop in common meet at countless places, most of them wrong. Tries are
+  // therefore rationed along a recording, so that an opening loop cannot use them all up.
+  constexpr std::size_t first_tries = 32, later_tries = 128;
   const ProbeTable table(recordings);
   std::vector<std::size_t> sounding;
   train::Dataset groups;
@@ -178,16 +179,17 @@ std::vector<std::size_t> find_copies(std::span<const Fingerprint> recordings) {
   std::vector<std::size_t> tries(recordings.size()), met;
   for (std::size_t r = 0; r < recordings.size(); ++r) {
     for (std::size_t place = 0; place < recordings[r].size(); ++place) {
+      const std::size_t allowed = first_tries + later_tries * place / recordings[r].size();
       table.for_each_with(recordings[r][place], [&](const Probe& probe) {
         const std::size_t other = probe.recording;
-        if (other == r || tries[other] == most_tries) return;
+        if (other == r || tries[other] >= allowed) return;
         if (tries[other]++ == 0) met.push_back(other);
         const std::size_t back = std::min<std::size_t>(place, probe.place);
         const std::size_t alike = words_alike(Words(recordings[r]).subspan(place - back),
                                               Words(recordings[other]).subspan(probe.place - back));
         if (alike < stretch / 2 || 2 * alike < std::min(sounding[r], sounding[other])) return;
         groups.join(r, other);
-        tries[other] = most_tries;
+        tries[other] = first_tries + later_tries;
       });
     }
     for (const std::size_t other : met) tries[other] = 0;

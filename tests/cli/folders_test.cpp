@@ -4,6 +4,8 @@
 #include <neuma/base/accents.h>
 #include <neuma/base/files.h>
 #include <neuma/base/npy.h>
+#include <neuma/base/random.h>
+#include <neuma/tasks/genre/copies.h>
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/pooled_rows.h>
@@ -97,6 +99,17 @@ TEST_CASE("a recording at another rate, gain and start is a copy, and other musi
   const test::CommandResult result = music.train({"--test", music / "other"});
   CHECK(result.says("copies among 42 recordings: 2, of which 1 under another label"));
   CHECK(result.says("also has 1 of its 2 samples"));
+}
+
+TEST_CASE("a song that starts and ends with a drum loop is a copy of itself, and of no other") {
+  const auto song = [](std::uint64_t seed) {
+    Fingerprint words(3000);
+    for (std::size_t t = 0; t < words.size(); ++t)
+      words[t] = static_cast<std::uint32_t>(mix(t < 600 || t >= 2400 ? t % 10 : seed * 3000 + t));
+    return words;
+  };
+  const Fingerprint songs[] = {song(1), song(2), song(1)};
+  CHECK(find_copies(songs) == std::vector<std::size_t>{0, 1, 0});
 }
 
 TEST_CASE("of two clips a label, each is tested in turn, and the model learns from all") {
