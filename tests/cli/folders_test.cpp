@@ -101,15 +101,18 @@ TEST_CASE("a recording at another rate, gain and start is a copy, and other musi
   CHECK(result.says("also has 1 of its 2 samples"));
 }
 
-TEST_CASE("a song that starts and ends with a drum loop is a copy of itself, and of no other") {
-  const auto song = [](std::uint64_t seed) {
-    Fingerprint words(3000);
-    for (std::size_t t = 0; t < words.size(); ++t)
-      words[t] = static_cast<std::uint32_t>(mix(t < 600 || t >= 2400 ? t % 10 : seed * 3000 + t));
+TEST_CASE("a loop that opens and closes songs neither hides a copy nor makes one") {
+  const auto song = [](std::uint64_t seed, std::size_t start) {
+    constexpr std::size_t length = 12000;
+    Fingerprint words;
+    for (std::size_t t = start; t < length; ++t) {
+      const bool loops = t < length / 5 || t >= length - length / 5;
+      words.push_back(static_cast<std::uint32_t>(mix(loops ? t % 40 : seed * length + t)));
+    }
     return words;
   };
-  const Fingerprint songs[] = {song(1), song(2), song(1)};
-  CHECK(find_copies(songs) == std::vector<std::size_t>{0, 1, 0});
+  const Fingerprint songs[] = {song(2, 0), song(1, 0), song(1, 100)};
+  CHECK(find_copies(songs) == std::vector<std::size_t>{0, 1, 1});
 }
 
 TEST_CASE("of two clips a label, each is tested in turn, and the model learns from all") {
