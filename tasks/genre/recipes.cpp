@@ -151,6 +151,14 @@ std::vector<float> played_at(int percent, std::span<const float> samples) {
   return audio::resample(samples, beat::rate * percent / 100, beat::rate, audio::highest_band);
 }
 
+/// 1 from eight blocks up, and less below. Deviations measured on fewer are often far too small,
+/// and would leave every other block outside the kernel's reach.
+float plenty(const train::Dataset& training) {
+  float blocks = 0;
+  for (const train::Sample& sample : training.samples) blocks += sample.augmented ? 0 : 1;
+  return std::min(blocks / 8, 1.0F);
+}
+
 /// Standardises, and then weighs each group of descriptors alike, however many numbers it has. The
 /// variances add up to 1.
 nn::Scaler group_scaler(const train::Dataset& training) {
@@ -158,9 +166,13 @@ nn::Scaler group_scaler(const train::Dataset& training) {
   const std::vector<std::size_t> ends = descriptors_of({}).group_ends;
   for (std::size_t group = 0, first = 0; group < ends.size(); first = ends[group++]) {
     const float crowding = std::sqrt(static_cast<float>((ends[group] - first) * ends.size()));
+    const auto deviations = std::span(scaler.deviation).subspan(first, ends[group] - first);
+    float mean = 0;
+    for (const float deviation : deviations)
+      mean += deviation / static_cast<float>(deviations.size());
     // A descriptor that barely varies in training must not decide everything afterwards.
-    for (std::size_t i = first; i < ends[group]; ++i)
-      scaler.deviation[i] = crowding * std::max(scaler.deviation[i], 1e-3F);
+    const float least = std::max((1 - plenty(training)) * mean, 1e-3F);
+    for (float& deviation : deviations) deviation = crowding * std::max(deviation, least);
   }
   return scaler;
 }
@@ -211,7 +223,7 @@ class BestRecipe final : public AudioRecipe {
     const nn::Scaler scaler = group_scaler(training);
     auto ridge = std::make_shared<nn::KernelRidge>(nn::KernelRidge::classifier(
         train::scaled_inputs(training, scaler), training.classes(), training.labels.size(),
-        {.gamma = 0.5F,
+        {.gamma = 0.5F * plenty(training),
          .penalty = static_cast<float>(run.settings.real("penalty")),
          .centres = run.settings.count("centres"),
          .seed = run.seed(),

@@ -48,6 +48,16 @@ TEST_CASE("each genre recipe learns synthetic music, and labels a long recording
   }
 }
 
+TEST_CASE("the genre recipe learns from one clip of each label") {
+  const test::TemporaryFolder folder;
+  const std::string one = write_synthetic_tracks(folder / "one", Style::ballad, 1, 8);
+  const std::string more = write_synthetic_tracks(folder / "more", Style::ballad, 6, 8);
+  REQUIRE(run_command({"train", "genre", one, "-o", folder / "model"}).status == 0);
+  CHECK(
+      run_command({"eval", folder / "model", more, "--json"}).lines().back()["accuracy"].number() >
+      0.8);
+}
+
 TEST_CASE("the genre recipe flags what is unlike its training, the same on any threads") {
   const test::TemporaryFolder folder;
   const std::string music = write_synthetic_tracks(folder / "music", Style::jungle, 8, 3);
