@@ -17,9 +17,15 @@ constexpr double least_rise = 1 + 1e-12;
 enum Sum { count_sum, h_sum, first_g_sum };
 
 /// Bins are added to in the innermost loop, two numbers with one instruction.
-// NOLINTNEXTLINE(modernize-use-using): in an alias, Clang would ignore the lower alignment.
-typedef double TwoSums __attribute__((vector_size(16), aligned(8)));
-TwoSums& two_at(double* sums) { return *reinterpret_cast<TwoSums*>(sums); }
+using TwoSums = double __attribute__((vector_size(16)));
+
+/// Through a copy, since a bin lacks the alignment that a reference to a vector would promise.
+void add_two(double* sums, TwoSums more) {
+  TwoSums two;
+  std::memcpy(&two, sums, sizeof two);
+  two += more;
+  std::memcpy(sums, &two, sizeof two);
+}
 
 /// A bit for each bin that holds rows.
 using Occupied = std::array<std::uint64_t, most_bins / 64>;
@@ -114,7 +120,7 @@ Split SplitFinder::best_split(const RowSums& leaf, std::size_t feature) {
   Occupied occupied{};
   for (const TreeRow row : leaf.rows) {
     const std::size_t bin = column[row.row];
-    two_at(cells + bin * stride + count_sum) += TwoSums{1, row.h};
+    add_two(cells + bin * stride + count_sum, TwoSums{1, row.h});
     cells[bin * stride + first_g_sum + row.output] += row.g;
     if (small) occupied[bin / 64] |= 1ULL << bin % 64;
   }
