@@ -31,6 +31,19 @@ namespace {
 
 constexpr std::size_t most_header_bytes = 1 << 25;  // The comments may hold pictures.
 
+/// In an interleaved residue, stb overruns its buffers if a vector crosses the end of a partition.
+bool vectors_fit_partitions(const stb_vorbis& vorbis) {
+  for (int r = 0; r < vorbis.residue_count; ++r) {
+    const Residue& residue = vorbis.residue_config[r];
+    for (int c = 0; vorbis.residue_types[r] == 2 && c < residue.classifications; ++c) {
+      for (const int book : residue.residue_books[c]) {
+        if (book >= 0 && residue.part_size % vorbis.codebooks[book].dimensions != 0) return false;
+      }
+    }
+  }
+  return true;
+}
+
 class VorbisDecoder : public Decoder {
  public:
   explicit VorbisDecoder(Source source) : source_(std::move(source)) {}
@@ -56,7 +69,7 @@ class VorbisDecoder : public Decoder {
     at_place(source_.path(), [&] { check_vorbis_headers(packets[1], packets[2]); });
     int error = 0;
     vorbis_.reset(stb_vorbis_open_pushdata(unused(), unused_size(), &used_, &error, nullptr));
-    if (!vorbis_) return false;
+    if (!vorbis_ || !vectors_fit_partitions(*vorbis_)) return false;
     const stb_vorbis_info info = stb_vorbis_get_info(vorbis_.get());
     if (info.sample_rate > highest_stated_rate) {
       fail(source_.path(), ": damaged Vorbis header: expected a rate of 1 to ", highest_stated_rate,

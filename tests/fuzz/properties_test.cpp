@@ -27,13 +27,14 @@ TEST_CASE("each parser accepts its samples, and keeps its promises on mutations 
 TEST_CASE("Vorbis headers with impossible sizes are refused, though their checksums are right") {
   if (!fuzz::has_stb) return;
   const fuzz::WithoutFfmpeg alone;
-  const std::string sound = fuzz::ogg_target.samples()[0];
+  const std::string sound = fuzz::ogg_target.samples()[2];
   const auto with = [&](std::string_view mark, std::size_t after, std::string_view bytes) {
     const std::string damaged =
         std::string(sound).replace(sound.find(mark) + after, bytes.size(), bytes);
     return [damaged] { fuzz::ogg_target.use(damaged); };
   };
   CHECK(test::fails_with("or of a rare kind", with("\1vorbis", 7, "\1")));  // Its version.
+  CHECK(test::fails_with("or of a rare kind", with("BCV", 47, "\x0C")));    // Pairs in sevens.
   CHECK(test::fails_with("a rate of 1 to", with("\1vorbis", 15, "\x80")));
   CHECK(
       test::fails_with("comment header", with("\3vorbis", 7, "\xFF\xFF\xFF\xFF")));  // Its vendor.
