@@ -2,8 +2,8 @@
 #include <neuma/base/random.h>
 #include <neuma/base/table.h>
 #include <neuma/midi/file.h>
-#include <neuma/nn/tensor.h>
 #include <neuma/nn/model_file.h>
+#include <neuma/nn/tensor.h>
 #include <neuma/tasks/composer/synthetic.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/melody/synthetic.h>
