@@ -2,6 +2,9 @@
 #include <neuma/midi/score.h>
 
 #include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
 
 namespace neuma::midi {
 
@@ -17,6 +20,14 @@ Ticks Score::end() const {
   return last;
 }
 
+int Score::address_count() const {
+  std::uint8_t last = 0;
+  for (const Note& note : notes) last = std::max(last, note.port);
+  for (const Control& control : controls) last = std::max(last, control.port);
+  for (const Exclusive& exclusive : exclusives) last = std::max(last, exclusive.port);
+  return (last + 1) * channel_count;
+}
+
 TimeSignature Score::time_signature_at(Ticks time) const {
   const auto after = std::partition_point(time_signatures.begin(), time_signatures.end(),
                                           [&](const TimeSignature& s) { return s.time <= time; });
@@ -24,20 +35,28 @@ TimeSignature Score::time_signature_at(Ticks time) const {
 }
 
 std::vector<Part> parts_of(const Score& score) {
-  const auto slot = [](const Note& note) { return note.track * channel_count + note.channel; };
-  int last_slot = 0;
-  for (const Note& note : score.notes) last_slot = std::max(last_slot, slot(note));
-  std::vector<std::uint32_t> sizes(last_slot + 1), part_in(last_slot + 1);
-  for (const Note& note : score.notes) ++sizes[slot(note)];
+  // There are far more slots than parts, so only a track's port that has notes gets its row of
+  // them.
+  using Row = std::array<std::uint32_t, 2 * channel_count>;
+  std::map<std::pair<int, int>, Row> rows;
+  auto row = rows.end();
+  const auto slot = [&](const Note& note) -> std::uint32_t& {
+    const std::pair<int, int> place(note.track, note.port);
+    if (row == rows.end() || row->first != place) row = rows.try_emplace(place).first;
+    return row->second.at(2 * note.channel + note.is_drum());
+  };
+  for (const Note& note : score.notes) ++slot(note);
 
+  // Each slot's size gives way to the number of its part.
   std::vector<Part> parts;
-  for (int i = 0; i <= last_slot; ++i) {
-    if (sizes[i] == 0) continue;
-    part_in[i] = parts.size();
-    parts.push_back({.track = i / channel_count, .channel = i % channel_count});
-    parts.back().notes.reserve(sizes[i]);
+  for (auto& [place, slots] : rows) {
+    for (int i = 0; i < 2 * channel_count; ++i) {
+      if (slots[i] == 0) continue;
+      parts.push_back({.track = place.first, .channel = i / 2, .port = place.second});
+      parts.back().notes.reserve(std::exchange(slots[i], parts.size() - 1));
+    }
   }
-  for (const Note& note : score.notes) parts[part_in[slot(note)]].notes.push_back(note);
+  for (const Note& note : score.notes) parts[slot(note)].notes.push_back(note);
   for (Part& part : parts) sort_by(part.notes, [](const Note& note) { return note.start.count; });
   return parts;
 }
