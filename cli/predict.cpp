@@ -5,8 +5,12 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/shipped.h>
 
+#include <algorithm>
+
 namespace neuma::cli {
 namespace {
+
+bool reads_tables(const Recipe& recipe) { return std::ranges::count(recipe.endings(), ".csv") > 0; }
 
 /// Writes predictions as they come: to the console, and to a table if there is one.
 class Printer {
@@ -14,6 +18,7 @@ class Printer {
   Printer(const Call& call, const nn::ModelFile& model, const std::string& table_path)
       : console_(call.console),
         timeline_(call.flags.flag("timeline")),
+        labels_files_(!reads_tables(recipe_of(model))),
         labels_(model.info["labels"].strings()),
         names_(labels_) {
     if (labels_.empty()) names_ = model.info["targets"].strings();
@@ -51,10 +56,11 @@ class Printer {
 
   Json as_json(const Prediction& prediction) const {
     Json row = Json::object({{"file", prediction.file},
-                             {"label", labels_.empty() ? Json() : Json(prediction.label)},
+                             {"label", prediction.label.empty() ? Json() : Json(prediction.label)},
                              {"scores", scores_json(prediction.scores)},
                              {"unfamiliar", Json()}});
     for (const Json::Member& more : prediction.more.members()) row.set(more.key, more.value);
+    if (!prediction.key.members().empty()) row.set("key", prediction.key);
     if (!timeline_) return row;
     Json blocks = Json::array();
     for (const auto& [start, scores] : prediction.timeline) {
@@ -67,6 +73,7 @@ class Printer {
 
   std::string scores_text(const std::string& label, std::span<const float> scores) const {
     std::vector<std::string> items;
+    if (label.empty() && !labels_.empty()) return "no label, too little evidence";
     for (std::size_t i = 0; i < scores.size(); ++i)
       items.push_back(cat(names_[i], ' ', labels_.empty() ? cat(scores[i]) : fixed(scores[i], 3)));
     return printable(labels_.empty() ? join(items, ", ")
@@ -74,8 +81,10 @@ class Printer {
   }
 
   std::string as_text(const Prediction& prediction) const {
-    std::string text =
-        cat(printable(prediction.file), ": ", scores_text(prediction.label, prediction.scores));
+    std::string text = prediction.file;
+    for (const auto& [name, cell] : prediction.key.members())
+      text += cat(", ", name, ' ', cell.string());
+    text = cat(printable(text), ": ", scores_text(prediction.label, prediction.scores));
     for (const auto& [key, value] : prediction.more.members()) {
       if (value.is_null() || value == Json(false)) continue;
       text += cat("  ", key, value == Json(true) ? "" : ' ' + value.dump());
@@ -90,12 +99,15 @@ class Printer {
   }
 
   void add_header(const Prediction& first) {
-    table_->add("file");
+    for (const Json::Member& key : first.key.members()) keys_.push_back(key.key);
+    for (const Json::Member& more : first.more.members()) more_.push_back(more.key);
+    // With any model, a later file may have too little evidence.
+    if (labels_files_ && first.more.find("unfamiliar") == nullptr) more_.emplace_back("unfamiliar");
+    table_->add("file").add(keys_);
     if (timeline_) table_->add("start");
     if (!labels_.empty()) table_->add("label");
     for (const std::string& name : names_) table_->add(labels_.empty() ? name : "score_" + name);
-    for (const Json::Member& more : first.more.members()) table_->add(more.key);
-    table_->end_row();
+    table_->add(more_).end_row();
     has_header_ = true;
   }
 
@@ -105,18 +117,25 @@ class Printer {
     const bool by_block = timeline_ && !prediction.timeline.empty();
     for (const auto& [start, scores] : by_block ? prediction.timeline : whole) {
       table_->add(prediction.file);
+      for (const std::string& name : keys_) {
+        const Json* cell = prediction.key.find(name);
+        table_->add(cell != nullptr ? cell->string() : "");
+      }
       if (timeline_) table_->add(start);
       if (!labels_.empty()) table_->add(by_block ? label_of(scores) : prediction.label);
       table_->add(scores);
-      for (const Json::Member& more : prediction.more.members())
-        table_->add(more.value.is_null() ? "" : more.value.dump());
+      for (const std::string& name : more_) {
+        const Json* value = prediction.more.find(name);
+        table_->add(value == nullptr || value->is_null() ? "" : value->dump());
+      }
       table_->end_row();
     }
   }
 
   Console& console_;
-  bool timeline_;
+  bool timeline_, labels_files_;
   std::vector<std::string> labels_, names_;
+  std::vector<std::string> keys_, more_;  // The table's columns before and after the scores.
   std::optional<TableWriter> table_;
   bool has_header_ = false;
 };

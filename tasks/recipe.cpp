@@ -94,6 +94,11 @@ bool DataRequest::wants(std::string_view name) const {
   return names == nullptr || std::binary_search(names->begin(), names->end(), name);
 }
 
+bool Prediction::is_unfamiliar() const {
+  const Json* unfamiliar = more.find("unfamiliar");
+  return unfamiliar != nullptr && *unfamiliar == Json(true);
+}
+
 Settings settings_for(const Recipe& recipe) {
   Settings settings(common_settings);
   settings.declare(recipe.settings());
@@ -113,6 +118,8 @@ train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Rea
   const train::FileList list = list_labelled(request, endings(), run);
   train::Dataset data = train::read_files(
       list, [&](const std::string& path) { return reader(path, used); }, *run.monitor);
+  if (data.samples.empty() && !data.without_evidence.empty())
+    fail(request.path, ": none of its files has enough evidence in it to learn from or to label");
   data.shape = shape(used);
   data.columns = columns(used);
   data.features = used;
@@ -121,7 +128,7 @@ train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Rea
   const std::vector<std::size_t> counts = data.counts();
   for (std::size_t label = 0; label < counts.size() && to_train; ++label) {
     if (counts[label] == 0)
-      fail(request.path, ": no file with the label \"", data.labels[label], "\" could be read");
+      fail(request.path, ": no file with the label \"", data.labels[label], "\" could be used");
   }
   return data;
 }
@@ -150,6 +157,10 @@ std::vector<Prediction> Recipe::predict(const nn::ModelFile& model, const std::s
   data.add_source(path, path);
   for (train::Clip& clip : read(path, data.features, false))
     data.samples.push_back({.x = data.keep(std::move(clip.x)), .start = clip.start});
+  if (data.samples.empty()) {
+    return {{path, "", std::vector(data.labels.size(), 1 / static_cast<float>(data.labels.size())),
+             Json::object({{"unfamiliar", true}})}};
+  }
 
   const nn::Tensor scores = score(model, data, run);
   if (scores.columns() != data.labels.size())

@@ -32,7 +32,9 @@ struct DataRequest {
 
 struct Prediction {
   std::string file;
-  std::string label;  // Empty for regression, where the model's `info` names its "targets".
+  /// Empty for regression, where the model's `info` names its "targets"; and where the file has too
+  /// little evidence, whose scores are then equal.
+  std::string label;
   std::vector<float> scores;
   Json more = Json::object();  // An object of further keys, such as "unfamiliar".
 
@@ -40,7 +42,12 @@ struct Prediction {
     double start;
     std::vector<float> scores;
   };
-  std::vector<Block> timeline;
+  std::vector<Block> timeline;  // A block with too little evidence is left out.
+
+  Json key = Json::object();  // For a row of a table: the text of its key columns, by their names.
+
+  /// Whether the file has too little evidence for a label, or is unlike the model's training data.
+  bool is_unfamiliar() const;
 };
 
 /// The defaults suit a classifier of files in label folders, which need only define `endings`,
@@ -67,7 +74,8 @@ class Recipe {
   virtual std::vector<std::string> meanings(const Json& features) const {
     return columns(features);
   }
-  /// The samples of one file: at least one, or an error. Many threads call it at once.
+  /// The samples of one file; none if it has too little evidence, as silence or a single note has.
+  /// Many threads call it at once.
   virtual std::vector<train::Clip> read(const std::string& path, const Json& features,
                                         bool augment) const = 0;
 
@@ -93,7 +101,7 @@ class Recipe {
   /// One prediction for a file, or one for each row of a table. Many threads call it at once.
   virtual std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
                                           const Run& run) const;
-  /// Keys to add to the prediction for the file whose samples these are.
+  /// Keys to add to the prediction for the file whose samples these are, which are not none.
   virtual Json annotate(const nn::ModelFile& /*model*/, const train::Dataset& /*file*/) const {
     return Json::object();
   }

@@ -77,6 +77,7 @@ std::vector<std::size_t> Dataset::groups() const {
 Dataset Dataset::subset(std::span<const std::size_t> chosen) const {
   Dataset result = *this;
   result.samples = std::vector<Sample>();
+  result.without_evidence.clear();
   result.samples.reserve(chosen.size());
   for (const std::size_t i : chosen) result.samples.push_back(samples.at(i));
   return result;

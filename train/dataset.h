@@ -40,6 +40,13 @@ struct Dataset {
   std::vector<std::string> columns;  // The channels' names, if they have any.
   Json features;                     // How the values were computed. It is saved with a model.
   std::size_t unread = 0;            // The files that were left out because of an error.
+  /// The files that gave no samples, such as silent ones. They are no sources and in no subset, and
+  /// a score of the whole data set counts each as not answered.
+  struct Blank {
+    std::string path, name;
+    int label = no_label;
+  };
+  std::vector<Blank> without_evidence;
   /// For each source, what its copies are known by, if the task has such a thing.
   std::shared_ptr<const std::vector<std::vector<std::uint32_t>>> fingerprints;
 

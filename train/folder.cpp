@@ -172,6 +172,11 @@ Dataset read_files(const FileList& list,
   std::map<std::uint64_t, std::size_t> first_copies;
   const auto use = [&](std::size_t i) {
     const LabelledFile& file = list.files[i];
+    if (clips[i].empty()) {
+      monitor.note(cat(file.path, ": too little evidence to learn from or to label"));
+      data.without_evidence.push_back({file.path, file.name, file.label});
+      return;
+    }
     const std::size_t source = data.add_source(file.path, file.name);
     std::uint64_t content = 0;
     for (Clip& clip : clips[i]) {
@@ -184,7 +189,7 @@ Dataset read_files(const FileList& list,
   for_each_file(
       list.files, monitor, [&](std::size_t i) { clips[i] = read(list.files[i].path); }, use,
       SIZE_MAX / 2);
-  data.unread = list.files.size() - data.sources.size();
+  data.unread = list.files.size() - data.sources.size() - data.without_evidence.size();
   return data;
 }
 

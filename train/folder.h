@@ -55,7 +55,7 @@ struct Clip {
 };
 
 /// A data set of the clips that `read` finds in each file. It has no shape yet. Files with equal
-/// clips are copies, and are grouped.
+/// clips are copies, and are grouped. One without clips is noted, and listed in `without_evidence`.
 Dataset read_files(const FileList& list,
                    FunctionRef<std::vector<Clip>(const std::string& path)> read, Monitor& monitor);
 

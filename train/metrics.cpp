@@ -60,18 +60,24 @@ Evaluation evaluate_classes(const Dataset& data, const nn::Tensor& scores, doubl
                     .verdicts = verdicts_of(data, scores, threshold)};
   Confusion& confusion = result.confusion;
   for (const Verdict& verdict : result.verdicts) confusion.add(verdict.label, verdict.predicted);
+  for (const Dataset::Blank& blank : data.without_evidence) confusion.add(blank.label, no_label);
   result.figures = Json::object({{"accuracy", confusion.accuracy()},
                                  {"macro_f1", confusion.macro_f1()},
                                  {"tested", confusion.total()}});
   result.text = cat(confusion.text(), "\naccuracy ", fixed(confusion.accuracy(), 3), ", macro-F1 ",
                     fixed(confusion.macro_f1(), 3), ", of ", confusion.total(), " tested\n");
+  if (!data.without_evidence.empty()) {
+    result.figures.set("without_evidence", data.without_evidence.size());
+    result.text += cat("counted as wrong: ", counted(data.without_evidence.size(), "file"),
+                       " with too little evidence for a label\n");
+  }
   constexpr std::size_t few = 30;
   if (confusion.total() > 0 && confusion.total() < few) {
     result.text += cat("with so few, the true accuracy may be anywhere from ",
                        range_of_share(confusion.accuracy(), confusion.total()), '\n');
   }
 
-  if (data.size() > confusion.total()) {
+  if (data.size() > result.verdicts.size()) {
     Confusion by_sample(data.labels);
     for (std::size_t i = 0; i < data.size(); ++i)
       by_sample.add(data.samples[i].label, decide(scores.row(i), threshold));
