@@ -1,6 +1,7 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
+#include <neuma/nn/finite.h>
 #include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/program.h>
 
@@ -87,6 +88,7 @@ void Program::take_inputs(std::span<const Input> inputs) {
       if (x.lengths[b] > x.time)
         fail("a sequence's length is ", x.lengths[b], ", but it has ", counted(x.time, "step"));
     }
+    if (options_.mode != Mode::training) check_finite_input({x.data, x.size()});
     float* const scaled = values_[v].data;
     values_[v] = x;
     if (shape.rank() == 1) values_[v].lengths = nullptr;

@@ -1,6 +1,7 @@
 // The C interface: errors, loading, and running a part.
 #include <neuma/base/error.h>
 #include <neuma/base/version.h>
+#include <neuma/nn/finite.h>
 #include <neuma/nn/session.h>
 #include <neuma/tasks/embed/c_api.h>
 #include <neuma/tasks/embed/parts.h>
@@ -57,6 +58,7 @@ neuma_status deliver(const float** output, std::size_t* count, bool given,
   if (!given) return refuse_null();
   return guarded(NEUMA_BAD_ARGUMENT, [&] {
     const std::span<const float> values = compute();
+    if (!nn::all_finite(values)) fail("the input is so large that the output is not finite");
     *output = values.data();
     *count = values.size();
   });
@@ -159,8 +161,10 @@ neuma_status neuma_run(neuma_runner* runner, const float* input, size_t count, c
     const std::size_t channels = runner->channels;
     if (count == 0 || count % channels != 0)
       fail("expected ", counted(channels, "value"), " for each step, found ", count, " in all");
-    if (!runner->session)
+    if (!runner->session) {
+      nn::check_finite_input({input, count});
       return runner->scores = runner->predictor->predict({{1, count}, {input, count}});
+    }
     const nn::Values& y = runner->session->run({input, 1, count / channels, channels});
     return {y.data, y.size()};
   };
@@ -171,8 +175,12 @@ neuma_status neuma_step(neuma_runner* runner, const float* input, size_t count,
                         const float** output, size_t* output_count) {
   if (runner != nullptr && !runner->stream)
     return refuse(NEUMA_UNSUPPORTED, "only a network of sequences that never looks ahead can step");
-  return deliver(output, output_count, runner != nullptr && input != nullptr,
-                 [&] { return runner->stream->step(std::span(input, count)); });
+  return deliver(output, output_count, runner != nullptr && input != nullptr, [&] {
+    const std::span<const float> y = runner->stream->step(std::span(input, count));
+    if (nn::all_finite(y)) return y;
+    runner->stream->reset();
+    fail("the input is so large that the output is not finite; the sequence starts anew");
+  });
 }
 
 void neuma_reset(neuma_runner* runner) {
