@@ -7,10 +7,10 @@
 namespace neuma::cli {
 namespace {
 
-nn::Arrays read_state_dict(const std::string& path) {
+nn::Safetensors read_state_dict(const std::string& path) {
   nn::Safetensors file = nn::Safetensors::load(path, nn::ModelFile::largest);
   if (file.metadata.find("neuma") != nullptr) fail(path, ": this is a neuma model already");
-  return std::move(file.arrays);
+  return file;
 }
 
 /// Points out where a user of PyTorch may expect something else, which no tensor would show.
@@ -50,11 +50,11 @@ void run_import(const Call& call) {
   if (!call.flags.is_given("layers"))
     misuse("import needs --layers: a state_dict has only weights");
   const nn::Layers layers = as_misuse([&] { return nn::parse_layers(call.flags.text("layers")); });
-  const nn::Arrays state_dict = read_state_dict(call.arguments[0]);
+  nn::Safetensors state_dict = read_state_dict(call.arguments[0]);
   const nn::Imported imported = at_place(call.arguments[0], [&] {
-    return nn::from_state_dict(
-        state_dict, layers,
-        {call.flags.count("steps"), call.flags.list("modules"), call.flags.flag("no-bias")});
+    return nn::from_state_dict(std::move(state_dict), layers,
+                               {call.flags.count("steps"), call.flags.list("modules"),
+                                call.flags.flag("no-bias"), call.flags.flag("on-channels")});
   });
   table::model_around(imported.model, call.flags.list("columns"), call.flags.list("classes"))
       .save(path);
@@ -74,6 +74,7 @@ Command import_command() {
        Setting::text("layers", "TEXT", "the network, such as \"lstm 32, lstm 32 last, dense 3\""),
        Setting::text("modules", "A,B", "the modules' order, where shapes and names leave it open"),
        Setting::flag("no-bias", "take missing biases as zeros, for modules with bias=False"),
+       Setting::flag("on-channels", "softmax and norms work on the channels, also beside a conv"),
        Setting::count("steps", 0, "the length of the input sequences; 0 is any", 0, 1 << 24),
        Setting::text("columns", "A,B",
                      "the inputs' names; otherwise a table's columns go in order"),

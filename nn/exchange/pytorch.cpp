@@ -1,13 +1,14 @@
 // Our weights have PyTorch's layouts and names, so the work is to find which module is which layer.
 #include <neuma/base/error.h>
 #include <neuma/nn/exchange/pytorch.h>
+#include <neuma/nn/exchange/state_dict.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace neuma::nn {
 namespace {
 
-constexpr std::size_t most_tensors = 1024;
 constexpr std::size_t none = SIZE_MAX;
 constexpr std::string_view digits = "0123456789";
 
@@ -62,8 +63,6 @@ std::string pattern_of(const Module& module) {
 
 /// In the order of the numbers in their names.
 std::vector<Module> modules_of(const Arrays& state_dict) {
-  if (state_dict.all().size() > most_tensors)
-    fail(state_dict.all().size(), " tensors are past the limit of ", most_tensors);
   std::vector<Module> modules;
   for (const Array& tensor : state_dict.all()) {
     const std::size_t dot = tensor.name.rfind('.');
@@ -104,6 +103,15 @@ std::span<const Parameter> parameters_of(const Graph& graph, std::size_t layer) 
 
 bool is_bias(const Parameter& parameter) { return parameter.name.find(".bias") != none; }
 
+/// Whether a norm's module has neither scale nor shift, as with `affine=False`.
+bool is_left_out(const Graph& graph, std::size_t layer, const Parameter& parameter,
+                 const Module& module) {
+  const std::span<const Parameter> all = parameters_of(graph, layer);
+  return graph.nodes()[layer].layer->kind() == "batchnorm" &&
+         parameter.kind != Parameter::Kind::measured && module.find(all[0]) == nullptr &&
+         module.find(all[1]) == nullptr;
+}
+
 /// Which module each layer takes, for one guess at the input's channels.
 struct Match {
   Graph graph;
@@ -113,6 +121,24 @@ struct Match {
   std::vector<char> taken = std::vector<char>(modules.size());
   std::size_t faults = 0;
 
+  bool has_weights(std::size_t layer) const { return !parameters_of(graph, layer).empty(); }
+  /// A layer norm without weights leaves no trace in the file.
+  bool may_have_none(std::size_t layer) const {
+    const auto weighted = std::ranges::count_if(
+        graph.nodes(), [](const Graph::Node& node) { return node.parameter_count > 0; });
+    return graph.nodes()[layer].layer->kind() == "layernorm" &&
+           std::cmp_less(modules.size(), weighted);
+  }
+  /// Whether the modules are known to stand in the order of the layers. The numbers in their names
+  /// are needed for that only to tell which norm has no weights.
+  bool is_ordered() const {
+    bool needed = false;
+    for (std::size_t layer = 0; layer < module_of.size(); ++layer) needed |= may_have_none(layer);
+    const auto is_alike = [&](const Module& m) { return pattern_of(m) == pattern_of(modules[0]); };
+    return !options.modules.empty() || (needed && std::ranges::all_of(modules, is_alike));
+  }
+  const bool ordered = is_ordered();
+
   /// A point for each tensor that is mis-shaped, and two for each that is missing or spare.
   std::size_t faults_of(std::size_t layer, const Module& module) const {
     std::size_t count = 0, found = 0;
@@ -120,7 +146,8 @@ struct Match {
       if (const Array* tensor = module.find(parameter)) {
         ++found;
         count += tensor->shape != parameter.shape ? 1 : 0;
-      } else if (!(options.no_bias && is_bias(parameter))) {
+      } else if (!(options.no_bias && is_bias(parameter)) &&
+                 !is_left_out(graph, layer, parameter, module)) {
         count += 2;
       }
     }
@@ -128,10 +155,10 @@ struct Match {
   }
 
   /// Gives each layer that has none the first of the free modules that fit it best, if that has at
-  /// most so many faults. In the user's order, the first free module is the only choice.
+  /// most so many faults. In a known order, the first free module is the only choice.
   void assign(std::size_t most_faults) {
     for (std::size_t layer = 0; layer < module_of.size(); ++layer) {
-      if (module_of[layer] != none || parameters_of(graph, layer).empty()) continue;
+      if (module_of[layer] != none || !has_weights(layer)) continue;
       std::size_t best = none, least = none;
       for (std::size_t m = 0; m < modules.size() && least > 0; ++m) {
         if (taken[m] != 0) continue;
@@ -139,9 +166,9 @@ struct Match {
           best = m;
           least = count;
         }
-        if (!options.modules.empty()) break;
+        if (ordered) break;
       }
-      if (best == none || least > most_faults) continue;
+      if (best == none || least > (may_have_none(layer) ? 0 : most_faults)) continue;
       module_of[layer] = best;
       taken[best] = 1;
       faults += least;
@@ -150,7 +177,7 @@ struct Match {
 
   /// Perfect fits go first, so that an error names the tensor that is at fault.
   void assign() {
-    if (options.modules.empty()) assign(0);
+    if (!ordered) assign(0);
     assign(none);
   }
 
@@ -164,6 +191,23 @@ struct Match {
         fail(graph.place_of(layer), " could be \"", chosen.name, "\" or \"", modules[m].name,
              "\"; list all modules with weights, in order, with --modules");
       }
+    }
+    for (std::size_t layer = 0; layer < module_of.size(); ++layer) {
+      if (module_of[layer] == none && has_weights(layer)) refuse_guess_at_norm(layer);
+    }
+  }
+
+  /// A norm that got no module must not fit one that an earlier norm took.
+  void refuse_guess_at_norm(std::size_t layer) const {
+    for (std::size_t other = layer; other-- > 0;) {
+      if (module_of[other] == none) continue;
+      const Module& module = modules[module_of[other]];
+      if (faults_of(layer, module) == 0) {
+        fail('"', module.name, "\" could be ", graph.place_of(other), " or ", graph.place_of(layer),
+             ordered ? "; save both norms with weights"
+                     : "; list all modules with weights, in order, with --modules");
+      }
+      if (ordered) return;
     }
   }
 };
@@ -180,7 +224,10 @@ Layers without_idle_flatten(const Layers& layers) {
 }
 
 Graph graph_of(const Layers& layers, std::size_t channels, std::size_t steps) {
-  bool is_sequence = false;
+  // Symbols come in sequences, of which one symbol is the shortest; but batch norm takes vectors.
+  const auto is_batch_norm = [](const AnyLayer& layer) { return layer->kind() == "batchnorm"; };
+  bool is_sequence =
+      layers[0]->kind() == "embedding" && std::ranges::none_of(layers, is_batch_norm);
   for (const AnyLayer& layer : layers) {
     if (is_one_of(layer, {"attention", "projected_embedding", "unflatten"}))
       fail("PyTorch has no module that matches our ", layer->kind());
@@ -198,32 +245,65 @@ std::vector<std::size_t> likely_channels(const std::vector<Module>& modules, con
                                          std::size_t steps) {
   const Graph graph = graph_of(layers, 1, steps);
   if (graph.parameters().empty()) fail("none of the layers has weights");
-  std::size_t first = 0;
-  while (graph.nodes()[first].parameter_count == 0) ++first;
+  if (modules.empty()) fail("the file has no tensors");
   std::vector<std::size_t> sizes;
-  const std::size_t for_each_channel = graph.shape(first).back();
-  const Parameter& weight = graph.parameters()[0];
-  for (const Module& module : modules) {
-    const Array* tensor = module.find(weight);
-    if (tensor == nullptr || tensor->shape.rank() != weight.shape.rank()) continue;
-    const std::size_t size = tensor->shape[weight.shape.rank() > 1 ? 1 : 0] / for_each_channel;
-    if (size > 0 && std::count(sizes.begin(), sizes.end(), size) == 0) sizes.push_back(size);
+  for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+    if (parameters_of(graph, layer).empty()) continue;
+    if (layers[layer]->kind() == "embedding") break;
+    const bool is_norm = is_one_of(layers[layer], {"batchnorm", "layernorm"});
+    const Parameter& weight = parameters_of(graph, layer)[0];
+    for (const Module& module : modules) {
+      const Array* tensor = module.find(weight);
+      if (tensor == nullptr && is_norm) tensor = module.find(parameters_of(graph, layer).back());
+      if (tensor == nullptr || tensor->shape.rank() != weight.shape.rank()) continue;
+      const std::size_t size = tensor->shape[is_norm ? 0 : 1] / graph.shape(layer).back();
+      if (size > 0 && std::count(sizes.begin(), sizes.end(), size) == 0) sizes.push_back(size);
+    }
+    if (!is_norm) break;
   }
-  if (sizes.empty() || layers[first]->kind() == "embedding") return {1};
+  if (sizes.empty()) return {1};
   return sizes;
 }
 
-/// The steps of the sequence, if `layer` reads one that was flattened while PyTorch held it as
-/// [channels, time], as it does around convolutions. Otherwise 1.
-std::size_t steps_flattened_last(const Graph& graph, std::size_t layer) {
-  std::size_t steps = 1;
+/// Whether PyTorch holds the input of `layer` as [channels, time], as it does around convolutions.
+bool has_time_last(const Graph& graph, std::size_t layer) {
   while (layer-- > 0) {
     const AnyLayer& before = graph.nodes()[layer].layer;
-    if (before->kind() == "flatten") steps = graph.shape(layer)[0];
-    if (steps > 1 && is_one_of(before, {"conv", "maxpool", "avgpool", "batchnorm"})) return steps;
+    if (is_one_of(before, {"conv", "maxpool", "avgpool", "batchnorm"})) return true;
     if (is_one_of(before, {"dense", "elman", "lstm", "gru", "embedding"})) break;
   }
+  return false;
+}
+
+/// The steps of the sequence, if `layer` reads one that PyTorch flattened with time last. Else 1.
+std::size_t steps_flattened_last(const Graph& graph, std::size_t layer) {
+  while (layer-- > 0 && graph.nodes()[layer].layer->kind() != "dense") {
+    if (graph.nodes()[layer].layer->kind() == "flatten")
+      return has_time_last(graph, layer) ? graph.shape(layer)[0] : 1;
+  }
   return 1;
+}
+
+/// Our layers work on the channels. PyTorch's work on an axis by its number, which may be time;
+/// that shows in the shape of their weights, unless there are none or both axes are as long.
+void refuse_guesses_at_axes(const Match& match) {
+  const Graph& graph = match.graph;
+  const std::size_t count = graph.nodes().size();
+  if (steps_flattened_last(graph, count) > 1)
+    fail(
+        "the output would have its steps first, where PyTorch's has its channels: drop "
+        "\"flatten\"");
+  for (std::size_t n = 0; n < count && !match.options.on_channels; ++n) {
+    const AnyLayer& layer = graph.nodes()[n].layer;
+    const Shape& input = graph.shape(n);
+    if (input.rank() == 1 || (match.module_of[n] != none && input[0] != input[1])) continue;
+    if (has_time_last(graph, n) ? is_one_of(layer, {"softmax", "layernorm", "dense"})
+                                : n > 0 && layer->kind() == "batchnorm") {
+      fail(graph.place_of(n), " works on the channels, but PyTorch's axis ",
+           layer->kind() == "batchnorm" ? "1" : "-1", " is time here, which cannot be imported",
+           "; if yours works on the channels too, give --on-channels");
+    }
+  }
 }
 
 /// Reorders the last dimension from [channels, steps] to [steps, channels].
@@ -239,7 +319,13 @@ Tensor steps_first(const Tensor& from, std::size_t steps) {
 
 void add_weights(Arrays& weights, const Arrays& state_dict, const Match& match, std::size_t layer) {
   const std::span<const Parameter> parameters = parameters_of(match.graph, layer);
+  const auto add_neutral = [&](const Parameter& parameter) {
+    Tensor values(parameter.shape);
+    std::ranges::fill(values, parameter.centre);
+    weights.add(parameter.name, values);
+  };
   if (match.module_of[layer] == none) {
+    if (match.may_have_none(layer)) return void(std::ranges::for_each(parameters, add_neutral));
     fail("tensor ", parameters[0].name, ", of the shape ", parameters[0].shape.text(),
          ", is missing: the file has too few modules");
   }
@@ -248,11 +334,17 @@ void add_weights(Arrays& weights, const Arrays& state_dict, const Match& match, 
   const std::size_t steps = steps_flattened_last(match.graph, layer);
   const bool is_dense = match.graph.nodes()[layer].layer->kind() == "dense";
   for (const Parameter& parameter : parameters) {
-    if (std::erase(spare, module.find(parameter)) == 0 && is_bias(parameter)) {
-      if (!match.options.no_bias)
-        fail("tensor ", module.key(parameter), " is missing; for bias=False, give --no-bias");
-      weights.add(parameter.name, Tensor(parameter.shape));
+    const bool is_missing = std::erase(spare, module.find(parameter)) == 0;
+    if (is_missing && (is_left_out(match.graph, layer, parameter, module) ||
+                       (is_bias(parameter) && match.options.no_bias))) {
+      add_neutral(parameter);
       continue;
+    }
+    if (is_missing && is_bias(parameter))
+      fail("tensor ", module.key(parameter), " is missing; for bias=False, give --no-bias");
+    if (is_missing && parameter.kind == Parameter::Kind::measured) {
+      fail("tensor ", module.key(parameter),
+           " is missing; with track_running_stats=False, an output depends on its whole batch");
     }
     const Tensor values = state_dict.floats(module.key(parameter), parameter.shape);
     const bool by_input = !(is_dense && is_bias(parameter));
@@ -263,8 +355,8 @@ void add_weights(Arrays& weights, const Arrays& state_dict, const Match& match, 
 
 }  // namespace
 
-Imported from_state_dict(const Arrays& state_dict, const Layers& listed,
-                         const ImportOptions& options) {
+Imported from_state_dict(Safetensors file, const Layers& listed, const ImportOptions& options) {
+  const Arrays state_dict = plain_weights(std::move(file));
   const Layers layers = without_idle_flatten(listed);
   std::vector<Module> modules = modules_of(state_dict);
   if (!options.modules.empty()) modules = in_order(std::move(modules), options.modules);
@@ -280,12 +372,16 @@ Imported from_state_dict(const Arrays& state_dict, const Layers& listed,
   for (std::size_t layer = 0; layer < layers.size(); ++layer) {
     if (parameters_of(best->graph, layer).empty()) continue;
     at_place(best->graph.place_of(layer), [&] { add_weights(weights, state_dict, *best, layer); });
-    sources[layer] = modules[best->module_of[layer]].key(parameters_of(best->graph, layer)[0]);
+    if (best->module_of[layer] == none) continue;
+    const Module& module = modules[best->module_of[layer]];
+    const Array* first = module.find(parameters_of(best->graph, layer)[0]);
+    sources[layer] = (first != nullptr ? first : module.tensors[0])->name;
   }
   for (std::size_t m = 0; m < modules.size(); ++m) {
     if (best->taken[m] == 0) fail("tensor ", modules[m].tensors[0]->name, " belongs to no layer");
   }
   best->refuse_guesses();
+  refuse_guesses_at_axes(*best);
   return {Model(best->graph, weights), sources};
 }
 

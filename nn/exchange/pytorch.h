@@ -14,6 +14,8 @@ struct ImportOptions {
   std::vector<std::string> modules;
   /// Whether a missing bias is zeros, as PyTorch's `bias=False` means.
   bool no_bias = false;
+  /// Settles which axis a layer works on where its weights cannot: the channels, and not time.
+  bool on_channels = false;
 };
 
 struct Imported {
@@ -23,7 +25,6 @@ struct Imported {
 
 /// The `listed` layers run in a row, stacked recurrent ones one by one. A missing, spare or
 /// mis-shaped tensor is an error that names it.
-Imported from_state_dict(const Arrays& state_dict, const Layers& listed,
-                         const ImportOptions& options = {});
+Imported from_state_dict(Safetensors file, const Layers& listed, const ImportOptions& options = {});
 
 }  // namespace neuma::nn

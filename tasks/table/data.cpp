@@ -212,8 +212,11 @@ Rows match_columns(const Sheet& sheet, const Json& features) {
       (in_order == nullptr || !in_order->boolean()) &&
       (!sheet.is_array() || sheet.columns().size() == features["array_columns"].count());
   Rows columns = by_name ? Rows() : columns_in_order(sheet, features);
-  if ((steps == 0 ? !sheet.has_steps() : sheet.steps() != steps) ||
-      (!by_name && columns.size() != names.size())) {
+  // A sequence of one channel, such as symbols, may lie along a row.
+  const bool along_rows = names.size() == 1 && !sheet.has_steps() &&
+                          (steps == 0 ? by_name || !columns.empty() : steps == columns.size());
+  if (!along_rows && ((steps == 0 ? !sheet.has_steps() : sheet.steps() != steps) ||
+                      (!by_name && columns.size() != names.size()))) {
     fail(sheet.path(), ": expected samples of ",
          nn::Shape{steps > 0 ? steps : nn::any_length, names.size()}.text(),
          " (steps, columns), found ",
