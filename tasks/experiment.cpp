@@ -7,16 +7,9 @@
 #include <neuma/train/fit.h>
 
 #include <algorithm>
-#include <set>
 
 namespace neuma {
 namespace {
-
-std::size_t count_sources(const train::Dataset& data) {
-  std::vector<bool> used(data.sources.size());
-  for (const train::Sample& sample : data.samples) used[sample.source] = true;
-  return std::count(used.begin(), used.end(), true);
-}
 
 std::string_view how_held_out(const train::Dataset& test, const Settings& settings) {
   const bool is_given = test.size() > 0 && !settings.is_given("test-share") &&
@@ -25,17 +18,16 @@ std::string_view how_held_out(const train::Dataset& test, const Settings& settin
   return settings.text("split") == "random" ? "at random" : "by groups";
 }
 
-train::Dataset load_to_score(const Recipe& recipe, const nn::ModelFile& model,
-                             const std::string& path, const Run& run) {
-  train::Dataset data = recipe.load({path, &model, run.settings.list("classes")}, run);
-  if (data.samples.empty()) fail(path, ": none of its files could be read");
-  return data;
-}
-
-void score_test_part(const Recipe& recipe, const nn::ModelFile& model, const Run& run,
-                     Outcome& outcome) {
-  outcome.scores = recipe.score(model, outcome.test, run);
-  outcome.evaluation = recipe.evaluate(outcome.test, outcome.scores, run);
+std::string describe(const train::Overlap& overlap, const train::Dataset& test) {
+  const std::string of_all = cat(" of its ", counted(test.size(), "sample"));
+  std::vector<std::string> facts;
+  if (overlap.samples > 0) facts.push_back(cat("also has ", overlap.samples, of_all));
+  if (overlap.groups > 0) {
+    facts.push_back(cat("shares ", counted(overlap.groups, "group"), " with ",
+                        overlap.grouped_samples, of_all, ", such as ", overlap.example));
+  }
+  if (facts.empty()) return "";
+  return cat("the training data ", join(facts, ", and "), ", which flatters the score");
 }
 
 /// The model keeps the headline figures.
@@ -80,23 +72,23 @@ Experiment::Experiment(const Recipe& recipe, const std::string& path, Run run)
 void Experiment::draw_folds(std::size_t count) {
   folds_ = train::make_folds(data_, count, run_.seed());
   fold_count_ = static_cast<int>(count);
-  is_scarce_ = false;
 }
 
 /// Of very little data, a held-out part would tell nothing, and the model could not spare it.
 void Experiment::choose_split() {
   const std::size_t count =
       run_.settings.is_given("test-share") ? 0 : train::folds_for_scarce_data(data_);
-  if (count > 0) {
-    draw_folds(count);
-    is_scarce_ = true;
-    // Groups with several labels can leave all of one label in one fold.
-    for (int fold = 0; fold < fold_count_; ++fold) {
-      const std::vector<std::size_t> counts =
-          train::split_at(data_, folds_, fold).training.counts();
-      is_scarce_ = is_scarce_ && std::count(counts.begin(), counts.end(), 0) == 0;
-    }
-    if (is_scarce_) return;
+  if (count > 0) draw_folds(count);
+  // Groups with several labels can leave all of one label in one fold.
+  bool each_in_turn = count > 0;
+  for (int fold = 0; fold < fold_count_ && each_in_turn; ++fold) {
+    const std::vector<std::size_t> counts = train::split_at(data_, folds_, fold).training.counts();
+    each_in_turn = std::count(counts.begin(), counts.end(), 0) == 0;
+  }
+  if (each_in_turn) {
+    return run_.monitor->note(
+        "too few files or groups to hold out a fifth, so each is tested in turn, and the model "
+        "learns from all");
   }
   fold_count_ = 0;
   folds_ = recipe_.test_part(data_, run_);
@@ -107,16 +99,9 @@ void Experiment::read_separate_test(const std::string& path) {
   nn::ModelFile to_come;
   train::record_data(to_come.info, data_, run_.seed());
   separate_test_ = load_to_score(recipe_, to_come, path, run_);
-
-  std::set<std::uint64_t> trained;
-  for (const train::Sample& sample : data_.samples) trained.insert(hash(bytes_of(sample.x)));
-  const std::vector<bool> copies = recipe_.copies_in(separate_test_, data_);
-  std::size_t seen = 0;
-  for (const train::Sample& sample : separate_test_.samples)
-    seen += copies[sample.source] || trained.contains(hash(bytes_of(sample.x)));
-  if (seen == 0) return;
-  run_.monitor->note(cat(path, ": the training data also has ", seen, " of its ",
-                         counted(separate_test_.size(), "sample"), ", which flatters the score"));
+  overlap_ = train::find_overlap(separate_test_, data_, recipe_.copies_in(separate_test_, data_));
+  if (const std::string text = describe(overlap_, separate_test_); !text.empty())
+    run_.monitor->note(cat(path, ": ", text));
 }
 
 void Experiment::follow_table_of_folds(const std::string& path, DataRequest request) {
@@ -143,6 +128,10 @@ void Experiment::follow_table_of_folds(const std::string& path, DataRequest requ
   fold_count_ = static_cast<int>(names.size());
   if (fold_count_ < 2)
     fail(path, ": cross-validation needs two folds, and these files have ", fold_count_);
+  if (const std::size_t divided = train::count_divided_groups(data_, folds_); divided > 0) {
+    run_.monitor->note(cat(path, ": these folds divide ", counted(divided, "group"),
+                           " (copies, or the files of a folder), which may flatter the score"));
+  }
 
   // A file of a label that --classes left out need not be there.
   for (std::size_t n = 0; n < found.size() && is_folder(request.path); ++n) {
@@ -167,7 +156,7 @@ Json Experiment::record() const {
                        {"settings", settings.values_of(recipe_.settings())},
                        {"seed", run_.seed()},
                        {"split", split},
-                       {"data", Json::object({{"files", count_sources(data_)},
+                       {"data", Json::object({{"files", data_.count_sources()},
                                               {"samples", data_.size()},
                                               {"hash", hexadecimal(data_.hash())}})}});
 }
@@ -200,27 +189,13 @@ void Experiment::cross_validate(Outcome& outcome) const {
 }
 
 std::optional<Outcome::SameRecordings> Experiment::test_on_same_recordings() const {
-  constexpr std::size_t least_blocks = 3;
   if (data_.labels.size() != data_.sources.size()) return std::nullopt;
-  std::vector<std::vector<double>> starts(data_.sources.size());
-  for (const train::Sample& sample : data_.samples) {
-    if (!sample.augmented) starts[sample.source].push_back(sample.start);
-  }
-  std::vector<std::size_t> early, late;
-  for (std::size_t i = 0; i < data_.size(); ++i) {
-    const train::Sample& sample = data_.samples[i];
-    const std::vector<double>& blocks = starts[sample.source];
-    if (blocks.size() < least_blocks || blocks.back() == 0) return std::nullopt;
-    // The last fifth is tested, and the block before it is left out.
-    const std::size_t first_late = blocks.size() - (blocks.size() + 4) / 5;
-    if (sample.start < blocks[first_late - 1]) early.push_back(i);
-    if (sample.start >= blocks[first_late] && !sample.augmented) late.push_back(i);
-  }
-  const train::Dataset test = data_.subset(late);
+  const auto [early, late] = train::split_in_time(data_);
+  if (late.samples.empty()) return std::nullopt;
   const train::Evaluation result =
-      recipe_.evaluate(test, recipe_.score(learn(data_.subset(early)), test, run_), run_);
+      recipe_.evaluate(late, recipe_.score(learn(early), late, run_), run_);
   return {{result[result.figures.find("block_accuracy") != nullptr ? "block_accuracy" : "accuracy"],
-           test.size()}};
+           late.size()}};
 }
 
 void Experiment::note_untested_labels(const Outcome& outcome) const {
@@ -230,9 +205,10 @@ void Experiment::note_untested_labels(const Outcome& outcome) const {
     if (counts[label] == 0) untested.push_back(data_.labels[label]);
   }
   if (untested.empty()) return;
-  run_.monitor->note(cat("nothing is held out for ", join(untested, ", "),
-                         ": that takes two files that are not copies, nor in one sub-folder unless "
-                         "--group file is given"));
+  run_.monitor->note(
+      cat("nothing is held out for ", join(untested, ", "),
+          ": that takes two files that are not copies, nor grouped by their folder unless "
+          "--group file is given"));
 }
 
 Outcome Experiment::train(bool with_model) const {
@@ -240,10 +216,6 @@ Outcome Experiment::train(bool with_model) const {
   const Settings& settings = run_.settings;
   with_workers([&] {
     if (fold_count_ > 0) {
-      if (is_scarce_)
-        run_.monitor->note(
-            "too few files or groups to hold out a fifth, so each is tested in turn, and the model "
-            "learns from all");
       cross_validate(outcome);
       outcome.training = data_;
       if (with_model) outcome.model = learn(data_);
@@ -258,17 +230,23 @@ Outcome Experiment::train(bool with_model) const {
       outcome.protocol = separate_test_protocol;
     } else {
       outcome.test = std::move(parts.test);
-      outcome.protocol = cat(count_sources(outcome.test), " of ", count_sources(data_),
+      outcome.protocol = cat(outcome.test.count_sources(), " of ", data_.count_sources(),
                              " held out, ", how_held_out(outcome.test, settings));
       if (wants_part) note_untested_labels(outcome);
     }
     if (outcome.test.size() > 0) score_test_part(recipe_, model, run_, outcome);
+    if (settings.is_given("test")) {
+      outcome.leakage = describe(overlap_, separate_test_);
+      outcome.evaluation->figures.set(
+          "shared", Json::object({{"samples", overlap_.samples}, {"groups", overlap_.groups}}));
+    }
     outcome.training = std::move(parts.training);
     outcome.model = std::move(model);
   });
   if (outcome.model) {
     const Json facts = record();
     for (const Json::Member& fact : facts.members()) outcome.model->info.set(fact.key, fact.value);
+    outcome.model->info.set(sketch_key, train::sketch_of(outcome.training));
     if (outcome.evaluation) outcome.model->info.set("score", score_record(outcome));
   }
   return outcome;
@@ -280,14 +258,17 @@ nn::ModelFile Experiment::learn_from_all() const {
   return model;
 }
 
-Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std::string& path,
-                    const Run& run) {
-  Outcome outcome{.protocol = separate_test_protocol};
-  with_workers([&] {
-    outcome.test = load_to_score(recipe, model, path, run);
-    score_test_part(recipe, model, run, outcome);
-  });
-  return outcome;
+train::Dataset load_to_score(const Recipe& recipe, const nn::ModelFile& model,
+                             const std::string& path, const Run& run) {
+  train::Dataset data = recipe.load({path, &model, run.settings.list("classes")}, run);
+  if (data.samples.empty()) fail(path, ": none of its files could be read");
+  return data;
+}
+
+void score_test_part(const Recipe& recipe, const nn::ModelFile& model, const Run& run,
+                     Outcome& outcome) {
+  outcome.scores = recipe.score(model, outcome.test, run);
+  outcome.evaluation = recipe.evaluate(outcome.test, outcome.scores, run);
 }
 
 }  // namespace neuma

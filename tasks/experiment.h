@@ -2,6 +2,7 @@
 #pragma once
 
 #include <neuma/tasks/recipe.h>
+#include <neuma/train/overlap.h>
 
 #include <optional>
 
@@ -14,6 +15,8 @@ struct Outcome {
   nn::Tensor scores;                            // A row for each sample of `test`.
   std::optional<train::Evaluation> evaluation;  // None if nothing was held out.
   std::string protocol;                         // "5 folds", "4 of 20 held out, by groups"
+  /// Says what the test data shares with the training data, if anything.
+  std::string leakage;
 
   /// Where each label is one long recording, nothing can be held out. Then another model learns
   /// the start of each and labels the last blocks, which says little about other music.
@@ -25,6 +28,9 @@ struct Outcome {
 };
 
 inline constexpr const char* separate_test_protocol = "separate test data";
+
+/// The key, in a model's `info`, of `train::sketch_of` the data that it learned from.
+inline constexpr const char* sketch_key = "training_sketch";
 
 class Experiment {
  public:
@@ -57,10 +63,18 @@ class Experiment {
   train::Dataset data_, separate_test_;
   train::Folds folds_;
   int fold_count_ = 0;      // Zero unless it cross-validates.
-  bool is_scarce_ = false;  // Whether it does so unasked.
+  train::Overlap overlap_;  // Of `separate_test_` with `data_`.
 };
 
-/// Scores a saved model on labelled data.
+/// The data at `path`, as `model` is to score it.
+train::Dataset load_to_score(const Recipe& recipe, const nn::ModelFile& model,
+                             const std::string& path, const Run& run);
+/// Gives `outcome` the scores and the evaluation of its `test`.
+void score_test_part(const Recipe& recipe, const nn::ModelFile& model, const Run& run,
+                     Outcome& outcome);
+
+/// Scores a saved model on labelled data. The figure `training_data` says whether the model learned
+/// from most of it, and is null where the model's record cannot tell.
 Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std::string& path,
                     const Run& run);
 

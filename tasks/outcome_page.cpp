@@ -111,6 +111,7 @@ void add_scores(Page& page, const Outcome& outcome) {
   const Evaluation& evaluation = *outcome.evaluation;
   page.heading("Scores");
   page.paragraph(headline(outcome));
+  if (!outcome.leakage.empty()) page.paragraph(cat("Warning: ", outcome.leakage, '.'));
   if (evaluation.confusion.total() > 0) {
     page.add(confusion_chart(evaluation.confusion));
     page.add(classification_report(evaluation.confusion));

@@ -1,3 +1,4 @@
+#include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/version.h>
 #include <neuma/nn/model.h>
@@ -136,6 +137,28 @@ Reproduction reproduce(const nn::ModelFile& model, const std::string& data, cons
         cat("version: the model is from neuma ", made_by->string(), ", and this is ", release));
   }
   return result;
+}
+
+bool is_recorded_data(const nn::ModelFile& model, const train::Dataset& data,
+                      const std::string& path, const Settings& paths) {
+  const Json* recorded = model.info.find("data");
+  if (recorded == nullptr || recorded->find("hash") == nullptr) return false;
+  const auto fits = [&](const train::Dataset& some) {
+    return hexadecimal(some.hash()) == (*recorded)["hash"].string();
+  };
+  if (fits(data)) return true;
+  // The hash covers augmented samples too. They take a second reading, so the counts must agree.
+  if (model.info.find("split") == nullptr || (*recorded)["samples"].count() <= data.size() ||
+      (*recorded)["files"].count() != data.count_sources())
+    return false;
+  const Recipe& recipe = recipe_of(model);
+  Differences ignored;
+  const Settings settings = recorded_settings(recipe, model.info, paths, ignored);
+  try {
+    return fits(recipe.load({.path = path, .classes = settings.list("classes")}, {settings}));
+  } catch (const Error&) {
+    return false;  // Data that can be scored need not be fit to train on.
+  }
 }
 
 }  // namespace neuma

@@ -19,4 +19,9 @@ struct Reproduction {
 Reproduction reproduce(const nn::ModelFile& model, const std::string& data, const Settings& paths,
                        train::Monitor& monitor = train::Monitor::silent());
 
+/// Whether `data`, as it was loaded from `path` for the model to score, has the hash in the model's
+/// record. That includes any part that was held out.
+bool is_recorded_data(const nn::ModelFile& model, const train::Dataset& data,
+                      const std::string& path, const Settings& paths);
+
 }  // namespace neuma

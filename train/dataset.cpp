@@ -3,6 +3,7 @@
 #include <neuma/train/dataset.h>
 
 #include <algorithm>
+#include <unordered_map>
 
 namespace neuma::train {
 namespace {
@@ -58,20 +59,20 @@ std::size_t Dataset::add_source(std::string path, std::string name) {
   return sources.size() - 1;
 }
 
-bool Dataset::join(std::size_t a, std::size_t b) {
-  while (links_.size() < sources.size()) links_.push_back(links_.size());
-  for (std::size_t* source : {&a, &b}) {
-    while (links_.at(*source) != *source) *source = links_[*source] = links_[links_[*source]];
+void Dataset::group_by(std::vector<std::uint64_t> keys) {
+  if (keys.size() != sources.size())
+    fail("expected a key for each of ", counted(sources.size(), "source"), ", found ", keys.size());
+  std::unordered_map<std::uint64_t, std::size_t> firsts;
+  for (std::size_t source = 0; source < keys.size(); ++source) {
+    if (keys[source] != 0) join(source, firsts.try_emplace(keys[source], source).first->second);
   }
-  links_[std::max(a, b)] = std::min(a, b);
-  return a != b;
+  group_keys_.push_back(std::make_shared<const std::vector<std::uint64_t>>(std::move(keys)));
 }
 
-std::vector<std::size_t> Dataset::groups() const {
-  std::vector<std::size_t> first(sources.size());
-  for (std::size_t s = 0; s < first.size(); ++s)
-    first[s] = s < links_.size() && links_[s] != s ? first[links_[s]] : s;
-  return first;
+std::size_t Dataset::count_sources() const {
+  std::vector<bool> used(sources.size());
+  for (const Sample& sample : samples) used[sample.source] = true;
+  return std::count(used.begin(), used.end(), true);
 }
 
 Dataset Dataset::subset(std::span<const std::size_t> chosen) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <neuma/base/disjoint_sets.h>
 #include <neuma/base/json.h>
 #include <neuma/nn/tensor.h>
 
@@ -61,13 +62,19 @@ struct Dataset {
   std::size_t add_source(std::string path, std::string name);
   /// Puts two sources in one group, with all that are grouped with either. A group, such as an
   /// artist's files or the copies of a piece, never straddles a split. False if they already were.
-  bool join(std::size_t a, std::size_t b);
-  void ungroup() { links_.clear(); }
+  bool join(std::size_t a, std::size_t b) { return groups_.join(a, b); }
+  /// Joins the sources whose keys are equal and not zero, such as hashes of an artist's name. The
+  /// keys are kept, to find the groups that other data shares.
+  void group_by(std::vector<std::uint64_t> keys);
+  const auto& group_keys() const { return group_keys_; }
+  void ungroup() { groups_ = {}; }
   /// For each source, the lowest-numbered source of its group.
-  std::vector<std::size_t> groups() const;
+  std::vector<std::size_t> groups() const { return groups_.firsts(sources.size()); }
 
   std::size_t size() const { return samples.size(); }
   std::size_t steps(const Sample& sample) const { return sample.x.size() / shape.back(); }
+  /// Those that have samples here.
+  std::size_t count_sources() const;
   /// These samples only. Sources and labels keep their numbers.
   Dataset subset(std::span<const std::size_t> chosen) const;
   /// All samples, [samples, ...], which must be equally long.
@@ -80,7 +87,8 @@ struct Dataset {
 
  private:
   std::shared_ptr<std::vector<std::vector<float>>> storage_;
-  std::vector<std::size_t> links_;  // From each source to an earlier one of its group, or itself.
+  DisjointSets groups_;
+  std::vector<std::shared_ptr<const std::vector<std::uint64_t>>> group_keys_;
 };
 
 }  // namespace neuma::train

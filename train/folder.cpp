@@ -33,16 +33,6 @@ std::size_t add_files(const std::string& root, const std::string& path,
   return found.skipped;
 }
 
-/// The length of the path to the deepest folder that holds all the sources.
-std::size_t common_folders(std::span<const Source> sources) {
-  std::string_view start = sources.empty() ? std::string_view() : sources[0].name;
-  for (const Source& source : sources) {
-    while (!source.name.starts_with(start)) start.remove_suffix(1);
-  }
-  const std::size_t slash = start.rfind('/');
-  return slash == std::string_view::npos ? 0 : slash;
-}
-
 std::string none_found(const std::string& path, std::span<const std::string_view> endings) {
   return cat(path, ": no file in this folder ends in ", some_of(endings));
 }
@@ -122,14 +112,23 @@ FileList list_label_folders(const std::string& folder, std::span<const std::stri
   for (const auto& [label, path] : paths) labels.push_back(label);
 
   FileList list;
+  std::vector<std::string> empty;
   for (const std::string& label : at_place(folder, [&] { return pick_labels(labels, classes); })) {
     const std::size_t before = list.files.size();
     skipped += add_files(folder, paths[label], endings, static_cast<int>(list.labels.size()),
                          list.files, monitor);
-    if (list.files.size() == before)
-      fail(paths[label], ": this label has no files ending in ", some_of(endings),
-           classes.empty() ? "; if it is no label, list the others with --classes" : "");
-    list.labels.push_back(label);
+    if (list.files.size() > before) {
+      list.labels.push_back(label);
+    } else if (classes.empty()) {
+      empty.push_back(label);
+    } else {
+      fail(paths[label], ": this label has no files ending in ", some_of(endings));
+    }
+  }
+  if (list.files.empty()) fail(folder, ": no file in its folders ends in ", some_of(endings));
+  if (!empty.empty()) {
+    monitor.note(cat("skipped ", counted(empty.size(), "folder"),
+                     " with no file of the kind to read: ", join(empty, ", ")));
   }
   note_skipped(skipped, "hidden, with another ending, or outside a label's folder", monitor);
   return list;
@@ -191,28 +190,6 @@ Dataset read_files(const FileList& list,
       SIZE_MAX / 2);
   data.unread = list.files.size() - data.sources.size() - data.without_evidence.size();
   return data;
-}
-
-void group_by_folder(Dataset& data) {
-  std::vector<int> labels(data.sources.size(), no_label);
-  for (const Sample& sample : data.samples) labels[sample.source] = sample.label;
-  for (const Sample& sample : data.samples) {
-    if (sample.label != labels[sample.source]) labels[sample.source] = no_label;  // It has several.
-  }
-  const std::size_t common = common_folders(data.sources);
-  std::map<std::string_view, std::size_t> first_files;
-  for (std::size_t source = 0; source < data.sources.size(); ++source) {
-    // A table's paths may have folders above the label's, or no folder for the label.
-    const std::string_view name = data.sources[source].name;
-    const std::size_t label_at =
-        labels[source] == no_label
-            ? std::string::npos
-            : cat('/', name).find(cat('/', data.labels[labels[source]], '/'));
-    const std::size_t top_end = name.find('/', label_at != std::string::npos ? label_at : common);
-    const std::size_t end = name.find('/', top_end + 1);
-    if (end != std::string_view::npos)
-      data.join(source, first_files.emplace(name.substr(0, end), source).first->second);
-  }
 }
 
 }  // namespace neuma::train

@@ -36,7 +36,8 @@ std::vector<LabelledFile> list_data(const std::string& path,
                                     std::span<const std::string_view> endings, Monitor& monitor);
 
 /// The same for a folder whose first-level folders are the labels. `classes` picks labels, in any
-/// case, and no other folder is searched. Labels are in byte order. One without files is an error.
+/// case, and no other folder is searched. Labels are in byte order. A folder without such files is
+/// skipped with a note, unless `classes` names it.
 FileList list_label_folders(const std::string& folder, std::span<const std::string_view> endings,
                             std::span<const std::string> classes, Monitor& monitor);
 
@@ -59,8 +60,11 @@ struct Clip {
 Dataset read_files(const FileList& list,
                    FunctionRef<std::vector<Clip>(const std::string& path)> read, Monitor& monitor);
 
-/// Groups the files in each sub-folder of a label: genre/artist/album/track is grouped by artist.
-/// Where no folder has the label's name, the deepest one that holds all files stands in for it.
+/// Groups the sources by the folders in their names: artist/album/track and genre/artist/track both
+/// by artist. Folders that stand for labels, for parts such as train/, or for whole collections are
+/// no groups. The samples must have their labels.
 void group_by_folder(Dataset& data);
+/// Every key that `group_by_folder` could give this source.
+std::vector<std::uint64_t> folder_keys(const Source& source);
 
 }  // namespace neuma::train

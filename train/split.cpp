@@ -157,6 +157,23 @@ Split split_at(const Dataset& data, const Folds& folds, int fold) {
   return {data.subset(training), data.subset(test)};
 }
 
+Split split_in_time(const Dataset& data) {
+  std::vector<std::vector<double>> starts(data.sources.size());
+  for (const Sample& sample : data.samples) {
+    if (!sample.augmented) starts[sample.source].push_back(sample.start);
+  }
+  std::vector<std::size_t> early, late;
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    const Sample& sample = data.samples[i];
+    const std::vector<double>& times = starts[sample.source];
+    if (times.size() < 3 || times.back() == 0) return {};
+    const std::size_t first_late = times.size() - (times.size() + 4) / 5;
+    if (sample.start < times[first_late - 1]) early.push_back(i);
+    if (sample.start >= times[first_late] && !sample.augmented) late.push_back(i);
+  }
+  return {data.subset(early), data.subset(late)};
+}
+
 Split split(const Dataset& data, const SplitOptions& options) {
   return split_at(data, hold_out(data, options.test, options.seed), 0);
 }

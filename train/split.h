@@ -26,6 +26,10 @@ struct Split {
 
 Split split_at(const Dataset& data, const Folds& folds, int fold);
 
+/// Divides each source in time: its last fifth is tested, and the sample before that is left out.
+/// Both parts are empty unless every source has three samples that follow one another.
+Split split_in_time(const Dataset& data);
+
 struct SplitOptions {
   double test = 0.2;
   std::uint64_t seed = 1;

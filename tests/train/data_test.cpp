@@ -140,21 +140,11 @@ TEST_CASE("label folders are read past strays and bad files, with copies and art
   REQUIRE(log.notes.size() == 1);
   CHECK(log.notes[0].starts_with("skipped 3 files"));
 
-  folder.write("empty/readme.txt", "");
-  CHECK(test::fails_with("empty: this label has no files",
-                         [&] { list_label_folders(folder.path(), endings, {}, log); }));
-}
-
-TEST_CASE("the folders above a table's files do not make one group of them") {
-  const auto groups_of = [](const std::vector<std::string>& names) {
-    const int classes[] = {0, 0, 0, 1};
-    Dataset data = Dataset::of_classes(nn::Tensor({4, 1}), classes, {"pop", "rock"});
-    for (std::size_t i = 0; i < names.size(); ++i) data.sources[i].name = names[i];
-    group_by_folder(data);
-    return data.groups();
-  };
-  const std::vector<std::size_t> by_artist = {0, 0, 2, 3};
-  CHECK(groups_of({"/a/pop/ann/1", "/a/pop/ann/2", "/a/pop/3", "/a/rock/4"}) == by_artist);
-  CHECK(groups_of({"a/b/ann/1", "a/b/ann/2", "a/b/3", "a/b/4"}) == by_artist);
-  CHECK(groups_of({"pop/ann/1/1", "pop/ann/2/2", "pop/bo/3", "rock/ann/4"}) == by_artist);
+  folder.write("Artwork/cover.jpg", "");
+  CHECK(list_label_folders(folder.path(), endings, {}, log).labels ==
+        std::vector<std::string>{"jazz", "pop", "rock"});
+  CHECK(log.notes.at(1) == "skipped 1 folder with no file of the kind to read: Artwork");
+  const std::string named[] = {"pop", "Artwork"};
+  CHECK(test::fails_with("Artwork: this label has no files",
+                         [&] { list_label_folders(folder.path(), endings, named, log); }));
 }

@@ -1,0 +1,58 @@
+// Scoring a saved model, and telling when the data is what it learned from.
+#include <neuma/base/text.h>
+#include <neuma/base/threads.h>
+#include <neuma/tasks/reproduction.h>
+
+namespace neuma {
+namespace {
+
+/// "; held out, its accuracy was 0.630", if the model has a score.
+std::string recorded_score(const Json& record) {
+  const Json* score = record.find("score");
+  for (const char* figure : {"top1", "accuracy", "r2", "nll"}) {
+    const Json* value = score != nullptr ? score->find(figure) : nullptr;
+    if (value != nullptr && value->type() == Json::Type::number)
+      return cat("; held out, its ", figure, " was ", fixed(value->number(), 3));
+  }
+  return "";
+}
+
+void note_training_data(const nn::ModelFile& model, const std::string& path, const Run& run,
+                        Outcome& outcome) {
+  const Json* sketch = model.info.find(sketch_key);
+  const bool has_sketch = sketch != nullptr && !sketch->string().empty();
+  const std::size_t all = outcome.test.count_sources();
+  Json& figures = outcome.evaluation->figures;
+  if (has_sketch) {
+    const train::Recognised seen = train::recognise(outcome.test, sketch->string());
+    const bool is_most = 2 * seen.sources > all;
+    figures.set("training_data", is_most);
+    figures.set("shared", Json::object({{"sources", seen.sources}}));
+    if (seen.sources == 0) return;
+    outcome.leakage =
+        cat(is_most ? "this is" : "some of this is", " the training data: the model learned from ",
+            seen.is_estimate ? "about " : "", seen.sources, " of these ", all);
+  } else {
+    const bool is_same = is_recorded_data(model, outcome.test, path, run.settings);
+    figures.set("training_data", is_same ? Json(true) : Json());
+    if (!is_same) return;
+    outcome.leakage = "this is the training data";
+  }
+  outcome.leakage += ", which flatters the score" + recorded_score(model.info);
+  outcome.evaluation->text += outcome.leakage + '\n';
+}
+
+}  // namespace
+
+Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std::string& path,
+                    const Run& run) {
+  Outcome outcome{.protocol = separate_test_protocol};
+  with_workers([&] {
+    outcome.test = load_to_score(recipe, model, path, run);
+    score_test_part(recipe, model, run, outcome);
+    note_training_data(model, path, run, outcome);
+  });
+  return outcome;
+}
+
+}  // namespace neuma
