@@ -1,9 +1,12 @@
 #include <neuma/base/error.h>
 #include <neuma/midi/edit.h>
+#include <neuma/midi/exclusives.h>
+#include <neuma/midi/instrument.h>
 #include <neuma/midi/order.h>
 
 #include <algorithm>
-#include <array>
+#include <bitset>
+#include <map>
 
 namespace neuma::midi {
 namespace {
@@ -21,47 +24,111 @@ std::vector<Event> slice_map(const std::vector<Event>& events, Ticks from, Ticks
   return kept;
 }
 
-std::vector<Control> slice_controls(std::vector<Control> controls, Ticks from, Ticks to) {
+/// What lies before the slice lands on one tick, where the order of the tracks would replace that
+/// of time. So the events of one `place` move into the first of their tracks.
+template <class Event, class Place>
+std::vector<Event> gather_at_start(std::vector<Event> events, Ticks from, const Place& place) {
+  std::map<int, std::uint16_t> first_tracks;
+  for (const Event& event : events) {
+    if (event.time > from) break;
+    std::uint16_t& track = first_tracks.try_emplace(place(event), event.track).first->second;
+    track = std::min(track, event.track);
+  }
+  for (Event& event : events) {
+    if (event.time < from) event.track = first_tracks[place(event)];
+    event.time = std::max(event.time, from) - from;
+  }
+  sort_by(events, [](const Event& event) { return event.track; });
+  return events;
+}
+
+std::vector<Exclusive> slice_exclusives(std::vector<Exclusive> messages, Ticks from, Ticks to) {
+  std::erase_if(messages, [&](const Exclusive& message) { return message.time >= to; });
+  sort_by_time(messages);
+  return gather_at_start(std::move(messages), from, [](const Exclusive& m) { return m.port; });
+}
+
+std::vector<Control> slice_controls(const Score& score, Ticks from, Ticks to) {
+  if (score.controls.empty()) return {};
+  std::vector<Control> controls = score.controls, kept;
   sort_by_time(controls);
+  const Resets resets(score);
   // Going backwards, the first of each kind that lies before the slice is the one in force.
-  std::vector<Control> kept;
-  std::array<std::array<bool, 256 + 2>, channel_count> known{};
+  std::vector<std::bitset<256 + 2>> known(score.address_count());
   for (auto control = controls.rbegin(); control != controls.rend(); ++control) {
-    if (control->time >= to) continue;
-    if (control->time < from) {
+    if (control->time >= to || control->time < resets.last(control->port, from)) continue;
+    // But what a data entry means depends on all that went before it.
+    if (control->time < from && !sets_parameter(*control) &&
+        !control->is(Control::reset_controllers)) {
       const bool numbered = control->kind == Control::Kind::controller;
       const int slot = numbered ? control->number : 255 + static_cast<int>(control->kind);
-      if (known[control->channel][slot]) continue;
-      known[control->channel][slot] = true;
+      auto& slots = known[control->address()];
+      if (slots[slot]) continue;
+      slots[slot] = true;
+      // And a program is that of the bank, in two bytes, which was selected when it came.
+      if (control->kind == Control::Kind::program)
+        slots[Control::bank] = slots[Control::bank + 32] = false;
     }
-    control->time = std::max(control->time, from) - from;
     kept.push_back(*control);
   }
   std::reverse(kept.begin(), kept.end());
-  sort_by(kept, [](const Control& control) { return control.track; });
-  return kept;
+  return gather_at_start(std::move(kept), from, [](const Control& c) { return c.address(); });
 }
 
-struct Pedalling {
-  Ticks down, up;
+/// When one pedal of one channel is down.
+class Pedal {
+ public:
+  struct Press {
+    Ticks down, up;
+  };
+
+  /// Until it rises, it counts as down up to `end`.
+  void move(bool down, Ticks time, Ticks end) {
+    if (down && !is_down_) presses_.push_back({time, end});
+    if (!down && is_down_) presses_.back().up = time;
+    is_down_ = down;
+  }
+
+  Press last_before(Ticks time) const {
+    const auto after = std::partition_point(presses_.begin(), presses_.end(),
+                                            [&](const Press& press) { return press.down < time; });
+    return after == presses_.begin() ? Press{} : after[-1];
+  }
+
+ private:
+  std::vector<Press> presses_;
+  bool is_down_ = false;
 };
 
-std::array<std::vector<Pedalling>, channel_count> pedallings_of(const Score& score) {
-  std::vector<Control> moves;
-  for (const Control& control : score.controls) {
-    if (control.is(Control::sustain)) moves.push_back(control);
-  }
-  sort_by_time(moves);
+/// `times` rise.
+Ticks first_after(const std::vector<Ticks>& times, Ticks time) {
+  const auto after = std::upper_bound(times.begin(), times.end(), time);
+  return after == times.end() ? latest_tick : *after;
+}
+
+bool is_holding_pedal(const Control& control) {
+  return control.is(Control::sustain) || control.is(Control::sostenuto);
+}
+
+struct Dampers {
+  Pedal sustain, sostenuto;
+  std::vector<Ticks> silences;
+};
+
+std::vector<Dampers> dampers_of(const Score& score) {
+  std::vector<Dampers> dampers(score.address_count());
+  Instruments instruments(score, [](const Control& control) {
+    return is_holding_pedal(control) || control.is(Control::all_sound_off) ||
+           control.is(Control::reset_controllers);
+  });
   const Ticks end = score.end();
-  std::array<std::vector<Pedalling>, channel_count> pedallings;
-  std::array<bool, channel_count> was_down{};
-  for (const Control& move : moves) {
-    const bool down = move.value >= 64;
-    if (down && !was_down[move.channel]) pedallings[move.channel].push_back({move.time, end});
-    if (!down && was_down[move.channel]) pedallings[move.channel].back().up = move.time;
-    was_down[move.channel] = down;
-  }
-  return pedallings;
+  instruments.advance(latest_tick, [&](int address, const Control& control) {
+    const ChannelState& channel = instruments.channel(address);
+    dampers[address].sustain.move(channel.is_down(Control::sustain), control.time, end);
+    dampers[address].sostenuto.move(channel.is_down(Control::sostenuto), control.time, end);
+    if (control.is(Control::all_sound_off)) dampers[address].silences.push_back(control.time);
+  });
+  return dampers;
 }
 
 }  // namespace
@@ -99,7 +166,8 @@ Score slice(const Score& score, Ticks from, Ticks to) {
     result.texts.push_back(text);
     result.texts.back().time = inside(text.time);
   }
-  result.controls = slice_controls(score.controls, from, to);
+  result.controls = slice_controls(score, from, to);
+  result.exclusives = slice_exclusives(score.exclusives, from, to);
   result.tempos = slice_map(score.tempos, from, to);
   result.time_signatures = slice_map(score.time_signatures, from, to);
   result.key_signatures = slice_map(score.key_signatures, from, to);
@@ -107,25 +175,47 @@ Score slice(const Score& score, Ticks from, Ticks to) {
 }
 
 Score apply_sustain(Score score) {
-  const auto pedallings = pedallings_of(score);
+  const std::vector<Dampers> dampers = dampers_of(score);
   std::vector<std::int64_t> starts;
   for (const Note& note : score.notes) starts.push_back(note.start.count);
   const std::vector<std::uint32_t> order = rising_order(starts);
 
-  std::vector<Ticks> next_strike(channel_count * pitch_count, latest_tick);
+  std::vector<Ticks> next_strike(dampers.size() * pitch_count, latest_tick);
   for (auto i = order.rbegin(); i != order.rend(); ++i) {
     Note& note = score.notes[*i];
-    const std::vector<Pedalling>& pedal = pedallings[note.channel];
-    const auto after = std::partition_point(pedal.begin(), pedal.end(),
-                                            [&](const Pedalling& p) { return p.down < note.end; });
-    Ticks& strike = next_strike[note.channel * pitch_count + note.pitch];
-    if (after != pedal.begin() && !note.is_drum()) {
-      note.end = std::max(note.end, std::min(after[-1].up, strike));
-    }
+    if (note.is_drum()) continue;
+    const Dampers& channel = dampers[note.address()];
+    Ticks held = note.end;
+    if (const Pedal::Press press = channel.sostenuto.last_before(held); press.down > note.start)
+      held = std::max(held, press.up);
+    held = std::max(held, channel.sustain.last_before(held).up);
+    Ticks& strike = next_strike[note.address() * pitch_count + note.pitch];
+    note.end =
+        std::max(note.end, std::min({held, strike, first_after(channel.silences, note.start)}));
     strike = note.start;
   }
-  std::erase_if(score.controls,
-                [](const Control& control) { return control.is(Control::sustain); });
+  std::erase_if(score.controls, is_holding_pedal);
+  return score;
+}
+
+Score apply_notes_off(Score score) {
+  // Most files have none, or only before and after the music.
+  Ticks first = latest_tick;
+  for (const Control& control : score.controls) {
+    if (releases_keys(control) && control.time > Ticks(0)) first = std::min(first, control.time);
+  }
+  for (const Exclusive& message : score.exclusives) {
+    if (message.time > Ticks(0) && reset_of(message)) first = std::min(first, message.time);
+  }
+  if (first == latest_tick || first >= score.notes_end()) return score;
+
+  std::vector<std::vector<Ticks>> times(score.address_count());
+  Instruments instruments(score, [](const Control& control) { return releases_keys(control); });
+  instruments.advance(latest_tick, [&](int address, const Control& control) {
+    if (releases_keys(control)) times[address].push_back(control.time);
+  });
+  for (Note& note : score.notes)
+    note.end = std::min(note.end, first_after(times[note.address()], note.start));
   return score;
 }
 

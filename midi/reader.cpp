@@ -6,6 +6,9 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
+#include <neuma/midi/drums.h>
+#include <neuma/midi/edit.h>
+#include <neuma/midi/exclusives.h>
 #include <neuma/midi/order.h>
 #include <neuma/midi/track_reader.h>
 
@@ -57,23 +60,37 @@ std::string_view looks_like(std::string_view bytes) {
   fail("not a MIDI file: no \"MThd\" header in its first ", longest_wrapper, " bytes");
 }
 
-/// Gives each note whose track chose no program the one that other tracks gave its channel.
-void inherit_programs(Score& score) {
+/// Gives each note whose track chose no program the one that other tracks gave its channel. A reset
+/// takes programs away, unless it comes before the music: many files set up in the wrong order.
+void settle_programs(Score& score) {
   std::vector<Control> changes;
   for (const Control& control : score.controls) {
     if (control.kind == Control::Kind::program) changes.push_back(control);
   }
-  const auto place = [](std::int64_t channel, Ticks time) {
-    return channel * (latest_tick.count + 1) + time.count;
+  const auto place = [](std::int64_t address, Ticks time) {
+    return address * (latest_tick.count + 1) + time.count;
   };
-  sort_by(changes, [&](const Control& change) { return place(change.channel, change.time); });
-  for (Note& note : score.notes) {
-    if (note.program != unknown_program) continue;
+  sort_by(changes, [&](const Control& change) { return place(change.address(), change.time); });
+  const auto program_since = [&](Ticks since, const Note& note) -> std::optional<std::uint8_t> {
     const auto after = std::partition_point(changes.begin(), changes.end(), [&](const Control& c) {
-      return place(c.channel, c.time) <= place(note.channel, note.start);
+      return place(c.address(), c.time) <= place(note.address(), note.start);
     });
-    const bool found = after != changes.begin() && after[-1].channel == note.channel;
-    note.program = found ? after[-1].value : 0;
+    if (after == changes.begin() || after[-1].address() != note.address() || after[-1].time < since)
+      return std::nullopt;
+    return after[-1].value;
+  };
+  Ticks first = latest_tick;
+  for (Note& note : score.notes) {
+    if (note.program == unknown_program) note.program = program_since(Ticks(0), note).value_or(0);
+    first = std::min(first, note.start);
+  }
+
+  const auto interrupts = [&](const Exclusive& m) { return m.time > first && reset_of(m); };
+  if (std::none_of(score.exclusives.begin(), score.exclusives.end(), interrupts)) return;
+  const Resets resets(score);
+  for (Note& note : score.notes) {
+    const Ticks reset = resets.last(note.port, note.start);
+    if (reset > first && !program_since(reset, note)) note.program = 0;
   }
 }
 
@@ -100,8 +117,9 @@ class FileReader {
     sort_by_time(score_.tempos);
     sort_by_time(score_.time_signatures);
     sort_by_time(score_.key_signatures);
-    inherit_programs(score_);
-    return std::move(score_);
+    settle_programs(score_);
+    mark_drums(score_);
+    return apply_notes_off(std::move(score_));
   }
 
  private:
@@ -204,6 +222,7 @@ class FileReader {
     keep(score_.notes);
     keep(score_.controls);
     keep(score_.texts);
+    keep(score_.exclusives);
     if (used < score_.tracks.size()) score_.tracks.resize(used);
   }
 

@@ -11,8 +11,9 @@ inline constexpr std::uint8_t note_off = 0x80, note_on = 0x90, controller = 0xB0
 }
 
 namespace meta {
-inline constexpr std::uint8_t first_text = 0x01, last_text = 0x07, end_of_track = 0x2F,
-                              tempo = 0x51, time_signature = 0x58, key_signature = 0x59;
+inline constexpr std::uint8_t first_text = 0x01, last_text = 0x07, device = 0x09, port = 0x21,
+                              end_of_track = 0x2F, tempo = 0x51, time_signature = 0x58,
+                              key_signature = 0x59;
 }
 
 inline constexpr std::uint32_t longest_delta = 0x0FFFFFFF;

@@ -9,6 +9,7 @@
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
 #include <neuma/midi/edit.h>
+#include <neuma/midi/instrument.h>
 #include <neuma/midi/order.h>
 #include <neuma/midi/synthesiser.h>
 #include <neuma/midi/tempo_map.h>
@@ -59,34 +60,12 @@ struct Oscillator {
 };
 
 struct Channel {
-  std::array<int, 128> controllers{};
-  int bend = 0, bend_range = 2;
-  double ratio = 1;  // Of frequencies, from the bend.
+  double ratio = 1;  // Of frequencies, from the bend and the tuning.
   float left = 0, right = 0;
 
-  Channel() {
-    controllers[Control::volume] = 100;
-    controllers[Control::pan] = 64;
-    controllers[Control::expression] = controllers[100] = controllers[101] = 127;
-    update();
-  }
-
-  void apply(const Control& control) {
-    if (control.kind == Control::Kind::bend) bend = control.value;
-    if (control.kind == Control::Kind::controller)
-      controllers[control.number % 128] = control.value;
-    // Controller 6 sets the parameter that 100 and 101 select, and parameter 0 is the bend's range.
-    if (control.is(6) && controllers[100] == 0 && controllers[101] == 0) bend_range = control.value;
-    if (control.is(98) || control.is(99)) controllers[100] = 127;
-    if (control.is(121)) {  // "Reset all controllers"
-      bend = 0;
-      controllers[Control::expression] = 127;
-    }
-    update();
-  }
-
-  void update() {
-    ratio = math::exp(math::ln2 * bend / 8192 * bend_range / 12);
+  Channel(const Instruments& instruments, int address) {
+    const auto& controllers = instruments.channel(address).controllers;
+    ratio = math::exp(math::ln2 * instruments.detuning(address) / 12);
     const double level = controllers[Control::volume] * controllers[Control::expression] / 16129.0;
     const double side = 0.1 + 0.8 * controllers[Control::pan] / 128;
     left = static_cast<float>(level * level * std::sqrt(1 - side));
@@ -96,8 +75,14 @@ struct Channel {
 
 class Voice {
  public:
-  Voice(const Note& note, std::int64_t blocks, int rate, std::uint64_t seed)
-      : note_(note), blocks_held_(blocks), rate_(rate), random_(seed) {
+  Voice(const Note& note, const Instruments& instruments, std::int64_t blocks, int rate,
+        std::uint64_t seed)
+      : note_(note),
+        channel_(instruments, note.address()),
+        rings_(note.is_drum()),
+        blocks_held_(blocks),
+        rate_(rate),
+        random_(seed) {
     const Sound sound = sound_of(note);
     for (const Partial& partial : sound.partials) {
       if (partial.amplitude > inaudible && partial.hertz < 0.45 * rate) {
@@ -116,13 +101,21 @@ class Voice {
            (oscillators_.empty() && noise_ < inaudible);
   }
 
-  void add_to(const std::vector<Channel>& channels, Block& left, Block& right) {
-    const Channel& channel = channels[note_.channel];
-    const Block samples = next_block(note_.is_drum() ? 1 : channel.ratio);
-    const bool held = blocks_held_-- > 0 || note_.is_drum();
+  int address() const { return note_.address(); }
+  void follow(const Instruments& instruments) { channel_ = Channel(instruments, address()); }
+  /// "All sound off" leaves no time to ring, not even to a drum.
+  void silence() {
+    rings_ = false;
+    blocks_held_ = 0;
+    fall_ = 0.5F;
+  }
+
+  void add_to(Block& left, Block& right) {
+    const Block samples = next_block(note_.is_drum() ? 1 : channel_.ratio);
+    const bool held = blocks_held_-- > 0 || rings_;
     envelope_ = held ? std::min(envelope_ + rise_, 1.0F) : envelope_ * fall_;
-    add_with_ramp(samples, left_, envelope_ * channel.left, left.data());
-    add_with_ramp(samples, right_, envelope_ * channel.right, right.data());
+    add_with_ramp(samples, left_, envelope_ * channel_.left, left.data());
+    add_with_ramp(samples, right_, envelope_ * channel_.right, right.data());
   }
 
  private:
@@ -154,6 +147,8 @@ class Voice {
   }
 
   Note note_;
+  Channel channel_;
+  bool rings_;
   std::int64_t blocks_held_;
   int rate_;
   Random random_;
@@ -223,7 +218,10 @@ void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const f
   }
   Score played = apply_sustain(score);
   sort_by(played.notes, [](const Note& note) { return note.start.count; });
-  sort_by_time(played.controls);
+  std::vector<Ticks> changes;
+  for (const Control& control : played.controls) changes.push_back(control.time);
+  for (const Exclusive& message : played.exclusives) changes.push_back(message.time);
+  sort_by(changes, [](Ticks time) { return time.count; });
   const TempoMap map(played);
   const Ticks end = played.notes_end();
   check_synthesis_length(map.seconds(end));
@@ -231,26 +229,34 @@ void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const f
 
   const FlushDenormals flush;
   const float gain = gain_for(played.notes, map);
-  std::vector<Channel> channels(channel_count);
+  Instruments instruments(played);
   std::vector<Voice> voices;
   Room room(rate);
   float peak = 0;
   const float recovery = 1 - 3.0F / static_cast<float>(rate);
   auto note = played.notes.begin();
-  auto control = played.controls.begin();
+  auto change = changes.begin();
   const auto tail = static_cast<std::int64_t>(synthesis_tail.count * rate / block);
   for (std::int64_t now = 0, last = block_at(end) + tail; now < last; ++now) {
-    for (; control != played.controls.end() && block_at(control->time) <= now; ++control) {
-      channels[control->channel].apply(*control);
+    const auto first_change = change;
+    while (change != changes.end() && block_at(*change) <= now) ++change;
+    if (change != first_change) {
+      instruments.advance(change[-1], [&](int address, const Control& control) {
+        if (!control.is(Control::all_sound_off)) return;
+        for (Voice& voice : voices) {
+          if (voice.address() == address) voice.silence();
+        }
+      });
+      for (Voice& voice : voices) voice.follow(instruments);
     }
     for (; note != played.notes.end() && block_at(note->start) <= now; ++note) {
       if (voices.size() == most_voices) voices.erase(voices.begin());
       const std::int64_t held =
           std::max<std::int64_t>(block_at(note->end) - now, rate / 50 / block);
-      voices.emplace_back(*note, held, rate, note - played.notes.begin());
+      voices.emplace_back(*note, instruments, held, rate, note - played.notes.begin());
     }
     Block left{}, right{};
-    for (Voice& voice : voices) voice.add_to(channels, left, right);
+    for (Voice& voice : voices) voice.add_to(left, right);
     std::erase_if(voices, [](const Voice& voice) { return voice.is_over(); });
 
     std::array<float, 2 * block> frames;

@@ -1,5 +1,5 @@
 // Makes a score audible, with no recorded samples. It follows the tempo, programs, velocities,
-// sustain pedal, volume, expression, pan and pitch bend.
+// pedals, volume, expression, pan, pitch bend, tuning and resets.
 //
 //     midi::synthesise(score, 44100, [&](std::span<const float> block) { wav.write(block); });
 #pragma once

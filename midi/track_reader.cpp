@@ -7,10 +7,16 @@
 // Times and lengths have seven bits a byte, with the top bit set in all bytes but the last.
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
+#include <neuma/midi/instrument.h>
 #include <neuma/midi/status.h>
 #include <neuma/midi/track_reader.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace neuma::midi {
+
+constexpr std::size_t most_ports = 256;
 
 TrackReader::TrackReader(std::string_view file, ReadOptions options, Events events, Score& score)
     : file_(reinterpret_cast<const Byte*>(file.data())),
@@ -42,11 +48,12 @@ inline void TrackReader::press(unsigned channel, unsigned pitch, unsigned veloci
   note.pitch = pitch;
   note.velocity = velocity;
   note.channel = channel;
-  note.program = programs_[channel];
+  note.program = port_->programs[channel];
   note.track = track_;
+  note.port = port_number_;
 
   const std::uint32_t number = score_.notes.size();
-  Queue& key = keys_[channel * pitch_count + pitch];
+  Queue& key = port_->keys[channel * pitch_count + pitch];
   if (key.oldest == 0) {
     key.oldest = number;
   } else {
@@ -57,12 +64,31 @@ inline void TrackReader::press(unsigned channel, unsigned pitch, unsigned veloci
 }
 
 inline void TrackReader::release(unsigned channel, unsigned pitch, Ticks time) {
-  Queue& key = keys_[channel * pitch_count + pitch];
+  Queue& key = port_->keys[channel * pitch_count + pitch];
   if (key.oldest == 0) return;
   Note& note = score_.notes[key.oldest - 1];
   key.oldest = note.end.count;
   note.end = time;
   --notes_down_;
+}
+
+/// A key that is released in this way must not wait for the next note's note-off.
+void TrackReader::release_all(unsigned channel, Ticks time) {
+  for (unsigned pitch = 0; pitch < pitch_count && notes_down_ > 0; ++pitch) {
+    const Queue& key = port_->keys[channel * pitch_count + pitch];
+    while (key.oldest != 0 && score_.notes[key.oldest - 1].start < time)
+      release(channel, pitch, time);
+  }
+}
+
+/// Acts on the controller that has just been added.
+void TrackReader::follow_controller() {
+  Control& control = score_.controls.back();
+  if (releases_keys(control)) release_all(control.channel, control.time);
+  // In a score a tick's controls come before its notes, but this pedal must find their keys down.
+  if (control.is(Control::sostenuto) && !score_.notes.empty() &&
+      score_.notes.back().track == track_ && score_.notes.back().start == control.time)
+    control.time = std::min(control.time + Ticks(1), latest_tick);
 }
 
 inline void TrackReader::add_message(unsigned status, unsigned first, unsigned second, Ticks time) {
@@ -76,6 +102,7 @@ inline void TrackReader::add_message(unsigned status, unsigned first, unsigned s
     control.value = value;
     control.channel = channel;
     control.track = track_;
+    control.port = port_number_;
   };
   if (type <= status::note_on) {
     // A note-on with no velocity is a note-off. The product makes one branch of the two tests.
@@ -83,12 +110,54 @@ inline void TrackReader::add_message(unsigned status, unsigned first, unsigned s
     release(channel, first, time);
   } else if (type == status::controller) {
     add_control(Control::Kind::controller, first, second);
+    if ((first == Control::sostenuto || first >= Control::all_sound_off) && keeps_events_)
+        [[unlikely]]
+      follow_controller();
   } else if (type == status::bend) {
     add_control(Control::Kind::bend, 0, static_cast<int>(second << 7 | first) - 8192);
   } else if (type == status::program) {
-    programs_[channel] = first;
+    port_->programs[channel] = first;
     add_control(Control::Kind::program, 0, first);
   }
+}
+
+void TrackReader::set_port(Byte port) {
+  port_number_ = port;
+  port_ = &ports_[port];
+  if (port_->track != track_) port_->programs.fill(unknown_program);
+  port_->track = track_;
+}
+
+/// A track's first word on its port also covers what it has sent before its first note.
+void TrackReader::move_to_port(Byte port) {
+  const bool has_notes = !score_.notes.empty() && score_.notes.back().track == track_;
+  const auto programs = port_->programs;
+  if (names_port_ || numbers_port_ || has_notes) return set_port(port);
+  port_->programs.fill(unknown_program);
+  set_port(port);
+  port_->programs = programs;
+  const auto move = [&](auto& events) {
+    for (auto event = events.rbegin(); event != events.rend() && event->track == track_; ++event)
+      event->port = port;
+  };
+  move(score_.controls);
+  move(score_.exclusives);
+}
+
+/// A message may come in packets, of which all but the first have the status F7. Otherwise that
+/// status escapes any bytes, which may be a whole message.
+void TrackReader::add_exclusive(Byte status, std::string_view bytes, Ticks time) {
+  const bool escaped = bytes.starts_with(static_cast<char>(status::exclusive));
+  const bool begins = status == status::exclusive || escaped;
+  if (!std::exchange(exclusive_is_open_, false) && !begins) return;
+  const bool ends = bytes.ends_with(static_cast<char>(status::escape));
+  bytes.remove_prefix(escaped ? 1 : 0);
+  bytes.remove_suffix(ends ? 1 : 0);
+  if (std::any_of(bytes.begin(), bytes.end(), [](Byte byte) { return byte > 127; })) return;
+  if (!admit_event()) return;
+  if (begins) score_.exclusives.push_back({.time = time, .track = track_, .port = port_number_});
+  score_.exclusives.back().bytes += bytes;
+  exclusive_is_open_ = !ends;
 }
 
 void TrackReader::add_meta(Byte type, const Byte* data, std::size_t size, Ticks time) {
@@ -102,6 +171,18 @@ void TrackReader::add_meta(Byte type, const Byte* data, std::size_t size, Ticks 
     } else {
       score_.texts.push_back({time, kind, {bytes, size}, track_});
     }
+  } else if (type == meta::port && size > 0) {
+    move_to_port(data[0]);
+    numbers_port_ = true;
+  } else if (type == meta::device && size > 0) {
+    const std::string_view name(bytes, size);
+    if (score_.tracks.back().device.empty()) score_.tracks.back().device = name;
+    if (numbers_port_) return;
+    if (devices_.size() < most_ports) devices_.emplace(name, devices_.size());
+    const auto device = devices_.find(name);
+    if (device == devices_.end()) fail("more than the limit of ", most_ports, " named ports");
+    move_to_port(device->second);
+    names_port_ = true;
   } else if (type == meta::tempo) {
     if (size < 3) return repair(Fault::short_meta, data);
     const auto microseconds = static_cast<std::int32_t>(read_unsigned(bytes, 3, Endian::big));
@@ -150,6 +231,8 @@ TrackReader::Outcome TrackReader::read_system_event(const Byte*& position, const
   if (type == meta::end_of_track) return Outcome::ended;
   if (size > limit - position) return Outcome::cut_off;
   if (status == status::meta) add_meta(type, position, size, time);
+  if (status == status::exclusive || status == status::escape)
+    add_exclusive(status, {reinterpret_cast<const char*>(position), size}, time);
   position += size;
   return Outcome::go_on;
 }
@@ -218,7 +301,8 @@ std::size_t TrackReader::read(std::size_t begin, std::size_t limit, Ticks start)
   if (score_.tracks.size() == most_tracks) fail("more than the limit of ", most_tracks, " tracks");
   track_ = score_.tracks.size();
   score_.tracks.emplace_back();
-  programs_.fill(unknown_program);
+  set_port(0);
+  names_port_ = numbers_port_ = exclusive_is_open_ = false;
   const std::size_t first_note = score_.notes.size();
 
   const Byte* position = file_ + begin;
@@ -234,7 +318,8 @@ std::size_t TrackReader::read(std::size_t begin, std::size_t limit, Ticks start)
 
   for (std::size_t i = first_note; notes_down_ > 0; ++i) {
     const Note& note = score_.notes[i];
-    if (keys_[note.channel * pitch_count + note.pitch].oldest != i + 1) continue;
+    set_port(note.port);
+    if (port_->keys[note.channel * pitch_count + note.pitch].oldest != i + 1) continue;
     repair(Fault::no_note_off, position);
     release(note.channel, note.pitch, time);
   }

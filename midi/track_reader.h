@@ -4,6 +4,7 @@
 #include <neuma/midi/file.h>
 
 #include <array>
+#include <map>
 
 namespace neuma::midi {
 
@@ -31,9 +32,14 @@ class TrackReader {
   Outcome read_system_event(const Byte*& position, const Byte* limit, Ticks time);
   bool read_number(const Byte*& position, const Byte* limit, std::uint32_t& value);
   void add_meta(Byte type, const Byte* data, std::size_t size, Ticks time);
+  void add_exclusive(Byte status, std::string_view bytes, Ticks time);
+  void set_port(Byte port);
+  void move_to_port(Byte port);
+  void follow_controller();
   void add_message(unsigned status, unsigned first, unsigned second, Ticks time);
   void press(unsigned channel, unsigned pitch, unsigned velocity, Ticks time);
   void release(unsigned channel, unsigned pitch, Ticks time);
+  void release_all(unsigned channel, Ticks time);
   bool admit_event();
   void repair(Fault fault, const Byte* position) { repair(fault, position - file_); }
 
@@ -49,8 +55,19 @@ class TrackReader {
   Score& score_;
   std::uint16_t track_ = 0;
   std::size_t events_ = 0, notes_down_ = 0;
-  std::array<Byte, channel_count> programs_{};
-  std::array<Queue, channel_count * pitch_count> keys_{};
+
+  /// What the track has done on one port.
+  struct Port {
+    std::array<Byte, channel_count> programs{};
+    std::array<Queue, channel_count * pitch_count> keys{};
+    int track = -1;
+  };
+  std::map<Byte, Port> ports_;
+  Port* port_ = nullptr;
+  Byte port_number_ = 0;
+  std::map<std::string, Byte, std::less<>> devices_;  // The port that each name stands for.
+  bool names_port_ = false, numbers_port_ = false;    // Whether the track has done so yet.
+  bool exclusive_is_open_ = false;                    // The last one awaits a further packet.
 };
 
 }  // namespace neuma::midi

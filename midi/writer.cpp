@@ -2,13 +2,15 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
+#include <neuma/midi/drums.h>
+#include <neuma/midi/exclusives.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/order.h>
 #include <neuma/midi/status.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <map>
 
 namespace neuma::midi {
 namespace {
@@ -30,7 +32,9 @@ void append_number(std::string& bytes, std::uint32_t value) {
 /// The bytes of one track, from events in order of time.
 class TrackWriter {
  public:
-  TrackWriter() { programs_.fill(-1); }
+  /// The program changes that it adds go into `added` too.
+  TrackWriter(const Resets& resets, bool numbers_ports, std::vector<Control>& added)
+      : resets_(resets), added_(added), port_(numbers_ports ? -1 : 0) {}
 
   void meta(Ticks time, std::uint8_t type, std::string_view data) {
     advance(time);
@@ -65,9 +69,23 @@ class TrackWriter {
     meta(signature.time, meta::key_signature, {data, sizeof data});
   }
 
+  void exclusive(const Exclusive& exclusive) {
+    for (const std::uint8_t byte : exclusive.bytes)
+      expect_range("a system-exclusive byte", byte, 0, 127);
+    use_port(exclusive.port);
+    advance(exclusive.time);
+    bytes_ += static_cast<char>(status::exclusive);
+    append_number(bytes_, exclusive.bytes.size() + 1);
+    bytes_ += exclusive.bytes;
+    bytes_ += static_cast<char>(status::escape);
+    running_ = 0;
+  }
+
   void control(const Control& control) {
+    use_port(control.port);
     if (control.kind == Control::Kind::program) {
-      program(control.time, control.channel, control.value);
+      message(control.time, status::program, control.channel, control.value, 0);
+      programs_[control.address()] = control;
     } else if (control.kind == Control::Kind::controller) {
       message(control.time, status::controller, control.channel, control.number, control.value);
     } else {
@@ -79,13 +97,20 @@ class TrackWriter {
 
   void press(const Note& note) {
     expect_range("a velocity", note.velocity, 1, 127);
-    expect_range("a channel", note.channel, 0, channel_count - 1);
-    if (programs_[note.channel] != note.program) program(note.start, note.channel, note.program);
+    use_port(note.port);
+    const auto last = programs_.find(note.address());
+    if (last == programs_.end() || last->second.value != note.program ||
+        last->second.time < resets_.last(note.port, note.start)) {
+      added_.push_back({note.start, Control::Kind::program, 0, note.program, note.channel,
+                        note.track, note.port});
+      control(added_.back());
+    }
     message(note.start, status::note_on, note.channel, note.pitch, note.velocity);
     if (note.end == note.start) release(note);
   }
 
   void release(const Note& note) {
+    use_port(note.port);
     message(note.end, status::note_off, note.channel, note.pitch, 64);
   }
 
@@ -97,9 +122,9 @@ class TrackWriter {
   }
 
  private:
-  void program(Ticks time, int channel, int number) {
-    message(time, status::program, channel, number, 0);
-    programs_[channel] = number;
+  void use_port(std::uint8_t port) {
+    if (port != port_) meta(time_, meta::port, std::string(1, static_cast<char>(port)));
+    port_ = port;
   }
 
   void message(Ticks time, int type, int channel, int first, int second) {
@@ -124,10 +149,12 @@ class TrackWriter {
     time_ = time;
   }
 
+  const Resets& resets_;
+  std::vector<Control>& added_;
   std::string bytes_;
   Ticks time_;
-  int running_ = 0;
-  std::array<int, channel_count> programs_{};
+  int port_, running_ = 0;
+  std::map<int, Control> programs_;  // The last change, by address.
 };
 
 /// At one tick, messages go out in this order.
@@ -137,6 +164,7 @@ enum class Kind : std::uint8_t {
   key_signature,
   text,
   release,
+  exclusive,
   control,
   press
 };
@@ -168,6 +196,7 @@ std::vector<Message> messages_of(const Score& score) {
   add_all(Kind::time_signature, score.time_signatures);
   add_all(Kind::key_signature, score.key_signatures);
   add_all(Kind::text, score.texts);
+  add_all(Kind::exclusive, score.exclusives);
   add_all(Kind::control, score.controls);
   for (std::size_t i = 0; i < score.notes.size(); ++i) {
     const Note& note = score.notes[i];
@@ -189,6 +218,7 @@ void write_message(const Score& score, const Message& message, TrackWriter& trac
     case Kind::time_signature: return track.time_signature(score.time_signatures[i]);
     case Kind::key_signature: return track.key_signature(score.key_signatures[i]);
     case Kind::release: return track.release(score.notes[i]);
+    case Kind::exclusive: return track.exclusive(score.exclusives[i]);
     case Kind::control: return track.control(score.controls[i]);
     case Kind::press: return track.press(score.notes[i]);
     case Kind::text:
@@ -197,9 +227,7 @@ void write_message(const Score& score, const Message& message, TrackWriter& trac
   }
 }
 
-}  // namespace
-
-std::string encode(const Score& score) {
+std::string file_of(const Score& score, std::vector<Control>& added_programs) {
   expect_range("ticks a beat", score.ppq, 1, 0x7FFF);
   const std::vector<Message> messages = messages_of(score);
   const std::size_t track_count =
@@ -211,17 +239,38 @@ std::string encode(const Score& score) {
   append_unsigned(file, score.format == 0 && track_count == 1 ? 0 : 1, 2, Endian::big);
   append_unsigned(file, track_count, 2, Endian::big);
   append_unsigned(file, score.ppq, 2, Endian::big);
+  const Resets resets(score);
+  // Without a number, a device's name would be read back as a port of its own.
+  const bool numbers_ports = score.address_count() > channel_count ||
+                             std::any_of(score.tracks.begin(), score.tracks.end(),
+                                         [](const Track& track) { return !track.device.empty(); });
   auto next = messages.begin();
   for (std::size_t i = 0; i < track_count; ++i) {
     const Track track = i < score.tracks.size() ? score.tracks[i] : Track{};
-    TrackWriter writer;
+    TrackWriter writer(resets, numbers_ports, added_programs);
     if (!track.name.empty()) {
       writer.meta(Ticks(0), static_cast<std::uint8_t>(Text::Kind::name), track.name);
     }
+    if (!track.device.empty()) writer.meta(Ticks(0), meta::device, track.device);
     for (; next != messages.end() && next->track == i; ++next) write_message(score, *next, writer);
     writer.finish(track.end, file);
   }
   return file;
+}
+
+}  // namespace
+
+std::string encode(const Score& score) {
+  std::vector<Control> programs;
+  std::string file = file_of(score, programs);
+  // A program change can turn drums on or off, so the added ones count too.
+  Score written = score;
+  written.controls.insert(written.controls.end(), programs.begin(), programs.end());
+  const std::vector<Exclusive> missing = missing_drum_messages(written);
+  if (missing.empty()) return file;
+  written.controls = score.controls;
+  written.exclusives.insert(written.exclusives.end(), missing.begin(), missing.end());
+  return file_of(written, programs);
 }
 
 void write(const std::string& path, const Score& score) {
