@@ -30,6 +30,14 @@ std::string describe(const train::Overlap& overlap, const train::Dataset& test) 
   return cat("the training data ", join(facts, ", and "), ", which flatters the score");
 }
 
+/// Scores the model as it will be saved.
+nn::Tensor score_as_saved(const Recipe& recipe, const nn::ModelFile& model,
+                          const train::Dataset& test, const Run& run) {
+  if (run.settings.find("half") == nullptr || !run.settings.flag("half"))
+    return recipe.score(model, test, run);
+  return recipe.score(nn::ModelFile::parse(model.bytes(nn::Precision::half)), test, run);
+}
+
 /// The model keeps the headline figures.
 Json score_record(const Outcome& outcome) {
   Json score = Json::object({{"protocol", outcome.protocol}});
@@ -105,6 +113,15 @@ void Experiment::read_separate_test(const std::string& path) {
 }
 
 void Experiment::follow_table_of_folds(const std::string& path, DataRequest request) {
+  if (!is_folder(request.path)) {
+    // Only the recipe knows how the parts of a single file are named.
+    data_ = recipe_.load(request, run_);
+    folds_ = data_.given_folds;
+    if (!folds_.empty()) {
+      fold_count_ = *std::max_element(folds_.begin(), folds_.end()) + 1;
+      return;
+    }
+  }
   const FileTable table(path, "fold");
   const std::vector<std::string> listed = table.folds();
   request.names = &table.names();
@@ -179,7 +196,7 @@ void Experiment::cross_validate(Outcome& outcome) const {
   std::vector<float> scores;
   for (int fold = 0; fold < fold_count_; ++fold) {
     const train::Split parts = train::split_at(data_, folds_, fold);
-    const nn::Tensor held_out = recipe_.score(learn(parts.training), parts.test, run_);
+    const nn::Tensor held_out = score_as_saved(recipe_, learn(parts.training), parts.test, run_);
     outcome.test.samples.insert(outcome.test.samples.end(), parts.test.samples.begin(),
                                 parts.test.samples.end());
     scores.insert(scores.end(), held_out.begin(), held_out.end());
@@ -267,7 +284,7 @@ train::Dataset load_to_score(const Recipe& recipe, const nn::ModelFile& model,
 
 void score_test_part(const Recipe& recipe, const nn::ModelFile& model, const Run& run,
                      Outcome& outcome) {
-  outcome.scores = recipe.score(model, outcome.test, run);
+  outcome.scores = score_as_saved(recipe, model, outcome.test, run);
   outcome.evaluation = recipe.evaluate(outcome.test, outcome.scores, run);
 }
 

@@ -28,6 +28,9 @@ Settings recorded_settings(const Recipe& recipe, const Json& record, const Setti
   for (const auto& [name, value] : record["settings"].members())
     restore(settings, name, value, found);
   restore(settings, "seed", record["seed"], found);
+  constexpr Setting half[] = {Setting::flag("half", "score the model in half precision")};
+  settings.declare(half);
+  if (record.find("half") != nullptr) settings.set("half");
   const Json& split = record["split"];
   for (const std::string_view name : {"classes", "test-share", "split", "group"})
     restore(settings, name, split[name], found);

@@ -20,6 +20,7 @@ struct Sample {
   double start = 0;  // Where it lies in its source, in seconds.
   /// A variation of a real sample: it is trained on beside that one, and never scored.
   bool augmented = false;
+  float weight = 1;  // Its share in its source's score, beside the source's other samples.
 };
 
 /// Where the makers of a data set put a source, if they divided it.
@@ -48,6 +49,7 @@ struct Dataset {
     int label = no_label;
   };
   std::vector<Blank> without_evidence;
+  std::vector<int> given_folds;  // For each source, from 0, if the recipe itself read `--folds`.
   /// For each source, what its copies are known by, if the task has such a thing.
   std::shared_ptr<const std::vector<std::vector<std::uint32_t>>> fingerprints;
 

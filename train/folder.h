@@ -53,6 +53,7 @@ struct Clip {
   std::vector<float> x;
   double start = 0;
   bool augmented = false;
+  float weight = 1;  // Its share in its source's score, beside the source's other samples.
 };
 
 /// A data set of the clips that `read` finds in each file. It has no shape yet. Files with equal
