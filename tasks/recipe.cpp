@@ -156,7 +156,8 @@ std::vector<Prediction> Recipe::predict(const nn::ModelFile& model, const std::s
   data.shape = shape(data.features);
   data.add_source(path, path);
   for (train::Clip& clip : read(path, data.features, false))
-    data.samples.push_back({.x = data.keep(std::move(clip.x)), .start = clip.start});
+    data.samples.push_back(
+        {.x = data.keep(std::move(clip.x)), .start = clip.start, .weight = clip.weight});
   if (data.samples.empty()) {
     return {{path, "", std::vector(data.labels.size(), 1 / static_cast<float>(data.labels.size())),
              Json::object({{"unfamiliar", true}})}};

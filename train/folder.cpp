@@ -180,8 +180,13 @@ Dataset read_files(const FileList& list,
     std::uint64_t content = 0;
     for (Clip& clip : clips[i]) {
       if (!clip.augmented) content = hash(bytes_of(clip.x), content);
-      data.samples.push_back(
-          {data.keep(std::move(clip.x)), {}, file.label, source, clip.start, clip.augmented});
+      data.samples.push_back({data.keep(std::move(clip.x)),
+                              {},
+                              file.label,
+                              source,
+                              clip.start,
+                              clip.augmented,
+                              clip.weight});
     }
     data.join(source, first_copies.emplace(content, source).first->second);
   };

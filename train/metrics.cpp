@@ -167,9 +167,12 @@ std::vector<Verdict> verdicts_of(const Dataset& data, const nn::Tensor& scores, 
     if (rows[source].empty()) continue;
     std::vector<float> means(scores.columns());
     for (std::size_t j = 0; j < means.size(); ++j) {
-      double sum = 0;
-      for (const std::size_t i : rows[source]) sum += scores(i, j);
-      means[j] = static_cast<float>(sum / static_cast<double>(rows[source].size()));
+      double sum = 0, weights = 0;
+      for (const std::size_t i : rows[source]) {
+        sum += double{data.samples[i].weight} * scores(i, j);
+        weights += data.samples[i].weight;
+      }
+      means[j] = static_cast<float>(sum / weights);
     }
     verdicts.push_back(
         {source, data.samples[rows[source][0]].label, decide(means, threshold), means});

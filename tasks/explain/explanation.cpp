@@ -177,14 +177,16 @@ std::vector<float> shuffle_features(const Mixer& mixer, const nn::Tensor& picks,
   return train::permutation_importance(quality, picks.select(known), repeats, seed);
 }
 
-/// The mean of each file's rows, of which each sample has one.
-nn::Tensor by_file(std::span<const float> rows, const std::vector<std::size_t>& file_of) {
+/// The weighted mean of each file's rows, of which each sample has one.
+nn::Tensor by_file(std::span<const float> rows, const std::vector<std::size_t>& file_of,
+                   std::span<const train::Sample> samples) {
   nn::Tensor means({file_of.back() + 1, rows.size() / file_of.size()});
   std::vector<float> counts(means.rows());
-  for (const std::size_t file : file_of) ++counts[file];
+  for (std::size_t i = 0; i < file_of.size(); ++i) counts[file_of[i]] += samples[i].weight;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::size_t file = file_of[i / means.columns()];
-    means(file, i % means.columns()) += rows[i] / counts[file];
+    means(file, i % means.columns()) +=
+        rows[i] / (counts[file] / samples[i / means.columns()].weight);
   }
   return means;
 }
@@ -198,7 +200,7 @@ void gather_files(const train::Dataset& data, Explanation& result) {
     file_of.push_back(result.files.size() - 1);
   }
   for (nn::Tensor* rows : {&result.inputs, &result.scores, &result.shap.values})
-    *rows = by_file(*rows, file_of);
+    *rows = by_file(*rows, file_of, data.samples);
   result.shap.values.reshape({result.files.size(), result.outputs.size(), result.features.size()});
 }
 
