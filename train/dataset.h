@@ -20,7 +20,6 @@ struct Sample {
   double start = 0;  // Where it lies in its source, in seconds.
   /// A variation of a real sample: it is trained on beside that one, and never scored.
   bool augmented = false;
-  float weight = 1;  // In its source's score, beside the source's other samples.
   float weight = 1;  // Its share in its source's score, beside the source's other samples.
 };
 

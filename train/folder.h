@@ -53,7 +53,6 @@ struct Clip {
   std::vector<float> x;
   double start = 0;
   bool augmented = false;
-  float weight = 1;  // See `Sample`.
   float weight = 1;  // Its share in its source's score, beside the source's other samples.
 };
 
