@@ -1,7 +1,7 @@
 // Reads audio files a block at a time, so that length costs no memory.
 //
-// The format is told from the content. WAV, AIFF and AU are read here, Ogg Vorbis by stb, and MP3,
-// FLAC, M4A and the rest by an ffmpeg on PATH. Every error starts with the path.
+// WAV, AIFF and AU are read here, and Ogg Vorbis by stb. All else is for an ffmpeg on PATH to
+// judge. Every error starts with the path.
 #pragma once
 
 #include <neuma/base/function_ref.h>
@@ -15,16 +15,20 @@
 
 namespace neuma::audio {
 
-/// What to look for in folders.
+/// What to look for in folders: sound, and video for its sound.
 inline constexpr std::string_view endings[] = {
-    ".wav", ".wave", ".bwf",  ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au",  ".snd", ".ogg",
-    ".oga", ".opus", ".flac", ".mp3",  ".mp2", ".m4a", ".aac",  ".caf",  ".wma", ".wv",  ".mka"};
+    ".wav", ".wave", ".bwf",  ".rf64", ".w64",  ".aif",  ".aiff", ".aifc", ".au",  ".snd",
+    ".ogg", ".oga",  ".opus", ".flac", ".mp3",  ".mp2",  ".m4a",  ".aac",  ".caf", ".wma",
+    ".wv",  ".mka",  ".m4b",  ".m4r",  ".mpga", ".weba", ".spx",  ".ape",  ".tta", ".tak",
+    ".mpc", ".shn",  ".dsf",  ".dff",  ".ac3",  ".eac3", ".dts",  ".amr",  ".3ga", ".voc",
+    ".sph", ".mp4",  ".m4v",  ".mov",  ".mkv",  ".webm", ".avi",  ".wmv",  ".asf", ".flv",
+    ".ogv", ".mpg",  ".mpeg", ".vob",  ".ts",   ".mts",  ".m2ts", ".3gp",  ".3g2", ".mxf"};
 
 /// These follow "path: " unchanged for every file that they apply to, so callers can say them once.
 inline constexpr std::string_view needs_ffmpeg =
-    "MP3, FLAC, M4A and other compressed audio need ffmpeg, which is not on PATH";
+    "MP3, FLAC, M4A, video and other formats need ffmpeg, which is not on PATH";
 inline constexpr std::string_view needs_stb =
-    "Ogg Vorbis needs stb, which this build lacks: install libstb-dev and run make again";
+    "Ogg Vorbis needs ffmpeg on PATH, or stb: install libstb-dev and run make again";
 inline constexpr std::string_view missing_decoders[] = {needs_ffmpeg, needs_stb};
 
 struct Format {

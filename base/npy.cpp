@@ -3,6 +3,7 @@
 //   {'descr': '<f4', 'fortran_order': False, 'shape': (3, 4), }
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
+#include <neuma/base/file_kind.h>
 #include <neuma/base/half.h>
 #include <neuma/base/npy.h>
 
@@ -78,7 +79,6 @@ std::string read_bytes(InputFile& file, std::size_t count) {
 
 Header read_header(InputFile& file) {
   const std::string start = read_bytes(file, 8);
-  if (start.starts_with("PK")) fail("a zip or .npz archive; save one array with numpy.save");
   if (start.size() < 8 || !start.starts_with(magic)) fail("not a .npy file");
   const int version = static_cast<unsigned char>(start[6]);
   if (version < 1 || version > 3) fail("expected .npy version 1 to 3, found ", version);
@@ -188,6 +188,7 @@ std::string float_header(std::span<const std::size_t> shape) {
 }  // namespace
 
 NpyArray read_npy(const std::string& path) {
+  check_kind(path, FileKind::array);
   InputFile file(path);
   return at_place(path, [&] { return read_array(file); });
 }

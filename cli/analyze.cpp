@@ -109,7 +109,7 @@ void run_analyze(const Call& call) {
   if (!output.empty()) {
     write_table(table, view, TableWriter(output));
   } else if (!call.console.json && report.empty()) {
-    write_table(table, view, TableWriter(call.console, '\t'));
+    write_table(table, view, TableWriter(call.console.rows, '\t'));
   }
   if (report.empty()) return;
   train::Page page(join(call.arguments, ", "));

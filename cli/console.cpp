@@ -3,6 +3,7 @@
 #include <neuma/base/text.h>
 #include <neuma/cli/console.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
@@ -30,6 +31,26 @@ void handle_interrupts(void (*handler)(int)) {
 #endif
 }
 
+bool may_be_control(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return (byte < 0x20 && c != '\n' && c != '\t') || byte >= 0x7F;
+}
+
+/// JSON text has escapes for all controls but DEL and the C1 set. They get theirs here.
+std::string without_controls(std::string_view text, bool json) {
+  std::string safe;
+  for (std::size_t at = 0; at < text.size();) {
+    const std::size_t end =
+        std::find_if_not(text.begin() + at, text.end(), may_be_control) - text.begin();
+    std::string run = printable(text.substr(at, end - at));
+    for (std::size_t x = 0; json && (x = run.find("\\x", x)) != std::string::npos;)
+      run.replace(x, 2, "\\u00");
+    at = std::find_if(text.begin() + end, text.end(), may_be_control) - text.begin();
+    safe.append(run).append(text.substr(end, at - end));
+  }
+  return safe;
+}
+
 }  // namespace
 
 Console::Console(std::FILE* out, std::FILE* err)
@@ -48,9 +69,23 @@ void Console::check_output() {
 
 void Console::operator()(std::string_view text) {
   erase();
-  if (!text.empty() && output_error_ == 0) std::fwrite(text.data(), 1, text.size(), out_);
+  const std::string safe = without_controls(text, json);
+  if (output_error_ == 0) std::fwrite(safe.data(), 1, safe.size(), out_);
   check_output();
   if (output_error_ != 0 && !outlasts_reader_) finish();
+}
+
+void Console::Rows::operator()(std::string_view row) const {
+  if (row.find('"') == std::string_view::npos) return console(row);
+  std::string text;
+  bool cell_starts = true, is_quoted = false, within_quotes = false;
+  for (const char c : row) {
+    if (cell_starts) is_quoted = c == '"';
+    if (is_quoted && c == '"') within_quotes = !within_quotes;
+    cell_starts = c == '\t' && !within_quotes;
+    within_quotes && (c == '\t' || c == '\n') ? text += printable({&c, 1}) : text += c;
+  }
+  console(text);
 }
 
 void Console::note(std::string_view text) {

@@ -22,9 +22,14 @@ class Console : public train::ProgressBar {
   /// For a command with files to write: it goes on after its reader has left, as `head` does.
   void outlast_reader();
 
-  /// Writes results, and ends the command if they are lost. It also serves as a `TableWriter`'s
-  /// sink.
+  /// Writes results, and ends the command if they are lost. Control characters other than tabs and
+  /// line ends are spelled out, so that no name or label can command a terminal.
   void operator()(std::string_view text);
+  /// The sink for a `TableWriter`. It also spells out the tabs and line ends within a cell.
+  struct Rows {
+    Console& console;
+    void operator()(std::string_view row) const;
+  } rows{*this};
   /// One JSON object on a line.
   void line(const Json& object) { (*this)(object.dump() + '\n'); }
 

@@ -33,7 +33,7 @@ class Destination {
       const nn::Shape shape = kind.row_shape(call.flags);
       array_.emplace(path_, std::vector(shape.begin(), shape.end()));
     } else if (!path_.empty() || !call.console.json) {
-      path_.empty() ? table_.emplace(call.console, '\t') : table_.emplace(path_);
+      path_.empty() ? table_.emplace(call.console.rows, '\t') : table_.emplace(path_);
     }
   }
 

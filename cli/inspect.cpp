@@ -1,4 +1,5 @@
 #include <neuma/audio/reader.h>
+#include <neuma/base/file_kind.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
 #include <neuma/cli/inspect_report.h>
@@ -57,13 +58,15 @@ Facts parts_facts(const midi::Score& score) {
     const std::string& name = score.tracks[part.track].name;
     const std::string_view instrument = midi::instrument_of(part.notes[0]);
     facts.json.push(Json::object({{"track", part.track + 1},
+                                  {"port", part.port + 1},
                                   {"channel", part.channel + 1},
                                   {"name", name},
                                   {"program", part.notes[0].program},
                                   {"instrument", instrument},
                                   {"notes", part.notes.size()}}));
     facts.text +=
-        cat("  track ", pad_left(cat(part.track + 1), 2), ", channel ",
+        cat("  track ", pad_left(cat(part.track + 1), 2),
+            score.address_count() > 16 ? cat(", port ", part.port + 1) : "", ", channel ",
             pad_left(cat(part.channel + 1), 2), ": ", counted(part.notes.size(), "note"), ", ",
             instrument, trim(name).empty() ? "" : cat(", \"", printable(trim(name)), '"'), '\n');
   }
@@ -117,6 +120,7 @@ Facts model_facts(const std::string& path) {
   const nn::ModelFile model = load_model(path);
   Facts facts{Json::object({{"file", path}, {"format", "neuma model"}}), "neuma model\n"};
   for (const Json::Member& fact : model.info.members()) {
+    if (fact.key == "training_sketch") continue;  // Hashes, which tell a reader nothing.
     facts.json.set(fact.key, fact.value);
     facts.text += cat("  ", printable(cat(fact.key, ": ", plain(fact.value))), '\n');
   }
@@ -140,16 +144,20 @@ Facts model_facts(const std::string& path) {
 Facts facts_of(const std::string& path, bool strict) {
   if (status_of(path).kind == FileStatus::Kind::other)
     fail(path, ": expected a file, found a pipe or a device");
-  std::string start(4096, '\0');
-  start.resize(InputFile(path).read(start));
+  const Identity found = identify(path);
+  switch (found.kind) {
+    case FileKind::model: return model_facts(path);
+    case FileKind::midi: return midi_facts(path, strict);
+    case FileKind::audio: return audio_facts(path, strict);
+    case FileKind::unknown:
+    case FileKind::zeros: break;  // Sound may follow them.
+    default: found.refuse(path, "MIDI, audio or a neuma model");
+  }
   const std::string ending = file_ending(path);
+  if (ending == ".safetensors") return model_facts(path);
   const bool midi_ending =
       std::count(std::begin(midi::file_endings), std::end(midi::file_endings), ending) > 0;
-  const bool audio_start =
-      start.find("WAVE") == 8 || start.starts_with("OggS") || start.starts_with("FORM");
-  if (ending == ".safetensors" || start.find("{\"") == 8) return model_facts(path);
-  return !audio_start && (midi_ending || midi::has_header(start)) ? midi_facts(path, strict)
-                                                                  : audio_facts(path, strict);
+  return midi_ending ? midi_facts(path, strict) : audio_facts(path, strict);
 }
 
 void run_inspect(const Call& call) {

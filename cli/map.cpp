@@ -97,7 +97,7 @@ void run_map(const Call& call) {
 
   if (call.console.json) return print_json(call.console, chart, pieces, like);
   if (!like && !(table.empty() && report.empty())) return call.console(chart.text());
-  write_rows(TableWriter(call.console, '\t'), chart, pieces, like);
+  write_rows(TableWriter(call.console.rows, '\t'), chart, pieces, like);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ void run_notes(const Call& call) {
     }
     if (output.empty()) return;
   }
-  TableWriter table = output.empty() ? TableWriter(call.console, '\t') : TableWriter(output);
+  TableWriter table = output.empty() ? TableWriter(call.console.rows, '\t') : TableWriter(output);
   table.row("start", "end", "pitch", "velocity", "instrument", "program", "channel", "track");
   for (const midi::Note& note : score.notes) {
     table.row(seconds(note.start), seconds(note.end), note.pitch, note.velocity,

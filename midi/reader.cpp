@@ -5,6 +5,7 @@
 // but real files have wrappers, wrong counts and wrong lengths, so none of these is trusted alone.
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
+#include <neuma/base/file_kind.h>
 #include <neuma/base/files.h>
 #include <neuma/midi/drums.h>
 #include <neuma/midi/edit.h>
@@ -30,33 +31,8 @@ std::size_t find_header(std::string_view bytes) {
   return start.starts_with("MThd") ? 0 : start.find("MThd\0\0\0"sv);
 }
 
-std::string_view looks_like(std::string_view bytes) {
-  constexpr std::string_view signatures[][2] = {
-      {zip_start, "a zip archive"},
-      {"\x1F\x8B", "a gzip archive"},
-      {"Rar!", "a RAR archive"},
-      {"CAKEWALK", "a Cakewalk project"},
-      {"RIFF", "a RIFF file, such as WAV audio"},
-      {"OggS", "Ogg audio"},
-      {"ID3", "MP3 audio"},
-      {"fLaC", "FLAC audio"},
-      {"SMF2CLIP", "a MIDI 2.0 clip"},
-      {"%PDF", "a PDF document"},
-  };
-  for (const auto& [signature, name] : signatures) {
-    if (bytes.starts_with(signature)) return name;
-  }
-  const std::string_view start = bytes.substr(0, longest_wrapper);
-  if (start.find_first_not_of('\0') == nowhere) return "nothing but zeros";
-  const auto is_binary = [](unsigned char byte) { return byte < '\t'; };
-  if (std::any_of(start.begin(), start.end(), is_binary)) return "";
-  return lower(start).find("<html") != nowhere ? "an HTML page" : "text";
-}
-
 [[noreturn]] void refuse(std::string_view bytes) {
   if (bytes.empty()) fail("not a MIDI file: it is empty");
-  const std::string_view kind = looks_like(bytes);
-  if (!kind.empty()) fail("not a MIDI file: it looks like ", kind);
   fail("not a MIDI file: no \"MThd\" header in its first ", longest_wrapper, " bytes");
 }
 
@@ -245,8 +221,13 @@ Score parse(std::string_view bytes, ReadOptions options) {
 }
 
 Score read(const std::string& path, ReadOptions options) {
-  const std::string bytes = read_file(path, most_file_bytes);
-  return at_place(path, [&] { return parse(bytes, options); });
+  try {
+    const std::string bytes = read_file(path, most_file_bytes);
+    return at_place(path, [&] { return parse(bytes, options); });
+  } catch (const Error&) {
+    check_kind(path, FileKind::midi);
+    throw;
+  }
 }
 
 }  // namespace neuma::midi

@@ -83,7 +83,10 @@ std::unique_ptr<Predictor> read_part(const Json& entry, Arrays& all, const Layer
 ModelFile model_from(Safetensors file, const Layers& custom) {
   const FlushDenormals flush;
   const Json* stated = file.metadata.find("neuma");
-  if (stated == nullptr) fail("a safetensors file, but not a neuma model");
+  if (file.metadata.find("neuma_checkpoint") != nullptr)
+    fail("this is a checkpoint, not a neuma model; resume its training to get one");
+  if (stated == nullptr)
+    fail("this is a safetensors file, but not a neuma model; `neuma import` converts PyTorch's");
   if (stated->string() != cat(ModelFile::version)) {
     fail("the model has format version ", stated->string(), ", and this neuma reads up to ",
          ModelFile::version);

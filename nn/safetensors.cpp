@@ -1,5 +1,6 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
+#include <neuma/base/file_kind.h>
 #include <neuma/base/files.h>
 #include <neuma/base/half.h>
 #include <neuma/base/system.h>
@@ -33,10 +34,7 @@ std::uint64_t header_length(std::string_view bytes) {
     check_header_size(length);
     return length;
   }
-  if (!bytes.starts_with("PK\3\4")) fail("not a safetensors file");
-  fail(
-      "a zip archive; if it is from torch.save, write it with "
-      "safetensors.torch.save_file(model.state_dict(), \"weights.safetensors\")");
+  fail("not a safetensors file");
 }
 
 /// The bytes of one value: a type's name ends in its bits ("BF16"), except "BOOL" and "F8_E4M3".
@@ -197,6 +195,7 @@ Safetensors Safetensors::parse(std::string_view bytes) {
 }
 
 Safetensors Safetensors::load(const std::string& path, std::uint64_t most_bytes) {
+  check_kind(path, FileKind::model);
   if (status_of(path).kind == FileStatus::Kind::file) {  // A pipe can be read only once.
     std::string start(9, '\0');
     start.resize(InputFile(path).read(start));

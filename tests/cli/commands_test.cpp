@@ -125,7 +125,7 @@ TEST_CASE("bad input gets one line, and harms no file") {
       {{"train", "genre-mlp", music.data + "/slow", "-o", music.model}, "a folder for each label"},
       {{"train", "genre-mlp", music.data, "-o", music.model, "--test", music.data},
        "this is the training data"},
-      {{"predict", music.model, tone}, "model.safetensors: not a safetensors file"},
+      {{"predict", music.model, tone}, "not a safetensors file"},
       {{"train", "pianist", music.data, "-o", music.model}, "no file in this folder ends in .mid"},
       {{"train", "melody", music.data, "-o", music.model}, "no file in this folder ends in .mid"},
       {{"predict", "gnere", tone}, "did you mean \"genre\""},

@@ -18,7 +18,7 @@ void ProgressBar::progress(std::string_view stage, std::size_t done, std::size_t
   if (!is_terminal_ || seconds_now() < drawn_at_ + 0.1) return;
   const std::string bar = pad_right(std::string(done * width / total, '#'), width);
   const std::string line =
-      cat(stage, " [", bar, "] ", pad_left(cat(done * 100 / total), 2), "%  ", detail);
+      printable(cat(stage, " [", bar, "] ", pad_left(cat(done * 100 / total), 2), "%  ", detail));
   std::fprintf(stream_, "\r%.79s\x1b[K", line.c_str());
   std::fflush(stream_);
   visible_ = true;
