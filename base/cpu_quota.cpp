@@ -18,6 +18,16 @@ std::string text_of(const std::string& path) {
   }
 }
 
+/// The kernel writes a space, a tab, a line end or a backslash in a mount's path in octal: \134.
+std::string unescaped(std::string path) {
+  for (std::size_t at = 0; (at = path.find('\\', at)) != std::string::npos; ++at) {
+    const std::string digits = path.substr(at + 1, 3);
+    if (digits.size() == 3 && digits.find_first_not_of("01234567") == std::string::npos)
+      path.replace(at, 4, 1, static_cast<char>(std::stoi(digits, nullptr, 8)));
+  }
+  return path;
+}
+
 bool lists_cpu(std::string_view names) {
   return cat(',', names, ',').find(",cpu,") != std::string::npos;
 }
@@ -57,10 +67,10 @@ double cpu_quota(const std::string& root) {
     const bool version_2 = type == "cgroup2";
     if (!version_2 && !(type == "cgroup" && lists_cpu(words.back()))) continue;
 
-    const std::string top = words[3] == "/" ? "" : words[3];
+    const std::string top = words[3] == "/" ? "" : unescaped(words[3]);
     const std::string group = own_group(root, version_2);
     if (!(group + '/').starts_with(top + '/')) continue;
-    std::string folder = root + words[4];
+    std::string folder = root + unescaped(words[4]);
     for (const std::string& name : split(group.substr(top.size()), '/')) {
       folder += '/' + name;  // The first name is empty.
       least = std::min(least, quota_in(folder, version_2));

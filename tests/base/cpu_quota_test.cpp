@@ -54,6 +54,15 @@ TEST_CASE("the CPU quota of version 1 is found where a container mounts its own 
 }
 
 #if defined(__linux__)
+TEST_CASE("the CPU quota is found where the paths of a mount have escapes") {
+  const test::TemporaryFolder root;
+  root.write("proc/self/mountinfo",
+             R"(30 21 0:26 /a\134x2db\134040 /my\040groups\011 rw - cgroup2 cgroup2 rw)");
+  root.write("proc/self/cgroup", R"(0::/a\x2db\040/job)");
+  root.write("my groups\t/job/cpu.max", "150000 100000\n");
+  CHECK(cpu_quota(root.path()) == 1.5);
+}
+
 TEST_CASE("a thread that is bound to one core has one to use") {
   cpu_set_t before, one;
   REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
