@@ -16,8 +16,8 @@ inline constexpr double largest_sample = 1e12;
 class Source {
  public:
   explicit Source(const std::string& path);
-  /// The output of a program that decodes `path`. Its failure is thrown when the output ends.
-  Source(std::string path, std::vector<std::string> command);
+  /// The output of a program that decodes `path`.
+  Source(std::string path, Process& process) : path_(std::move(path)), process_(&process) {}
 
   /// The next `count` bytes, or as many as remain, without moving on. Valid until the next call.
   std::string_view peek(std::size_t count);
@@ -32,11 +32,9 @@ class Source {
   const std::string& path() const { return path_; }
 
  private:
-  std::size_t read(std::span<char> bytes);
-
   std::string path_;
   std::unique_ptr<InputFile> file_;
-  std::unique_ptr<Process> process_;
+  Process* process_ = nullptr;
   std::string buffer_;  // Bytes begin_ to end_ of it are still to come.
   std::size_t begin_ = 0, end_ = 0;
   std::uint64_t position_ = 0;
@@ -74,7 +72,10 @@ PcmLayout read_aiff_header(Source& source);
 PcmLayout read_au_header(Source& source);
 
 std::unique_ptr<Decoder> open_pcm(Source source, const PcmLayout& layout);
-/// Null for the few Vorbis streams that stb cannot decode.
-std::unique_ptr<Decoder> open_vorbis(Source source);
+std::unique_ptr<Decoder> open_ogg(Source source);
+/// Decodes the bytes of a file from `begin` up to `end`. The format gets the name of `wanted`, and
+/// is converted to its rate and channels if it has any.
+std::unique_ptr<Decoder> open_with_ffmpeg(const Source& file, std::uint64_t begin,
+                                          std::uint64_t end, const Format& wanted);
 
 }  // namespace neuma::audio

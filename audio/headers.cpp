@@ -103,6 +103,9 @@ void read_wav_format(const Fields& fields, PcmLayout& layout) {
   layout.rate = fields.number(4, 4);
   const std::uint64_t frame_bytes = fields.number(12, 2);
   const auto bits = static_cast<int>(fields.number(14, 2));
+  // Cool Edit marks its floats, which it passes off as integers, by an extension that holds 1.
+  if (tag == 1 && bits == 32 && fields.size() == 20 && fields.number(16, 4) == 0x10002)
+    layout.codec = "Cool Edit's floats";
   switch (tag) {
     case 1: set_width(layout, Kind::signed_integer, bits); break;
     case 3: return set_width(layout, Kind::real, bits);
@@ -130,7 +133,8 @@ void read_aiff_format(const Fields& fields, bool has_codec, PcmLayout& layout) {
 
   const auto bits = static_cast<int>(fields.number(6, 2));
   const std::string codec = has_codec ? lower(fields.text(18)) : "none";
-  if (codec == "sowt" || codec == "42ni" || codec == "23ni") layout.order = Endian::little;
+  if (codec == "sowt" || codec == "42ni" || codec == "42n1" || codec == "23ni")
+    layout.order = Endian::little;
   const struct {
     std::string_view name;
     Kind kind;
@@ -141,6 +145,7 @@ void read_aiff_format(const Fields& fields, bool has_codec, PcmLayout& layout) {
                {"raw ", Kind::unsigned_integer, 8},
                {"in24", Kind::signed_integer, 24},
                {"42ni", Kind::signed_integer, 24},
+               {"42n1", Kind::signed_integer, 24},  // As libsndfile spells it.
                {"in32", Kind::signed_integer, 32},
                {"23ni", Kind::signed_integer, 32},
                {"fl32", Kind::real, 32},

@@ -1,6 +1,7 @@
 #include <neuma/audio/decoder.h>
 #include <neuma/audio/kernels.h>
 #include <neuma/audio/resampler.h>
+#include <neuma/base/file_kind.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,145 +9,76 @@
 namespace neuma::audio {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::size_t head_bytes = 1 << 14;  // What is searched for a format's signs.
-
-/// A format that ffmpeg reads for us, known by `magic` at byte `at`.
-struct Foreign {
-  std::string_view name, demuxer, magic;
-  std::size_t at = 0;
-};
-
-constexpr Foreign foreign_formats[] = {
-    {"FLAC", "flac", "fLaC"},
-    {"M4A", "mov", "ftyp", 4},
-    {"Ogg Opus", "ogg", "OpusHead", 28},
-    {"Ogg", "ogg", "OggS"},
-    {"Matroska", "matroska", "\x1A\x45\xDF\xA3"},
-    {"WMA", "asf", "\x30\x26\xB2\x75\x8E\x66\xCF\x11"},
-    {"CAF", "caf", "caff"},
-    {"Wave64", "w64", "riff\x2E\x91\xCF\x11"},
-    {"WavPack", "wv", "wvpk"},
-    {"AAC", "aac", "\xFF\xF1"},
-    {"AAC", "aac", "\xFF\xF9"},
-};
+/// Far more than any tag is padded with. It ends the search in a device of endless zeros.
+constexpr std::uint64_t most_zeros = 1 << 26;
 
 bool has(std::string_view head, std::string_view magic, std::size_t at = 0) {
   return head.size() >= at && head.substr(at).starts_with(magic);
 }
 
-/// Moves past any ID3v2 tags, whose size has seven bits in each of four bytes.
-bool skip_tags(Source& source) {
-  for (std::string_view head; (head = source.peek(10)).size() == 10 && has(head, "ID3");) {
-    std::uint64_t size = 0;
-    for (int i = 6; i < 10; ++i) size = size << 7 | (head[i] & 0x7F);
-    const bool has_footer = (head[5] & 0x10) != 0;
-    source.move_to(source.position() + size + (has_footer ? 20 : 10));
-  }
-  return source.position() > 0;
-}
-
-/// The size of the MPEG audio frame (layer II or III) that starts at `at`, or zero if none does.
-std::size_t mpeg_frame_bytes(std::string_view bytes, std::size_t at) {
-  constexpr int kilobits[3][16] = {
-      {0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320},   // MPEG-1 layer III
-      {0, 32, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320, 384},  // MPEG-1 layer II
-      {0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160}};      // MPEG-2 and 2.5
-  constexpr int rates[4] = {44100, 48000, 32000, 0};
-  constexpr int rate_divisors[4] = {4, 0, 2, 1};
-  if (at + 4 > bytes.size()) return 0;
-  const std::uint64_t word = read_unsigned(&bytes[at], 4, Endian::big);
-  const std::uint64_t version = word >> 19 & 3;
-  const std::uint64_t layer = 4 - (word >> 17 & 3);
-  const int rate = rates[word >> 10 & 3];
-  if (word >> 21 != 0x7FF || version == 1 || (layer != 2 && layer != 3) || rate == 0) return 0;
-  const int bit_rate = 1000 * kilobits[version == 3 ? 3 - layer : 2][word >> 12 & 15];
-  const int samples = version != 3 && layer == 3 ? 576 : 1152;
-  return bit_rate == 0 ? 0
-                       : samples / 8 * bit_rate / (rate / rate_divisors[version]) + (word >> 9 & 1);
-}
-
-/// An MP3 has no header, and one cut from a stream starts anywhere: look for four frames in a row.
-bool is_mpeg(std::string_view head) {
-  for (std::size_t start = 0; start < head.size(); ++start) {
-    std::size_t at = start;
-    int frames = 0;
-    for (std::size_t size; frames < 4 && (size = mpeg_frame_bytes(head, at)) > 0; at += size) {
-      ++frames;
+/// Moves past ID3v2 tags, whose size has seven bits in each of four bytes, and past zeros, with
+/// which editors pad a tag or blot one out.
+void skip_tags(Source& source) {
+  for (std::uint64_t zeros = 0; zeros < most_zeros;) {
+    const std::string_view head = source.peek(identifying_bytes);
+    if (head.size() >= 10 && has(head, "ID3") && head[3] <= 4) {
+      std::uint64_t size = 0;
+      for (int i = 6; i < 10; ++i) size = size << 7 | (head[i] & 0x7F);
+      const bool has_footer = (head[5] & 0x10) != 0;
+      source.move_to(source.position() + size + (has_footer ? 20 : 10));
+      continue;
     }
-    if (frames == 4) return true;
+    // A video's own header may start with up to three.
+    const std::size_t run = std::min(head.find_first_not_of('\0'), head.size());
+    if (run == 0 || (run <= 3 && (source.position() == 0 || has(head, "ftyp", 4)))) return;
+    zeros += source.take(run).size();
+  }
+}
+
+/// Surround sound for a CD or an S/PDIF cable poses as 16-bit samples, which would play as noise.
+/// Each of its frames starts with a sync word: that of DTS in 14 or 16 bits, or of IEC 61937.
+bool hides_bitstream(Source& source, const PcmLayout& layout) {
+  using namespace std::string_view_literals;
+  if (layout.width != 2 || layout.channels != 2) return false;
+  const std::string_view start = source.peek(1 << 15);
+  for (const std::string_view sync :
+       {"\xFF\x1F\0\xE8"sv, "\xFE\x7F\x01\x80"sv, "\x72\xF8\x1F\x4E"sv}) {
+    const std::size_t first = start.find(sync);
+    if (first != std::string_view::npos && start.find(sync, first + 512) != std::string_view::npos)
+      return true;
   }
   return false;
 }
 
-std::string_view likeness(std::string_view head) {
-  if (has(head, "MThd") || has(head, "RMID", 8)) return "it is a MIDI file";
-  if (has(head, "PK\3\4")) return "it looks like a zip archive";
-  if (has(head, "\0\5\26\7"sv)) return "it holds macOS's notes on another file";
-  if (has(head, "version https://git-lfs")) return "it is a Git LFS pointer";
-  if (trim(head).starts_with('<')) return "it looks like HTML or XML";
-  if (head.find_first_not_of('\0') == std::string_view::npos) return "it starts with only zeros";
-  return "expected WAV, AIFF, AU, Ogg, MP3, FLAC or M4A";
-}
-
-/// ffmpeg sends the first audio stream as a WAV of floats. It is told the format and may open only
-/// files, so that neither a name ("-i", "http:x") nor a playlist in disguise can lead it elsewhere.
-std::unique_ptr<Decoder> open_with_ffmpeg(const std::string& path, std::string_view name,
-                                          std::string_view demuxer) {
-  if (status_of(path).kind != FileStatus::Kind::file) {
-    fail(path, ": ", name, " cannot be read from a pipe");
-  }
-  std::vector<std::string> command =
-      split(cat("ffmpeg -nostdin -v error -threads 1 -protocol_whitelist file -f ", demuxer), ' ');
-  command.insert(command.end(), {"-i", "file:" + path});
-  for (std::string& word : split("-map 0:a:0 -map_metadata -1 -c:a pcm_f32le -f wav pipe:1", ' ')) {
-    command.push_back(std::move(word));
-  }
-  Source source(path, std::move(command));
-  const PcmLayout layout = read_wav_header(source);
-  std::unique_ptr<Decoder> decoder = open_pcm(std::move(source), layout);
-  decoder->format.name = name;
-  return decoder;
-}
-
-std::unique_ptr<Decoder> open_foreign(const std::string& path, const Foreign& format) {
-  if (!Process::is_on_path("ffmpeg")) fail(path, ": ", needs_ffmpeg);
-  return open_with_ffmpeg(path, format.name, format.demuxer);
-}
-
-std::unique_ptr<Decoder> open_container(Source& source, PcmLayout (*read_header)(Source&),
-                                        std::string_view demuxer) {
-  const PcmLayout layout = read_header(source);
+std::unique_ptr<Decoder> open_container(Source& source, PcmLayout (*read_header)(Source&)) {
+  const std::uint64_t start = source.position();
+  PcmLayout layout = read_header(source);
+  if (layout.codec.empty() && hides_bitstream(source, layout))
+    layout.codec = "DTS or Dolby Digital";
   if (layout.codec.empty()) return open_pcm(std::move(source), layout);
   if (!Process::is_on_path("ffmpeg")) {
     fail(source.path(), ": ", layout.codec, " in ", layout.container,
          " needs ffmpeg, which is not on PATH");
   }
-  return open_with_ffmpeg(source.path(), cat(layout.container, ", ", layout.codec), demuxer);
+  return open_with_ffmpeg(source, start, source.size(),
+                          {cat(layout.container, ", ", layout.codec)});
 }
 
 std::unique_ptr<Decoder> open(const std::string& path) {
   Source source(path);
   if (source.peek(1).empty()) fail(path, ": the file is empty");
-  const bool tagged = skip_tags(source);
-  const std::string head(source.peek(head_bytes));
-  if (has(head, "WAVE", 8)) return open_container(source, read_wav_header, "wav");
-  if (has(head, "FORM") && has(head, "AIF", 8)) {
-    return open_container(source, read_aiff_header, "aiff");
-  }
-  if (has(head, ".snd") || has(head, "dns.")) return open_container(source, read_au_header, "au");
-  if (has(head, "OggS") && has(head, "\1vorbis", 28)) {
-    if (std::unique_ptr<Decoder> decoder = open_vorbis(std::move(source))) return decoder;
-    if (!Process::is_on_path("ffmpeg")) {
-      fail(path, ": its Vorbis headers are damaged, or of a rare kind that needs ffmpeg on PATH");
-    }
-  }
-  for (const Foreign& format : foreign_formats) {
-    if (has(head, format.magic, format.at)) return open_foreign(path, format);
-  }
-  if (tagged || is_mpeg(head)) return open_foreign(path, {"MP3", "mp3"});
-  fail(path, ": not audio (", likeness(head), ")");
+  skip_tags(source);
+  const std::string head(source.peek(identifying_bytes));
+  if (head.empty()) fail(path, ": not audio (it holds only tags or zeros)");
+  if (has(head, "WAVE", 8)) return open_container(source, read_wav_header);
+  if (has(head, "FORM") && has(head, "AIF", 8)) return open_container(source, read_aiff_header);
+  if (has(head, ".snd") || has(head, "dns.")) return open_container(source, read_au_header);
+  if (has(head, "OggS")) return open_ogg(std::move(source));
+  const Identity found = identify(path, head);
+  const bool is_named = found.kind == FileKind::audio;
+  if (!is_named && found.kind != FileKind::unknown) found.refuse(path, "audio");
+  return open_with_ffmpeg(source, source.position(), source.size(),
+                          {std::string(is_named ? found.name : "audio read by ffmpeg")});
 }
 
 }  // namespace

@@ -8,8 +8,10 @@
 
 #include <neuma/base/math.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #define STB_VORBIS_NO_PULLDATA_API
 #define STB_VORBIS_NO_STDIO
@@ -44,22 +46,36 @@ bool vectors_fit_partitions(const stb_vorbis& vorbis) {
   return true;
 }
 
+/// stb ends an interleaved residue after two channels' worth of values, however many it has.
+bool residues_end_rightly(const stb_vorbis& vorbis) {
+  for (const Mode& mode : std::span(vorbis.mode_config, vorbis.mode_count)) {
+    const Mapping& mapping = vorbis.mapping[mode.mapping];
+    const std::uint32_t values = vorbis.blocksize[mode.blockflag] / 2;
+    for (int submap = 0; submap < mapping.submaps; ++submap) {
+      std::uint32_t channels = 0;
+      for (int c = 0; c < vorbis.channels; ++c) channels += mapping.chan[c].mux == submap;
+      const int r = mapping.submap_residue[submap];
+      const std::uint32_t end = vorbis.residue_config[r].end;
+      if (vorbis.residue_types[r] == 2 &&
+          std::min(end, channels * values) != std::min(end, 2 * values))
+        return false;
+    }
+  }
+  return true;
+}
+
 class VorbisDecoder : public Decoder {
  public:
-  explicit VorbisDecoder(Source source) : source_(std::move(source)) {}
+  explicit VorbisDecoder(Link link) : link_(std::move(link)), source_(link_.source()) {}
 
-  /// Reads the three header packets of the stream that `page` starts. False if stb refuses them.
-  bool start(Page page) {
-    pages_.clear();
-    used_ = 0;
+  /// Reads the three header packets. False if stb cannot decode what they describe.
+  bool start() {
     std::vector<std::string> packets(1);
     while (packets.size() <= 3) {
-      if (!pages_.empty()) page = next_own_page();
-      const bool follows = !page.bytes.empty() &&
-                           (pages_.empty() ? page.starts_vorbis() : page.number() == number_ + 1);
+      const Page page = pages_.empty() ? link_.next() : next_own_page();
       if (pages_.size() > most_header_bytes)
         fail(source_.path(), ": the Ogg Vorbis headers are over the limit of 32 MiB");
-      if (!follows) {
+      if (page.bytes.empty() || link_.follows_gap() || (pages_.empty() && !page.starts_vorbis())) {
         fail(source_.path(), ": the Ogg Vorbis headers are cut off or damaged before byte ",
              source_.position());
       }
@@ -69,33 +85,36 @@ class VorbisDecoder : public Decoder {
     at_place(source_.path(), [&] { check_vorbis_headers(packets[1], packets[2]); });
     int error = 0;
     vorbis_.reset(stb_vorbis_open_pushdata(unused(), unused_size(), &used_, &error, nullptr));
-    if (!vorbis_ || !vectors_fit_partitions(*vorbis_)) return false;
+    if (!vorbis_ || !vectors_fit_partitions(*vorbis_) || !residues_end_rightly(*vorbis_))
+      return false;
     const stb_vorbis_info info = stb_vorbis_get_info(vorbis_.get());
     if (info.sample_rate > highest_stated_rate) {
       fail(source_.path(), ": damaged Vorbis header: expected a rate of 1 to ", highest_stated_rate,
            " Hz, found ", info.sample_rate);
     }
-    const Format found = {"Ogg Vorbis", static_cast<int>(info.sample_rate), info.channels};
-    if (format.channels > 0 && (found.rate != format.rate || found.channels != format.channels)) {
-      fail(source_.path(), ": changes from ", format.channels, " x ", format.rate, " Hz to ",
-           found.channels, " x ", found.rate, " Hz near byte ", source_.position());
-    }
-    format = found;
+    format = {"Ogg Vorbis", static_cast<int>(info.sample_rate), info.channels};
     return true;
   }
 
-  bool start() { return start(next_page(source_)); }
-
+  /// A page at a time. Where the first page's granule position counts fewer frames than it holds,
+  /// the spare ones are at its start; in the last page, at its end (Vorbis I, section A.2).
   std::span<const float> read() override {
-    while (true) {
-      float** channels = nullptr;
-      int frames = 0;
-      const int used = stb_vorbis_decode_frame_pushdata(vorbis_.get(), unused(), unused_size(),
-                                                        nullptr, &channels, &frames);
-      used_ += used;
-      if (frames > 0) return checked(interleave(channels, frames));
-      if (used == 0 && !feed()) return {};
-    }
+    do {
+      const bool knows_position = vorbis_->current_loc_valid != 0 || !has_begun_;
+      const std::uint32_t position = has_begun_ ? vorbis_->current_loc : 0;
+      decode_page();
+      const auto frames = static_cast<std::int64_t>(samples_.size() / format.channels);
+      std::span<const float> kept = samples_;
+      if (ended_ && knows_position) {
+        const auto counted = static_cast<std::int32_t>(granule_ - position);
+        if (counted >= 0 && counted < frames) kept = kept.first(counted * format.channels);
+      } else if (!has_begun_ && granule_ < INT32_MAX && vorbis_->current_loc < frames) {
+        kept = kept.last(vorbis_->current_loc * format.channels);
+      }
+      has_begun_ = has_begun_ || frames > 0;
+      if (!kept.empty()) return checked(kept);
+    } while (feed());
+    return {};
   }
 
  private:
@@ -106,10 +125,8 @@ class VorbisDecoder : public Decoder {
 
   /// Passes over the pages of any other stream, such as video, that runs beside ours.
   Page next_own_page() {
-    Page page = next_page(source_);
-    while (!page.bytes.empty() && page.stream() != stream_ && !(vorbis_ && page.starts_vorbis())) {
-      page = next_page(source_);
-    }
+    Page page = link_.next();
+    while (!page.bytes.empty() && page.stream() != stream_) page = link_.next();
     return page;
   }
 
@@ -118,40 +135,56 @@ class VorbisDecoder : public Decoder {
     used_ = 0;
     pages_ += page.bytes;
     stream_ = page.stream();
-    number_ = page.number();
+    granule_ = page.granule();
     ended_ = page.is_last();
   }
 
-  /// Gives stb another page. False at the end of the file.
+  /// Gives stb another page. False at the end of the link.
   bool feed() {
-    const std::uint64_t position = source_.position();
     const Page page = next_own_page();
-    if (page.bytes.empty()) {
-      if (!ended_) repairs.push_back(cat("cut off or damaged from byte ", position));
-      ended_ = true;
-      return false;
-    }
-    if (page.starts_vorbis()) {  // Files joined end to end, or a recording of a radio stream.
-      if (start(page)) return true;
-      fail(source_.path(), ": cannot decode the Vorbis stream that starts at byte ", position);
-    }
-    if (page.number() != number_ + 1 || unused_size() > static_cast<int>(most_header_bytes)) {
-      repairs.push_back(cat("skipped missing or damaged pages at byte ", position));
-      used_ = static_cast<int>(pages_.size());
-      stb_vorbis_flush_pushdata(vorbis_.get());
-    }
+    if (page.bytes.empty()) return false;
+    if (link_.follows_gap()) start_afresh();
     append(page);
     return true;
   }
 
-  std::span<const float> interleave(float** channels, std::size_t frames) {
-    const std::size_t count = format.channels;
-    if (count == 1) return {channels[0], frames};
-    samples_.resize(frames * count);
-    for (std::size_t channel = 0; channel < count; ++channel) {
-      for (std::size_t i = 0; i < frames; ++i) samples_[i * count + channel] = channels[channel][i];
+  void start_afresh() {
+    used_ = static_cast<int>(pages_.size());
+    stb_vorbis_flush_pushdata(vorbis_.get());
+  }
+
+  /// Fills `samples_` from all the whole packets that stb has been given.
+  void decode_page() {
+    samples_.clear();
+    for (int used = 1; used > 0;) {
+      float** channels = nullptr;
+      int frames = 0;
+      const bool was_in_step = vorbis_->page_crc_tests < 0;
+      used = stb_vorbis_decode_frame_pushdata(vorbis_.get(), unused(), unused_size(), nullptr,
+                                              &channels, &frames);
+      used_ += used;
+      interleave(channels, 0, frames);
+      // If a long block opens the stream and a short one follows, as after a cut, the stream starts
+      // in the middle of the long one. stb would drop those frames, and as many again.
+      interleave(vorbis_->channel_buffers, vorbis_->blocksize_1 / 2,
+                 std::exchange(vorbis_->discard_samples_deferred, 0));
+      const bool is_stuck = used == 0 && (vorbis_->error != VORBIS_need_more_data ||
+                                          unused_size() > static_cast<int>(most_header_bytes));
+      if (was_in_step && (is_stuck || vorbis_->page_crc_tests >= 0)) {
+        repairs.push_back(cat("skipped damaged packets before byte ", source_.position()));
+        start_afresh();
+      }
     }
-    return samples_;
+  }
+
+  void interleave(float* const* channels, std::size_t first, std::size_t frames) {
+    const std::size_t count = format.channels, had = samples_.size();
+    samples_.resize(had + frames * count);
+    for (std::size_t channel = 0; frames > 0 && channel < count; ++channel) {
+      const float* from = channels[channel] + first;
+      float* to = &samples_[had + channel];
+      for (std::size_t i = 0; i < frames; ++i) to[i * count] = from[i];
+    }
   }
 
   /// A codebook may hold any float.
@@ -164,19 +197,20 @@ class VorbisDecoder : public Decoder {
     return samples;
   }
 
-  Source source_;
+  Link link_;
+  const Source& source_;
   std::unique_ptr<stb_vorbis, void (*)(stb_vorbis*)> vorbis_{nullptr, stb_vorbis_close};
   std::string pages_;  // stb has had the first used_ bytes.
   int used_ = 0;
-  std::uint64_t stream_ = 0, number_ = 0;
-  bool ended_ = false;
+  std::uint64_t stream_ = 0, granule_ = 0;
+  bool has_begun_ = false, ended_ = false;
   std::vector<float> samples_;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_vorbis(Source source) {
-  auto decoder = std::make_unique<VorbisDecoder>(std::move(source));
+std::unique_ptr<Decoder> open_vorbis(Link link) {
+  auto decoder = std::make_unique<VorbisDecoder>(std::move(link));
   return decoder->start() ? std::move(decoder) : nullptr;
 }
 
@@ -186,7 +220,7 @@ std::unique_ptr<Decoder> open_vorbis(Source source) {
 
 namespace neuma::audio {
 
-std::unique_ptr<Decoder> open_vorbis(Source source) { fail(source.path(), ": ", needs_stb); }
+std::unique_ptr<Decoder> open_vorbis(Link link) { fail(link.source().path(), ": ", needs_stb); }
 
 }  // namespace neuma::audio
 

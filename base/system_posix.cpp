@@ -110,14 +110,16 @@ Process::Process(std::vector<std::string> arguments)
 }
 
 Process::~Process() {
-  if (id_ == 0) return;
+  // Once it has been reaped, its number may be another program's.
+  if (id_ == 0 || waitpid(static_cast<pid_t>(id_), nullptr, WNOHANG) != 0) return;
   kill(static_cast<pid_t>(id_), SIGKILL);
   wait();
 }
 
 bool Process::wait() {
-  int status = -1;
-  // A host's signal handler may interrupt the wait.
+  // A host that ignores SIGCHLD, or reaps every child, takes the status away, and it stays zero.
+  // The host's signal handlers may also interrupt the wait.
+  int status = id_ != 0 ? 0 : -1;
   while (id_ != 0 && waitpid(static_cast<pid_t>(id_), &status, 0) < 0 && errno == EINTR) continue;
   id_ = 0;
   return status == 0;

@@ -107,6 +107,7 @@ TEST_CASE("AIFF and AU read the same") {
   CHECK(decoded(aiff("", 8, pair(1) + "padding")) == the_pair);
   CHECK(decoded(aiff("", 20, pair(3, big))) == the_pair);
   CHECK(decoded(aiff("sowt", 16, pair(2))) == the_pair);
+  CHECK(decoded(aiff("42n1", 24, pair(3))) == the_pair);
   CHECK(decoded(aiff("fl32", 32, "\x3F\0\0\0\xBE\x80\0\0"s)) == the_pair);
   CHECK(decoded(au(3, 4, pair(2, big) + "more")) == the_pair);
   CHECK(decoded(au(4, 0xFFFFFFFF, pair(3, big))) == the_pair);
@@ -119,6 +120,8 @@ TEST_CASE("odd chunks and wrong sizes lose no samples") {
   CHECK(decoded(wav(data + format16)) == the_pair);
   CHECK(decoded(wav(chunk("JUNK", std::string(200000, 'x')) + format16 + data)) == the_pair);
   CHECK(decoded("ID3\4\0\0\0\0\0\2.."s + wav(format16 + data)) == the_pair);
+  CHECK(decoded("ID3\4\0\0\0\0\0\2.."s + std::string(9000, '\0') + wav(format16 + data)) ==
+        the_pair);
   for (const std::uint64_t size : {0U, 1000U, 0x7FFFF000U, 0xFFFFFFFFU}) {
     CHECK(decoded("RIFF\0\0\0\0WAVE"s + format16 + "data" + number(size, 4) + pair(2) + "x") ==
           the_pair);
@@ -130,9 +133,9 @@ TEST_CASE("odd chunks and wrong sizes lose no samples") {
 
 TEST_CASE("what cannot be read is refused with its cause") {
   CHECK(refused("", "the file is empty"));
-  CHECK(refused("<html>", "not audio (it looks like HTML"));
-  CHECK(refused("#EXTM3U\nother.mp3\n", "not audio (expected WAV"));
-  CHECK(refused(std::string(bytes_of(test::random_floats(5000, 1))), "not audio"));
+  CHECK(refused("<html>", "this is an HTML page, not audio"));
+  CHECK(refused("#EXTM3U\nother.mp3\n", "this is a playlist, not audio"));
+  CHECK(refused(std::string(9000, '\0'), "not audio (it holds only tags or zeros)"));
   CHECK(refused(wav(format16), "the WAV file is cut off or damaged: it has no \"data\" chunk"));
   CHECK(refused(wav(format16).substr(0, 30), "the \"fmt \" chunk is cut off"));
   CHECK(refused(wav(format16 + chunk("data", "") + chunk("LIST", "info")),
