@@ -24,7 +24,9 @@ std::size_t skip_ascii(std::string_view text, std::size_t at) {
   return at;
 }
 
-void check_utf8(std::string_view text, std::string_view name) {
+/// Returns whether it is all ASCII.
+bool check_utf8(std::string_view text, std::string_view name) {
+  bool is_ascii = true;
   for (std::size_t at = 0, end = 0; (at = end = skip_ascii(text, end)) < text.size();) {
     while (end < text.size() && is_beyond_ascii_or_zero(text[end])) ++end;
     const std::string_view run = text.substr(at, end - at);
@@ -32,7 +34,22 @@ void check_utf8(std::string_view text, std::string_view name) {
       fail(name, ": line ", std::count(text.begin(), text.begin() + at, '\n') + 1,
            " is not UTF-8 text; save a workbook, UTF-16 or another encoding as \"CSV UTF-8\"");
     }
+    is_ascii = false;
   }
+  return is_ascii;
+}
+
+/// Text that is pasted from a web page or a document brings these along.
+std::string_view without_invisible_spaces(std::string_view cell) {
+  for (std::size_t before = 0; before != cell.size();) {
+    before = cell.size();
+    for (const std::string_view space :
+         {"\u00A0", "\u2009", "\u200B", "\u200E", "\u202F", "\u3000", "\uFEFF"}) {
+      if (cell.starts_with(space)) cell = trim(cell.substr(space.size()));
+      if (cell.ends_with(space)) cell = trim(cell.substr(0, cell.size() - space.size()));
+    }
+  }
+  return cell;
 }
 
 std::string_view without_formula_guard(std::string_view cell) {
@@ -68,11 +85,16 @@ bool might_be_thousands(std::string_view number) {
 
 }  // namespace
 
-Table Table::read(const std::string& path) { return parse(read_file(path, most_bytes), path); }
+Table Table::read(const std::string& path, const TableOptions& options) {
+  return parse(read_file(path, most_bytes), path, options);
+}
 
-Table Table::parse(std::string text, std::string name) {
+Table Table::parse(std::string text, std::string name, const TableOptions& options) {
   if (text.size() > most_bytes) fail(name, ": larger than the limit of 2 GiB");
-  check_utf8(text, name);
+  const bool is_ascii = check_utf8(text, name);
+  const auto clean = [&](std::string_view cell) {
+    return without_formula_guard(is_ascii ? cell : without_invisible_spaces(cell));
+  };
   std::string_view body = text;
   if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
   const auto [separator, header_row] = table_syntax::find_layout(body);
@@ -84,15 +106,29 @@ Table Table::parse(std::string text, std::string name) {
   table.name_ = std::move(name);
   for (std::string_view cell : scanner.cells()) {
     if (table.columns_.empty() && cell.starts_with("# ")) cell.remove_prefix(2);
-    table.columns_.emplace_back(trim(without_formula_guard(cell)));
+    table.columns_.emplace_back(trim(clean(cell)));
   }
   table.columns_.resize(scanner.width());
+  for (std::size_t i = 0; !options.has_header && i < scanner.width(); ++i)
+    table.columns_[i] = cat(i);
 
   // Cells move to the front of `text`, which the scanner has passed.
   std::uint32_t end = 0;
+  bool has_row_names = false;
   table.ends_ = table.row_starts_ = {0};
   table.ends_.reserve(text.size() / 6);  // Enough for most numbers; unused pages cost nothing.
-  while (scanner.next()) {
+  for (bool more = !options.has_header || scanner.next(); more; more = scanner.next()) {
+    if (scanner.width() == 1 && scanner.cells()[0] == "```") continue;  // Markdown's fence.
+    // R's write.table quotes each row's name, and gives that column no place in the header.
+    if (table.rows() == 0 && scanner.cells().size() == table.columns_.size() + 1 &&
+        scanner.starts_with_quote()) {
+      table.columns_.emplace(table.columns_.begin());
+      has_row_names = true;
+    }
+    if (has_row_names && scanner.width() < table.columns_.size()) {
+      fail(table.name_, ": row ", table.row_numbers_[0], " has more cells than the header and row ",
+           scanner.row_number(), "; put quotes around a cell that holds ", quote({&separator, 1}));
+    }
     // Tab-separated files are mostly written without quoting, so there a lone quote is text.
     if (scanner.has_open_quote() && separator != '\t') {
       fail(table.name_, ": row ", scanner.row_number(),
@@ -104,7 +140,7 @@ Table Table::parse(std::string text, std::string name) {
            "; name every column, and put quotes around a cell that holds ", quote({&separator, 1}));
     }
     for (const std::string_view written : scanner.cells()) {
-      const std::string_view cell = without_formula_guard(written);
+      const std::string_view cell = clean(written);
       std::memmove(text.data() + end, cell.data(), cell.size());
       table.ends_.push_back(end += cell.size());
     }
@@ -115,7 +151,12 @@ Table Table::parse(std::string text, std::string name) {
   table.cells_ = std::move(text);
   table.drop_blank_columns();
   table.index_columns();
-  table.find_decimal_mark(separator);
+  const char usual = options.usual_decimal_mark;
+  const bool shows_mark = table.find_decimal_mark(separator, usual);
+  // Semicolons come from places where a point sets off thousands.
+  table.find_doubtful_columns(
+      shows_mark || usual == table.decimal_mark_,
+      !shows_mark && usual == 0 && separator == ';' && table.decimal_mark_ == '.');
   return table;
 }
 
@@ -141,19 +182,61 @@ void Table::index_columns() {
   std::sort(index_.begin(), index_.end());
 }
 
-/// Numbers such as 0.5 or 12,25 show how to read 1.234 and 1,234.
-void Table::find_decimal_mark(char separator) {
-  if (cells_.find(',') == none) return;
+/// Numbers such as 0.5 or 12,25 show how to read 1.234 and 1,234. False if there is none.
+bool Table::find_decimal_mark(char separator, char usual) {
+  if (usual != 0) decimal_mark_ = usual;
+  const bool has_commas = cells_.find(',') != none;
+  if (!has_commas && cells_.find('.') == none) return true;
   bool comma = false;
   for (std::size_t i = 0; i + 1 < ends_.size(); ++i) {
     const std::string_view text(cells_.data() + ends_[i], ends_[i + 1] - ends_[i]);
     const std::size_t mark = text.find_first_of(comma ? "." : ".,");
     if (mark == none || !parse_decimal(text)) continue;
-    const bool certain = !might_be_thousands(text);
-    if (text[mark] == '.' && certain) return;
-    comma |= text[mark] == ',' && (certain || separator == ';');
+    if (might_be_thousands(text)) {
+      if (text[mark] == ',' && separator == ';') decimal_mark_ = ',';
+      continue;
+    }
+    decimal_mark_ = text[mark];
+    if (decimal_mark_ == '.') return true;
+    comma = true;
   }
-  if (comma) decimal_mark_ = ',';
+  return comma;
+}
+
+/// A column such as 2.566, 987, 1.947 has no number that settles what its mark means. Where others
+/// do, it is in doubt only if it would jump from hundreds to far smaller numbers.
+void Table::find_doubtful_columns(bool mark_is_known, bool points_are_foreign) {
+  struct Evidence {
+    std::size_t column, marked = 0;
+    double least_marked = INFINITY, most_whole = 0;
+  };
+  doubtful_.resize(columns_.size());
+  if (cells_.find(decimal_mark_) == none) return;
+  std::vector<Evidence> open;
+  for (std::size_t column = 0; column < columns_.size(); ++column) open.push_back({column});
+  constexpr std::size_t enough_rows = 2000;
+  for (std::size_t row = 0; row < std::min(rows(), enough_rows); ++row) {
+    std::size_t kept = 0;
+    for (Evidence seen : open) {
+      const std::string_view text = trim(cell(row, seen.column));
+      const double size = std::abs(parse_decimal(text).value_or(0));
+      if (text.find(decimal_mark_) == none) {
+        seen.most_whole = std::max(seen.most_whole, size);
+      } else if (might_be_thousands(text)) {
+        ++seen.marked;
+        seen.least_marked = std::min(seen.least_marked, size);
+      } else if (size > 0) {
+        continue;
+      }
+      if (seen.most_whole < 1000) open[kept++] = seen;
+    }
+    open.resize(kept);
+  }
+  for (const auto& [column, marked, least_marked, most_whole] : open) {
+    const bool jumps = marked > 1 && most_whole >= 100 && most_whole > 10 * least_marked;
+    doubtful_[column] =
+        marked > 0 && (jumps || points_are_foreign || (!mark_is_known && most_whole >= 10));
+  }
 }
 
 std::optional<std::size_t> Table::find(std::string_view column_name) const {
@@ -193,11 +276,12 @@ std::string_view Table::text(std::size_t row, std::size_t column) const {
 }
 
 std::optional<double> Table::try_number(std::size_t row, std::size_t column) const {
-  if (decimal_mark_ == '.') {
+  if (decimal_mark_ == '.' && !doubtful_[column]) {
     if (const auto usual = parse_number(cell(row, column))) return usual;
   }
   const std::string_view found = trim(cell(row, column));
-  if (found.find(decimal_mark_) == none && might_be_thousands(found)) return std::nullopt;
+  if ((doubtful_[column] || found.find(decimal_mark_) == none) && might_be_thousands(found))
+    return std::nullopt;
   return parse_decimal(found);
 }
 
@@ -206,7 +290,7 @@ double Table::number(std::size_t row, std::size_t column) const {
   const std::string_view found = trim(text(row, column));
   if (parse_decimal(found)) {
     fail(place(row, column), ": ", quote(found), " may have a decimal mark or a thousands mark; ",
-         "write numbers with decimal points and without thousands marks");
+         "write numbers without thousands marks, or with a fourth decimal");
   }
   fail(place(row, column), ": expected a number, found ", quote(found));
 }
@@ -223,6 +307,16 @@ std::int64_t Table::integer(std::size_t row, std::size_t column) const {
 std::string Table::place(std::size_t row, std::size_t column) const {
   return cat(name_, ": row ", row_numbers_[row], ", column ",
              columns_[column].empty() ? cat(positions_[column] + 1) : quote(columns_[column]));
+}
+
+bool is_missing(std::string_view cell) {
+  cell = trim(cell);
+  if (cell.size() > 4) return false;
+  const std::string word = lower(cell);
+  // "Na" and "Nan" are names.
+  return cell.empty() || cell == "NA" || cell == "na" || cell == "NaT" || cell == "?" ||
+         cell == "-" || cell == "\u2013" || cell == "\u2014" || cell == "\\N" || word == "n/a" ||
+         word == "#n/a" || word == "<na>" || word == "null" || (word == "nan" && cell != "Nan");
 }
 
 bool is_table_path(std::string_view path) {

@@ -14,6 +14,13 @@
 
 namespace neuma {
 
+/// What is known about a table before it is read.
+struct TableOptions {
+  bool has_header = true;  // Without one, the columns are named by their numbers, from 0.
+  /// That of related tables. It decides how 1.234 is read where the table itself does not.
+  char usual_decimal_mark = 0;
+};
+
 /// A UTF-8 table with commas, semicolons or tabs between its cells and a header that names the
 /// columns. Titles above the header, empty rows and spaces around a cell are left out; a row that
 /// ends early has empty cells. It takes the file's size in memory, plus four bytes a cell.
@@ -27,9 +34,9 @@ class Table {
  public:
   static constexpr std::uint64_t most_bytes = std::uint64_t{2} << 30;
 
-  static Table read(const std::string& path);
+  static Table read(const std::string& path, const TableOptions& options = {});
   /// `name` stands for the text in errors.
-  static Table parse(std::string text, std::string name);
+  static Table parse(std::string text, std::string name, const TableOptions& options = {});
 
   const std::string& name() const { return name_; }
   /// Below the header. There may be none.
@@ -50,6 +57,7 @@ class Table {
   std::int64_t integer(std::size_t row, std::size_t column) const;
   /// Nothing where `number` would throw.
   std::optional<double> try_number(std::size_t row, std::size_t column) const;
+  char decimal_mark() const { return decimal_mark_; }
 
   /// "data.csv: row 7, column 'tempo'", to start an error. Rows count as in a spreadsheet.
   std::string place(std::size_t row, std::size_t column) const;
@@ -59,7 +67,8 @@ class Table {
   Table() = default;
   void drop_blank_columns();
   void index_columns();
-  void find_decimal_mark(char separator);
+  bool find_decimal_mark(char separator, char usual);
+  void find_doubtful_columns(bool mark_is_known, bool points_are_foreign);
 
   std::string name_;
   std::string cells_;                      // Every cell's text, end to end.
@@ -70,7 +79,11 @@ class Table {
   std::vector<std::size_t> positions_;  // Of each column within a row of the file.
   std::vector<std::pair<std::string, std::size_t>> index_;  // Plain names in order, with columns.
   char decimal_mark_ = '.';
+  std::vector<char> doubtful_;  // For each column, whether the decimal mark may set off thousands.
 };
+
+/// Whether a cell stands for a missing value: empty, NA, N/A, NaN, null, ?, -, #N/A and the like.
+bool is_missing(std::string_view cell);
 
 /// Whether the path ends in .csv or .tsv.
 bool is_table_path(std::string_view path);

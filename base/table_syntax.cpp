@@ -99,6 +99,7 @@ bool Scanner::next() {
 void Scanner::read_record() {
   ++row_number_;
   has_open_quote_ = false;
+  starts_with_quote_ = text_[at_] == '"';
   do {
     at_ = skip_spaces(at_);
     const bool opens_quote = at_ < text_.size() && text_[at_] == '"';

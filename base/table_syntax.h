@@ -26,6 +26,7 @@ class Scanner {
   std::size_t row_number() const { return row_number_; }
   /// Whether a cell of this record opens a quote that neither ends the cell nor closes in its line.
   bool has_open_quote() const { return has_open_quote_; }
+  bool starts_with_quote() const { return starts_with_quote_; }
 
  private:
   void read_record();
@@ -39,7 +40,7 @@ class Scanner {
   std::string_view text_;
   char separator_;
   std::size_t at_ = 0, width_ = 0, row_number_ = 0;
-  bool has_open_quote_ = false;
+  bool has_open_quote_ = false, starts_with_quote_ = false;
   std::vector<std::string_view> cells_;
   std::vector<std::size_t> with_doubled_quotes_;
   std::string undoubled_;

@@ -28,6 +28,8 @@ TEST_CASE("a table reads the same however it was saved") {
            " TEMPO , File \n120.5, \"a, b.mid\" \n-3 , c.mid\n",
            ",file,tempo,\n,\"a, b.mid\",120.5,\n,c.mid,-3,\n",
            "file,tempo\n\"a, b.mid\",120.5,\nc.mid,-3,\n",
+           "file\u00A0,tempo\n\"a, b.mid\",\u00A0120.5\nc.mid \u200B,-3\n",
+           "```\nfile,tempo\n\"a, b.mid\",120.5\nc.mid,-3\n```\n",
        }) {
     CAPTURE(text);
     const Table table = parse(text);
@@ -58,11 +60,24 @@ TEST_CASE("separators within cells do not mislead") {
   CHECK(parse("file\tchannels\na\nb\nc\t4\n").cell(0, 1).empty());
 }
 
+TEST_CASE("a header may lack R's row names, or be missing") {
+  const Table named = parse("\"x\"\t\"y\"\n\"1\"\t5\t6\n\"2\"\t7\t8\n");
+  CHECK(named.number(1, named.column("x")) == 7);
+  const Table bare = Table::parse("5,a\n7,b\n", "t", {.has_header = false});
+  CHECK(bare.cell(0, bare.column("1")) == "a");
+}
+
 TEST_CASE("a mark that may set off thousands is read only as the table shows") {
   CHECK(parse("a;b\n1,234;2\n").number(0, 0) == 1.234);
-  CHECK(parse("a;b\n1.234;2\n").number(0, 0) == 1.234);
+  CHECK(parse("a,b\n1.234,2\n").number(0, 0) == 1.234);
+  CHECK(parse("a;b\n1.234;2.5\n").number(0, 0) == 1.234);
+  CHECK(parse("a,b\n118.211,0.5\n120,1\n98.045,1\n").number(0, 0) == 118.211);
+  CHECK(Table::parse("a;b\n1.234;2\n", "t", {.usual_decimal_mark = '.'}).number(0, 0) == 1.234);
+  CHECK(!Table::parse("a\n1.234\n", "t", {.usual_decimal_mark = ','}).try_number(0, 0));
   CHECK(parse("a\tb\n1,234\t0,5\n").number(0, 0) == 1.234);
-  for (const char* text : {"a;b\n1.234;0,5\n", "a;b\n1,234;0.5\n", "a,b\n\"1,234\",2\n"}) {
+  for (const char* text :
+       {"a;b\n1.234;0,5\n", "a;b\n1,234;0.5\n", "a,b\n\"1,234\",2\n", "a;b\n1.234;2\n",
+        "a,b\n2.566,1\n987,2\n", "a;b\n2,566;1\n987;2\n", "a,b\n2.566,0.5\n987,2\n1.947,3\n"}) {
     CHECK(test::fails_with("thousands mark", [&] { parse(text).number(0, 0); }));
   }
 }
