@@ -37,6 +37,17 @@ std::uint64_t header_length(std::string_view bytes) {
   fail("not a safetensors file");
 }
 
+/// Not if a value is too large, or a whole row too small, as for an output in a tiny unit.
+bool fits_in_halves(const Tensor& matrix) {
+  constexpr float least_normal_half = 0x1p-14F;
+  for (std::size_t i = 0; i < matrix.rows(); ++i) {
+    float largest = 0;
+    for (const float value : matrix.row(i)) largest = std::max(largest, std::abs(value));
+    if (largest > largest_half || (largest > 0 && largest < least_normal_half)) return false;
+  }
+  return true;
+}
+
 /// The bytes of one value: a type's name ends in its bits ("BF16"), except "BOOL" and "F8_E4M3".
 std::size_t value_size(std::string_view type) {
   return type.ends_with("64") ? 8 : type.ends_with("32") ? 4 : type.ends_with("16") ? 2 : 1;
@@ -163,9 +174,7 @@ void Arrays::halve_precision() {
   for (Array& array : arrays_) {
     if (array.type != "F32" || array.shape.rank() < 2) continue;
     const Tensor values = floats(array.name, array.shape);
-    if (std::any_of(values.begin(), values.end(),
-                    [](float x) { return std::abs(x) > largest_half; }))
-      continue;
+    if (!fits_in_halves(values)) continue;
     std::vector<std::uint16_t> halves(values.size());
     std::transform(values.begin(), values.end(), halves.begin(), to_half);
     array.type = "F16";

@@ -15,9 +15,12 @@ constexpr double least_seconds_apart = 0.5;
 void check_same_run(const Json& stored, const Json& now) {
   for (const Json::Member& member : now.members()) {
     const Json* before = stored.find(member.key);
-    if (before != nullptr && *before == member.value) continue;
-    if (before != nullptr && member.value.type() == Json::Type::object)
+    if (before != nullptr ? *before == member.value : member.value == Json("")) continue;
+    if (before != nullptr && member.value.type() == Json::Type::object &&
+        before->members().size() <= member.value.members().size()) {
       check_same_run(*before, member.value);
+      continue;
+    }
     fail("it is of another run: ", member.key, " was ",
          before != nullptr ? before->dump() : "not set", ", and is now ", member.value.dump());
   }

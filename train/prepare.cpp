@@ -5,6 +5,7 @@
 #include <neuma/train/prepare.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 
 namespace neuma::train {
@@ -61,8 +62,11 @@ nn::Scaler fit_scaler(const Dataset& data) {
     const double deviation = std::sqrt(squares[c] / count);
     if (!std::isfinite(deviation)) fail("input ", c + 1, " has NaN or infinite values");
     scaler.mean.push_back(static_cast<float>(means[c]));
-    scaler.deviation.push_back(
-        deviation > 1e-10 * std::abs(means[c]) ? static_cast<float>(deviation + 1e-8) : 1);
+    const bool varies = deviation > std::max(1e-10 * std::abs(means[c]), double{FLT_MIN});
+    // A checkpoint knows its data by the scaled bits, which include this margin. It must stay
+    // negligible in any unit.
+    const double margin = std::min(1e-8, 1e-4 * deviation);
+    scaler.deviation.push_back(varies ? static_cast<float>(deviation + margin) : 1);
   }
   return scaler;
 }

@@ -7,7 +7,7 @@
 
 namespace neuma::train {
 
-/// Each channel's mean and standard deviation (plus 1e-8) over all samples and steps. A channel
+/// Each channel's mean and standard deviation over all samples and steps, in any unit. A channel
 /// that never varies is only shifted.
 nn::Scaler fit_scaler(const Dataset& data);
 
