@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/file_kind.h>
 #include <neuma/base/files.h>
 #include <neuma/base/table.h>
 #include <neuma/base/table_syntax.h>
@@ -86,6 +87,7 @@ bool might_be_thousands(std::string_view number) {
 }  // namespace
 
 Table Table::read(const std::string& path, const TableOptions& options) {
+  check_kind(path, FileKind::text);
   return parse(read_file(path, most_bytes), path, options);
 }
 
