@@ -25,13 +25,15 @@ void run_eval(const Call& call) {
   }
   run.settings.take_given(call.flags);
 
-  const Outcome outcome = evaluate_on(recipe, model, call.arguments[1], run);
+  Outcome outcome = evaluate_on(recipe, model, call.arguments[1], run);
   if (call.console.json && !outcome.leakage.empty()) call.console.note(outcome.leakage);
   call.console.json ? call.console.line(outcome.evaluation->figures)
                     : call.console(outcome.evaluation->text);
   if (report_path.empty()) return;
   train::Page page(cat(call.arguments[0], ", scored on ", call.arguments[1]));
   add_outcome(page, outcome);
+  outcome.model = model;
+  add_unfamiliar(page, recipe, outcome);
   page.save(report_path);
 }
 

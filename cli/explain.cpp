@@ -32,6 +32,7 @@ void print_json(Console& console, const Explanation& e) {
     Json line = Json::object(
         {{"file", e.files[file]},
          {"label", e.regression ? Json() : Json(e.outputs[nn::argmax(e.scores.row(file))])},
+         {"unfamiliar", e.unfamiliar[file]},
          {"features", features}});
     Json scores;
     Json base;
@@ -45,6 +46,12 @@ void print_json(Console& console, const Explanation& e) {
     line.set("base", std::move(base));
     line.set("shap", std::move(shap));
     console.line(line);
+  }
+  for (const std::string& file : e.without_evidence) {
+    Json scores;
+    for (const std::string& output : e.outputs) scores.set(output, 1.0F / e.outputs.size());
+    console.line(Json::object(
+        {{"file", file}, {"label", Json()}, {"unfamiliar", true}, {"scores", scores}}));
   }
   console.line(Json::object({{"files", e.files.size()},
                              {"unit", e.unit},
@@ -77,7 +84,7 @@ void run_explain(const Call& call) {
   run.settings.take_given(call.flags);
 
   const train::Dataset data = read_inputs(call, model, std::span(call.arguments).subspan(1), run);
-  if (data.size() == 0) return;  // Each failure has been reported.
+  if (data.size() == 0 && data.without_evidence.empty()) return;  // Each failure has been reported.
   std::optional<train::Dataset> background;
   if (call.flags.is_given("background")) {
     const std::string path = call.flags.text("background");

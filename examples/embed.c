@@ -16,11 +16,15 @@ static int failed(neuma_status status) {
 }
 
 static void print_scores(const neuma_model* model, const char* what, const float* scores,
-                         size_t label) {
-  printf("%s: %s  (", what, neuma_label(model, label));
+                         neuma_answer answer) {
+  if (!answer.has_label) {
+    printf("%s: no label, too little evidence\n", what);
+    return;
+  }
+  printf("%s: %s  (", what, neuma_label(model, answer.label));
   for (size_t i = 0; i < neuma_label_count(model); ++i)
     printf("%s%s %.3f", i > 0 ? ", " : "", neuma_label(model, i), scores[i]);
-  puts(")");
+  puts(answer.unfamiliar ? ")  unfamiliar" : ")");
 }
 
 /* A cadence in four parts, round and round. Pushing is safe in an audio callback. */
@@ -35,10 +39,10 @@ static int play_cadence(const neuma_model* model, float* scores) {
     const neuma_note note = {beat, beat + 1, chords[beat % 8][voice], 80, voice, 0};
     status = neuma_notes_push(stream, &note, 1);
   }
-  size_t label;
+  neuma_answer answer;
   if (status == NEUMA_OK)
-    status = neuma_notes_score(stream, scores, neuma_label_count(model), &label);
-  if (status == NEUMA_OK) print_scores(model, "a synthetic cadence", scores, label);
+    status = neuma_notes_answer(stream, scores, neuma_label_count(model), &answer);
+  if (status == NEUMA_OK) print_scores(model, "a synthetic cadence", scores, answer);
   neuma_note_stream_free(stream);
   return failed(status);
 }
@@ -58,11 +62,11 @@ int main(int argc, char** argv) {
   if (scores == NULL) return 1;
   int any_failed = argc == 1 && play_cadence(model, scores);
   for (int i = 2; i < argc; ++i) {
-    size_t label;
-    if (failed(neuma_label_file(model, argv[i], scores, count, &label))) {
+    neuma_answer answer;
+    if (failed(neuma_answer_file(model, argv[i], scores, count, &answer))) {
       any_failed = 1;
     } else {
-      print_scores(model, argv[i], scores, label);
+      print_scores(model, argv[i], scores, answer);
     }
   }
   free(scores);

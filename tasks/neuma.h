@@ -59,8 +59,19 @@ typedef struct neuma_part {
 size_t neuma_part_count(const neuma_model* model);
 neuma_status neuma_describe_part(const neuma_model* model, size_t part, neuma_part* description);
 
+/* What a model makes of some music. */
+typedef struct neuma_answer {
+  int has_label;  /* 0 with too little evidence, such as silence or one note. */
+  size_t label;   /* The one with the highest score. Without one, this is 0 and means nothing. */
+  int unfamiliar; /* 1 without a label, or where the model finds it unlike its training data. */
+} neuma_answer;
+
 /* Scores an audio or MIDI file as `neuma predict` does. `scores` has room for `capacity` values, of
- * which `neuma_label_count` are written. It or `label` may be null. */
+ * which `neuma_label_count` are written; without a label they are equal. It or `answer` may be
+ * null. */
+neuma_status neuma_answer_file(const neuma_model* model, const char* path, float* scores,
+                               size_t capacity, neuma_answer* answer);
+/* The same for a caller who needs a label: a file that gets none is NEUMA_BAD_FILE. */
 neuma_status neuma_label_file(const neuma_model* model, const char* path, float* scores,
                               size_t capacity, size_t* label);
 
@@ -115,6 +126,8 @@ typedef struct neuma_audio_scores {
 
 /* The arrays are the stream's own, and change with it. */
 neuma_audio_scores neuma_audio_read(const neuma_audio_stream* stream);
+/* For the recording so far, on the thread that reads. Silence makes no block, and so no label. */
+neuma_answer neuma_audio_answer(const neuma_audio_stream* stream);
 
 /* ---- MIDI notes as they are played, for composer models. ---- */
 
@@ -131,8 +144,11 @@ neuma_status neuma_note_stream_new(const neuma_model* model, double bpm, size_t 
 void neuma_note_stream_free(neuma_note_stream* stream);
 /* Notes in any order. It stops at one that is invalid or finds no room. Real time. */
 neuma_status neuma_notes_push(neuma_note_stream* stream, const neuma_note* notes, size_t count);
-/* Scores the notes so far, like `neuma_label_file`. It allocates, so call it outside the audio
- * callback: it alone may run while another thread pushes. */
+/* Scores the notes so far, like `neuma_answer_file`. It allocates, so call it outside the audio
+ * callback: it may run while another thread pushes. */
+neuma_status neuma_notes_answer(const neuma_note_stream* stream, float* scores, size_t capacity,
+                                neuma_answer* answer);
+/* The same for a caller who needs a label: until the notes get one, it is NEUMA_BAD_ARGUMENT. */
 neuma_status neuma_notes_score(const neuma_note_stream* stream, float* scores, size_t capacity,
                                size_t* label);
 /* Starts a new piece. Real time. */

@@ -1,5 +1,6 @@
 #include <neuma/base/text.h>
 #include <neuma/tasks/outcome_page.h>
+#include <neuma/tasks/unfamiliar.h>
 #include <neuma/train/report/charts.h>
 
 #include <algorithm>
@@ -269,6 +270,33 @@ void add_outcome(Page& page, const Outcome& outcome, std::span<const History> hi
   }
   if (!histories.empty() && !histories.back().epochs.empty()) add_curves(page, histories);
   add_data(page, outcome, smote);
+}
+
+void add_unfamiliar(Page& page, const Recipe& recipe, const Outcome& outcome) {
+  constexpr std::size_t most_rows = 100;
+  TextRows rows;
+  for (const Dataset* part : {&outcome.training, &outcome.test}) {
+    for (const Dataset::Blank& blank : part->without_evidence) {
+      rows.push_back({blank.name, part == &outcome.test ? "too little evidence: counted as wrong"
+                                                        : "too little evidence: left out"});
+    }
+  }
+  // After cross-validation, the model has learned from every file.
+  if (outcome.model && !outcome.protocol.ends_with(" folds")) {
+    const std::vector<Json> unfamiliar = unfamiliar_sources(recipe, *outcome.model, outcome.test);
+    for (std::size_t source = 0; source < unfamiliar.size(); ++source) {
+      if (unfamiliar[source] == Json(true))
+        rows.push_back({outcome.test.sources[source].name, "unlike the training data"});
+    }
+  }
+  if (rows.empty()) return;
+  const std::string count =
+      rows.size() > most_rows ? cat("The first ", most_rows, " of ", rows.size(), '.') : "";
+  rows.resize(std::min(rows.size(), most_rows));
+  page.heading("Unfamiliar files");
+  page.add(table_figure("What the model could not judge, or judged with doubt", {"file", "why"},
+                        rows, true),
+           count);
 }
 
 }  // namespace neuma

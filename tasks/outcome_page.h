@@ -14,5 +14,8 @@ std::string without_score(const Outcome& outcome);
 void add_outcome(train::Page& page, const Outcome& outcome,
                  std::span<const train::History> histories = {},
                  const std::optional<train::Oversampling>& smote = {});
+/// The files that had too little evidence, and the tested ones that the outcome's model finds
+/// unlike its training data. Nothing, if there are none.
+void add_unfamiliar(train::Page& page, const Recipe& recipe, const Outcome& outcome);
 
 }  // namespace neuma

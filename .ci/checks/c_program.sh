@@ -21,5 +21,5 @@ echo "a C program that runs a model: $bytes bytes"
 # The examples give the command's scores.
 clip=$(find "$DATA/ishkur/house" -name '*.ogg' | sort | head -n 1)
 [ "$(examples/embed "$work/mlp.safetensors" "$clip")" = \
-  "$(./neuma predict "$work/mlp.safetensors" "$clip" | sed 's/  unfamiliar$//')" ]
+  "$(./neuma predict "$work/mlp.safetensors" "$clip")" ]
 head -c 5400000 /dev/zero | examples/stream "$work/mlp.safetensors" | grep -q '^block 1: '

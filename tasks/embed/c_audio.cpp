@@ -48,3 +48,8 @@ neuma_audio_scores neuma_audio_read(const neuma_audio_stream* stream) {
   return {stream->blocks(), stream->label(), stream->scores().data(), stream->latest().data(),
           stream->missed()};
 }
+
+neuma_answer neuma_audio_answer(const neuma_audio_stream* stream) {
+  if (stream == nullptr || stream->blocks() == 0) return {.unfamiliar = 1};
+  return {.has_label = 1, .label = stream->label()};
+}

@@ -3,30 +3,34 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/embed/c_api.h>
 #include <neuma/tasks/embed/note_stream.h>
+#include <neuma/tasks/embed/parts.h>
 
 using namespace neuma;
 using namespace neuma::embed;
 
 struct neuma_note_stream : NoteStream {  // NOLINT(readability-identifier-naming)
-  using NoteStream::NoteStream;
+  neuma_note_stream(const neuma_model& model, const NoteStreamOptions& options)
+      : NoteStream(model.file, options), label_count(score_names(model.file).size()) {}
+
+  std::size_t label_count;
 };
 
 namespace {
 
-neuma_status deliver(std::span<const float> found, float* scores, std::size_t capacity,
-                     std::size_t* label) {
+neuma_status deliver(std::span<const float> found, bool has_label, bool unfamiliar, float* scores,
+                     std::size_t capacity, neuma_answer* answer) {
   return guarded(NEUMA_BAD_ARGUMENT, [&] {
     if (scores != nullptr && capacity < found.size())
       fail("expected room for ", counted(found.size(), "score"), ", found ", capacity);
     for (std::size_t i = 0; scores != nullptr && i < found.size(); ++i) scores[i] = found[i];
-    if (label != nullptr) *label = nn::argmax(found);
+    if (answer != nullptr) *answer = {has_label, nn::argmax(found), unfamiliar};
   });
 }
 
 }  // namespace
 
-neuma_status neuma_label_file(const neuma_model* model, const char* path, float* scores,
-                              size_t capacity, size_t* label) {
+neuma_status neuma_answer_file(const neuma_model* model, const char* path, float* scores,
+                               size_t capacity, neuma_answer* answer) {
   if (model == nullptr || path == nullptr) return refuse_null();
   const Recipe* recipe = nullptr;
   neuma_status status = guarded(NEUMA_UNSUPPORTED, [&] {
@@ -40,7 +44,21 @@ neuma_status neuma_label_file(const neuma_model* model, const char* path, float*
     predictions = recipe->predict(model->file, path, {settings_for(*recipe)});
     if (predictions.size() != 1) fail(path, ": expected one sample, found ", predictions.size());
   });
-  return status != NEUMA_OK ? status : deliver(predictions[0].scores, scores, capacity, label);
+  if (status != NEUMA_OK) return status;
+  const Prediction& found = predictions[0];
+  const bool has_label = !found.label.empty() || !found.is_unfamiliar();  // Or it is a number.
+  return deliver(found.scores, has_label, found.is_unfamiliar(), scores, capacity, answer);
+}
+
+neuma_status neuma_label_file(const neuma_model* model, const char* path, float* scores,
+                              size_t capacity, size_t* label) {
+  neuma_answer answer;
+  if (const neuma_status status = neuma_answer_file(model, path, scores, capacity, &answer))
+    return status;
+  if (label != nullptr) *label = answer.label;
+  return guarded(NEUMA_BAD_FILE, [&] {
+    if (answer.has_label == 0) fail(path, ": no label, too little evidence");
+  });
 }
 
 neuma_status neuma_note_stream_new(const neuma_model* model, double bpm, size_t most_notes,
@@ -48,7 +66,7 @@ neuma_status neuma_note_stream_new(const neuma_model* model, double bpm, size_t 
   const NoteStreamOptions options{bpm, most_notes};
   return create(stream, model != nullptr,
                 options.in_range() ? NEUMA_UNSUPPORTED : NEUMA_BAD_ARGUMENT,
-                [&] { return new neuma_note_stream(model->file, options); });
+                [&] { return new neuma_note_stream(*model, options); });
 }
 
 void neuma_note_stream_free(neuma_note_stream* stream) { delete stream; }
@@ -69,14 +87,28 @@ neuma_status neuma_notes_push(neuma_note_stream* stream, const neuma_note* notes
   return NEUMA_OK;
 }
 
-neuma_status neuma_notes_score(const neuma_note_stream* stream, float* scores, size_t capacity,
-                               size_t* label) {
+neuma_status neuma_notes_answer(const neuma_note_stream* stream, float* scores, size_t capacity,
+                                neuma_answer* answer) {
   if (stream == nullptr) return refuse_null();
   std::vector<float> found;
-  if (const neuma_status status = guarded(NEUMA_BAD_MODEL, [&] { found = stream->scores(); }))
+  bool has_label = false;
+  const neuma_status status = guarded(NEUMA_BAD_MODEL, [&] {
+    found = stream->scores();
+    has_label = !found.empty();
+    if (!has_label) found.assign(stream->label_count, 1 / static_cast<float>(stream->label_count));
+  });
+  if (status != NEUMA_OK) return status;
+  return deliver(found, has_label, !has_label, scores, capacity, answer);
+}
+
+neuma_status neuma_notes_score(const neuma_note_stream* stream, float* scores, size_t capacity,
+                               size_t* label) {
+  neuma_answer answer;
+  if (const neuma_status status = neuma_notes_answer(stream, scores, capacity, &answer))
     return status;
-  if (found.empty()) return refuse(NEUMA_BAD_ARGUMENT, "there is no pitched note to score yet");
-  return deliver(found, scores, capacity, label);
+  if (label != nullptr) *label = answer.label;
+  return answer.has_label != 0 ? NEUMA_OK
+                               : refuse(NEUMA_BAD_ARGUMENT, "no label yet, too little evidence");
 }
 
 void neuma_notes_reset(neuma_note_stream* stream) {

@@ -1,8 +1,10 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
+#include <neuma/base/threads.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/composer/evidence.h>
 #include <neuma/tasks/explain/explanation.h>
+#include <neuma/tasks/unfamiliar.h>
 #include <neuma/train/importance.h>
 #include <neuma/train/prepare.h>
 
@@ -191,12 +193,28 @@ nn::Tensor by_file(std::span<const float> rows, const std::vector<std::size_t>& 
   return means;
 }
 
-void gather_files(const train::Dataset& data, Explanation& result) {
+std::vector<Json> unfamiliar_in(const nn::ModelFile& model, const train::Dataset& data,
+                                const Run& run) {
+  const Recipe& recipe = recipe_of(model);
+  if (!sums_evidence(model)) return unfamiliar_sources(recipe, model, data);
+  // These samples are terms of the model's sum, and no longer the pieces.
+  std::vector<Json> answers(data.sources.size());
+  parallel_job(data.size(), [&](std::size_t i) {
+    const std::size_t source = data.samples[i].source;
+    answers[source] = recipe.predict(model, data.sources[source].path, run).at(0).is_unfamiliar();
+  });
+  return answers;
+}
+
+void gather_files(const train::Dataset& data, std::span<const Json> unfamiliar,
+                  Explanation& result) {
   std::vector<std::size_t> file_of;
   for (std::size_t i = 0; i < data.size(); ++i) {
     const std::size_t source = data.samples[i].source;
-    if (i == 0 || source != data.samples[i - 1].source)
+    if (i == 0 || source != data.samples[i - 1].source) {
       result.files.push_back(data.sources[source].path);
+      result.unfamiliar.push_back(unfamiliar[source]);
+    }
     file_of.push_back(result.files.size() - 1);
   }
   for (nn::Tensor* rows : {&result.inputs, &result.scores, &result.shap.values})
@@ -220,12 +238,20 @@ train::Dataset named(const train::Dataset& data, std::string_view ending) {
 
 Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const Run& run,
                     const Options& options) {
+  Explanation result;
+  for (const train::Dataset::Blank& blank : all.without_evidence) {
+    if (blank.path.ends_with(options.only)) result.without_evidence.push_back(blank.path);
+  }
+  const auto is_named = [&](auto& source) { return source.path.ends_with(options.only); };
+  if (!result.without_evidence.empty() && std::ranges::none_of(all.sources, is_named)) {
+    result.outputs = all.labels;
+    return result;
+  }
   if (all.size() == 0 || all.size() > most_samples) {
     fail("expected from 1 to ", most_samples, " samples to explain, found ", all.size());
   }
   const train::Dataset data = named(all, options.only);
   Mixer mixer(model, data, run);
-  Explanation result;
   result.features = mixer.names;
   result.grouped = mixer.names.size() < data.columns.size();
   result.regression = data.labels.empty();
@@ -249,7 +275,7 @@ Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const
         train::sampled_shap(score, picks, mixer.enlist(background.samples), orders, run.seed());
   }
   result.permutation = shuffle_features(mixer, picks, data, result.regression, run.seed());
-  gather_files(data, result);
+  gather_files(data, unfamiliar_in(model, data, run), result);
   return result;
 }
 

@@ -16,9 +16,11 @@ struct Options {
 
 struct Explanation {
   std::vector<std::string> files, features;
-  std::vector<std::string> outputs;  // The labels, or the targets.
-  std::string unit;                  // Of the outputs: "probability", "log odds", "value".
-  std::string method;                // How the SHAP values were found, for people.
+  std::vector<Json> unfamiliar;               // For each file, as `predict` says it.
+  std::vector<std::string> without_evidence;  // Further files, which get no label.
+  std::vector<std::string> outputs;           // The labels, or the targets.
+  std::string unit;                           // Of the outputs: "probability", "log odds", "value".
+  std::string method;                         // How the SHAP values were found, for people.
   bool exact = false, regression = false;
   bool grouped = false;  // The features are groups of channels, so their `inputs` mean little.
 

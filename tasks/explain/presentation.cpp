@@ -84,6 +84,23 @@ std::string summary(const Explanation& e) {
   return cat(e.files[0], ": ", e.outputs[top], ". ", method);
 }
 
+/// A line for each file whose answer is missing or in doubt.
+std::vector<std::string> doubts(const Explanation& e) {
+  std::vector<std::string> lines;
+  for (const std::string& file : e.without_evidence)
+    lines.push_back(file + ": no label, too little evidence, so there is nothing to explain.");
+  for (std::size_t file = 0; file < e.files.size(); ++file) {
+    if (e.unfamiliar[file] == Json(true))
+      lines.push_back(e.files[file] + ": unfamiliar, unlike the model's training data.");
+  }
+  constexpr std::size_t most = 10;
+  if (lines.size() > most) {
+    lines[most] = cat("Also unfamiliar: ", counted(lines.size() - most, "other file"), '.');
+    lines.resize(most + 1);
+  }
+  return lines;
+}
+
 train::Figure ranking(const Explanation& e, std::string title, std::string measure,
                       const std::vector<float>& values, std::size_t count) {
   std::vector<std::string> names;
@@ -141,7 +158,9 @@ void add_importances(train::Page& page, const Explanation& e, const std::string&
 }  // namespace
 
 std::string text_of(const Explanation& e) {
-  std::string text = printable(summary(e)) + '\n';
+  std::string text = e.files.empty() ? "" : printable(summary(e)) + '\n';
+  for (const std::string& line : doubts(e)) text += printable(line) + '\n';
+  if (e.files.empty()) return text;
   if (e.files.size() == 1) return text + aligned(reason_rows(e, nn::argmax(e.scores)));
   if (!e.permutation.empty())
     text += cat("Permutation: the ", fall_title(e), " when the feature is shuffled.\n");
@@ -150,7 +169,9 @@ std::string text_of(const Explanation& e) {
 
 train::Page page_of(const Explanation& e) {
   train::Page page("What the model leans on");
-  page.paragraph(summary(e));
+  if (!e.files.empty()) page.paragraph(summary(e));
+  for (const std::string& line : doubts(e)) page.paragraph(line);
+  if (e.files.empty()) return page;
   std::vector<float> totals(e.outputs.size());
   for (std::size_t i = 0; i < e.scores.size(); ++i) totals[i % totals.size()] += e.scores[i];
   const std::string mean_title = cat("mean |SHAP value| (", e.unit, ')');

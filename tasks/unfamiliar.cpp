@@ -1,0 +1,33 @@
+#include <neuma/base/threads.h>
+#include <neuma/tasks/unfamiliar.h>
+
+namespace neuma {
+
+std::vector<Json> unfamiliar_sources(const Recipe& recipe, const nn::ModelFile& model,
+                                     const train::Dataset& data) {
+  std::vector<std::size_t> starts;
+  for (std::size_t i = 0; i <= data.size(); ++i) {
+    if (i == 0 || i == data.size() || data.samples[i].source != data.samples[i - 1].source)
+      starts.push_back(i);
+  }
+  std::vector<Json> answers(data.sources.size());
+  const auto judge = [&](std::size_t n) {
+    const std::size_t source = data.samples[starts[n]].source;
+    train::Dataset file;
+    file.shape = data.shape;
+    file.labels = data.labels;
+    file.features = data.features;
+    file.sources = {data.sources[source]};
+    for (std::size_t i = starts[n]; i < starts[n + 1]; ++i)
+      file.samples.emplace_back(data.samples[i]).source = 0;
+    const Json more = recipe.annotate(model, file);
+    if (const Json* unfamiliar = more.find("unfamiliar")) answers[source] = *unfamiliar;
+    return !answers[source].is_null();
+  };
+  // A model that cannot tell for one source can tell for none.
+  if (data.size() > 0 && judge(0))
+    parallel_job(starts.size() - 2, [&](std::size_t n) { judge(n + 1); });
+  return answers;
+}
+
+}  // namespace neuma
