@@ -46,7 +46,7 @@ Command reproduce_command() {
   return {"reproduce",
           "MODEL DATA",
           "Trains a model again from its record, and compares the bits.",
-          "reproduce genre.safetensors music",
+          "reproduce mlp.safetensors music",
           {Setting::text("labels", "TABLE", "the table of labels, if train was given one"),
            Setting::text("folds", "TABLE", "the table of folds, if train was given one"),
            Setting::text("test", "DATA", "the test data, if train was given any")},

@@ -1,4 +1,5 @@
-# Makes the small files that the manual's commands name. snippets.py runs it in an empty folder.
+# Makes the small files that a reader of the manual brings. snippets.py runs it in an empty folder.
+# It does not call neuma: what neuma makes, each page must make for itself.
 link_some() {  # FOLDER COUNT FILE...
   mkdir -p "$1" && ln -s "${@:3:$2}" "$1"
 }
@@ -17,7 +18,7 @@ link_some songs/lakh 12 "$DATA"/songs/lakh/*
 cp "$DATA/songs/genres.tsv" songs
 for name in chorale piece sketch; do cp "${chorales[0]}" $name.mid; done
 for name in piano prelude; do cp "${performances[0]}" $name.mid; done
-"$NEUMA" melody chorale.mid -o tune.mid
+cp "$DATA/tunes/essen_000.mid" tune.mid
 
 "$PYTHON" - <<'END'
 import numpy as np
@@ -28,9 +29,9 @@ x = random.normal(size=(90, 4)).astype(np.float32)
 y = x[:, :3].argmax(1)
 np.save("x.npy", x)
 np.save("y.npy", y)
-for name in ("data.csv", "new.csv"):
-    np.savetxt(name, np.c_[x, y], "%g", ",", header="a,b,c,price,label", comments="")
-np.savetxt("features.tsv", x, "%g", "\t", header="a\tb\tc\td", comments="")
+rows = np.c_[x.astype(str), np.array(["folk", "jazz", "rock"])[y]]
+np.savetxt("data.csv", rows[:80], "%s", ",", header="a,b,c,price,label", comments="")
+np.savetxt("new.csv", rows[80:, :4], "%s", ",", header="a,b,c,price", comments="")
 
 # The state_dict of two LSTM layers and a linear one.
 np.save("samples.npy", random.normal(size=(3, 10, 8)).astype(np.float32))
@@ -42,7 +43,4 @@ for layer, inputs in enumerate([8, 32]):
 save_file({k: random.normal(size=s).astype(np.float32) for k, s in shapes.items()}, "weights.safetensors")
 END
 
-"$NEUMA" train genre-mlp music --epochs 2 -o mlp.safetensors
-cp mlp.safetensors genre.safetensors
-"$NEUMA" export mlp.safetensors --weights int8 -o model.h
 echo 'int main() {}' | tee app.c >app.cpp

@@ -178,7 +178,7 @@ def lay_out(work: Path) -> None:
     (work / "package/include").mkdir()
 
     script = (ROOT / ".ci/checks/snippet_files.bash").read_text()
-    run(script, work / "files", DATA=str(DATA), NEUMA=str(ROOT / "neuma"), PYTHON=sys.executable)
+    run(script, work / "files", DATA=str(DATA), PYTHON=sys.executable)
 
 
 class Reader:
@@ -331,7 +331,7 @@ def is_program(block: Block) -> bool:
 
 
 def compile_fragments(blocks: list[Block], work: Path) -> list[str]:
-    """Each is the body of a function, unless it defines one."""
+    """Each is the body of a function, unless it defines one, and may include what its page made."""
     includes = [f"#include <neuma/{name}.h>" for name in HEADERS.split()]
     bodies = []
     for number, block in enumerate(blocks):
@@ -341,7 +341,8 @@ def compile_fragments(blocks: list[Block], work: Path) -> list[str]:
         opening = f"namespace snippet{number}" if defines else f"void snippet{number}()"
         bodies.append(f'{opening} {{\n#line {block.line + 1} "{block.page}"\n{text}}}')
     (work / "files.cpp").write_text("\n".join([*includes, CONTEXT, *bodies]))
-    flags = ["-std=c++20", "-fsyntax-only", f"-I{ROOT}/build/include", "-Ifiles"]
+    flags = ["-std=c++20", "-fsyntax-only", f"-I{ROOT}/build/include"]
+    flags += sorted({f"-I{block.page.replace('/', '-')}" for block in blocks})
     try:
         run(["c++", *flags, "files.cpp"], work)
     except Miss as miss:
@@ -362,8 +363,8 @@ def main() -> int:
         blocks = [block for reader in readers for block in reader.blocks]
         fragments = [b for b in blocks if b.language == "cpp" and not is_program(b)]
         jobs = [pool.submit(reader.follow, tracked) for reader in readers]
-        jobs += [pool.submit(compile_fragments, fragments, work)] if fragments else []
         misses = [miss for job in jobs for miss in job.result()]
+        misses += compile_fragments(fragments, work) if fragments else []
     for kind, count in sorted(sum((reader.counts for reader in readers), Counter()).items()):
         print(f"{count:4} {kind}")
     print(*misses, sep="\n\n", file=sys.stderr)
