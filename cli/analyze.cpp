@@ -8,6 +8,7 @@
 #include <neuma/tasks/corpus/search.h>
 
 #include <algorithm>
+#include <set>
 
 namespace neuma::cli {
 namespace {
@@ -69,10 +70,28 @@ void print_json(const Table& table, const View& view, Console& console) {
   }
 }
 
+/// Whether a table has only rows and columns that a search of the saved one could have given.
+bool is_search_of(const Table& found, const Table& saved, bool has_more_columns) {
+  std::set<std::string_view> files;
+  for (std::size_t row = 0; row < saved.rows(); ++row)
+    files.insert(saved.cell(row, saved.column("file")));
+  for (std::size_t row = 0; row < found.rows(); ++row) {
+    if (!files.contains(found.cell(row, found.column("file")))) return false;
+  }
+  return has_more_columns || std::ranges::all_of(found.columns(), [&](auto& name) {
+           return saved.find(name).has_value();
+         });
+}
+
 void run_analyze(const Call& call) {
   if (call.flags.is_given("against")) return run_against(call);
   const Settings& flags = call.flags;
-  const std::string output = call.output("output", {".tsv", ".csv"});
+  const std::string output = call.output("output", {".tsv", ".csv"}, [&] {
+    const Table earlier = Table::read(flags.text("output"));
+    if (!is_table_path(call.arguments[0]))
+      return earlier.columns().size() == flags.list("columns").size() + 1;
+    return is_search_of(earlier, Table::read(call.arguments[0]), flags.is_given("labels"));
+  });
   const std::string report = call.report();
   const bool copies = flags.flag("duplicates");
   const bool saved = std::any_of(call.arguments.begin(), call.arguments.end(), is_table_path);

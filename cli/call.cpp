@@ -1,8 +1,7 @@
-#include <neuma/audio/reader.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
 #include <neuma/cli/command.h>
-#include <neuma/midi/file.h>
+#include <neuma/tasks/outputs.h>
 
 #include <algorithm>
 
@@ -17,8 +16,8 @@ bool has(std::span<const std::string_view> words, std::string_view word) {
 
 }  // namespace
 
-std::string Call::output(std::string_view flag,
-                         std::initializer_list<std::string_view> endings) const {
+std::string Call::output(std::string_view flag, std::initializer_list<std::string_view> endings,
+                         std::function<bool()> is_earlier_result) const {
   if (!flags.is_given(flag)) return "";
   std::string path = flags.text(flag);
   if (endings.size() > 0 && !has(endings, file_ending(path))) {
@@ -31,20 +30,19 @@ std::string Call::output(std::string_view flag,
         absolute_path(flags.text(other)) == absolute_path(path))
       misuse(path, ": --", flag, " and --", other, " name the same file");
   }
-  check_writable(path);
+  check_writable(path);  // Its failure is no fault of the call.
+  as_misuse([&] { check_output({path, has(globbed, flag), command, is_earlier_result}); });
   return path;
 }
 
 std::string Call::model_output() const {
-  constexpr std::string_view others[] = {".onnx", ".h",   ".html", ".htm", ".csv",
-                                         ".tsv",  ".npy", ".json", ".txt", ".png"};
-  std::string path = output("output");
-  const std::string ending = file_ending(path);
-  if (has(others, ending) || has(audio::endings, ending) || has(midi::file_endings, ending)) {
+  const std::string path = flags.text("output"), ending = file_ending(path);
+  if (!may_name_model(path)) {
     misuse(path, ": -o saves a model, whose name should end in .safetensors",
            ending == ".onnx" || ending == ".h" ? "; `neuma export` converts it" : "");
   }
-  return path;
+  // A command that makes a model reads none, so a model is no input of it.
+  return output("output", {}, [] { return true; });
 }
 
 bool Call::writes_files() const {

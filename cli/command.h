@@ -6,6 +6,8 @@
 #include <neuma/tasks/settings.h>
 #include <neuma/train/folder.h>
 
+#include <functional>
+
 namespace neuma::cli {
 
 /// A wrong call, which exits with 2 where an `Error` exits with 1.
@@ -34,12 +36,15 @@ struct Call {
   Settings flags;
   Console& console;
   bool starts_with_variant = false;  // Then the first argument is a name, and not a path.
+  std::string_view command;
+  /// The flags whose value is followed by an argument with its ending, as `-o *.mid` leaves them.
+  std::vector<std::string_view> globbed;
 
   /// The path that a flag gives for writing, or nothing. Before any work is done, it checks the
-  /// ending (if `endings` has any), that no argument or other flag names that file, and that it can
-  /// be written.
-  std::string output(std::string_view flag,
-                     std::initializer_list<std::string_view> endings = {}) const;
+  /// ending (if `endings` has any), that no argument or other flag names that file, and that
+  /// `check_output` allows it, which is given `is_earlier_result`.
+  std::string output(std::string_view flag, std::initializer_list<std::string_view> endings = {},
+                     std::function<bool()> is_earlier_result = {}) const;
   /// The same for --report.
   std::string report() const { return output("report", {".html", ".htm"}); }
   /// The same for a model, whose name may end in anything that does not promise another format.

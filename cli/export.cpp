@@ -77,7 +77,10 @@ void export_onnx(const Call& call, const nn::ModelFile& model, const std::string
 }
 
 void run_export(const Call& call) {
-  const std::string path = call.output("output", {".h", ".onnx", ".safetensors"});
+  const auto is_of_this_model = [&] {
+    return load_model(call.flags.text("output")).info == load_model(call.arguments[0]).info;
+  };
+  const std::string path = call.output("output", {".h", ".onnx", ".safetensors"}, is_of_this_model);
   if (path.empty()) misuse("export needs -o OUT");
   const nn::ModelFile model = load_model(call.arguments[0]);
   if (file_ending(path) == ".h") return export_header(call, model, path);
@@ -92,7 +95,7 @@ Command export_command() {
       "export",
       "MODEL",
       "Writes a model as a header for firmware, as ONNX, or as a model file with smaller weights.",
-      "export genre.safetensors --weights int8 -o model.h",
+      "export mlp.safetensors --weights int8 -o model.h",
       {output_flag("OUT", "a .h, .onnx or .safetensors file"),
        Setting::choice("weights", "same|int8|f16",
                        "the networks' matrices: int8 is smaller and faster, f16 only smaller"),

@@ -4,6 +4,7 @@
 #include <neuma/midi/file.h>
 #include <neuma/midi/programs.h>
 #include <neuma/tasks/melody/finder.h>
+#include <neuma/tasks/outputs.h>
 
 #include <algorithm>
 
@@ -16,8 +17,10 @@ struct Result {
   std::string tune;  // The bytes to write.
 };
 
-/// Where each file's melody goes: to OUT for a single file, else under its own name in OUT.
-std::vector<std::string> outputs_for(const Call& call, std::span<const train::LabelledFile> files) {
+/// Where each file's melody goes: to OUT for a single file, else under its own name in OUT. The
+/// melodies of an earlier run that a search has found in OUT are taken out of the `files`.
+std::vector<std::string> outputs_for(const Call& call, std::vector<train::LabelledFile>& files,
+                                     OutputSet& set) {
   if (!call.flags.is_given("output")) return {};
   const std::string output = call.flags.text("output");
   const bool single = call.arguments.size() == 1 && !is_folder(call.arguments[0]);
@@ -26,21 +29,20 @@ std::vector<std::string> outputs_for(const Call& call, std::span<const train::La
   if (!is_folder(output) && (exists(output) || file_ending(output).starts_with(".mid"))) {
     misuse(output, ": for several files, -o must name a folder");
   }
-  std::vector<std::string> outputs, taken;
-  for (const train::LabelledFile& file : files) taken.push_back(absolute_path(file.path));
-  std::sort(taken.begin(), taken.end());
-  taken.erase(std::unique(taken.begin(), taken.end()), taken.end());
+  if (std::ranges::none_of(call.arguments, [&](auto& path) { return holds(output, path); })) {
+    std::erase_if(files,
+                  [&](auto& file) { return holds(output, file.path) && set.is_own(file.path); });
+  }
+  std::set<std::string> inputs;
+  for (const train::LabelledFile& file : files) inputs.insert(absolute_path(file.path));
+  std::vector<std::string> outputs;
   for (const train::LabelledFile& file : files) {
-    taken.push_back(absolute_path(outputs.emplace_back(join_path(output, file.name))));
+    const std::string& path = outputs.emplace_back(as_on_disk(join_path(output, file.name)));
+    if (inputs.contains(absolute_path(path)))
+      misuse(path, ": this is an input, and would be overwritten");
+    as_misuse([&] { set.claim(path); });
   }
-  std::sort(taken.begin(), taken.end());
-  const auto twice = std::adjacent_find(taken.begin(), taken.end());
-  if (twice != taken.end())
-    misuse(*twice, ": -o would overwrite an input, or put two melodies in this file");
-  if (!files.empty()) {
-    make_folder(output);
-    check_writable(join_path(output, file_name(files[0].name)));
-  }
+  if (!files.empty()) make_folder(output);
   return outputs;
 }
 
@@ -83,8 +85,9 @@ std::string as_text(const std::string& path, const Result& result) {
 
 void run_melody(const Call& call) {
   const melody::Finder finder = melody::load_finder(call.flags.text("model"));
-  const std::vector<train::LabelledFile> files = call.files(0, midi::file_endings);
-  const std::vector<std::string> outputs = outputs_for(call, files);
+  std::vector<train::LabelledFile> files = call.files(0, midi::file_endings);
+  OutputSet set(call.command);
+  const std::vector<std::string> outputs = outputs_for(call, files, set);
   std::vector<Result> results(files.size());
   const auto read = [&](std::size_t i) {
     const midi::Score score = midi::read(files[i].path, {.strict = call.flags.flag("strict")});
@@ -101,9 +104,9 @@ void run_melody(const Call& call) {
     if (outputs.empty()) return;
     if (result.tune.empty())
       return call.console.note(cat(path, ": no melody, so ", outputs[i], " is not written"));
-    if (outputs[i] != call.flags.text("output"))
-      make_folder(outputs[i].substr(0, outputs[i].rfind('/')));
-    write_file(outputs[i], result.tune);
+    outputs[i] == call.flags.text("output")
+        ? write_file(outputs[i], sealed(result.tune, call.command))
+        : set.write(outputs[i], result.tune);
   };
   train::for_each_file(files, call.console, read, use);
 }

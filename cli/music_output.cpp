@@ -6,6 +6,7 @@
 #include <neuma/midi/synthesiser.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/corpus/pages.h>
+#include <neuma/tasks/outputs.h>
 
 #include <algorithm>
 
@@ -48,7 +49,8 @@ void MusicOutput::save(const midi::Score& score, Marker marker, std::string_view
   if (file_ending(music_) == ".wav") {
     seconds = write_sound(music_, score, 44100);
   } else {
-    midi::write(music_, score);
+    write_file(music_,
+               sealed(at_place(music_, [&] { return midi::encode(score); }), call_.command));
   }
   if (!report_.empty()) {
     train::Page page(file_name(music_));

@@ -1,8 +1,8 @@
 #include <neuma/base/files.h>
 #include <neuma/base/table.h>
 #include <neuma/cli/command.h>
-#include <neuma/cli/playlists.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/playlists.h>
 #include <neuma/tasks/shipped.h>
 
 #include <algorithm>
@@ -140,6 +140,16 @@ class Printer {
   bool has_header_ = false;
 };
 
+/// Predicted numbers come after little more than the rows' names, where data has its inputs too.
+bool holds_predicted_numbers(const std::string& path, const nn::ModelFile& model) {
+  constexpr std::size_t most_other_columns = 2;
+  if (!model.info["labels"].items().empty()) return false;
+  const std::vector<std::string> targets = model.info["targets"].strings();
+  const std::vector<std::string> columns = Table::read(path).columns();
+  return columns[0] == "file" && columns.back() == targets.back() &&
+         columns.size() <= targets.size() + most_other_columns;
+}
+
 void run_predict(const Call& call) {
   const nn::ModelFile model = load_model(call.arguments[0]);
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
@@ -148,18 +158,24 @@ void run_predict(const Call& call) {
            recipe.name() == "pianist" ? "continue" : "harmonize");
   }
   const std::string output = call.flags.text("output");
-  Printer printer(call, model, is_table_path(output) ? call.output("output") : "");
+  const auto is_earlier_result = [&] { return holds_predicted_numbers(output, model); };
+  Printer printer(call, model,
+                  is_table_path(output) ? call.output("output", {}, is_earlier_result) : "");
   const std::vector<train::LabelledFile> files = call.files(1, recipe.endings());
   std::optional<Playlists> playlists;
-  if (call.flags.is_given("output") && !is_table_path(output))
+  if (call.flags.is_given("output") && !is_table_path(output)) {
+    if (!is_playlist_path(output) && !file_ending(output).empty() && !is_folder(output))
+      misuse(output, ": expected a name that ends in .tsv, .csv or .m3u, or a folder");
+    if (printer.labels().empty()) misuse("playlists need a model with labels");
     playlists.emplace(output, printer.labels());
+  }
 
   const Run run{settings_for(recipe)};
   std::vector<std::vector<Prediction>> results(files.size());
   const auto use = [&](std::size_t i) {
     for (const Prediction& prediction : std::vector(std::move(results[i]))) {
       printer.print(prediction);
-      if (playlists && !playlists->add(prediction.label, prediction.file)) {
+      if (playlists && !playlists->add(prediction)) {
         call.console.failed(prediction.file,
                             prediction.file + ": a playlist cannot hold a name with a line break");
       }
@@ -169,7 +185,7 @@ void run_predict(const Call& call) {
       files, call.console,
       [&](std::size_t i) { results[i] = recipe.predict(model, files[i].path, run); }, use);
   printer.finish();
-  if (playlists) playlists->write();
+  if (playlists) playlists->write(call.console);
 }
 
 }  // namespace
@@ -180,7 +196,8 @@ Command predict_command() {
           "Labels files, with a score for each label.",
           "predict genre music",
           {output_flag("OUT",
-                       "write a .tsv or .csv table; or an M3U playlist for each label, as "
+                       "write a .tsv or .csv table; or an M3U playlist for each label and for "
+                       "unfamiliar files, as "
                        "NAME-LABEL.m3u for NAME.m3u, or in the folder OUT"),
            Setting::flag("timeline", "also score each block of a long recording")},
           run_predict};

@@ -31,7 +31,7 @@ void dispatch(std::span<const std::string> line, Console& console) {
 
   const Command& command = command_named(words[0]);
   words.erase(words.begin());
-  Call call{.flags = Settings(command.flags), .console = console};
+  Call call{.flags = Settings(command.flags), .console = console, .command = command.name};
   const std::vector<Variant> variants = command.all_variants();
   Settings own = call.flags;
   own.declare(common_flags);

@@ -7,6 +7,7 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/outcome_page.h>
+#include <neuma/tasks/outputs.h>
 #include <neuma/train/checkpoint.h>
 #include <neuma/train/fit.h>
 
@@ -63,6 +64,7 @@ void print_outcome(const Call& call, const Recipe& recipe, const Outcome& outcom
 std::string checkpoint_path(const Call& call, const std::string& model_path) {
   if (model_path.empty() || status_of(model_path).kind == FileStatus::Kind::other) return "";
   std::string path = model_path + ".checkpoint";
+  as_misuse([&] { check_output(path); });
   const bool resumes = call.flags.flag("resume");
   if (exists(path) && !resumes && !call.flags.flag("restart"))
     misuse(
@@ -123,6 +125,8 @@ void run_train(const Call& call) {
   if (!report_path.empty()) {
     train::Page page(cat(recipe.name(), ", trained on ", call.arguments[1]));
     add_outcome(page, outcome, call.console.histories, call.console.last_smote);
+    outcome.training.without_evidence = experiment.data().without_evidence;
+    add_unfamiliar(page, recipe, outcome);
     page.save(report_path);
   }
   if (repeats) print_spread(call, recipe, outcome);
@@ -135,7 +139,7 @@ Command train_command() {
       "train",
       "RECIPE DATA",
       "Trains a model, and scores it on held-out data.",
-      "train genre-mlp music -o genre.safetensors",
+      "train genre-mlp music -o mlp.safetensors",
       {output_flag("MODEL", "where to save the model; optional with --folds or --seeds"),
        Setting::count("seeds", 1,
                       "train with N seeds, for the mean and spread; saves the first model", 1,

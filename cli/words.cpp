@@ -128,6 +128,9 @@ void read_words(std::span<const std::string> words, const Command& command, Call
     if (takes_next(word, *flag)) {
       const bool has_next = ++i < words.size() && !words[i].starts_with("--") && words[i] != "-o";
       value = has_next ? words[i] : "";
+      if (i + 1 < words.size() && !is_flag(words[i + 1]) && !file_ending(value).empty() &&
+          file_ending(words[i + 1]) == file_ending(value))
+        call.globbed.push_back(flag->name);
     }
     if (value.empty()) misuse(word, " needs a value: ", flag->value);
     as_misuse([&] { call.flags.set(flag->name, with_home(value)); });

@@ -7,6 +7,7 @@
 #include <neuma/base/math.h>
 #include <neuma/nn/tensor.h>
 #include <neuma/tasks/genre/synthetic.h>
+#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include "arguments.h"
@@ -83,6 +84,7 @@ train::Figure matrix_chart(std::span<const float> matrix) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  check_output("beat_matrix.svg");
   const std::vector<float> samples = sound_for({argc, argv});
 
   // The analyser does all the stages. `levels_of` repeats the first ones, to show them.

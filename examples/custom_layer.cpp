@@ -2,6 +2,7 @@
 #include <neuma/base/random.h>
 #include <neuma/nn/gradient_check.h>
 #include <neuma/nn/layers.h>
+#include <neuma/tasks/outputs.h>
 #include <neuma/train/fit.h>
 #include <neuma/train/metrics.h>
 #include <neuma/train/split.h>
@@ -55,6 +56,7 @@ train::Dataset synthetic_points(std::size_t count) {
 }
 
 int main() try {
+  check_output("custom_layer.safetensors");
   const auto [training, test] = train::split(synthetic_points(1000));
   nn::Model model({2}, {nn::Dense(16), LeakyRelu(), nn::Dense(2), nn::Softmax()});
 

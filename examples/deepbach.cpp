@@ -12,6 +12,7 @@
 #include <neuma/tasks/chorale/recipes.h>
 #include <neuma/tasks/chorale/synthetic.h>
 #include <neuma/tasks/corpus/pages.h>
+#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/progress.h>
 
 #include <iostream>
@@ -19,7 +20,8 @@
 using namespace neuma;
 
 int main(int argc, char** argv) try {
-  if (argc > 2) check_writable(argv[2]);
+  if (argc > 2 && !file_ending(argv[2]).starts_with(".mid")) fail(argv[2], ": expected OUT.mid");
+  if (argc > 2) check_output(argv[2]);
   const Recipe& recipe = chorale::deepbach_recipe();
   train::ProgressBar monitor;
   Run run{settings_for(recipe), &monitor};
@@ -46,7 +48,7 @@ int main(int argc, char** argv) try {
     }
     std::cout << pad_right(chorale::voice_names[voice], 9) << join(beats, "") << '\n';
   }
-  if (argc > 2) midi::write(argv[2], piece);
+  if (argc > 2) write_file(argv[2], sealed(midi::encode(piece), "deepbach"));
   return monitor.finish();
 } catch (const Error& error) {
   std::cerr << "deepbach: " << printable(error.what()) << '\n';

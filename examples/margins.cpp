@@ -5,6 +5,7 @@
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/classic/svm.h>
+#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include "arguments.h"
@@ -83,6 +84,7 @@ train::Figure chart_of(const char* title, const nn::Svm& svm, const Arcs& arcs) 
 }  // namespace
 
 int main(int argc, char** argv) try {
+  check_output("margins.svg");
   const Arguments arguments{argc, argv};
   const float cost = arguments.number(1, "COST", 1, 0.001, 1000);
   const float gamma = arguments.number(2, "GAMMA", 1, 0.001, 1000);

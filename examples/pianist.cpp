@@ -12,6 +12,7 @@
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/experiment.h>
+#include <neuma/tasks/outputs.h>
 #include <neuma/tasks/pianist/continuation.h>
 #include <neuma/tasks/pianist/recipe.h>
 #include <neuma/tasks/pianist/synthetic.h>
@@ -39,12 +40,15 @@ train::Figure roll_of(const pianist::Continuation& result) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check_writable("pianist.mid");
+  check_output("pianist.mid");
+  check_output("pianist.svg");
   const std::string folder = argc > 1 ? argv[1] : "synthetic-piano";
   if (argc == 1) {
     make_folder(folder);
-    for (int n = 1; n <= 30; ++n)
-      midi::write(join_path(folder, cat(n, ".mid")), pianist::synthetic_performance(n));
+    for (int n = 1; n <= 30; ++n) {
+      const std::string path = join_path(folder, cat(n, ".mid"));
+      if (!exists(path)) midi::write(path, pianist::synthetic_performance(n));
+    }
   }
 
   train::ProgressBar progress;
@@ -62,7 +66,7 @@ int main(int argc, char** argv) try {
   const double middle = midi::TempoMap(piece).seconds(piece.notes_end()).count / 2;
   const pianist::Continuation result =
       pianist::play_on(pianist::Pianist(*outcome.model), piece, {.at = middle, .seconds = 20});
-  midi::write("pianist.mid", result.score);
+  write_file("pianist.mid", sealed(midi::encode(result.score), "pianist"));
   train::save_picture("pianist.svg", {roll_of(result)});
   std::cout << "\npianist.mid has " << printable(unseen) << " up to " << fixed(result.at, 1)
             << " s, and then " << counted(result.new_notes, "new note")

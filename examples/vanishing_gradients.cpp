@@ -6,6 +6,7 @@
 #include <neuma/base/random.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/trainer.h>
+#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include "arguments.h"
@@ -90,6 +91,7 @@ double accuracy(const nn::Model& model, const Tunes& tunes) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  check_output("vanishing_gradients.svg");
   const Arguments arguments{argc, argv};
   const std::size_t notes = arguments.whole(1, "NOTES", 40, 2, 1000);
   const double bias = arguments.number(2, "BIAS", 3, -10, 10);

@@ -1,5 +1,6 @@
 // Each bar has a random triad of the major scale and a tune that wanders from one of its notes. A
 // style is a way to accompany that. Pitches are degrees of the scale, with the tonic at 0.
+#include <neuma/base/files.h>
 #include <neuma/base/random.h>
 #include <neuma/base/system.h>
 #include <neuma/base/text.h>
@@ -102,9 +103,10 @@ std::string write_synthetic_pieces(const std::string& folder, std::size_t least)
   for (std::size_t style = 0; style < std::size(manners); ++style) {
     const std::string label = cat(folder, '/', manners[style].name);
     make_folder(label);
-    for (std::size_t n = 1; n <= least * manners[style].share / 2; ++n)
-      midi::write(cat(label, "/synthetic_", n, ".mid"),
-                  synthetic_piece(static_cast<Style>(style), n));
+    for (std::size_t n = 1; n <= least * manners[style].share / 2; ++n) {
+      const std::string path = cat(label, "/synthetic_", n, ".mid");
+      if (!exists(path)) midi::write(path, synthetic_piece(static_cast<Style>(style), n));
+    }
   }
   return folder;
 }

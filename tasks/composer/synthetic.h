@@ -11,7 +11,8 @@ enum class Style { hymn, invention, sonatina, waltz };
 midi::Score synthetic_piece(Style style, std::uint64_t seed);
 
 /// Writes a sub-folder of MIDI files for each style: `least` waltzes, and more of the others, so
-/// that the classes are uneven, as real ones are. Returns `folder`.
+/// that the classes are uneven, as real ones are. A file that is there already stays. Returns
+/// `folder`.
 std::string write_synthetic_pieces(const std::string& folder, std::size_t least = 30);
 
 }  // namespace neuma::composer

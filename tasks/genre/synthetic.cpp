@@ -3,6 +3,7 @@
 // 170, and a ballad slow chords with hardly any drums.
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/error.h>
+#include <neuma/base/files.h>
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
@@ -131,8 +132,8 @@ std::string write_synthetic_tracks(const std::string& folder, Style other, std::
     const std::string label = cat(folder, '/', styles[static_cast<int>(style)].name);
     make_folder(label);
     parallel_job(count, [&](std::size_t i) {
-      audio::write_wav(cat(label, "/synthetic_", i + 1, ".wav"), synthesize(style, seconds, i),
-                       {synthetic_rate});
+      const std::string path = cat(label, "/synthetic_", i + 1, ".wav");
+      if (!exists(path)) audio::write_wav(path, synthesize(style, seconds, i), {synthetic_rate});
     });
   }
   return folder;

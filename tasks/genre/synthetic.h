@@ -14,8 +14,8 @@ inline constexpr int synthetic_rate = 22050;
 /// Mono samples. The seed picks the tempo, the patterns, the drums' sounds, the key and the noise.
 std::vector<float> synthesize(Style style, double seconds, std::uint64_t seed);
 
-/// Writes `count` WAV files into `folder`/house, and as many for the `other` style. Returns
-/// `folder`.
+/// Writes `count` WAV files into `folder`/house, and as many for the `other` style. A file that
+/// is there already stays. Returns `folder`.
 std::string write_synthetic_tracks(const std::string& folder, Style other = Style::jungle,
                                    std::size_t count = 60, double seconds = 10);
 

@@ -102,7 +102,7 @@ TEST_CASE("a model is trained, scored and used, and one bad file stops nothing")
   CHECK(lines[0]["timeline"].items()[0]["scores"] == lines[0]["scores"]);
 
   CHECK(run_command({"predict", music.model, music.data, "-o", music / "lists"}).status == 0);
-  CHECK(split(read_file(music / "lists/slow.m3u", 9999), '\n').size() == 7);
+  CHECK(split(read_file(music / "lists/slow.m3u", 9999), '\n').size() == 8);
   CHECK(run_command({"predict", music.model, music.data, "-o", music / "out.csv"}).status == 0);
   CHECK(Table::read(music / "out.csv").text(9, 1) == "slow");
   CHECK(run_command({"features", "beat", music.data, "-o", music / "beat.tsv"}).status == 0);
@@ -113,7 +113,8 @@ TEST_CASE("bad input gets one line, and harms no file") {
   const Music music;
   const std::string tone = music.data + "/slow/=tone 0.WAV";
   const std::string before = read_file(tone, 1 << 20);
-  music.write("model.safetensors", "an earlier model");
+  const std::string earlier = nn::ModelFile().bytes();
+  music.write("model.safetensors", earlier);
   const std::pair<std::vector<std::string>, const char*> cases[] = {
       {{"train", "genre-mlp", music.data, "-o", music / "no/model"}, "no/model: cannot write"},
       {{"train", "genre-mlp", music.data, "-o", tone}, "-o saves a model"},
@@ -125,7 +126,7 @@ TEST_CASE("bad input gets one line, and harms no file") {
       {{"train", "genre-mlp", music.data + "/slow", "-o", music.model}, "a folder for each label"},
       {{"train", "genre-mlp", music.data, "-o", music.model, "--test", music.data},
        "this is the training data"},
-      {{"predict", music.model, tone}, "not a safetensors file"},
+      {{"predict", music / "folds.csv", tone}, "not a safetensors file"},
       {{"train", "pianist", music.data, "-o", music.model}, "no file in this folder ends in .mid"},
       {{"train", "melody", music.data, "-o", music.model}, "no file in this folder ends in .mid"},
       {{"predict", "gnere", tone}, "did you mean \"genre\""},
@@ -141,7 +142,7 @@ TEST_CASE("bad input gets one line, and harms no file") {
     CHECK(split(result.err, '\n').size() == 2);
   }
   CHECK((read_file(tone, 1 << 20) == before));
-  CHECK(read_file(music.model, 100) == "an earlier model");
+  CHECK(read_file(music.model, 1000) == earlier);
 }
 
 TEST_CASE("separate test data is read before training, kept safe, and checked for copies") {
@@ -164,7 +165,7 @@ TEST_CASE("separate test data is read before training, kept safe, and checked fo
 
 TEST_CASE("a model may be named after its recipe") {
   const test::TemporaryFolder folder;
-  const std::string model = folder.write("genre", "an earlier model");
+  const std::string model = folder.write("genre", nn::ModelFile().bytes());
   const Setting flags[] = {cli::output_flag("MODEL", "")};
   cli::Console console(stdout, stderr);
   cli::Call call{{model}, Settings(flags).set("output", model), console};

@@ -154,10 +154,11 @@ TEST_CASE("a table too small for early stopping trains without it") {
 
 TEST_CASE("a checkpoint is kept until the user resumes it or discards it") {
   const Music music(1);
-  const std::string checkpoint = music.write("model.safetensors.checkpoint", "hours of work");
+  const std::string work = nn::Safetensors{Json::object({{"neuma_checkpoint", "1"}})}.bytes();
+  const std::string checkpoint = music.write("model.safetensors.checkpoint", work);
   CHECK(music.train().says("go on with --resume, or discard it with --restart"));
   CHECK(music.train({"--restart", "--classes", "jazz"}).status == 1);
-  CHECK(read_file(checkpoint, 99) == "hours of work");
+  CHECK(read_file(checkpoint, 99) == work);
   CHECK(music.train({"--restart"}).status == 0);
   CHECK_FALSE(exists(checkpoint));
 }
