@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: obtain.sh stb|doctest FOLDER
 # Makes a header-only dependency includable, without root: the system's copy, else Debian's package
-# unpacked into FOLDER, else a pinned upstream release. FOLDER/NAME.state records the outcome.
+# unpacked into FOLDER, else a pinned upstream release. Whatever the source, a downloaded header is
+# kept only if it has the SHA-256 recorded here. FOLDER/NAME.state records the outcome.
 # stb is optional, so a failed download is not repeated by every build; `make deps` repeats it.
 set -u
 name=$1
@@ -16,6 +17,25 @@ case $name in
     upstream=doctest/doctest/v2.4.9/doctest ;;
 esac
 
+recorded_hash() {
+  case $1 in
+    stb_vorbis.h) echo 4c7cb2ff1f7011e9d67950446b7eb9ca044f2e464d76bfbb0b84dd2e23e65636 ;;
+    stb_image_write.h) echo cbd5f0ad7a9cf4468affb36354a1d2338034f2c12473cf1a8e32053cb6914a05 ;;
+    doctest.h) echo 041dced3b82ed2d6c920977fcba16e8b9e49daaa200c81ba0ccec529a4f1fd5d ;;
+  esac
+}
+
+# Moves the downloaded headers into FOLDER, if all are as recorded.
+keep() {
+  for header in $headers; do
+    found=$({ sha256sum || shasum -a 256; } <"$name/$header" | cut -c 1-64)
+    [ "$found" = "$(recorded_hash "$header")" ] && continue
+    echo "Discarded $header from $1: its SHA-256 is not the recorded one." >&3
+    return 1
+  done
+  mv "$name" "$folder/"
+}
+
 includable() {
   for header in $headers; do echo "#include <$name/$header>"; done |
     ${CXX:-c++} -isystem "$folder" -E -x c++ - >/dev/null 2>&1
@@ -28,20 +48,24 @@ private_apt() {
 }
 
 from_debian() {
-  command -v apt-get && mkdir -p lists/partial cache || return 1
+  command -v apt-get && mkdir -p lists/partial cache "$name" || return 1
   timeout 15 apt-get -qq -o Acquire::Retries=0 download $package ||
     { private_apt update; private_apt download $package; } || return 1
-  dpkg-deb -x ./*.deb unpacked && mv "unpacked/usr/include/$name" "$folder/"
+  # The package differs between architectures. Only the headers are unpacked, and checked.
+  for header in $headers; do
+    dpkg-deb --fsys-tarfile ./*.deb | tar -xOf - "./usr/include/$name/$header" >"$name/$header"
+  done
+  keep "$package"
 }
 
 from_upstream() {
-  mkdir "$name" || return 1
+  mkdir -p "$name" || return 1
   for header in $headers; do
     url=https://raw.githubusercontent.com/$upstream/$(echo "$header" | sed 's/vorbis.h/vorbis.c/')
     curl -fsSL --max-time 15 -o "$name/$header" "$url" ||
       timeout 15 wget -q -O "$name/$header" "$url" || return 1
   done
-  mv "$name" "$folder/"
+  keep "$upstream"
 }
 
 previous=$(cat "$state" 2>/dev/null)
@@ -49,7 +73,7 @@ previous=$(cat "$state" 2>/dev/null)
 if [ -z "$previous" ] && ! includable; then
   echo "obtain $name"
   work=$(mktemp -d "$folder/work.XXXXXX")
-  (cd "$work" && { from_debian || from_upstream; }) >"$folder/$name.log" 2>&1
+  (cd "$work" && { from_debian || from_upstream; }) 3>&2 >"$folder/$name.log" 2>&1
   rm -rf "$work"
 fi
 
