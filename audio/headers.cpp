@@ -88,6 +88,8 @@ std::string wav_codec(std::uint64_t tag) {
     case 0x02: return "Microsoft ADPCM";
     case 0x11: return "IMA ADPCM";
     case 0x31: return "GSM 6.10";
+    case 0x38: return "NMS ADPCM";
+    case 0x40: return "G.721 ADPCM";
     case 0x50: return "MP2";
     case 0x55: return "MP3";
     default: return cat("codec 0x", hexadecimal(tag).substr(12));

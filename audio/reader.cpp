@@ -28,9 +28,12 @@ void skip_tags(Source& source) {
       source.move_to(source.position() + size + (has_footer ? 20 : 10));
       continue;
     }
-    // A video's own header may start with up to three.
-    const std::size_t run = std::min(head.find_first_not_of('\0'), head.size());
-    if (run == 0 || (run <= 3 && (source.position() == 0 || has(head, "ftyp", 4)))) return;
+    std::size_t run = std::min(head.find_first_not_of('\0'), head.size());
+    // A video's own header may start with up to three; in MP4 they are part of a size.
+    if (const std::size_t type = head.substr(0, run + 8).find("ftyp", 4);
+        type != std::string_view::npos)
+      run = type - 4;
+    if (run == 0 || (run <= 3 && source.position() == 0)) return;
     zeros += source.take(run).size();
   }
 }
@@ -56,6 +59,10 @@ std::unique_ptr<Decoder> open_container(Source& source, PcmLayout (*read_header)
   if (layout.codec.empty() && hides_bitstream(source, layout))
     layout.codec = "DTS or Dolby Digital";
   if (layout.codec.empty()) return open_pcm(std::move(source), layout);
+  // ffmpeg takes the first for AMR, and reads the bits of the second in the wrong order.
+  if (layout.codec == "NMS ADPCM" || layout.codec == "G.721 ADPCM")
+    fail(source.path(), ": ", layout.codec,
+         " in WAV cannot be decoded; convert it with libsndfile");
   if (!Process::is_on_path("ffmpeg")) {
     fail(source.path(), ": ", layout.codec, " in ", layout.container,
          " needs ffmpeg, which is not on PATH");
@@ -76,7 +83,9 @@ std::unique_ptr<Decoder> open(const std::string& path) {
   if (has(head, "OggS")) return open_ogg(std::move(source));
   const Identity found = identify(path, head);
   const bool is_named = found.kind == FileKind::audio;
-  if (!is_named && found.kind != FileKind::unknown) found.refuse(path, "audio");
+  // What follows a tag may be the rest of it, if its size is wrong.
+  if (!is_named && found.kind != FileKind::unknown && source.position() == 0)
+    found.refuse(path, "audio");
   return open_with_ffmpeg(source, source.position(), source.size(),
                           {std::string(is_named ? found.name : "audio read by ffmpeg")});
 }

@@ -38,6 +38,7 @@ constexpr Identity onnx = {
     "from, or PyTorch's weights to `neuma import`"};
 constexpr Identity web_page = {other, "an HTML page", "if it was a download, fetch it again"};
 constexpr Identity playlist = {other, "a playlist", "give the files that it lists"};
+constexpr Identity pdf = {other, "a PDF document"};
 constexpr Identity picture = {other, "a picture"};
 
 /// A file has `magic` at byte `at` and, if either is given, `mark` further on or one of `endings`.
@@ -95,6 +96,9 @@ constexpr Signature binary_formats[] = {
     {"\x89HDF", {other, "an HDF5 file", "save its data as CSV or .npy"}},
     {"\x1F\x8B", {other, "a gzip archive", unpack}},
     {"7z\xBC\xAF", {other, "a 7z archive", unpack}},
+    {"%PDF-", pdf},
+    {"\xFF\xFE<", music_xml, 0, "s\0c\0o\0r\0e\0-"sv},  // UTF-16
+    {"\xFE\xFF\0<"sv, music_xml, 0, "s\0c\0o\0r\0e\0-"sv},
     {"\x89PNG", picture},
     {"\xFF\xD8\xFF", picture},
     {"sfbk", {other, "a SoundFont"}, 8},
@@ -112,7 +116,7 @@ constexpr Signature text_formats[] = {
     {"<", web_page, 0, "<html"},
     {"<!doctype html", web_page},
     {"<?xml", {other, "an XML document"}},
-    {"%pdf-", {other, "a PDF document"}},
+    {"%pdf-", pdf},
     {"#extm3u", playlist},
     {"[playlist]", playlist},
     {"x:", {other, "a tune in ABC notation", export_midi}, 0, "\nk:"},
@@ -148,11 +152,11 @@ Identity identify(const std::string& path, std::string_view start) {
   if (binary) {
     if (const Identity* found = first_fit(containers, path, start)) return *found;
     if (start.find("MThd\0\0\0"sv) != nowhere) return midi_file;
-    if (const Identity* found = first_fit(binary_formats, path, start)) return *found;
+    const Identity* found = first_fit(binary_formats, path, start);
+    return found != nullptr ? *found : Identity{};
   }
   if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
   if (const Identity* found = first_fit(text_formats, path, lower(trim(start)))) return *found;
-  if (binary) return {};
   return {text, "text", "if it is a table, it needs a model or a command for tables"};
 }
 
@@ -164,8 +168,10 @@ Identity identify(const std::string& path) {
 }
 
 void check_kind(const std::string& path, FileKind expected) {
-  const Identity found = identify(path);
+  Identity found = identify(path);
   if (found.kind == unknown || found.kind == expected) return;
+  if (expected == model && found.kind != other && found.kind != zeros)
+    found.advice = safetensors.advice;
   found.refuse(path, expected == audio   ? "audio"
                      : expected == midi  ? midi_file.name
                      : expected == model ? "a safetensors file"

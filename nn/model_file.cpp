@@ -86,7 +86,9 @@ ModelFile model_from(Safetensors file, const Layers& custom) {
   if (file.metadata.find("neuma_checkpoint") != nullptr)
     fail("this is a checkpoint, not a neuma model; resume its training to get one");
   if (stated == nullptr)
-    fail("this is a safetensors file, but not a neuma model; `neuma import` converts PyTorch's");
+    fail(
+        "this is a safetensors file, but not a neuma model; `neuma import` converts PyTorch's "
+        "weights");
   if (stated->string() != cat(ModelFile::version)) {
     fail("the model has format version ", stated->string(), ", and this neuma reads up to ",
          ModelFile::version);

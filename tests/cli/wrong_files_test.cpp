@@ -22,6 +22,7 @@ TEST_CASE("every reader says what a wrong file is, and what to do") {
   const test::TemporaryFolder folder;
   const std::string tune = folder.write("tune.mid", midi_file("")), tone = folder / "tone.wav";
   audio::write_wav(tone, test::random_floats(22050, 1), {.rate = 22050});
+  const std::string model = folder / "model.safetensors";
   const struct {
     std::string path;
     std::string_view what, advice;
@@ -37,10 +38,12 @@ TEST_CASE("every reader says what a wrong file is, and what to do") {
                {folder.write("page.mid", "<!DOCTYPE html><HTML>"), "an HTML page", "again"},
                {folder.write("a.npy", "version https://git-lfs"), "a Git LFS pointer", "pull"}};
   for (const auto& file : files) {
-    for (const std::vector<std::string>& words : {std::vector{"inspect"s, file.path},
-                                                  {"notes", file.path},
-                                                  {"predict", file.path, tune},
-                                                  {"predict", "genre", file.path}}) {
+    for (const std::vector<std::string>& words :
+         {std::vector{"inspect"s, file.path},
+          {"notes", file.path},
+          {"predict", file.path, tune},
+          {"predict", "genre", file.path},
+          {"train", "table", file.path, "--target", "y", "-o", model}}) {
       const test::CommandResult result = run_command(words);
       INFO(join(words, " "), ": ", result.err);
       CHECK(result.status == 1);
@@ -50,6 +53,9 @@ TEST_CASE("every reader says what a wrong file is, and what to do") {
   }
   CHECK(run_command({"predict", "genre", tune}).says("this is a MIDI file, not audio; "));
   CHECK(run_command({"predict", "composer", tone}).says("this is WAV audio, not a MIDI file; "));
+  CHECK(run_command({"train", "table", tone, "--target", "y", "-o", model})
+            .says("WAV audio, not a table"));
+  CHECK(run_command({"predict", tone, "genre"}).says("a model goes before its inputs"));
   CHECK(run_command({"notes", folder.write("0.mid", std::string(99, '\0'))}).says("zeros"));
   const std::string weights = folder.write("w.safetensors", "\2\0\0\0\0\0\0\0{}"s);
   CHECK(run_command({"inspect", weights}).says("neuma import"));
