@@ -1,18 +1,8 @@
 // The key of a piece, from its notes. The file's key signatures are not consulted.
-//
-// A piece gives several cues x_c, each with a value for the 12 pitch classes: how long each
-// sounds, which triads stand on it, how the bass begins and ends. Each mode m has a profile w_mc
-// for each cue, and
-//
-//     score(tonic, m) = sum over c and i of w_mc[i] x_c[(tonic + i) mod 12].
-//
-// A softmax over the 24 scores gives the confidence. The classical methods have the first cue
-// alone, which can hardly tell a major key from its relative minor.
 #pragma once
 
 #include <neuma/midi/score.h>
 
-#include <array>
 #include <optional>
 #include <string_view>
 
@@ -42,18 +32,7 @@ struct KeyEstimate {
   int changes = 0;        // Lasting moves to another scale; the relative key is not one.
 };
 
-/// Empty if there are no pitched notes.
+/// Empty for under five pitched notes or three pitch classes, and for music that suggests no key.
 std::optional<KeyEstimate> find_key(const Score& score);
-
-// The parts of `find_key`, for fitting other profiles (see examples/key_profiles.cpp).
-
-inline constexpr int key_cue_count = 7;
-using KeyCues = std::array<std::array<double, 12>, key_cue_count>;
-using KeyProfiles = std::array<KeyCues, 2>;  // Major, then minor.
-
-extern const KeyProfiles key_profiles;
-KeyCues key_cues(const Score& score);
-/// By `Key::index`.
-std::array<double, 24> key_probabilities(const KeyCues& cues, const KeyProfiles& profiles);
 
 }  // namespace neuma::midi

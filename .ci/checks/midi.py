@@ -64,10 +64,19 @@ def check_writer(found: dict[str, Row]) -> None:
 
 
 def check_key() -> None:
-    tables = [DATA / "pop909/keys.tsv", DATA / "maestro/maestro-v3.0.0.csv"]
-    output = subprocess.check_output(["examples/key_profiles", *tables], text=True)
-    right, files = map(int, re.findall(r"(\d+) of (\d+) right", output)[0])
-    at_least("key, cross-validated", right / files, 0.92)
+    least = {
+        "tunes": 0.96,
+        "pop909": 0.91,
+        "maestro/maestro-v3.0.0.csv": 0.87,
+        "chorales by signature": 0.97,
+        "chorales by signature, first part": 0.97,
+    }
+    sources = [*list(least)[:3], "chorales", "composers", "others", "songs/lakh"]
+    program = Path("examples/key_profiles").resolve()
+    output = subprocess.check_output([program, *sources], text=True, cwd=DATA)
+    scores = dict(re.findall(r"(.+): \d+ of \d+ right \((.+)\)", output))
+    for source, floor in least.items():
+        at_least(f"key on {source}, cross-validated", float(scores[source]), floor)
     number = r"-?\d+\.\d\d(?=[,}])"
     stored = re.findall(number, Path("midi/key_profiles.cpp").read_text(encoding="utf-8"))
     assert stored == re.findall(number, output), "midi/key_profiles.cpp is out of date"

@@ -46,7 +46,7 @@ void measure(const Score& score) {
   const PianoRoll roll = piano_roll(score, 8 / (seconds + 1));
   require(roll.frames <= 9 && chroma(roll).size() == 12 * roll.frames, "a roll ends in time");
   const std::optional<KeyEstimate> key = find_key(score);
-  require(key.has_value() == (roll.frames > 0), "pitched notes have a key");
+  require(!key || roll.frames > 0, "only pitched notes have a key");
   require(!key || (key->confidence > 0 && key->confidence <= 1), "confidence is a probability");
   std::size_t notes = 0;
   for (const Part& part : parts_of(score)) notes += part.notes.size();

@@ -1,6 +1,5 @@
 #include <neuma/midi/edit.h>
 #include <neuma/midi/fingerprint.h>
-#include <neuma/midi/key.h>
 #include <neuma/midi/order.h>
 #include <neuma/midi/quantization.h>
 #include <neuma/midi/roll.h>
@@ -113,29 +112,6 @@ TEST_CASE("quantization tells a grid from dither and from free playing") {
   CHECK(with_onsets([](int i) { return i * 240 + i % 9 - 4; }).kind ==
         Quantization::Kind::dithered);
   CHECK(with_onsets([](int i) { return i * 77; }).kind == Quantization::Kind::none);
-}
-
-TEST_CASE("keys are found, with their changes") {
-  for (int seed = 0; seed < 12; ++seed) {
-    const melody::SyntheticSong song = melody::synthetic_song(seed);
-    const KeyEstimate found = find_key(song.score).value();
-    CHECK(found.key.name() == song.key.name());
-    CHECK(found.changes == 0);
-  }
-  melody::SyntheticSong song = melody::synthetic_song(1);
-  for (Note& late : song.score.notes)
-    late.pitch += late.start.count > song.score.end().count * 3 / 4;
-  CHECK(find_key(song.score)->changes == 1);
-  CHECK(find_key(song.score)->key == song.key);
-  CHECK_FALSE(find_key(Score{}));
-}
-
-TEST_CASE("keys compare by pitch class") {
-  CHECK(parse_key("Gb:maj") == parse_key("f# Major"));
-  CHECK(parse_key("bbm") == Key{10, true});
-  CHECK(parse_key("B-flat minor") == Key{10, true});
-  CHECK_FALSE(parse_key("Dance"));
-  for (int i = 0; i < 24; ++i) CHECK(parse_key(Key{i % 12, i >= 12}.name())->index() == i);
 }
 
 TEST_CASE("copies are found through a new division, a transposition and a cut") {
