@@ -29,15 +29,20 @@ void run_notes(const Call& call) {
                                       {"instrument", midi::instrument_of(note)},
                                       {"program", note.program},
                                       {"channel", note.channel + 1},
-                                      {"track", note.track + 1}}));
+                                      {"track", note.track + 1},
+                                      {"port", note.port + 1}}));
     }
     if (output.empty()) return;
   }
   TableWriter table = output.empty() ? TableWriter(call.console.rows, '\t') : TableWriter(output);
-  table.row("start", "end", "pitch", "velocity", "instrument", "program", "channel", "track");
+  const bool has_ports = score.address_count() > midi::channel_count;
+  const auto row = [&](const auto& port, const auto&... cells) {
+    has_ports ? table.row(cells..., port) : table.row(cells...);
+  };
+  row("port", "start", "end", "pitch", "velocity", "instrument", "program", "channel", "track");
   for (const midi::Note& note : score.notes) {
-    table.row(seconds(note.start), seconds(note.end), note.pitch, note.velocity,
-              midi::instrument_of(note), note.program, note.channel + 1, note.track + 1);
+    row(note.port + 1, seconds(note.start), seconds(note.end), note.pitch, note.velocity,
+        midi::instrument_of(note), note.program, note.channel + 1, note.track + 1);
   }
   table.finish();
 }
@@ -45,13 +50,14 @@ void run_notes(const Call& call) {
 }  // namespace
 
 Command notes_command() {
-  return {"notes",
-          "FILE",
-          "Lists the notes of a MIDI file, with times in seconds.",
-          "notes song.mid -o notes.csv",
-          {output_flag("TABLE", "a .tsv or .csv file; by default, standard output"),
-           Setting::flag("sustain", "hold notes under the sustain pedal"), strict_flag},
-          run_notes};
+  return {
+      "notes",
+      "FILE",
+      "Lists the notes of a MIDI file, with times in seconds.",
+      "notes song.mid -o notes.csv",
+      {output_flag("TABLE", "a .tsv or .csv file; by default, standard output"),
+       Setting::flag("sustain", "hold notes under the sustain and sostenuto pedals"), strict_flag},
+      run_notes};
 }
 
 }  // namespace neuma::cli

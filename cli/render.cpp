@@ -11,8 +11,9 @@ midi::Score excerpt(const midi::Score& score, const Settings& flags) {
   const midi::TempoMap map(score);
   const double from = flags.real("from"), length = map.seconds(score.end()).count;
   if (from > length) fail("--from is ", from, " s, but the piece ends at ", fixed(length, 2));
+  // Notes that only a pedal holds at the start sound too.
   return midi::slice(
-      score, map.ticks(midi::Seconds(from)),
+      midi::apply_sustain(score), map.ticks(midi::Seconds(from)),
       flags.is_given("to") ? map.ticks(midi::Seconds(flags.real("to"))) : midi::latest_tick);
 }
 

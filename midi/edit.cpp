@@ -175,6 +175,7 @@ Score slice(const Score& score, Ticks from, Ticks to) {
 }
 
 Score apply_sustain(Score score) {
+  score = apply_notes_off(std::move(score));
   const std::vector<Dampers> dampers = dampers_of(score);
   std::vector<std::int64_t> starts;
   for (const Note& note : score.notes) starts.push_back(note.start.count);
@@ -194,7 +195,12 @@ Score apply_sustain(Score score) {
         std::max(note.end, std::min({held, strike, first_after(channel.silences, note.start)}));
     strike = note.start;
   }
-  std::erase_if(score.controls, is_holding_pedal);
+  // Without its pedal, a held note would be cut off by the next "all notes off".
+  std::erase_if(score.controls, [](const Control& control) {
+    return is_holding_pedal(control) ||
+           (releases_keys(control) && !control.is(Control::all_sound_off) &&
+            control.time > Ticks(0));
+  });
   return score;
 }
 

@@ -44,9 +44,10 @@ std::optional<Standard> reset_of(const Exclusive& message) {
   const std::optional<Parameters> set = parameters_of(m);
   if (!set || set->middle != 0) return std::nullopt;
   // "GS reset" and "system mode set"; "XG system on" and "all parameter reset".
-  const bool resets = set->standard == Standard::gs
-                          ? set->low == 0x7F && (set->high == 0x40 || set->high == 0)
-                          : set->low >= 0x7E && set->high == 0;
+  const bool resets =
+      set->standard == Standard::gs
+          ? set->low == 0x7F && (set->high == 0 || (set->high == 0x40 && set->values[0] == 0))
+          : set->low >= 0x7E && set->high == 0;
   return resets ? std::optional(set->standard) : std::nullopt;
 }
 

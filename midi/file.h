@@ -23,8 +23,6 @@ struct ReadOptions {
 /// Errors start with the path.
 Score read(const std::string& path, ReadOptions options = {});
 Score parse(std::string_view bytes, ReadOptions options = {});
-/// Whether the start of a file (a few KiB are enough) has a MIDI header, bare or wrapped.
-bool has_header(std::string_view bytes);
 
 /// The bytes of a file of format 1, or of format 0 if the score says so and has one track. Notes
 /// and controls may be in any order, and tracks, program changes and the messages that declare

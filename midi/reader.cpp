@@ -211,8 +211,6 @@ class FileReader {
 
 }  // namespace
 
-bool has_header(std::string_view bytes) { return find_header(bytes) != nowhere; }
-
 Score parse(std::string_view bytes, ReadOptions options) {
   // An event takes at least two bytes of the file, but up to fifty of memory. So a file that might
   // have too many is counted first.

@@ -30,6 +30,7 @@ PianoRoll piano_roll(const Score& score, double frames_per_second) {
   struct Stroke {
     std::size_t begin = 0, end = 0;
     std::uint8_t velocity = 0;
+    Ticks start;
   };
   std::array<Stroke, pitch_count> strokes;
   const auto draw = [&](int pitch, std::size_t limit) {
@@ -42,7 +43,10 @@ PianoRoll piano_roll(const Score& score, double frames_per_second) {
     const auto first = static_cast<std::size_t>(frame_at(note.start));
     const auto last = std::max(static_cast<std::size_t>(frame_at(note.end)), first + 1);
     draw(note.pitch, first);
-    strokes[note.pitch] = {first, std::max(strokes[note.pitch].end, last), note.velocity};
+    Stroke& stroke = strokes[note.pitch];
+    // Of notes in unison the loudest shows, whichever track has it.
+    const std::uint8_t unison = stroke.start == note.start ? stroke.velocity : 0;
+    stroke = {first, std::max(stroke.end, last), std::max(note.velocity, unison), note.start};
   }
   for (int pitch = 0; pitch < pitch_count; ++pitch) draw(pitch, roll.frames);
   return roll;

@@ -150,17 +150,22 @@ train::Evaluation Recipe::evaluate(const train::Dataset& data, const nn::Tensor&
 
 std::vector<Prediction> Recipe::predict(const nn::ModelFile& model, const std::string& path,
                                         const Run& run) const {
+  return {predict_clips(model, path, read(path, model.info["features"], false), run)};
+}
+
+Prediction Recipe::predict_clips(const nn::ModelFile& model, const std::string& path,
+                                 std::vector<train::Clip> clips, const Run& run) const {
   train::Dataset data;
   data.features = model.info["features"];
   data.labels = model.info["labels"].strings();
   data.shape = shape(data.features);
   data.add_source(path, path);
-  for (train::Clip& clip : read(path, data.features, false))
+  for (train::Clip& clip : clips)
     data.samples.push_back(
         {.x = data.keep(std::move(clip.x)), .start = clip.start, .weight = clip.weight});
   if (data.samples.empty()) {
-    return {{path, "", std::vector(data.labels.size(), 1 / static_cast<float>(data.labels.size())),
-             Json::object({{"unfamiliar", true}})}};
+    return {path, "", std::vector(data.labels.size(), 1 / static_cast<float>(data.labels.size())),
+            Json::object({{"unfamiliar", true}})};
   }
 
   const nn::Tensor scores = score(model, data, run);
@@ -174,7 +179,7 @@ std::vector<Prediction> Recipe::predict(const nn::ModelFile& model, const std::s
     prediction.timeline.push_back(
         {data.samples[i].start, {scores.row(i).begin(), scores.row(i).end()}});
   }
-  return {prediction};
+  return prediction;
 }
 
 }  // namespace neuma

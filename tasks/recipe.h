@@ -112,6 +112,9 @@ class Recipe {
   using Reader = FunctionRef<std::vector<train::Clip>(const std::string&, const Json& features)>;
   /// The default `load`, for a recipe that takes more from each file than `read` gives.
   train::Dataset load_with(const DataRequest& request, const Run& run, Reader reader) const;
+  /// The default `predict`, for clips that have been read already.
+  Prediction predict_clips(const nn::ModelFile& model, const std::string& path,
+                           std::vector<train::Clip> clips, const Run& run) const;
 };
 
 inline constexpr Setting classes_setting = Setting::text("classes", "A,B", "use only these labels");

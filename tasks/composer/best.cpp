@@ -5,6 +5,7 @@
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/sparse_ridge.h>
 #include <neuma/tasks/composer/familiarity.h>
+#include <neuma/tasks/composer/material.h>
 #include <neuma/tasks/composer/patterns.h>
 #include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/composer/recipes.h>
@@ -68,15 +69,18 @@ class BestRecipe : public PieceRecipe {
     return settings_with(
         {Setting::real("penalty", 0.1, "how strongly the weights are drawn to zero", 1e-3, 1e3)});
   }
-  Json features(const Settings& /*settings*/) const override {
-    return Json::object({{"recipe", name()}});
+  Json features(const Settings& settings) const override {
+    Json all = PieceRecipe::features(settings);
+    all.set("relative", true);
+    return all;
   }
   nn::Shape shape(const Json& /*features*/) const override {
     return {nn::any_length, note_columns};
   }
-  std::vector<float> describe_piece(const midi::Score& score,
-                                    const Json& /*features*/) const override {
-    return note_table(score);
+  std::vector<float> describe_piece(const midi::Score& score, const Json& features) const override {
+    const Json* relative = features.find("relative");
+    return note_table(
+        score, relative != nullptr && relative->boolean() ? Reading::relative : Reading::absolute);
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
@@ -102,7 +106,8 @@ class BestRecipe : public PieceRecipe {
   Json annotate(const nn::ModelFile& model, const train::Dataset& file) const override {
     const std::vector<Event> events = events_of(file.samples[0].x);
     return Json::object(
-        {{"unfamiliar", is_unfamiliar(patterns_of(events), events.size(), model.extras)}});
+        {{"unfamiliar", material_of(events) < scant_material ||
+                            is_unfamiliar(patterns_of(events), events.size(), model.extras)}});
   }
 };
 

@@ -12,10 +12,19 @@ namespace neuma::composer {
 /// number of the last event at which it sounds.
 inline constexpr std::size_t note_columns = 3;
 
-/// [notes, 3], by event and then pitch, with each pitch once in an event. A new event begins where
-/// a note starts over 30 ms after the one before, so a player's chord is one event, as a typed one
-/// is. A note sounds at later events until 30 ms before its end.
-std::vector<float> note_table(const midi::Score& score);
+/// A model's features say in which way it reads pieces.
+enum class Reading {
+  /// Neither the key nor the tempo changes a table. The piece is moved to one key and register, and
+  /// "at once" is about a quarter of the time between its quicker notes.
+  relative,
+  /// Pitches are as written, and "at once" is within 30 ms.
+  absolute
+};
+
+/// [notes, 3], by event and then pitch, with each pitch once in an event. A note that starts at
+/// once after the one before belongs to its event, so a player's chord is one event, as a typed one
+/// is. A note sounds at later events, unless it ends at once after them.
+std::vector<float> note_table(const midi::Score& score, Reading reading = Reading::relative);
 
 /// A moment at which notes start.
 struct Event {

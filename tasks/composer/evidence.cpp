@@ -2,6 +2,7 @@
 #include <neuma/nn/classic/softmax.h>
 #include <neuma/nn/classic/sparse_ridge.h>
 #include <neuma/tasks/composer/evidence.h>
+#include <neuma/tasks/composer/material.h>
 #include <neuma/tasks/composer/patterns.h>
 
 namespace neuma::composer {
@@ -12,12 +13,16 @@ train::Dataset evidence_of(const nn::ModelFile& model, train::Dataset pieces) {
   std::vector<nn::Tensor> terms(pieces.size());
   parallel_job(pieces.size(), [&](std::size_t i) {
     std::vector<nn::SparseRow> families(family_count);
-    for (const nn::SparseValue& pattern : patterns_of(events_of(pieces.samples[i].x)))
+    const std::vector<Event> events = events_of(pieces.samples[i].x);
+    for (const nn::SparseValue& pattern : patterns_of(events))
       families[pattern.column / family_columns].push_back(pattern);
     terms[i] = ridge.decisions(families);
     // Each of these decisions holds the whole bias.
     for (std::size_t k = 0; k < terms[i].size(); ++k)
       terms[i][k] -= biases[k % biases.size()] * (family_count - 1) / family_count;
+    const auto certainty =
+        static_cast<float>(certainty_of(material_of(events), model.info["features"]));
+    for (float& term : terms[i]) term *= certainty;
   });
   for (std::size_t i = 0; i < pieces.size(); ++i)
     pieces.samples[i].x = pieces.keep({terms[i].begin(), terms[i].end()});

@@ -4,8 +4,8 @@
 //     S = time with n(t) >= 1                  chord density = time with n(t) >= 3, over S
 //     D = integral of n(t) = sum of lengths    polyphony = D / S,  mean duration = D / N
 //
-// An instrument is a (track, channel, program). Its steps are the intervals between its notes, in
-// order of start and pitch.
+// An instrument is a (track, port, channel, program). Its steps are the intervals between its
+// notes, in order of start and pitch.
 #include <neuma/base/error.h>
 #include <neuma/base/ratio.h>
 #include <neuma/midi/edit.h>
@@ -73,7 +73,8 @@ struct Steps {
 Steps steps_of(const std::vector<Note>& notes) {
   std::vector<std::int64_t> instruments(notes.size());
   for (std::size_t i = 0; i < notes.size(); ++i)
-    instruments[i] = notes[i].track << 11 | notes[i].channel << 7 | notes[i].program;
+    instruments[i] =
+        std::int64_t{notes[i].track} << 19 | notes[i].address() << 7 | notes[i].program;
   const std::vector<std::uint32_t> order = midi::rising_order(instruments);
 
   Steps steps;

@@ -13,9 +13,6 @@ namespace {
 
 class PaperRecipe : public PieceRecipe {
  public:
-  Json features(const Settings& /*settings*/) const override {
-    return Json::object({{"recipe", name()}});
-  }
   nn::Shape shape(const Json& /*features*/) const override { return {feature_count}; }
   std::vector<std::string> columns(const Json& /*features*/) const override {
     return feature_names();
@@ -106,7 +103,9 @@ class LstmRecipe : public NetworkRecipe {
     return all;
   }
   Json features(const Settings& settings) const override {
-    return Json::object({{"recipe", name()}, {"steps", settings.count("steps")}});
+    Json all = PieceRecipe::features(settings);
+    all.set("steps", settings.count("steps"));
+    return all;
   }
   nn::Shape shape(const Json& features) const override {
     return {features["steps"].count(most_steps), feature_count};

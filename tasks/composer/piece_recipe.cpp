@@ -1,9 +1,11 @@
+#include <neuma/base/math.h>
 #include <neuma/base/text.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/fingerprint.h>
-#include <neuma/tasks/composer/features.h>
+#include <neuma/tasks/composer/material.h>
 #include <neuma/tasks/composer/piece_recipe.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -12,8 +14,20 @@ namespace {
 
 std::vector<train::Clip> clips_of(const PieceRecipe& recipe, const midi::Score& score,
                                   const Json& features) {
-  require_pitched_notes(score);
+  if (material_of(score) == 0) return {};
   return {{recipe.describe_piece(score, features)}};
+}
+
+void temper(std::vector<float>& scores, double certainty) {
+  if (certainty == 1) return;
+  // Without a floor, a unanimous forest or a saturated network would stay sure.
+  constexpr float floor = 1e-4F;
+  float sum = 0;
+  for (float& score : scores) {
+    score = static_cast<float>(math::exp(certainty * math::log(std::max(score, floor))));
+    sum += score;
+  }
+  for (float& score : scores) score /= sum;
 }
 
 const char* treatment_of_copies(const Settings& settings) {
@@ -48,11 +62,35 @@ std::vector<Setting> PieceRecipe::settings_with(std::initializer_list<Setting> o
   return all;
 }
 
+Json PieceRecipe::features(const Settings& /*settings*/) const {
+  return Json::object({{"recipe", name()}, {"ample_material", ample_material}});
+}
+
 std::span<const std::string_view> PieceRecipe::endings() const { return midi::file_endings; }
 
 std::vector<train::Clip> PieceRecipe::read(const std::string& path, const Json& features,
                                            bool /*augment*/) const {
   return clips_of(*this, midi::read(path), features);
+}
+
+std::vector<Prediction> PieceRecipe::predict(const nn::ModelFile& model, const std::string& path,
+                                             const Run& run) const {
+  Prediction prediction = judge(model, midi::read(path), run);
+  prediction.file = path;
+  return {prediction};
+}
+
+Prediction PieceRecipe::judge(const nn::ModelFile& model, const midi::Score& piece,
+                              const Run& run) const {
+  const std::size_t material = material_of(piece);
+  std::vector<train::Clip> clips;
+  if (material > 0) clips.push_back({describe_piece(piece, model.info["features"])});
+  Prediction prediction = predict_clips(model, "", std::move(clips), run);
+  if (material == 0) return prediction;
+  temper(prediction.scores, certainty_of(material, model.info["features"]));
+  prediction.timeline[0].scores = prediction.scores;
+  if (material < scant_material) prediction.more.set("unfamiliar", true);
+  return prediction;
 }
 
 train::Dataset PieceRecipe::load(const DataRequest& request, const Run& run) const {

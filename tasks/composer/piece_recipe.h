@@ -10,10 +10,17 @@ namespace neuma::composer {
 class PieceRecipe : public Recipe {
  public:
   std::vector<Setting> settings() const override { return settings_with({}); }
+  Json features(const Settings& settings) const override;
   std::span<const std::string_view> endings() const override;
   std::vector<train::Clip> read(const std::string& path, const Json& features,
                                 bool augment) const override;
   train::Dataset load(const DataRequest& request, const Run& run) const override;
+  std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
+                                  const Run& run) const override;
+
+  /// The prediction for a score. It has no label if the score has no material, and is less sure
+  /// and unfamiliar if it has little.
+  Prediction judge(const nn::ModelFile& model, const midi::Score& piece, const Run& run) const;
 
   /// The sample for a score that has pitched notes.
   virtual std::vector<float> describe_piece(const midi::Score& score,

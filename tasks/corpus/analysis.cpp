@@ -1,11 +1,11 @@
 #include <neuma/base/threads.h>
+#include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/roll.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/corpus/analysis.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace neuma::corpus {
 namespace {
@@ -37,16 +37,16 @@ midi::TimeSignature main_time_signature(const midi::Score& score, midi::Ticks en
 
 void add_instruments(const midi::Score& score, Analysis& analysis) {
   std::array<bool, 256> played{};
-  unsigned channels = 0;
+  std::vector<char> channels(score.address_count());
   std::uint64_t velocities = 0, pitched = 0;
   for (const midi::Note& note : score.notes) {
-    channels |= 1U << note.channel;
+    channels[note.address()] = 1;
     if (note.is_drum()) continue;
     played[note.program] = true;
     velocities += note.velocity;
     ++pitched;
   }
-  analysis.channels = std::popcount(channels);
+  analysis.channels = static_cast<int>(std::count(channels.begin(), channels.end(), 1));
   analysis.drums = pitched < score.notes.size();
   analysis.velocity = pitched > 0 ? static_cast<double>(velocities) / pitched : 0;
   for (int program = 0; program < 128; ++program) {
@@ -59,16 +59,22 @@ void add_instruments(const midi::Score& score, Analysis& analysis) {
 Analysis analyse(const midi::Score& score, const melody::Finder& finder) {
   const midi::TempoMap map(score);
   const midi::Ticks end = score.end(), music_end = score.notes_end();
+  // The main tempo and time signature are those of the music, not of the silence around it.
+  midi::Ticks start = music_end;
+  for (const midi::Note& note : score.notes) start = std::min(start, note.start);
+  const midi::Score meter = midi::slice(
+      {.ppq = score.ppq, .tempos = score.tempos, .time_signatures = score.time_signatures}, start,
+      music_end + midi::Ticks(1));
   Analysis analysis{.format = score.format,
                     .ppq = score.ppq,
                     .tracks = score.tracks.size(),
                     .notes = score.notes.size(),
                     .beats = score.beats(end),
                     .seconds = map.seconds(end).count,
-                    .tempo = map.main_bpm(music_end),
+                    .tempo = midi::TempoMap(meter).main_bpm(music_end - start),
                     .tempo_changes = map.changes(),
                     .tempo_events = score.tempos.size(),
-                    .time_signature = main_time_signature(score, music_end),
+                    .time_signature = main_time_signature(meter, music_end - start),
                     .quantization = midi::quantization_of(score),
                     .repairs = score.repairs,
                     .key = midi::find_key(score),

@@ -238,11 +238,11 @@ void Collection::add_keys(Page& page) const {
 
 void Collection::add_pitches(Page& page) const {
   const std::vector<std::string> names(std::begin(pitch_class_names), std::end(pitch_class_names));
-  const std::size_t key = table_.column("key");
+  const std::size_t programs = table_.column("programs");
   std::vector<Group> shares;
   for (const Label& label : shown_) {
     Rows pitched = label.rows;
-    std::erase_if(pitched, [&](std::size_t row) { return table_.cell(row, key).empty(); });
+    std::erase_if(pitched, [&](std::size_t row) { return table_.cell(row, programs).empty(); });
     shares.push_back({label.name});
     for (int i = 0; i < 12; ++i)
       shares.back().values.push_back(mean_percent(numbers(pitched, cat("pc", i))));

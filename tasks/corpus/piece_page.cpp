@@ -54,9 +54,9 @@ void add_rolls(Page& page, const midi::Score& score, const Analysis& piece) {
   const midi::TempoMap map(score);
   const melody::Candidate* melody = piece.parts.melody();
   const double end = map.seconds(score.notes_end()).count;
-  page.add(piano_roll(score, 0, end, melody, !piece.key),
+  page.add(piano_roll(score, 0, end, melody, piece.programs.empty()),
            cat(melody ? "" : "No melody was found. ",
-               piece.key && piece.drums ? "Drums are left out." : ""));
+               !piece.programs.empty() && piece.drums ? "Drums are left out." : ""));
   if (end < 3 * close_up || melody == nullptr) return;
   const auto first = std::find_if(score.notes.begin(), score.notes.end(),
                                   [&](const midi::Note& note) { return is_in(note, melody); });
@@ -141,9 +141,8 @@ void add_piece(Page& page, const midi::Score& score, const melody::Finder& finde
   if (score.notes.empty()) return;
   add_rolls(page, score, piece);
   add_timing(page, score, piece.quantization);
-  if (!piece.key) return;
-  page.add(pitch_classes_in_fifths(piece));
-  page.add(parts_table(score, piece.parts));
+  if (piece.key) page.add(pitch_classes_in_fifths(piece));
+  if (!piece.programs.empty()) page.add(parts_table(score, piece.parts));
 }
 
 }  // namespace neuma::corpus

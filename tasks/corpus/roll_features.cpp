@@ -20,7 +20,7 @@ class RollFeatures : public FeatureKind {
   std::vector<Setting> settings() const override {
     return {Setting::real("fps", 10, "frames a second", 0.001, 100'000),
             Setting::flag("binary", "1 for any velocity"),
-            Setting::flag("sustain", "hold notes under the sustain pedal"),
+            Setting::flag("sustain", "hold notes under the sustain and sostenuto pedals"),
             Setting::flag("chroma", "add up the octaves of each pitch class")};
   }
 

@@ -10,9 +10,7 @@ using namespace neuma::embed;
 
 struct neuma_note_stream : NoteStream {  // NOLINT(readability-identifier-naming)
   neuma_note_stream(const neuma_model& model, const NoteStreamOptions& options)
-      : NoteStream(model.file, options), label_count(score_names(model.file).size()) {}
-
-  std::size_t label_count;
+      : NoteStream(model.file, options) {}
 };
 
 namespace {
@@ -90,15 +88,11 @@ neuma_status neuma_notes_push(neuma_note_stream* stream, const neuma_note* notes
 neuma_status neuma_notes_answer(const neuma_note_stream* stream, float* scores, size_t capacity,
                                 neuma_answer* answer) {
   if (stream == nullptr) return refuse_null();
-  std::vector<float> found;
-  bool has_label = false;
-  const neuma_status status = guarded(NEUMA_BAD_MODEL, [&] {
-    found = stream->scores();
-    has_label = !found.empty();
-    if (!has_label) found.assign(stream->label_count, 1 / static_cast<float>(stream->label_count));
-  });
-  if (status != NEUMA_OK) return status;
-  return deliver(found, has_label, !has_label, scores, capacity, answer);
+  Prediction found;
+  if (const neuma_status status = guarded(NEUMA_BAD_MODEL, [&] { found = stream->prediction(); }))
+    return status;
+  return deliver(found.scores, !found.label.empty(), found.is_unfamiliar(), scores, capacity,
+                 answer);
 }
 
 neuma_status neuma_notes_score(const neuma_note_stream* stream, float* scores, size_t capacity,

@@ -2,7 +2,6 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/embed/note_stream.h>
-#include <neuma/tasks/embed/parts.h>
 
 #include <cmath>
 
@@ -48,24 +47,18 @@ NoteStream::Outcome NoteStream::push(const PlayedNote& note) {
   return Outcome::taken;
 }
 
-std::vector<float> NoteStream::scores() const {
-  midi::Score piece{.ppq = ticks_per_beat, .tracks = {{}}, .tempos = {tempo_}};
-  for (const midi::Note& note : std::span(notes_).first(count_.load(std::memory_order_acquire))) {
-    if (!note.is_drum()) piece.notes.push_back(note);
-  }
-  if (piece.notes.empty()) return {};
+Prediction NoteStream::prediction() const {
+  const auto notes = std::span(notes_).first(count_.load(std::memory_order_acquire));
+  const midi::Score piece{.ppq = ticks_per_beat,
+                          .tracks = {{}},
+                          .notes = {notes.begin(), notes.end()},
+                          .tempos = {tempo_}};
+  return recipe_->judge(model_, piece, {settings_for(*recipe_)});
+}
 
-  train::Dataset data;
-  data.features = model_.info["features"];
-  data.labels = score_names(model_);
-  data.shape = recipe_->shape(data.features);
-  data.add_source("", "");
-  data.samples.push_back({.x = data.keep(recipe_->describe_piece(piece, data.features))});
-  const nn::Tensor scores = recipe_->score(model_, data, {settings_for(*recipe_)});
-  if (scores.size() != data.labels.size())
-    fail("the model has ", counted(scores.size(), "output"), " for ",
-         counted(data.labels.size(), "label"));
-  return {scores.begin(), scores.end()};
+std::vector<float> NoteStream::scores() const {
+  const Prediction found = prediction();
+  return found.label.empty() ? std::vector<float>() : found.scores;
 }
 
 }  // namespace neuma::embed

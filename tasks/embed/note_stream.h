@@ -2,7 +2,7 @@
 #pragma once
 
 #include <neuma/midi/score.h>
-#include <neuma/nn/model_file.h>
+#include <neuma/tasks/recipe.h>
 
 #include <atomic>
 
@@ -29,8 +29,8 @@ struct NoteStreamOptions {
 
 /// Gathers the notes of a piece for a composer model, which judges a piece as a whole.
 ///
-/// `push` does not allocate, lock or call the system. `scores` allocates, so it belongs on another
-/// thread, where it may run while notes are being pushed.
+/// `push` does not allocate, lock or call the system. `prediction` and `scores` allocate, so they
+/// belong on another thread, where they may run while notes are being pushed.
 class NoteStream {
  public:
   explicit NoteStream(nn::ModelFile model, const NoteStreamOptions& options = {});
@@ -39,7 +39,10 @@ class NoteStream {
   /// Notes may come in any order. A value outside MIDI's range, or a time outside 0 to 24 hours, is
   /// invalid.
   Outcome push(const PlayedNote& note);
-  /// A score for each label, of the notes so far. None until there is one that is not a drum.
+  /// For the notes so far, as for a file of them. It has no label while they are too few, or only
+  /// a scale or an arpeggio.
+  Prediction prediction() const;
+  /// Its score for each label, or none if it has no label.
   std::vector<float> scores() const;
   /// Starts a new piece. No other call may be under way.
   void reset() { count_ = 0; }

@@ -1,6 +1,8 @@
 #include <neuma/base/error.h>
 #include <neuma/midi/edit.h>
+#include <neuma/midi/exclusives.h>
 #include <neuma/midi/file.h>
+#include <neuma/midi/instrument.h>
 #include <neuma/midi/order.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/pianist/continuation.h>
@@ -11,6 +13,7 @@
 namespace neuma::pianist {
 namespace {
 
+using midi::Control;
 using midi::Note;
 using midi::Seconds;
 using midi::Ticks;
@@ -44,6 +47,10 @@ midi::Score prompt_of(const midi::Score& piece, Ticks cut) {
   midi::Score prompt = midi::slice(piece, Ticks(0), cut);
   prompt.notes = piece.notes;
   std::erase_if(prompt.notes, [&](const Note& note) { return note.start >= cut; });
+  // Other messages could have faded a part or the whole instrument, in ways that we cannot undo.
+  std::erase_if(prompt.exclusives, [](const midi::Exclusive& message) {
+    return !midi::reset_of(message) && midi::part_settings_of(message).empty();
+  });
   prompt.format = 1;
   if (prompt.tracks.size() >= midi::most_tracks) fail("there is no room for another track");
   for (const Note& note : prompt.notes)
@@ -73,55 +80,86 @@ std::vector<Event> events_until(midi::Score prompt, Ticks cut, int from) {
 }
 
 /// A channel of its own keeps the prompt's pedals, bends and fades off the new notes. They sound
-/// like the prompt if that has one instrument, and else like a piano.
+/// like the prompt if that has one instrument, and else like a piano. Another port would not do
+/// for a channel, since many players know only one.
 Note new_voice(const midi::Score& prompt) {
   const std::vector<Note> notes = midi::pitched_notes(prompt);
   Note voice = notes.back();
   voice.track = static_cast<std::uint16_t>(prompt.tracks.size());
-  std::array<bool, midi::channel_count> taken{};
-  taken[midi::drum_channel] = true;
-  for (const midi::Control& control : prompt.controls) taken[control.channel] = true;
-  bool one_instrument = true;
-  for (const Note& note : notes) {
-    taken[note.channel] = true;
-    one_instrument &= note.program == voice.program;
+  enum Use { unused, set_up, taken };
+  std::array<Use, midi::channel_count> uses{};
+  for (const Control& control : prompt.controls) uses[control.channel] = set_up;
+  for (const Control& control : prompt.controls) {
+    // Its bank may hold drums, or lack the program.
+    if (control.is(Control::bank) && control.value != 0) uses[control.channel] = taken;
   }
-  if (auto* const unused = std::find(taken.begin(), taken.end(), false); unused != taken.end()) {
-    voice.channel = static_cast<std::uint8_t>(unused - taken.begin());
-    if (!one_instrument) voice.program = 0;
+  for (const midi::Exclusive& message : prompt.exclusives) {
+    for (const midi::PartSetting& setting : midi::part_settings_of(message)) {
+      uses[setting.part] = taken;
+      if (setting.kind == midi::PartSetting::Kind::channel && setting.value < midi::channel_count)
+        uses[setting.value] = taken;
+    }
+  }
+  for (const Note& note : prompt.notes) uses[note.channel] = taken;
+  uses[midi::drum_channel] = taken;
+  if (auto* const freest = std::min_element(uses.begin(), uses.end()); *freest != taken) {
+    voice.channel = static_cast<std::uint8_t>(freest - uses.begin());
+    const auto differs = [&](const Note& note) { return note.program != voice.program; };
+    if (std::any_of(notes.begin(), notes.end(), differs)) voice.program = 0;
   }
   return voice;
 }
 
-/// A new channel would jump to the usual volume and the centre. It gets the highest volume of the
-/// prompt's last channel, since that may have faded, and its last pan.
-void match_mix(midi::Score& score, const Note& voice, Ticks time) {
-  const int channel = midi::pitched_notes(score).back().channel;
-  if (channel == voice.channel) return;
-  std::optional<midi::Control> volume, pan;
-  for (const midi::Control& control : score.controls) {
-    if (control.channel != channel) continue;
-    if (control.is(midi::Control::volume) && control.value > (volume ? volume->value : 0))
-      volume = control;
-    if (control.is(midi::Control::pan) && (!pan || control.time >= pan->time)) pan = control;
+/// Whatever state the voice's channel is in, it gets the pan and tuning of the prompt's last
+/// channel, and the highest volume at which that played, since it may have faded.
+void prepare_channel(midi::Score& score, const Note& voice, Ticks time) {
+  const std::vector<Note> notes = midi::pitched_notes(score);
+  const int source = notes.back().address();
+  midi::Instruments instruments(score);
+  const midi::ChannelState &model = instruments.channel(source),
+                           &now = instruments.channel(voice.address());
+  midi::ChannelState wanted;
+  std::uint8_t loudest = 0;
+  for (const Note& note : notes) {
+    instruments.advance(note.start);
+    if (note.address() == source) loudest = std::max(loudest, model.controllers[Control::volume]);
   }
-  for (const std::optional<midi::Control>& set : {volume, pan}) {
-    if (set)
+  constexpr int least_audible = 32;
+  if (loudest >= least_audible) wanted.controllers[Control::volume] = loudest;
+  wanted.controllers[Control::pan] = model.controllers[Control::pan];
+  const double tuning = model.tuning();
+  instruments.advance(time);
+
+  const auto control = [&](Control::Kind kind, std::uint8_t number, std::int16_t value) {
+    return Control{time, kind, number, value, voice.channel, voice.track, voice.port};
+  };
+  for (const std::uint8_t number :
+       {Control::volume, Control::expression, Control::pan, Control::modulation}) {
+    if (now.controllers[number] != wanted.controllers[number])
       score.controls.push_back(
-          {time, set->kind, set->number, set->value, voice.channel, voice.track});
+          control(Control::Kind::controller, number, wanted.controllers[number]));
   }
+  Control unbend = control(Control::Kind::bend, 0, 0);
+  if (now.tuning() != tuning) {
+    for (const Control& step : midi::tuning_controls(tuning, unbend))
+      score.controls.push_back(step);
+  }
+  if (now.bend != 0) score.controls.push_back(unbend);
+  if (now.manager < 0) return;
+  unbend.channel = static_cast<std::uint8_t>(now.manager);
+  score.controls.push_back(unbend);
 }
 
 /// Lifts the sustain, sostenuto and soft pedals wherever they are down.
 void lift_pedals(midi::Score& score, Ticks time) {
-  std::vector<midi::Control> moves = score.controls;
+  std::vector<Control> moves = score.controls;
   midi::sort_by_time(moves);
-  for (const std::uint8_t pedal : {64, 66, 67}) {
-    std::array<midi::Control, midi::channel_count> last{};
-    for (const midi::Control& move : moves) {
-      if (move.is(pedal)) last[move.channel] = move;
+  for (const std::uint8_t pedal : {Control::sustain, Control::sostenuto, Control::soft}) {
+    std::vector<Control> last(score.address_count());
+    for (const Control& move : moves) {
+      if (move.is(pedal)) last[move.address()] = move;
     }
-    for (midi::Control& move : last) {
+    for (Control& move : last) {
       if (move.value == 0) continue;
       move.time = time;
       move.value = 0;
@@ -166,7 +204,7 @@ Continuation play_on(const Pianist& pianist, const midi::Score& piece, const Pla
                               place(Ticks(from + ticks_per_second))));
 
   Note voice = new_voice(score);
-  match_mix(score, voice, cut);
+  prepare_channel(score, voice, cut);
   for (const Note& note : std::span(played).subspan(old_notes)) {
     voice.start = place(note.start);
     voice.end = std::max(place(note.end), voice.start + Ticks(1));

@@ -15,12 +15,14 @@ namespace {
 /// fall on a strike, and are meant for the new note alone.
 void settle_ties(midi::Score& score) {
   const std::vector<midi::Note> notes = midi::pitched_notes(score);
-  std::erase_if(score.controls, [](const auto& move) { return !move.is(midi::Control::sustain); });
   midi::sort_by_time(score.controls);
+  const auto is_press = [](const midi::Control& move) {
+    return move.is(midi::Control::sustain) && move.value >= 64;
+  };
   std::size_t presses = 0, with_strike = 0;
   auto next = notes.begin();
   for (const midi::Control& move : score.controls) {
-    if (move.value < 64) continue;
+    if (!is_press(move)) continue;
     while (next != notes.end() && next->start < move.time) ++next;
     ++presses;
     if (next != notes.end() && next->start == move.time) ++with_strike;
@@ -28,15 +30,24 @@ void settle_ties(midi::Score& score) {
   if (2 * with_strike > presses) return;
   midi::Ticks before;
   for (midi::Control& move : score.controls) {
-    if (move.value >= 64 && move.time > before) --move.time.count;
+    if (is_press(move) && move.time > before) --move.time.count;
     before = move.time;
   }
 }
 
-/// The score on a single channel, so that any pedal holds any note.
+/// The score with a single channel on each port, so that any sustain pedal there holds any note.
 midi::Score on_one_piano(midi::Score score) {
   std::erase_if(score.notes, [](const midi::Note& note) { return note.is_drum(); });
   for (midi::Note& note : score.notes) note.channel = 0;
+  std::vector<bool> has_pedal(score.address_count());
+  for (const midi::Control& control : score.controls) {
+    if (control.is(midi::Control::sustain)) has_pedal[control.address()] = true;
+  }
+  std::erase_if(score.controls, [&](const midi::Control& control) {
+    return !has_pedal[control.address()] ||
+           !(control.is(midi::Control::sustain) || control.is(midi::Control::reset_controllers) ||
+             control.is(midi::Control::all_sound_off));
+  });
   for (midi::Control& control : score.controls) control.channel = 0;
   settle_ties(score);
   return score;

@@ -65,6 +65,7 @@ std::string ends_of(const Score& score) {
 std::string ends(const std::string& first, const std::string& second = "") {
   const Score score = score_of({first + "60 FF 01 00 ", second});
   CHECK(ends_of(apply_sustain(parse(encode(score)))) == ends_of(apply_sustain(score)));
+  CHECK(ends_of(parse(encode(apply_sustain(score)))) == ends_of(apply_sustain(score)));
   return ends_of(apply_sustain(score));
 }
 

@@ -8,6 +8,8 @@
 #include <neuma/tasks/composer/patterns.h>
 #include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/composer/synthetic.h>
+#include <neuma/tasks/embed/note_stream.h>
+#include <neuma/tasks/shipped.h>
 #include <neuma/tests/support/command.h>
 
 #include <cmath>
@@ -36,6 +38,40 @@ Json prediction_for(const midi::Score& score, const std::string& model = "compos
   return run_command({"predict", model, path, "--json"}).lines().at(0);
 }
 
+/// Quarter notes, each doubled at these intervals.
+midi::Score line_of(const std::vector<int>& pitches, int repeats = 1,
+                    const std::vector<int>& doublings = {0}) {
+  midi::Score score;
+  for (int n = 0; n < repeats * std::ssize(pitches); ++n) {
+    for (const int interval : doublings) {
+      const Ticks start(480 * n + interval % 5);
+      score.notes.push_back({start, start + Ticks(400),
+                             static_cast<std::uint8_t>(pitches[n % pitches.size()] + interval)});
+    }
+  }
+  return score;
+}
+
+/// From C3 up through these degrees, and down again.
+std::vector<int> up_and_down(const std::vector<int>& degrees, int octaves) {
+  std::vector<int> pitches;
+  for (int octave = 0; octave < octaves; ++octave) {
+    for (const int degree : degrees) pitches.push_back(48 + 12 * octave + degree);
+  }
+  const std::vector<int> up = pitches;
+  pitches.push_back(48 + 12 * octaves);
+  pitches.insert(pitches.end(), up.rbegin(), up.rend());
+  return pitches;
+}
+
+const std::vector<int> twinkle = {60, 60, 67, 67, 69, 69, 67, 65, 65, 64, 64, 62, 62, 60,
+                                  67, 67, 65, 65, 64, 64, 62, 67, 67, 65, 65, 64, 64, 62,
+                                  60, 60, 67, 67, 69, 69, 67, 65, 65, 64, 64, 62, 62, 60};
+
+double confidence_of(const Json& prediction) {
+  return prediction["scores"][prediction["label"].string()].number();
+}
+
 }  // namespace
 
 TEST_CASE("the 26 features of a small piece equal those worked out by hand") {
@@ -59,7 +95,7 @@ TEST_CASE("spans are equal in seconds, and a silent one or an instant has finite
 TEST_CASE("events know the notes that are held") {
   midi::Score score = small_piece();
   score.notes.push_back({Ticks(480), Ticks(1450), 62});  // It overlaps the G by under 30 ms.
-  const std::vector<float> table = note_table(score);
+  const std::vector<float> table = note_table(score, Reading::absolute);
   CHECK(table == std::vector<float>{0, 52, 0, 0, 60, 1, 0, 67, 1, 1, 62, 1, 2, 67, 2});
   const std::vector<Event> events = events_of(table);
   REQUIRE(events.size() == 3);
@@ -70,7 +106,7 @@ TEST_CASE("events know the notes that are held") {
   CHECK(events[2].sounding == 1);
 }
 
-TEST_CASE("patterns have length 1, and transposing changes only the family of plain pitches") {
+TEST_CASE("patterns have length 1, and transposing changes none") {
   const midi::Score score = synthetic_piece(Style::sonatina, 1);
   const auto blocks_of = [](const midi::Score& piece) {
     nn::Tensor blocks({family_count, family_columns});
@@ -86,7 +122,7 @@ TEST_CASE("patterns have length 1, and transposing changes only the family of pl
   int changed = 0;
   for (std::size_t f = 0; f < family_count; ++f)
     changed += test::largest_difference(a.row(f), b.row(f)) > 0 ? 1 : 0;
-  CHECK(changed == 1);
+  CHECK(changed == 0);
 }
 
 TEST_CASE("the shipped model does not lean on velocity, instruments, settings or exact timing") {
@@ -124,6 +160,50 @@ TEST_CASE("the shipped model finds random clusters unfamiliar, but not tonal mus
                               static_cast<std::uint8_t>(30 + random.below(70))});
   }
   CHECK(prediction_for(clusters)["unfamiliar"].boolean());
+}
+
+TEST_CASE("silence, drums, a note, a chord, a scale and an arpeggio get no composer") {
+  midi::Score drums = synthetic_piece(Style::sonatina, 1);
+  for (midi::Note& note : drums.notes) note.channel = midi::drum_channel;
+  std::vector<midi::Score> pieces = {{},
+                                     drums,
+                                     line_of({60}),
+                                     line_of({60}, 500, {0, 4, 7}),
+                                     line_of({60, 62, 64, 65, 67, 69, 71, 72}, 20)};
+  for (const std::vector<int>& degrees :
+       {std::vector{0, 2, 4, 5, 7, 9, 11}, {0, 3, 7}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}) {
+    pieces.push_back(line_of(up_and_down(degrees, 1)));
+    pieces.push_back(line_of(up_and_down(degrees, 4), 10, {0, 12}));
+  }
+  for (const midi::Score& piece : pieces) {
+    const Json prediction = prediction_for(piece);
+    CHECK(prediction["label"].is_null());
+    CHECK(prediction["unfamiliar"].boolean());
+  }
+}
+
+TEST_CASE("confidence grows with the music, and not with its repeats") {
+  const midi::Score piece = synthetic_piece(Style::invention, 1);
+  for (const midi::Score& little :
+       {line_of(twinkle), line_of(twinkle, 30), midi::slice(piece, Ticks(0), Ticks(8 * 480))}) {
+    const Json prediction = prediction_for(little);
+    CHECK(prediction["unfamiliar"].boolean());
+    CHECK(confidence_of(prediction) < 0.7);
+  }
+
+  embed::NoteStream stream(load_shipped("composer"));
+  const auto play = [&](const midi::Score& score, double from) {
+    for (const midi::Note& note : score.notes)
+      stream.push({from + score.beats(note.start), from + score.beats(note.end), note.pitch});
+  };
+  play(line_of(up_and_down({0, 4, 7}, 2)), 0);
+  CHECK(stream.scores().empty());
+  play(line_of(twinkle), 20);
+  CHECK(stream.scores().size() == 4);
+  CHECK(stream.prediction().is_unfamiliar());
+  stream.reset();
+  play(synthetic_piece(Style::sonatina, 1), 0);
+  CHECK_FALSE(stream.prediction().is_unfamiliar());
 }
 
 TEST_CASE("a piece of common patterns in odd proportions is unfamiliar") {
@@ -172,6 +252,10 @@ TEST_CASE("each composer recipe learns synthetic styles, and its saved model lab
     REQUIRE(result.status == 0);
     CHECK(result.lines().back()["accuracy"].number() > 0.8);  // The largest class has 0.4.
     CHECK(prediction_for(synthetic_piece(Style::waltz, 99), model)["label"].string() == "waltz");
+    CHECK(prediction_for(line_of(up_and_down({0, 4, 7}, 2)), model)["label"].is_null());
+    const Json tune = prediction_for(line_of(twinkle), model);
+    CHECK(tune["unfamiliar"].boolean());
+    CHECK(confidence_of(tune) < 0.6);
   }
 }
 
@@ -193,8 +277,8 @@ TEST_CASE("copies and near copies are counted and grouped, and sub-folders are n
 TEST_CASE("a file without pitched notes, and a class too small for SMOTE, get a clear message") {
   const test::TemporaryFolder folder;
   const midi::Score drums = {.notes = {small_piece().notes.back()}};
-  CHECK(prediction_for(drums)["error"].string().ends_with(
-      "expected pitched notes, found only drums"));
+  CHECK(run_command({"features", "composer", folder.write("drums.mid", midi::encode(drums))})
+            .says("expected pitched notes, found only drums"));
   CHECK(run_command({"features", "composer", folder.write("empty.mid", midi::encode({}))})
             .says("empty.mid: expected pitched notes, found no notes"));
 

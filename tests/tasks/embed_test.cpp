@@ -188,7 +188,7 @@ TEST_CASE("pushed notes give the scores of their file") {
   midi::Score score{.tempos = {{midi::Ticks(0), 1'000'000}}};
   std::vector<neuma_note> notes;
   for (int n = 0; n < 40; ++n) {
-    const int pitch = 40 + n * 7 % 41;
+    const int pitch = 40 + n * n * 7 % 41;
     score.notes.push_back({midi::Ticks(240 * n), midi::Ticks(240 * n + 600), std::uint8_t(pitch)});
     notes.insert(notes.begin(), {0.5 * n, 0.5 * n + 1.25, pitch, 80, 0, 0});
   }

@@ -1,5 +1,7 @@
 #include <neuma/base/files.h>
+#include <neuma/midi/exclusives.h>
 #include <neuma/midi/file.h>
+#include <neuma/midi/instrument.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/pianist/continuation.h>
 #include <neuma/tasks/pianist/feeds.h>
@@ -307,4 +309,43 @@ TEST_CASE("the new notes are as loud as the prompt was before it faded, and in i
   const auto kind = Control::Kind::controller;
   CHECK(mix == std::vector<Control>{{Ticks(900), kind, Control::volume, 60, 1, 1},
                                     {Ticks(900), kind, Control::pan, 20, 1, 1}});
+}
+
+TEST_CASE("the new notes sound, at their pitch, on a channel that was faded and bent") {
+  using midi::Control;
+  midi::Score piece = score_of({});
+  for (std::uint8_t channel = 0; channel < midi::channel_count; ++channel) {
+    piece.notes.push_back(note(50 * channel, 900, 48 + channel, 80, channel));
+    for (const std::uint8_t number : {Control::volume, Control::expression})
+      piece.controls.push_back({.time = Ticks(800), .number = number, .channel = channel});
+    piece.controls.push_back({Ticks(800), Control::Kind::bend, 0, -8192, channel});
+  }
+  piece.exclusives = {{Ticks(800), std::string("\x7F\x7F\x04\x01\0\0", 6)}};  // No master volume.
+  const nn::ModelFile model = model_of(Encoding::events);
+  const Continuation played = play_on(Pianist(model), piece, {.seconds = 3});
+  REQUIRE(played.new_notes > 0);
+  const midi::Score score = midi::parse(midi::encode(played.score));
+  const midi::Note last = score.notes.back();
+  midi::Instruments instruments(score);
+  instruments.advance(Ticks(900));
+  CHECK(instruments.channel(last.address()).controllers == midi::ChannelState().controllers);
+  CHECK(instruments.detuning(last.address()) == 0);
+  CHECK(score.exclusives.empty());
+}
+
+TEST_CASE("the new notes keep off a channel that is set to drums") {
+  midi::Score piece = score_of({note(0, 900, 60)});
+  piece.exclusives = {{Ticks(0), midi::gs_drums_message(1, true)}};
+  const nn::ModelFile model = model_of(Encoding::events);
+  CHECK(play_on(Pianist(model), piece, {.seconds = 3}).score.notes.back().channel == 2);
+}
+
+TEST_CASE("the pedal holds no note of another port, and none after a reset") {
+  midi::Score piece = score_of({note(0, 100, 60), note(2000, 2100, 62)}, {pedal(0, 127)});
+  const std::vector<float> plain = numbers(score_of(piece.notes));
+  CHECK(numbers(piece) != plain);
+  piece.controls[0].port = 1;
+  CHECK(numbers(piece) == plain);
+  piece.controls = {pedal(0, 127), {.time = Ticks(50), .number = midi::Control::reset_controllers}};
+  CHECK(numbers(piece) == plain);
 }
