@@ -1,4 +1,5 @@
 #include <neuma/base/bytes.h>
+#include <neuma/base/disjoint_sets.h>
 #include <neuma/midi/fingerprint.h>
 #include <neuma/midi/order.h>
 
@@ -76,11 +77,6 @@ bool is_near(const Fingerprint& a, const Fingerprint& b, std::size_t shared) {
   return 5 * shared >= static_cast<std::size_t>(std::min(size_of(a), size_of(b)));
 }
 
-std::size_t root_of(std::vector<std::size_t>& parents, std::size_t i) {
-  while (parents[i] != i) i = parents[i] = parents[parents[i]];
-  return i;
-}
-
 std::vector<std::size_t> exact_groups(std::span<const Fingerprint* const> pieces) {
   std::vector<std::int64_t> hashes;
   for (const Fingerprint* piece : pieces) hashes.push_back(piece->notes);
@@ -113,7 +109,8 @@ Fingerprint fingerprint_of(const Score& score) {
 
 Copies find_copies(std::span<const Fingerprint* const> pieces) {
   Copies copies{.exact = exact_groups(pieces)};
-  copies.near = copies.exact;
+  DisjointSets near;
+  for (std::size_t i = 0; i < pieces.size(); ++i) near.join(i, copies.exact[i]);
 
   // Sorted (pattern, piece) pairs: the earlier holders of a pattern stand just before each entry.
   const auto entry_of = [](std::uint64_t pattern, std::size_t i) { return pattern << 32 | i; };
@@ -139,15 +136,12 @@ Copies find_copies(std::span<const Fingerprint* const> pieces) {
       }
     }
     for (const std::uint32_t other : met) {
-      if (is_near(*pieces[i], *pieces[other], shared[other])) {
-        const std::size_t a = root_of(copies.near, i), b = root_of(copies.near, other);
-        copies.near[std::max(a, b)] = std::min(a, b);
-      }
+      if (is_near(*pieces[i], *pieces[other], shared[other])) near.join(i, other);
       shared[other] = 0;
     }
     met.clear();
   }
-  for (std::size_t i = 0; i < pieces.size(); ++i) copies.near[i] = root_of(copies.near, i);
+  copies.near = near.firsts(pieces.size());
   return copies;
 }
 

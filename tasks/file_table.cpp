@@ -28,7 +28,8 @@ std::optional<std::pair<std::size_t, std::size_t>> find_misspelling(
   return std::nullopt;
 }
 
-FileTable::FileTable(const std::string& path, std::string_view column) : table_(Table::read(path)) {
+FileTable::FileTable(const std::string& path, std::string_view column, Gaps gaps)
+    : table_(Table::read(path)) {
   const std::size_t files = table_.column("file");
   column_ = table_.column(column);
   if (table_.rows() == 0) fail(path, ": the table has no rows");
@@ -38,9 +39,11 @@ FileTable::FileTable(const std::string& path, std::string_view column) : table_(
     std::replace(name.begin(), name.end(), '\\', '/');
     if (name.starts_with("./")) name.erase(0, 2);
     const std::size_t first = rows.emplace(name, row).first->second;
-    if (table_.text(row, column_) != table_.text(first, column_)) {
+    const std::string_view value =
+        gaps == Gaps::allowed ? table_.cell(row, column_) : table_.text(row, column_);
+    if (trim(value) != trim(table_.cell(first, column_))) {
       fail(table_.place(row, column_), ": row ", table_.row_number(first), " gives ", name,
-           " another value");
+           " another value, and a file can have only one");
     }
   }
   for (const auto& [name, row] : rows) {
@@ -69,34 +72,6 @@ std::vector<std::string> FileTable::folds() const {
     all.push_back(numbered ? cat(table_.integer(rows_[n], column_)) : lower(value(n)));
   }
   return all;
-}
-
-std::vector<std::string> FileTable::values() const {
-  std::vector<std::string> all(names_.size());
-  for (std::size_t n = 0; n < all.size(); ++n) all[n] = composed(value(n));
-  std::sort(all.begin(), all.end());
-  all.erase(std::unique(all.begin(), all.end()), all.end());
-  return all;
-}
-
-train::FileList files_of_label_table(const std::string& path, const std::string& folder,
-                                     std::span<const std::string> classes) {
-  if (!is_folder(folder)) fail(folder, ": not a folder");
-  const FileTable table(path, "label");
-  train::FileList list{.labels = table.values()};
-  if (const auto twins = find_misspelling(list.labels); twins && classes.empty()) {
-    fail(path, ": the labels '", list.labels[twins->first], "' and '", list.labels[twins->second],
-         "' differ only in case, spaces or a full stop; spell them alike, "
-         "or list all labels with --classes");
-  }
-  list.labels = at_place(path, [&] { return train::pick_labels(list.labels, classes); });
-  for (std::size_t n = 0; n < table.names().size(); ++n) {
-    const auto label = std::find(list.labels.begin(), list.labels.end(), composed(table.value(n)));
-    if (label != list.labels.end())
-      list.files.push_back(
-          {table.path(n, folder), table.names()[n], static_cast<int>(label - list.labels.begin())});
-  }
-  return list;
 }
 
 }  // namespace neuma

@@ -10,23 +10,24 @@ namespace neuma {
 /// One column of a table, looked up by the column `file`.
 class FileTable {
  public:
+  enum class Gaps { refused, allowed };
+
   /// A file may be listed twice, but only with the same value.
-  FileTable(const std::string& path, std::string_view column);
+  FileTable(const std::string& path, std::string_view column, Gaps gaps = Gaps::refused);
 
   /// Within the data folder, with '/' between the parts, no "./" in front and `composed` accents.
   /// Sorted.
   const std::vector<std::string>& names() const { return names_; }
   /// Where the nth name's file is, if the data is in `folder`.
   std::string path(std::size_t n, const std::string& folder) const;
-  /// Of the nth name. Never empty.
+  /// Of the nth name. Empty only where gaps are allowed.
   std::string_view value(std::size_t n) const { return trim(table_.cell(rows_[n], column_)); }
+  std::optional<double> number(std::size_t n) const { return table_.try_number(rows_[n], column_); }
   /// The fold of each name. Folds are all names, or all whole numbers, which get one spelling.
   std::vector<std::string> folds() const;
   /// For errors: the table, row and column of the nth name's value.
   std::string place(std::size_t n) const { return table_.place(rows_[n], column_); }
   std::optional<std::size_t> find(std::string_view name) const;
-  /// The distinct values, `composed` and sorted.
-  std::vector<std::string> values() const;
 
  private:
   Table table_;
@@ -39,10 +40,5 @@ class FileTable {
 /// full stop.
 std::optional<std::pair<std::size_t, std::size_t>> find_misspelling(
     std::span<const std::string> labels);
-
-/// The files in `folder` that a table with the columns `file` and `label` lists. `classes`, if any,
-/// picks labels.
-train::FileList files_of_label_table(const std::string& path, const std::string& folder,
-                                     std::span<const std::string> classes);
 
 }  // namespace neuma

@@ -1,6 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
-#include <neuma/tasks/file_table.h>
+#include <neuma/tasks/label_table.h>
 #include <neuma/tasks/recipe.h>
 
 #include <algorithm>
@@ -19,7 +19,7 @@ constexpr Setting common_settings[] = {
     Setting::choice("split", "grouped|random",
                     "keep copies and groups of files on one side of a split, or not"),
     Setting::choice("group", "folder|file",
-                    "whether the files in a sub-folder of a label are a group"),
+                    "whether the files in a folder, such as an artist's, are a group"),
     seed_setting("the same seed gives the same model")};
 
 /// Renumbers the labels as the model has them, and leaves out the files of those that it lacks.
@@ -71,7 +71,15 @@ train::FileList list_labelled(const DataRequest& request, std::span<const std::s
   const std::string table = run.settings.text("labels");
   train::FileList list = table.empty() ? train::list_label_folders(request.path, endings,
                                                                    request.classes, *run.monitor)
-                                       : files_of_label_table(table, request.path, request.classes);
+                                       : files_of_label_table(table, request, *run.monitor);
+  if (const std::string test = run.settings.text("test"); !table.empty() && !test.empty()) {
+    // One table labels both folders. A file that is in neither is reported with the training data.
+    std::erase_if(list.files, [&](const train::LabelledFile& file) {
+      return !exists(file.path) &&
+             (request.model != nullptr || exists(as_on_disk(join_path(test, file.name))));
+    });
+    if (list.files.empty()) fail(request.path, ": none of its files is listed in ", table);
+  }
   std::erase_if(list.files,
                 [&](const train::LabelledFile& file) { return !request.wants(file.name); });
   if (list.files.empty())

@@ -66,8 +66,7 @@ class BestRecipe : public PieceRecipe {
     return "our best for composers: patterns of pitch in a MIDI file, and a linear model";
   }
   std::vector<Setting> settings() const override {
-    return settings_with(
-        {Setting::real("penalty", 0.1, "how strongly the weights are drawn to zero", 1e-3, 1e3)});
+    return {Setting::real("penalty", 0.1, "how strongly the weights are drawn to zero", 1e-3, 1e3)};
   }
   Json features(const Settings& settings) const override {
     Json all = PieceRecipe::features(settings);

@@ -6,6 +6,7 @@
 #include <neuma/tasks/composer/networks.h>
 #include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/composer/recipes.h>
+#include <neuma/tasks/piece_copies.h>
 #include <neuma/train/prepare.h>
 
 namespace neuma::composer {
@@ -31,8 +32,8 @@ class SvmRecipe : public PaperRecipe {
     return "the paper's RBF support vector machine, on 26 statistics of a MIDI file";
   }
   std::vector<Setting> settings() const override {
-    return settings_with({Setting::real(
-        "cost", 1, "the price of a file on the wrong side of the margin", 1e-6, 1e6)});
+    return {
+        Setting::real("cost", 1, "the price of a file on the wrong side of the margin", 1e-6, 1e6)};
   }
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     const nn::Scaler scaler = train::fit_scaler(training);
@@ -54,7 +55,7 @@ class ForestRecipe : public PaperRecipe {
     return "the random forest with which the paper ranks its 26 statistics";
   }
   std::vector<Setting> settings() const override {
-    return settings_with({Setting::count("trees", 100, "the number of trees", 1, 10'000)});
+    return {Setting::count("trees", 100, "the number of trees", 1, 10'000)};
   }
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     nn::ModelFile model;
@@ -71,7 +72,12 @@ class NetworkRecipe : public PaperRecipe {
     nn::Model model(training.shape, layers(training.labels.size()), run.seed());
     const Course course = {run.settings.real("rate"), run.settings.count("epochs"),
                            run.settings.count("patience")};
-    train::fit(model, training, fit_options(course, *run.monitor, run.seed()));
+    // A composer's sub-folders are often whole genres, of which the tenth that stops the training
+    // would hold only one or two.
+    const bool by_piece =
+        !run.settings.is_given("labels") && run.settings.text("split") == "grouped";
+    train::fit(model, by_piece ? grouped_by_piece(training) : training,
+               fit_options(course, *run.monitor, run.seed()));
     return model;
   }
 
@@ -79,11 +85,10 @@ class NetworkRecipe : public PaperRecipe {
   virtual nn::Layers layers(std::size_t classes) const = 0;
 
   static std::vector<Setting> settings_of(const Course& course) {
-    return settings_with(
-        {Setting::real("rate", course.rate, "the first learning rate", 1e-9, 1),
-         Setting::count("epochs", course.epochs, "the most passes through the data"),
-         Setting::count("patience", course.patience,
-                        "stop after so many epochs without a lower validation loss")});
+    return {Setting::real("rate", course.rate, "the first learning rate", 1e-9, 1),
+            Setting::count("epochs", course.epochs, "the most passes through the data"),
+            Setting::count("patience", course.patience,
+                           "stop after so many epochs without a lower validation loss")};
   }
 };
 

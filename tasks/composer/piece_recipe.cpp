@@ -4,6 +4,7 @@
 #include <neuma/midi/fingerprint.h>
 #include <neuma/tasks/composer/material.h>
 #include <neuma/tasks/composer/piece_recipe.h>
+#include <neuma/tasks/piece_copies.h>
 
 #include <algorithm>
 #include <map>
@@ -41,10 +42,9 @@ const char* treatment_of_copies(const Settings& settings) {
 /// `fingerprints` has one for each source.
 void group_copies(train::Dataset& data, std::span<const midi::Fingerprint* const> fingerprints,
                   const Run& run) {
-  const midi::Copies copies = midi::find_copies(fingerprints);
+  const midi::Copies copies = group_piece_copies(data, fingerprints);
   std::size_t exact = 0, near = 0;
   for (std::size_t source = 0; source < fingerprints.size(); ++source) {
-    data.join(source, copies.near[source]);
     if (copies.near[source] != source) ++(copies.exact[source] != source ? exact : near);
   }
   if (exact + near == 0) return;
@@ -53,14 +53,6 @@ void group_copies(train::Dataset& data, std::span<const midi::Fingerprint* const
 }
 
 }  // namespace
-
-std::vector<Setting> PieceRecipe::settings_with(std::initializer_list<Setting> own) {
-  // A composer's sub-folders are often whole genres, such as "Sonatas", and too large to hold out.
-  std::vector<Setting> all = {Setting::choice(
-      "group", "file|folder", "whether the files in a sub-folder of a label are a group")};
-  all.insert(all.end(), own);
-  return all;
-}
 
 Json PieceRecipe::features(const Settings& /*settings*/) const {
   return Json::object({{"recipe", name()}, {"ample_material", ample_material}});
@@ -94,7 +86,7 @@ Prediction PieceRecipe::judge(const nn::ModelFile& model, const midi::Score& pie
 }
 
 train::Dataset PieceRecipe::load(const DataRequest& request, const Run& run) const {
-  if (request.model != nullptr) return Recipe::load(request, run);
+  if (request.model != nullptr && !run.settings.is_given("test")) return Recipe::load(request, run);
 
   std::mutex mutex;
   std::map<std::string, midi::Fingerprint> by_path;
@@ -110,6 +102,11 @@ train::Dataset PieceRecipe::load(const DataRequest& request, const Run& run) con
   for (const train::Source& source : data.sources) fingerprints.push_back(&by_path[source.path]);
   group_copies(data, fingerprints, run);
   return data;
+}
+
+std::vector<bool> PieceRecipe::copies_in(const train::Dataset& test,
+                                         const train::Dataset& training) const {
+  return piece_copies_in(test, training);
 }
 
 }  // namespace neuma::composer

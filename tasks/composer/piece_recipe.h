@@ -9,12 +9,13 @@ namespace neuma::composer {
 /// piece are one group, which no split divides.
 class PieceRecipe : public Recipe {
  public:
-  std::vector<Setting> settings() const override { return settings_with({}); }
   Json features(const Settings& settings) const override;
   std::span<const std::string_view> endings() const override;
   std::vector<train::Clip> read(const std::string& path, const Json& features,
                                 bool augment) const override;
   train::Dataset load(const DataRequest& request, const Run& run) const override;
+  std::vector<bool> copies_in(const train::Dataset& test,
+                              const train::Dataset& training) const override;
   std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
                                   const Run& run) const override;
 
@@ -25,10 +26,6 @@ class PieceRecipe : public Recipe {
   /// The sample for a score that has pitched notes.
   virtual std::vector<float> describe_piece(const midi::Score& score,
                                             const Json& features) const = 0;
-
- protected:
-  /// A recipe's own settings, after those that all share.
-  static std::vector<Setting> settings_with(std::initializer_list<Setting> own);
 };
 
 }  // namespace neuma::composer

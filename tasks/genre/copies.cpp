@@ -1,10 +1,10 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/denormals.h>
+#include <neuma/base/disjoint_sets.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/math.h>
 #include <neuma/tasks/genre/copies.h>
 #include <neuma/tasks/genre/signal_kernels.h>
-#include <neuma/train/dataset.h>
 
 #include <algorithm>
 #include <bit>
@@ -170,10 +170,9 @@ std::vector<std::size_t> find_copies(std::span<const Fingerprint> recordings) {
   constexpr std::size_t first_tries = 32, later_tries = 128;
   const ProbeTable table(recordings);
   std::vector<std::size_t> sounding;
-  train::Dataset groups;
+  DisjointSets groups;
   for (const Fingerprint& words : recordings) {
     sounding.push_back(words.size() - std::count(words.begin(), words.end(), 0));
-    groups.add_source("", "");
   }
 
   std::vector<std::size_t> tries(recordings.size()), met;
@@ -195,7 +194,7 @@ std::vector<std::size_t> find_copies(std::span<const Fingerprint> recordings) {
     for (const std::size_t other : met) tries[other] = 0;
     met.clear();
   }
-  return groups.groups();
+  return groups.firsts(recordings.size());
 }
 
 }  // namespace neuma::genre

@@ -259,13 +259,13 @@ TEST_CASE("each composer recipe learns synthetic styles, and its saved model lab
   }
 }
 
-TEST_CASE("copies and near copies are counted and grouped, and sub-folders are not") {
+TEST_CASE("copies and near copies are counted and grouped") {
   const test::TemporaryFolder folder;
   midi::Score piece = synthetic_piece(Style::invention, 1);
   folder.write("a/works/1.mid", midi::encode(piece));
   piece.tempos.clear();
   folder.write("a/works/2.mid", midi::encode(piece));
-  folder.write("a/works/3.mid", midi::encode(synthetic_piece(Style::invention, 2)));
+  folder.write("a/z.mid", midi::encode(synthetic_piece(Style::invention, 2)));
   folder.write("b/1.mid",
                midi::encode(midi::slice(midi::transpose(piece, 3), Ticks(0), Ticks(15'000))));
   folder.write("b/2.mid", midi::encode(synthetic_piece(Style::waltz, 1)));
