@@ -37,32 +37,28 @@ std::vector<double> beat_bin_edges() {
   return edges;
 }
 
-BeatAnalyzer::BeatAnalyzer(int rate)
+BeatAnalyzer::BeatAnalyzer(int rate, const GateOptions& gate)
     : resampler_(rate, beat::rate, highest_band),
       spectrum_(band_energies(beat::bands)),
       rhythm_(beat_bins()),
       fft_(fft_size),
-      tables_{resampler_.tables(), tables_of(spectrum_, fft_), tables_of(rhythm_, fft_)},
+      tables_{resampler_.tables(), tables_of(spectrum_, fft_), tables_of(rhythm_, fft_), gate},
       memory_(beat::memory_size(tables_)),
       state_(beat::start(tables_, memory_)) {}
 
 std::vector<float> beat_matrices(const std::string& path) {
-  return beat_matrices(path, [](std::span<const float> /*samples*/) {});
-}
-
-std::vector<float> beat_matrices(const std::string& path, Sink also) {
   Reader reader(path);
   BeatAnalyzer analyzer(beat::rate);
   std::vector<float> matrices;
   const auto append = [&](std::span<const float> matrix) {
     matrices.insert(matrices.end(), matrix.begin(), matrix.end());
   };
-  stream_mono(reader, beat::rate, highest_band, [&](std::span<const float> samples) {
-    analyzer.push(samples, append);
-    also(samples);
-  });
+  stream_mono(reader, beat::rate, highest_band,
+              [&](std::span<const float> samples) { analyzer.push(samples, append); });
   analyzer.finish(append);
-  if (matrices.empty()) fail_as_too_short(reader, 1 / frame_rate);
+  if (reader.frames_read() * frame_rate < reader.format().rate)
+    fail_as_too_short(reader, 1 / frame_rate);
+  if (matrices.empty()) matrices.assign(beat::size, static_cast<float>(math::log(0.01)));
   return matrices;
 }
 

@@ -17,16 +17,18 @@ StftOptions band_energies(std::size_t bands);
 /// The `beat::bins` + 1 edges of the beat bins: 0.25 to 15 Hz in equal ratios.
 std::vector<double> beat_bin_edges();
 
-/// Turns mono samples into one matrix, [beat::bands, beat::bins], for each 30 s. After construction
-/// nothing allocates; stream.h has the details.
+/// Turns mono samples into one matrix, [beat::bands, beat::bins], for each 30 s of sound. After
+/// construction nothing allocates; stream.h has the details.
 class BeatAnalyzer {
  public:
-  explicit BeatAnalyzer(int rate);
+  explicit BeatAnalyzer(int rate, const GateOptions& gate = {});
 
   void push(std::span<const float> samples, Sink sink) {
     beat::push(tables_, state_, samples, sink);
   }
   void finish(Sink sink) { beat::finish(tables_, state_, sink); }
+  /// The block of the latest matrix.
+  const Block& block() const { return state_.gate.block(); }
   const beat::Tables& tables() const { return tables_; }
 
  private:
@@ -38,9 +40,8 @@ class BeatAnalyzer {
   beat::State state_;
 };
 
-/// The matrices of a file, one after another. Throws if it is shorter than one frame.
+/// The matrices of a file, one after another. A file of nothing but silence has the one matrix of
+/// silence. Throws if it is shorter than one frame.
 std::vector<float> beat_matrices(const std::string& path);
-/// The same, while `also` gets the mono samples at `beat::rate`.
-std::vector<float> beat_matrices(const std::string& path, Sink also);
 
 }  // namespace neuma::audio

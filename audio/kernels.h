@@ -97,12 +97,19 @@ struct Level {
   float peak, squares;
 };
 
+/// The mean of some samples; their mean square about it; and that of their change from each to the
+/// next, which stresses the treble, and to the eighth, which stresses all but the bass.
+struct Spread {
+  float mean = 0, power = 0, change = 0, slow_change = 0;
+};
+
 struct SampleKernels {
   void (*decode_16_bits)(const char* bytes, std::size_t count, bool big_endian, float* samples);
   /// The mean of each frame's interleaved channels.
   void (*mix_down)(const float* samples, std::size_t frames, std::size_t channels, float* mono);
   /// The largest size, and the sum of squares.
   Level (*measure)(const float* samples, std::size_t count);
+  Spread (*spread)(const float* samples, std::size_t count);
   /// Makes as many outputs as `count` inputs allow, up to `room`, and returns how many.
   std::size_t (*resample)(const ResamplerTables& tables, ResamplerPosition& position,
                           const float* input, std::size_t count, float* output, std::size_t room);

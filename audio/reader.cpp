@@ -1,4 +1,5 @@
 #include <neuma/audio/decoder.h>
+#include <neuma/audio/downmix.h>
 #include <neuma/audio/kernels.h>
 #include <neuma/audio/resampler.h>
 #include <neuma/base/file_kind.h>
@@ -141,9 +142,12 @@ void stream_mono(Reader& reader, int rate, double highest,
                  FunctionRef<void(std::span<const float>)> take) {
   Resampler resampler =
       at_place(reader.path(), [&] { return Resampler(reader.format().rate, rate, highest); });
-  for (std::span<const float> samples; !(samples = reader.read_mono()).empty();) {
-    resampler.push(samples, take);
+  Downmix downmix(reader.format().rate, reader.format().channels);
+  const auto resample = [&](std::span<const float> mono) { resampler.push(mono, take); };
+  for (std::span<const float> samples; !(samples = reader.read()).empty();) {
+    downmix.push(samples, resample);
   }
+  downmix.finish(resample);
   resampler.finish(take);
 }
 

@@ -93,6 +93,25 @@ float mean(const float* x, std::size_t count) {
   return sum(total) / static_cast<float>(count);
 }
 
+Spread spread(const float* samples, std::size_t count) {
+  const float middle = mean(samples, count);
+  Vec power = 0.0F;
+  Vec change = 0.0F;
+  Vec slow_change = 0.0F;
+  // Whole vectors only, since lanes of zeros would lie far from the mean.
+  std::size_t i = 0;
+  for (; i + lanes + 8 <= count; i += lanes) {
+    const Vec x = load(samples + i);
+    const Vec step = load(samples + i + 1) - x;
+    const Vec leap = load(samples + i + 8) - x;
+    power = fma(x - middle, x - middle, power);
+    change = fma(step, step, change);
+    slow_change = fma(leap, leap, slow_change);
+  }
+  const auto used = static_cast<float>(i);
+  return {middle, sum(power) / used, sum(change) / used, sum(slow_change) / used};
+}
+
 void level_rows(float* x, std::size_t rows, std::size_t columns) {
   const float level = mean(x, rows * columns);
   const float gain = 1 / (level < 1e-12F ? 1e-12F : level);
@@ -133,7 +152,7 @@ template <>
 const neuma::audio::SampleKernels&
 neuma::kernels_for<neuma::audio::SampleKernels, neuma::simd::isa>() {
   using namespace audio;
-  static constexpr SampleKernels table = {decode_16_bits, mix_down, measure, resample,
-                                          level_rows,     compress, project};
+  static constexpr SampleKernels table = {decode_16_bits, mix_down,   measure,  spread,
+                                          resample,       level_rows, compress, project};
   return table;
 }

@@ -71,7 +71,7 @@ void cut_frames(Framer& framer, std::span<const float> samples, FrameSink take) 
     framer.gap -= skipped;
     samples = samples.subspan(skipped);
 
-    const std::size_t count = framer.batch;
+    constexpr std::size_t count = frames_at_once;
     const std::size_t needed = framer.frame_size + (count - 1) * framer.hop;
     top_up(framer.buffer.first(needed), framer.filled, samples);
     if (framer.filled < needed) return;
@@ -92,10 +92,10 @@ void finish_frames(Framer& framer, FrameSink take) {
 namespace beat {
 namespace {
 
-void end_block(const Tables& tables, State& state, Sink sink) {
+void end_block(const Tables& tables, State& state, std::size_t heard, Sink sink) {
   float* energies = state.energies.data();
   for (float* band = energies; band < energies + bands * frames; band += frames) {
-    for (std::size_t t = state.frames_done; t < frames; ++t) band[t] = band[t - state.frames_done];
+    for (std::size_t t = heard; t < frames; ++t) band[t] = band[t - heard];
   }
   kernels<SampleKernels>().level_rows(energies, bands, frames);
   // Each band is now a signal, and the second FFT is the first over again. Its rows land on bands
@@ -104,26 +104,20 @@ void end_block(const Tables& tables, State& state, Sink sink) {
   kernels<SpectrumKernels>().analyse(tables.rhythm, energies, frames, bands, {matrix, bins, 1},
                                      state.scratch.data());
   kernels<SampleKernels>().compress(matrix, size, true, 1, 0.01F);
-  state.frames_done = 0;
-  state.has_block = true;
   sink({matrix, size});
 }
 
-void add_frames(const Tables& tables, State& state, const float* first, std::size_t count,
-                Sink sink) {
-  const FlushDenormals flush;
-  kernels<SpectrumKernels>().analyse(tables.spectrum, first, frame_size, count,
-                                     {&state.energies[state.frames_done], 1, frames},
-                                     state.scratch.data());
-  state.frames_done += count;
-  if (state.frames_done == frames) end_block(tables, state, sink);
-  state.framer.batch = std::min(frames_at_once, frames - state.frames_done);
-}
-
-void push_resampled(const Tables& tables, State& state, std::span<const float> samples, Sink sink) {
-  cut_frames(state.framer, samples, [&](const float* first, std::size_t count) {
-    add_frames(tables, state, first, count, sink);
-  });
+/// Calls `work` with the receiver that makes matrices of the gate's frames.
+void with_receiver(const Tables& tables, State& state, Sink sink,
+                   FunctionRef<void(const Gate::Receiver&)> work) {
+  const auto write = [&](std::size_t frame, std::span<const float> samples) {
+    if (samples.size() < frame_size) return;
+    kernels<SpectrumKernels>().analyse(tables.spectrum, samples.data(), frame_size,
+                                       samples.size() / frame_size,
+                                       {&state.energies[frame], 1, frames}, state.scratch.data());
+  };
+  const auto end = [&](const Block& block) { end_block(tables, state, block.frames(), sink); };
+  work({write, end});
 }
 
 }  // namespace
@@ -137,27 +131,25 @@ State start(const Tables& tables, std::span<float> memory) {
   State state;
   state.scratch = next(scratch_size(tables.rhythm));  // The first FFT has fewer bands.
   state.energies = next(bands * frames);
-  state.framer = {next(frames_at_once * frame_size), frame_size, frame_size};
+  state.gate = {tables.gate, next(Gate::memory_size()).data()};
   state.resampler = {memory};
   return state;
 }
 
 void push(const Tables& tables, State& state, std::span<const float> samples, Sink sink) {
-  resample(tables.resampler, state.resampler, samples,
-           [&](std::span<const float> block) { push_resampled(tables, state, block, sink); });
+  with_receiver(tables, state, sink, [&](const Gate::Receiver& receiver) {
+    resample(tables.resampler, state.resampler, samples,
+             [&](std::span<const float> resampled) { state.gate.push(resampled, receiver); });
+  });
 }
 
 void finish(const Tables& tables, State& state, Sink sink) {
-  const FlushDenormals flush;
-  finish_resampling(tables.resampler, state.resampler, [&](std::span<const float> block) {
-    push_resampled(tables, state, block, sink);
+  with_receiver(tables, state, sink, [&](const Gate::Receiver& receiver) {
+    finish_resampling(tables.resampler, state.resampler, [&](std::span<const float> resampled) {
+      state.gate.push(resampled, receiver);
+    });
+    state.gate.finish(receiver);
   });
-  finish_frames(state.framer, [&](const float* first, std::size_t count) {
-    add_frames(tables, state, first, count, sink);
-  });
-  if (state.frames_done >= (state.has_block ? frames / 2 : 1)) end_block(tables, state, sink);
-  state.frames_done = 0;
-  state.has_block = false;
 }
 
 }  // namespace beat

@@ -5,10 +5,7 @@
 // `Resampler`, `Stft` and `BeatAnalyzer` are the same functions with memory of their own.
 #pragma once
 
-#include <neuma/audio/kernels.h>
-#include <neuma/base/function_ref.h>
-
-#include <span>
+#include <neuma/audio/gate.h>
 
 namespace neuma::audio {
 
@@ -31,7 +28,6 @@ void finish_resampling(const ResamplerTables& tables, ResamplerState& state, Sin
 struct Framer {
   std::span<float> buffer;  // frame_size + (frames_at_once - 1) x hop floats
   std::size_t frame_size = 0, hop = 0;
-  std::size_t batch = frames_at_once;  // The frames to wait for; `take` may lower it.
   std::size_t filled = 0;
   std::size_t gap = 0;  // Samples to pass over before the next frame, if hop > frame_size.
 };
@@ -47,37 +43,34 @@ void finish_frames(Framer& framer, FrameSink take);
 /// 32 rates, over 30 seconds. docs/audio.md defines it.
 namespace beat {
 
-inline constexpr int rate = 22050;
-inline constexpr std::size_t frame_size = 735;  // 1/30 s
-inline constexpr std::size_t frames = 900;      // A block.
 inline constexpr std::size_t bands = 24, bins = 32, size = bands * bins;
 
 struct Tables {
   ResamplerTables resampler;
   SpectrumTables spectrum;  // A frame of samples to its bands' energies.
   SpectrumTables rhythm;    // A band's 900 levels to its beat bins.
+  GateOptions gate;
 };
 
-/// With one frame at a time, as on a Cortex-M4, the buffers take 96 KB.
+/// With one frame at a time, as on a Cortex-M4, the buffers take 110 KB.
 struct State {
   ResamplerState resampler;
-  Framer framer;
+  Gate gate;
   std::span<float> energies;  // [bands, frames]
   std::span<float> scratch;
-  std::size_t frames_done = 0;  // In this block.
-  bool has_block = false;
 };
 
 /// The floats that a `State` needs, on a CPU that takes so many frames at once.
 constexpr std::size_t memory_size(const Tables& tables, std::size_t lanes = frames_at_once) {
-  return scratch_size(tables.rhythm, lanes) + bands * frames + lanes * frame_size +
+  return scratch_size(tables.rhythm, lanes) + bands * frames + Gate::memory_size(lanes) +
          (tables.resampler.taps > 0 ? tables.resampler.taps + 64 * lanes : 0);
 }
 
 /// `memory` is aligned to 4 x frames_at_once bytes.
 State start(const Tables& tables, std::span<float> memory);
-/// Takes mono samples at the resampler's input rate. `sink` gets a matrix after each 30 s. No call
-/// does more than its samples' share of the work, plus 16 frames and one matrix.
+/// Takes mono samples at the resampler's input rate. `sink` gets a matrix after each 30 s of
+/// sound, which is then `state.gate.block()`. No call does more than its samples' share of the
+/// work, plus 16 frames and one matrix.
 void push(const Tables& tables, State& state, std::span<const float> samples, Sink sink);
 /// Ends the recording and starts a new one. The last, short block repeats its frames to make a
 /// matrix, unless it is under 15 s and follows another, or has no whole frame.

@@ -33,6 +33,7 @@ map::Collection read_inputs(const Call& call, nn::Tensor& like_row) {
   const map::Kind kind = kind_to_map(call, files);
   if (!like.empty()) {
     const std::vector<float> features = map::features_of(like, kind);
+    if (features.empty()) fail(like, ": it is silent");
     like_row = nn::Tensor({1, features.size()}, features);
   }
   return map::read_collection(std::move(files), kind, call.console);

@@ -92,7 +92,7 @@ int main(int argc, char** argv) try {
   const auto keep = [&](std::span<const float> result) {
     matrix.assign(result.begin(), result.end());
   };
-  audio::BeatAnalyzer analyzer(beat::rate);
+  audio::BeatAnalyzer analyzer(beat::rate, {.keeps_all = true});
   analyzer.push(samples, keep);
   analyzer.finish(keep);
 

@@ -52,7 +52,7 @@ void listen_to_input(embed::AudioStream& stream) {
     if (stream.push({samples.data(), frames * channels})) tell(stream);
   }
   if (stream.flush()) tell(stream);
-  if (stream.blocks() == 0) fail("expected at least 1/30 s of samples on standard input");
+  if (!stream.has_label()) std::puts("no label: too little evidence");
 }
 
 int number_in(const char* text) {

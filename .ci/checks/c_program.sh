@@ -22,4 +22,6 @@ echo "a C program that runs a model: $bytes bytes"
 clip=$(find "$DATA/ishkur/house" -name '*.ogg' | sort | head -n 1)
 [ "$(examples/embed "$work/mlp.safetensors" "$clip")" = \
   "$(./neuma predict "$work/mlp.safetensors" "$clip")" ]
-head -c 5400000 /dev/zero | examples/stream "$work/mlp.safetensors" | grep -q '^block 1: '
+ffmpeg -v error -i "$clip" -f s16le -ar 44100 -ac 2 - | examples/stream "$work/mlp.safetensors" |
+  grep -q "^block 1: "
+head -c 5400000 /dev/zero | examples/stream "$work/mlp.safetensors" | grep -q "^no label"

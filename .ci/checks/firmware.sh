@@ -14,11 +14,11 @@ done | arm-none-eabi-g++ -x c++ -std=c++20 -Wno-psabi -fno-exceptions -fno-rtti 
 {
   arm-none-eabi-nm -Cu "$work/forward.o"
   cd build/objects
-  nm -Cu nn/kernels/*.o nn/layers/*.baseline.o audio/*.baseline.o audio/stream.o
+  nm -Cu nn/kernels/*.o nn/layers/*.baseline.o audio/*.baseline.o audio/gate.o audio/stream.o
   cd ../..
 } | sed -n 's/^ *U //p' | sort -u >"$work/needed"
 grep -q 'neuma::nn::multiply_int8' "$work/needed"
-allowed='neuma::(nn::|kernels_for|active_isa|parallel_for|available_threads)|^__(aeabi_[dfilu]|clz)|^(mem(cpy|move|set)|sqrtf)$'
+allowed='neuma::(nn::|audio::Gate::|kernels_for|active_isa|parallel_for|available_threads)|^__(aeabi_[dfilu]|clz)|^(mem(cpy|move|set)|sqrtf)$'
 # What inline functions of threads.h and of the standard headers need, though nothing calls them.
 allowed="$allowed|^neuma::with_workers|^std::terminate|^vtable for std::"
 # The desktop's objects may let a callback's exception pass.

@@ -55,12 +55,13 @@ ModelFile compare_weights(const train::Dataset& data, const Run& run) {
   return model;
 }
 
-/// 46 s of clips, one after another: a whole block, and a short one.
+/// 52 s of clips, with a silence before each: a whole block, and a short one.
 void write_audio_case(const std::string& name, const ModelFile& model, const train::Dataset& data,
                       int rate) {
-  const std::size_t length = 46 * static_cast<std::size_t>(rate);
+  const std::size_t length = 52 * static_cast<std::size_t>(rate);
   std::vector<std::int16_t> heard;
   for (std::size_t n = 0; heard.size() < length; ++n) {
+    heard.resize(heard.size() + rate + 100);
     for (const float sample :
          audio::load_mono(data.sources[n * 67 % data.sources.size()].path, rate))
       heard.push_back(static_cast<std::int16_t>(std::clamp(sample, -1.0F, 1.0F) * 32767));

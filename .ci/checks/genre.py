@@ -1,4 +1,4 @@
-"""The `genre` recipe over the folds: accuracy, changes of speed, and unfamiliar music."""
+"""The `genre` recipe over the folds: accuracy, changes of speed and form, and unfamiliar music."""
 
 import json
 import os
@@ -12,15 +12,18 @@ DATA = Path(os.environ["DATA"])
 with tempfile.TemporaryDirectory() as folder:
     program = f"{folder}/genre_folds"
     compiler = shlex.split(os.environ.get("CXX", "c++"))
-    sources = [".ci/checks/genre_folds.cpp", "build/libneuma.a"]
-    subprocess.check_call([*compiler, "-std=c++20", "-Ibuild/include", *sources, "-o", program])
+    sources = [".ci/checks/genre_folds.cpp", "tests/support/audio_transformations.cpp", "build/libneuma.a"]
+    subprocess.check_call([*compiler, "-std=c++20", "-O1", "-Ibuild/include", *sources, "-o", program])
     for name, classes, least, others in [
         ("ishkur", "house,jungle", 0.965, [DATA / "emotify/classical"]),
         ("ishkur", "ambient,house,jungle,techno,trance", 0.70, []),
         ("emotify", "classical,electronic,pop,rock", 0.73, []),
     ]:
-        figures = json.loads(subprocess.check_output([program, DATA / name, classes, *others]))
+        figures = json.loads(subprocess.check_output([program, "genre", DATA / name, classes, "10", *others]))
+        kept = figures.pop("kept")
         print(f"{classes}:", ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
+        assert sum(kept.values()) / len(kept) >= 0.97, kept
+        assert kept["silence before"] == kept["opposite phase"] == 1, kept
         assert figures["accuracy"] >= least
         assert figures["accuracy"] - min(figures["slower"], figures["faster"]) < 0.03
         assert figures["flagged"] <= 0.1

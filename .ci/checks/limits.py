@@ -113,7 +113,7 @@ def audio_cases() -> Iterator[Case]:
     yield "1 to 100000000 Hz", ["inspect", wav(second, rate=10**8 + 1)]
     yield "1000 to 1536000 Hz", ["predict", "genre", wav(second, rate=999)]
     yield "1000 to 1536000 Hz", ["features", "beat", wav(second, rate=1_536_001)]
-    yield "too short", ["predict", "genre", wav(bytes(4 * 266))]
+    yield "too short", ["features", "beat", wav(bytes(4 * 266))]
     yield "full scale is 1", ["inspect", wav(struct.pack("<f", 1.01e12))]
     yield "32 MiB", ["inspect", endless_comments()]
     yield "65536", ["features", "mel", wav(second), "--fft", 65_537]

@@ -19,7 +19,7 @@ CROSS ?= arm-none-eabi-
 # The desktop's own sources. With -flto, only the kernels that the model calls remain.
 ENGINE := $(foreach name,gemm int8 vector,nn/kernels/$(name).cpp nn/kernels/$(name).simd.cpp) \
   nn/layers/cells.simd.cpp nn/layers/norm.simd.cpp \
-  audio/stream.cpp audio/samples.simd.cpp audio/spectra.simd.cpp
+  audio/gate.cpp audio/stream.cpp audio/samples.simd.cpp audio/spectra.simd.cpp
 SOURCES := $(ENGINE) $(addprefix examples/firmware/,board.cpp one_core.cpp main.cpp)
 OBJECTS := $(SOURCES:%.cpp=$(OUT)/%.o)
 

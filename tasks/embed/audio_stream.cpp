@@ -1,4 +1,5 @@
 #include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/downmix.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
 #include <neuma/nn/session.h>
@@ -7,6 +8,7 @@
 #include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/genre/descriptors.h>
+#include <neuma/tasks/genre/familiarity.h>
 
 #include <algorithm>
 #include <atomic>
@@ -17,8 +19,8 @@ namespace neuma::embed {
 namespace {
 
 namespace beat = audio::beat;
-using audio::Sink;
 using Samples = std::span<const float>;
+using Sink = FunctionRef<void(Samples row, const audio::Block& block)>;
 
 constexpr std::size_t block_samples = beat::frames * beat::frame_size;
 
@@ -27,8 +29,8 @@ class FrontEnd {
  public:
   virtual ~FrontEnd() = default;
   virtual void push(Samples samples, Sink sink) = 0;
-  /// Ends the recording. Without a sink, what is left is dropped.
-  virtual void finish(const Sink* sink) = 0;
+  /// Ends the recording.
+  virtual void finish(Sink sink) = 0;
   /// Within a sink: puts its `block` at the start of `place`, which is as large as any block.
   virtual void hand_over(Samples block, Floats& place) {
     std::copy(block.begin(), block.end(), place.begin());
@@ -37,51 +39,45 @@ class FrontEnd {
 
 class BeatMatrices final : public FrontEnd {
  public:
-  explicit BeatMatrices(int rate) : analyzer_(rate) {}
-  void push(Samples samples, Sink sink) override { analyzer_.push(samples, sink); }
-  void finish(const Sink* sink) override {
-    sink != nullptr ? analyzer_.finish(*sink) : analyzer_.finish([](Samples /*matrix*/) {});
+  BeatMatrices(int rate, const audio::GateOptions& gate) : analyzer_(rate, gate) {}
+  void push(Samples samples, Sink sink) override {
+    analyzer_.push(samples, [&](Samples matrix) { sink(matrix, analyzer_.block()); });
+  }
+  void finish(Sink sink) override {
+    analyzer_.finish([&](Samples matrix) { sink(matrix, analyzer_.block()); });
   }
 
  private:
   audio::BeatAnalyzer analyzer_;
 };
 
-/// Resamples, and cuts where `genre::for_each_block` cuts a file.
+/// Resamples, and takes the gate's frames.
 class Blocks : public FrontEnd {
  public:
-  explicit Blocks(int rate) : resampler_(rate, beat::rate, audio::highest_band) {}
+  Blocks(int rate, const audio::GateOptions& gate)
+      : resampler_(rate, beat::rate, audio::highest_band), gate_(gate, memory_.data()) {}
 
-  void push(Samples samples, Sink sink) final {
-    resampler_.push(samples, [&](Samples resampled) { cut(resampled, &sink); });
-  }
-  void finish(const Sink* sink) final {
-    resampler_.finish([&](Samples resampled) { cut(resampled, sink); });
-    end_block(heard_ >= (has_block_ ? block_samples / 2 : beat::frame_size) ? sink : nullptr);
-    heard_ = 0;
-    has_block_ = false;
-  }
+  void push(Samples samples, Sink sink) final { hear(samples, false, sink); }
+  void finish(Sink sink) final { hear({}, true, sink); }
 
  private:
-  virtual void add(Samples part_of_block) = 0;
-  virtual void end_block(const Sink* sink) = 0;
+  /// See `audio::Gate::Receiver`.
+  virtual void write(std::size_t frame, Samples samples) = 0;
+  virtual Samples row_of(const audio::Block& block) = 0;
 
-  void cut(Samples samples, const Sink* sink) {
-    while (!samples.empty()) {
-      const std::size_t count = std::min(block_samples - heard_, samples.size());
-      add(samples.first(count));
-      samples = samples.subspan(count);
-      heard_ += count;
-      if (heard_ < block_samples) return;
-      end_block(sink);
-      heard_ = 0;
-      has_block_ = true;
-    }
+  void hear(Samples samples, bool is_last, Sink sink) {
+    const auto keep = [&](std::size_t frame, Samples some) { write(frame, some); };
+    const auto end = [&](const audio::Block& block) { sink(row_of(block), block); };
+    const auto pass = [&](Samples resampled) { gate_.push(resampled, {keep, end}); };
+    resampler_.push(samples, pass);
+    if (!is_last) return;
+    resampler_.finish(pass);
+    gate_.finish({keep, end});
   }
 
   audio::Resampler resampler_;
-  std::size_t heard_ = 0;
-  bool has_block_ = false;
+  Floats memory_ = Floats(audio::Gate::memory_size());
+  audio::Gate gate_;
 };
 
 class Spectra final : public Blocks {
@@ -89,25 +85,18 @@ class Spectra final : public Blocks {
   using Blocks::Blocks;
 
  private:
-  void keep(Samples rows) {
-    std::copy(rows.begin(), rows.end(), spectra_.data() + filled_);
-    filled_ += rows.size();
+  static constexpr std::size_t bands = genre::spectrum_bands;
+
+  void write(std::size_t frame, Samples samples) override {
+    stft_.transform(samples, {&spectra_[frame * bands], stft_.frames_in(samples.size()) * bands});
   }
-  void add(Samples samples) override {
-    stft_.push(samples, [&](Samples rows) { keep(rows); });
-  }
-  void end_block(const Sink* sink) override {
-    stft_.finish([&](Samples rows) { keep(rows); });
-    const std::size_t heard = std::exchange(filled_, 0);
-    if (sink == nullptr) return;
-    genre::compress_energies({spectra_.data(), heard});
-    for (std::size_t i = heard; i < spectra_.size(); ++i) spectra_[i] = spectra_[i - heard];
-    (*sink)(spectra_);
+  Samples row_of(const audio::Block& block) override {
+    genre::complete_spectra(spectra_, block.frames());
+    return spectra_;
   }
 
-  audio::Stft stft_{audio::band_energies(genre::spectrum_bands)};
-  Floats spectra_ = Floats(beat::frames * genre::spectrum_bands);
-  std::size_t filled_ = 0;
+  audio::Stft stft_{audio::band_energies(bands)};
+  Floats spectra_ = Floats(beat::frames * bands);
 };
 
 /// The samples themselves, since descriptors are made from a whole block at once.
@@ -118,23 +107,19 @@ class Sound final : public Blocks {
   void hand_over(Samples /*block*/, Floats& place) override { block_.swap(place); }
 
  private:
-  void add(Samples samples) override {
-    std::copy(samples.begin(), samples.end(), block_.data() + filled_);
-    filled_ += samples.size();
+  void write(std::size_t frame, Samples samples) override {
+    std::copy(samples.begin(), samples.end(), &block_[frame * beat::frame_size]);
   }
-  void end_block(const Sink* sink) override {
-    const std::size_t heard = std::exchange(filled_, 0);
-    if (sink != nullptr) (*sink)({block_.data(), heard});
-  }
+  Samples row_of(const audio::Block& block) override { return {block_.data(), block.samples}; }
 
   Floats block_ = Floats(block_samples);
-  std::size_t filled_ = 0;
 };
 
 /// A block on its way to the thread that scores it, which owns it while `is_present`.
 struct Waiting {
   Floats values;
   std::size_t size = 0;
+  float weight = 0;
   bool starts_recording = false;
   std::atomic<bool> is_present = false;
 };
@@ -144,6 +129,8 @@ struct Waiting {
 struct AudioStream::State {
   // The side that listens.
   std::size_t channels = 0;
+  std::optional<audio::Downmix> downmix;
+  std::vector<float> cleaned;
   std::unique_ptr<FrontEnd> front_end;
   std::size_t blocks_heard = 0;
   bool ended = false;  // The tally is of a recording that is over.
@@ -151,6 +138,8 @@ struct AudioStream::State {
   bool is_deferred = false;
   Waiting waiting;
   std::atomic<std::size_t> missed = 0;
+  std::atomic<bool> ended_blank = false;       // The latest recording ended without a block.
+  bool has_samples = false, is_blank = false;  // This recording has begun, and has no block yet.
 
   // The side that scores.
   std::vector<std::string> labels;
@@ -161,16 +150,18 @@ struct AudioStream::State {
   std::vector<double> sums;
   std::vector<float> outputs, latest, mean;
   Tally tally;
+  std::optional<genre::Familiarity> familiarity;
+  std::size_t strange_blocks = 0;
 
-  void choose_front_end(const std::string& kind, int rate) {
+  void choose_front_end(const std::string& kind, int rate, const audio::GateOptions& gate) {
     if (kind == "beat") {
-      front_end = std::make_unique<BeatMatrices>(rate);
+      front_end = std::make_unique<BeatMatrices>(rate, gate);
       batch = {1, beat::size};
     } else if (kind == "spectrum") {
-      front_end = std::make_unique<Spectra>(rate);
+      front_end = std::make_unique<Spectra>(rate, gate);
       batch = {1, beat::frames, genre::spectrum_bands};
     } else if (kind == "descriptors") {
-      front_end = std::make_unique<Sound>(rate);
+      front_end = std::make_unique<Sound>(rate, gate);
       describes = true;
       batch = {1, genre::descriptor_count};
     } else {
@@ -180,34 +171,52 @@ struct AudioStream::State {
 
   std::size_t steps() const { return batch.rank() == 3 ? batch[1] : 1; }
 
-  void take(Samples block) {
+  /// Passes on what the downmix still holds, and ends the recording.
+  void finish(Sink sink) {
+    const FlushDenormals flush;
+    downmix->finish([&](Samples mono) { front_end->push(mono, sink); });
+    front_end->finish(sink);
+    ended = true;
+    has_samples = false;
+  }
+
+  void take(Samples block, float weight) {
     ++blocks_heard;
-    if (!is_deferred) return score(block);
+    is_blank = false;
+    if (!is_deferred) return score(block, weight);
     if (waiting.is_present) {
       ++missed;
       return;
     }
     front_end->hand_over(block, waiting.values);
     waiting.size = block.size();
+    waiting.weight = weight;
     waiting.starts_recording = std::exchange(ended, false);
+    ended_blank = false;
     waiting.is_present = true;
   }
 
-  void score(Samples block) {
+  void forget() {
+    tally.clear();
+    strange_blocks = 0;
+  }
+
+  void score(Samples block, float weight) {
     const FlushDenormals flush;
-    describes ? predict(genre::descriptors_of(block).values) : predict(block);
+    describes ? predict(genre::descriptors_of(block).values, weight) : predict(block, weight);
   }
 
   /// A sequence of outputs gives their mean.
-  void predict(Samples x) {
-    if (!session) return tally.add(predictor->predict({batch, x}));
+  void predict(Samples x, float weight) {
+    if (familiarity && familiarity->is_strange(x)) ++strange_blocks;
+    if (!session) return tally.add(predictor->predict({batch, x}), weight);
     const nn::Values& y = session->run({x.data(), 1, steps(), batch.back()});
     for (std::size_t c = 0; c < y.channels; ++c) {
       double sum = 0;
       for (std::size_t t = 0; t < y.time; ++t) sum += y.at(0, t)[c];
       outputs[c] = static_cast<float>(sum / static_cast<double>(y.time));
     }
-    tally.add(outputs);
+    tally.add(outputs, weight);
   }
 };
 
@@ -217,7 +226,11 @@ AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& o
     fail("expected 1 to ", most_channels, " channels, found ", options.channels);
   State& s = *state_;
   s.channels = options.channels;
-  s.choose_front_end(feature_kind(model), options.rate);
+  const Json* features = model.info.find("features");
+  const audio::GateOptions gate = genre::gate_for(features != nullptr ? *features : Json());
+  s.choose_front_end(feature_kind(model), options.rate, gate);
+  s.downmix.emplace(options.rate, s.channels);
+  s.cleaned.resize(256 * s.channels);
   if (model.parts().empty()) fail("the model has no parts");
   s.predictor = model.parts()[0].predictor;
   const auto* network = dynamic_cast<const nn::Model*>(s.predictor.get());
@@ -235,7 +248,8 @@ AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& o
   if (network != nullptr) s.session.emplace(*network, 1, s.steps());
   s.sums.resize(s.labels.size());
   s.latest = s.mean = std::vector<float>(s.labels.size());
-  s.tally = {s.sums, s.latest, s.mean};
+  s.tally = {s.sums, s.latest, s.mean, gate.needs_music};
+  if (genre::Familiarity::is_in(model)) s.familiarity.emplace(model, s.batch.elements());
 }
 
 AudioStream::AudioStream(AudioStream&&) noexcept = default;
@@ -247,16 +261,18 @@ bool AudioStream::push(std::span<const float> samples) {
   if (samples.size() % s.channels != 0)
     fail("expected whole frames of ", s.channels, " channels, found ", samples.size(), " samples");
   const FlushDenormals flush;
-  if (!s.is_deferred && !samples.empty() && std::exchange(s.ended, false)) s.tally.clear();
+  if (!s.is_deferred && !samples.empty() && std::exchange(s.ended, false)) s.forget();
   const std::size_t before = s.blocks_heard;
-  float mono[256];
+  s.is_blank = s.is_blank || (!samples.empty() && !std::exchange(s.has_samples, true));
+  const auto take = [&](Samples row, const audio::Block& block) { s.take(row, block.weight()); };
   while (!samples.empty()) {
-    const std::size_t frames = std::min(std::size(mono), samples.size() / s.channels);
-    kernels<audio::SampleKernels>().mix_down(samples.data(), frames, s.channels, mono);
+    const std::size_t count = std::min(s.cleaned.size(), samples.size());
     // One wild value would spoil all later scores. The square of this one is still finite.
-    for (float& sample : std::span(mono, frames)) sample = std::abs(sample) < 1e15F ? sample : 0;
-    s.front_end->push({mono, frames}, [&](Samples block) { s.take(block); });
-    samples = samples.subspan(frames * s.channels);
+    for (std::size_t i = 0; i < count; ++i)
+      s.cleaned[i] = std::abs(samples[i]) < 1e15F ? samples[i] : 0;
+    s.downmix->push({s.cleaned.data(), count},
+                    [&](Samples mono) { s.front_end->push(mono, take); });
+    samples = samples.subspan(count);
   }
   return s.blocks_heard > before;
 }
@@ -264,25 +280,26 @@ bool AudioStream::push(std::span<const float> samples) {
 bool AudioStream::flush() {
   State& s = *state_;
   const std::size_t before = s.blocks_heard;
-  const auto take = [&](Samples block) { s.take(block); };
-  const Sink sink = take;
-  s.front_end->finish(&sink);
-  s.ended = true;
+  s.finish([&](Samples row, const audio::Block& block) { s.take(row, block.weight()); });
+  if (std::exchange(s.is_blank, false)) s.ended_blank = true;
   return s.blocks_heard > before;
 }
 
 void AudioStream::reset() {
   State& s = *state_;
-  s.front_end->finish(nullptr);
-  s.ended = true;
-  if (!s.is_deferred) s.tally.clear();
+  s.is_blank = false;
+  s.finish([](Samples /*row*/, const audio::Block& /*block*/) {});
+  if (!s.is_deferred) s.forget();
 }
 
 bool AudioStream::score() {
   State& s = *state_;
-  if (!s.waiting.is_present) return false;
-  if (s.waiting.starts_recording) s.tally.clear();
-  s.score({s.waiting.values.data(), s.waiting.size});
+  if (!s.waiting.is_present) {
+    if (s.is_deferred && s.ended_blank.exchange(false)) s.forget();
+    return false;
+  }
+  if (s.waiting.starts_recording) s.forget();
+  s.score({s.waiting.values.data(), s.waiting.size}, s.waiting.weight);
   s.waiting.is_present = false;
   return true;
 }
@@ -294,5 +311,9 @@ std::size_t AudioStream::blocks() const { return state_->tally.blocks; }
 std::span<const float> AudioStream::scores() const { return state_->mean; }
 std::span<const float> AudioStream::latest() const { return state_->latest; }
 std::size_t AudioStream::label() const { return state_->tally.best(); }
+
+bool AudioStream::unfamiliar() const {
+  return !has_label() || 2 * state_->strange_blocks > blocks();
+}
 
 }  // namespace neuma::embed

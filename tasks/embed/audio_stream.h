@@ -19,9 +19,9 @@ struct AudioStreamOptions {
   Timing timing = Timing::real_time;
 };
 
-/// Scores each 30 s of a recording for a genre model, with the same bits as `neuma predict` gives
-/// for the whole file. After construction, nothing allocates, locks or calls the system, except for
-/// the scoring itself with a model that `Timing::real_time` refuses.
+/// Scores each 30 s of sound in a recording for a genre model, with the same bits as `neuma
+/// predict` gives for the whole file. After construction, nothing allocates, locks or calls the
+/// system, except for the scoring itself with a model that `Timing::real_time` refuses.
 ///
 /// A stream belongs to one thread at a time. A deferred one has two sides: one thread may call
 /// `push`, `flush` and `reset` while another calls the rest. Many streams can share a model, and
@@ -35,7 +35,7 @@ class AudioStream {
   AudioStream& operator=(AudioStream&&) noexcept;
   ~AudioStream();
 
-  /// Takes any number of whole frames, channels interleaved, full scale at -1 and 1. A frame that
+  /// Takes any number of whole frames, channels interleaved, full scale at -1 and 1. A sample that
   /// is not finite counts as silence. True if a block ended.
   bool push(std::span<const float> samples);
   /// Ends the recording; the next push starts another. True if what was left made a block: a
@@ -45,7 +45,8 @@ class AudioStream {
   void reset();
 
   /// Scores the block that waits in a deferred stream, if there is one, and says whether there was.
-  /// A recording's scores stand until the first block of the next is scored.
+  /// A recording's scores stand until the first block of the next is scored, or that one has been
+  /// flushed without a block.
   bool score();
   /// The blocks that a deferred stream has dropped, because an earlier one still waited.
   std::size_t missed() const;
@@ -59,6 +60,11 @@ class AudioStream {
   std::span<const float> latest() const;
   /// The number of the label with the highest of `scores()`.
   std::size_t label() const;
+  /// Silence, hiss, a single tone or a fraction of a second gives no block, and so no label:
+  /// `label()` then means nothing.
+  bool has_label() const { return blocks() > 0; }
+  /// Whether there is no label, or most blocks are unlike the model's training data.
+  bool unfamiliar() const;
 
  private:
   struct State;

@@ -51,5 +51,5 @@ neuma_audio_scores neuma_audio_read(const neuma_audio_stream* stream) {
 
 neuma_answer neuma_audio_answer(const neuma_audio_stream* stream) {
   if (stream == nullptr || stream->blocks() == 0) return {.unfamiliar = 1};
-  return {.has_label = 1, .label = stream->label()};
+  return {.has_label = 1, .label = stream->label(), .unfamiliar = stream->unfamiliar() ? 1 : 0};
 }

@@ -5,6 +5,7 @@
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/runtime.h>
 #include <neuma/tasks/embed/source.h>
+#include <neuma/tasks/genre/blocks.h>
 
 namespace neuma::embed {
 namespace {
@@ -65,12 +66,15 @@ std::string tables_source(const beat::Tables& tables, Constants& constants) {
   const std::string filters = constants.add(
       "resampler_filters",
       std::span(resampler.filters, std::size_t{resampler.phases + 1} * resampler.taps));
+  const audio::GateOptions& gate = tables.gate;
   const std::string fft = fft_source(tables.spectrum.fft, constants);
   const std::string spectrum = spectrum_source("spectrum", tables.spectrum, fft, constants);
   const std::string rhythm = spectrum_source("rhythm", tables.rhythm, fft, constants);
   return cat("inline constexpr neuma::audio::beat::Tables tables = {\n    {", resampler.up, ", ",
              resampler.down, ", ", resampler.phases, ", ", resampler.taps, ", ", filters, "},\n",
-             spectrum, ",\n", rhythm, "};\n");
+             spectrum, ",\n", rhythm, ",\n    {", gate.least_lead, ", ", gate.least_pause, ", ",
+             gate.least_tail, ", ", gate.least_offset, "F, ", gate.needs_music ? "true" : "false",
+             "}};\n");
 }
 
 /// Returns the code of the `Listener`, and adds to `ram` what it needs beside its network.
@@ -79,7 +83,7 @@ std::string listener_source(const nn::Model& network, std::size_t labels, int ra
   if (network.input_shape() != nn::Shape{beat::size} || network.graph().input_count() > 1)
     fail("expected a network on ", beat::size, " values, found ", network.input_shape().text());
   check_outputs(network.output_shape().back(), labels);
-  const audio::BeatAnalyzer analyzer(rate);
+  const audio::BeatAnalyzer analyzer(rate, genre::gate_for(network.info["features"]));
   ram += listener_counters + nn::round_up(16 * labels, 64) +
          nn::round_up(4 * beat::memory_size(analyzer.tables(), 1), 64);
   return cat("\n/// Of the samples that a `Listener` takes, in Hz.\ninline constexpr int rate = ",

@@ -31,7 +31,7 @@ inline bool completes(const nn::Window& window, std::uint64_t position) {
 }
 
 /// The bytes of a `Listener`'s counters, where a pointer has 32 bits.
-inline constexpr std::size_t listener_counters = 128;
+inline constexpr std::size_t listener_counters = 512;
 
 /// From samples to a label, for a network on beat matrices. It is too large for a stack.
 template <class Network, const audio::beat::Tables& tables, std::size_t labels>
@@ -41,8 +41,8 @@ class Listener {
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
-  /// Takes mono samples from -1 to 1, in blocks of any size. True if they completed 30 s, so that
-  /// there are new scores.
+  /// Takes mono samples from -1 to 1, in blocks of any size. True if they completed 30 s of
+  /// sound, so that there are new scores.
   bool push(std::span<const float> samples) {
     if (counters_.ended && !samples.empty()) {
       counters_.tally.clear();
@@ -61,7 +61,8 @@ class Listener {
   }
   /// Forgets the recording.
   void reset() {
-    counters_ = {audio::beat::start(tables, memory_), {sums_, latest_, mean_}};
+    counters_ = {audio::beat::start(tables, memory_),
+                 {sums_, latest_, mean_, tables.gate.needs_music}};
     counters_.tally.clear();
   }
 
@@ -69,10 +70,14 @@ class Listener {
   /// Of the recording so far, and of its last block alone.
   std::span<const float> scores() const { return mean_; }
   std::span<const float> latest() const { return latest_; }
+  /// Silence gives no block, and so no label: `label()` then means nothing.
+  bool has_label() const { return blocks() > 0; }
   std::size_t label() const { return counters_.tally.best(); }
 
  private:
-  void score(std::span<const float> matrix) { counters_.tally.add(network_.run(matrix.data())); }
+  void score(std::span<const float> matrix) {
+    counters_.tally.add(network_.run(matrix.data()), counters_.beat.gate.block().weight());
+  }
 
   struct alignas(64) Counters {
     audio::beat::State beat;

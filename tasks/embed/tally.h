@@ -1,32 +1,40 @@
 // Like the forward functions, this needs no heap.
 #pragma once
 
+#include <neuma/tasks/genre/confidence.h>
+
 #include <cstddef>
 #include <span>
 
 namespace neuma::embed {
 
-/// The scores of a recording so far: the mean of its blocks' scores, as `neuma predict` takes it.
-/// Each span has a place for each label, and starts as zeros.
+/// The scores of a recording so far: the mean of its blocks' scores, weighted by their lengths,
+/// as `neuma predict` takes it. Each span has a place for each label, and starts as zeros.
 struct Tally {
   std::span<double> sums;
   std::span<float> latest, mean;
+  bool tempers = false;  // See `genre::temper`.
   std::size_t blocks = 0;
+  double weights = 0;
 
   /// A model's outputs for one block. Of two labels, a single output is the second one's score.
-  void add(std::span<const float> outputs) {
+  void add(std::span<const float> outputs, float weight) {
     ++blocks;
+    weights += weight;
     const bool single = outputs.size() < sums.size();
-    for (std::size_t i = 0; i < sums.size(); ++i) {
+    for (std::size_t i = 0; i < sums.size(); ++i)
       latest[i] = !single ? outputs[i] : i == 0 ? 1 - outputs[0] : outputs[0];
-      sums[i] += latest[i];
-      mean[i] = static_cast<float>(sums[i] / static_cast<double>(blocks));
+    if (tempers) genre::temper(latest, weight);
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      sums[i] += double{weight} * latest[i];
+      mean[i] = static_cast<float>(sums[i] / weights);
     }
   }
 
   void clear() {
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = latest[i] = mean[i] = 0;
     blocks = 0;
+    weights = 0;
   }
 
   /// The label with the highest mean; the first, of equal ones.

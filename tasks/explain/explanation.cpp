@@ -28,6 +28,7 @@ class Mixer {
     blank_.labels = data.labels;
     blank_.features = data.features;
     blank_.add_source("", "");
+    for (const train::Sample& sample : data.samples) weight_ = std::max(weight_, sample.weight);
     for (const std::string& column : data.columns) {
       if (names.empty() || names.back() != column) names.push_back(column);
       feature_of.push_back(names.size() - 1);
@@ -58,7 +59,7 @@ class Mixer {
               donors_[static_cast<std::size_t>(picks(i, feature_of[c]))][step + c];
         }
       }
-      mixed.samples.push_back({.x = values.row(i)});
+      mixed.samples.push_back({.x = values.row(i), .weight = weight_});
     }
     if (mixed.features.is_null()) return train::score(*model_.parts().at(0).predictor, mixed);
     if (sums_evidence(model_)) return composer::scores_from_evidence(values);
@@ -85,6 +86,7 @@ class Mixer {
   const nn::ModelFile& model_;
   Run run_;
   train::Dataset blank_;
+  float weight_ = 0;  // Of every mixed sample: a recipe may be less sure of a short one.
   std::vector<const float*> donors_;
 };
 

@@ -1,10 +1,11 @@
 #include <neuma/audio/reader.h>
 #include <neuma/base/text.h>
 #include <neuma/tasks/genre/audio_recipe.h>
-#include <neuma/tasks/genre/blocks.h>
+#include <neuma/tasks/genre/confidence.h>
 #include <neuma/tasks/genre/copies.h>
 #include <neuma/tasks/genre/familiarity.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -33,13 +34,61 @@ void group_copies(train::Dataset& data, train::Monitor& monitor) {
           ", such as ", conflicts.empty() ? pairs[0] : conflicts[0]));
 }
 
+train::Clip clip_of(const audio::Block& block, std::vector<float> x, bool augmented) {
+  return {.x = std::move(x),
+          .start = block.start_seconds(),
+          .augmented = augmented,
+          .weight = block.weight()};
+}
+
+/// What loading learns of a file beside its clips.
+struct Heard {
+  Fingerprint fingerprint;
+  std::vector<bool> is_music;  // Of each clip.
+};
+
+/// Whether sounds that are not music are the data's subject, and not strays in it.
+bool is_about_other_sounds(const train::Dataset& data, const std::vector<bool>& is_music) {
+  std::vector<int> surplus(data.labels.size());  // Of such sounds over music, in each label.
+  std::size_t others = 0, all = 0;
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    if (data.samples[i].augmented) continue;
+    surplus.at(data.samples[i].label) += is_music[i] ? -1 : 1;
+    others += is_music[i] ? 0 : 1;
+    ++all;
+  }
+  return std::ranges::max(surplus) > 0 || (others >= 8 && 20 * others >= all);
+}
+
+void keep_only_music(train::Dataset& data, const std::vector<bool>& is_music,
+                     train::Monitor& monitor) {
+  std::vector<train::Sample> music;
+  std::map<std::size_t, int> without;  // Sources, and their labels.
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    const train::Sample& sample = data.samples[i];
+    is_music[i] ? music.push_back(sample) : void(without.emplace(sample.source, sample.label));
+  }
+  for (const train::Sample& sample : music) without.erase(sample.source);
+  for (const auto& [number, label] : without) {
+    const train::Source& source = data.sources[number];
+    monitor.note(cat(source.path, ": too little evidence to learn from or to label"));
+    data.without_evidence.push_back({source.path, source.name, label});
+  }
+  data.samples = std::move(music);
+}
+
 }  // namespace
 
 std::span<const std::string_view> AudioRecipe::endings() const { return audio::endings; }
 
-std::vector<train::Clip> AudioRecipe::read(const std::string& path, const Json& /*features*/,
+std::vector<train::Clip> AudioRecipe::read(const std::string& path, const Json& features,
                                            bool augment) const {
-  return listen(path, augment, [](std::span<const float> /*samples*/) {});
+  std::vector<train::Clip> clips;
+  listen([&](audio::Sink sink) { play_file(path, sink); }, gate_for(features), augment,
+         [&](const audio::Block& block, std::vector<float> x, bool augmented) {
+           clips.push_back(clip_of(block, std::move(x), augmented));
+         });
+  return clips;
 }
 
 train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) const {
@@ -47,22 +96,48 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
   if (!to_train && !run.settings.is_given("test")) return Recipe::load(request, run);
 
   std::mutex mutex;
-  std::map<std::string, Fingerprint> by_path;
-  train::Dataset data =
-      load_with(request, run, [&](const std::string& path, const Json& /*features*/) {
-        Fingerprinter fingerprinter;
-        std::vector<train::Clip> clips = listen(
-            path, to_train, [&](std::span<const float> samples) { fingerprinter.push(samples); });
-        Fingerprint words = fingerprinter.finish();
-        const std::lock_guard lock(mutex);
-        by_path[path] = std::move(words);
-        return clips;
+  std::map<std::string, Heard> by_path;
+  train::Dataset data = load_with(request, run, [&](const std::string& path, const Json& features) {
+    Fingerprinter fingerprinter;
+    const auto play = [&](audio::Sink sink) {
+      play_file(path, [&](std::span<const float> samples) {
+        fingerprinter.push(samples);
+        sink(samples);
       });
+    };
+    std::vector<train::Clip> clips;
+    Heard heard;
+    listen(play, to_train ? audio::GateOptions() : gate_for(features), to_train,
+           [&](const audio::Block& block, std::vector<float> x, bool augmented) {
+             clips.push_back(clip_of(block, std::move(x), augmented));
+             heard.is_music.push_back(block.is_music);
+           });
+    heard.fingerprint = fingerprinter.finish();
+    const std::lock_guard lock(mutex);
+    by_path[path] = std::move(heard);
+    return clips;
+  });
   Fingerprints all;
-  for (const train::Source& source : data.sources) all.push_back(std::move(by_path[source.path]));
+  std::vector<bool> is_music;
+  for (const train::Source& source : data.sources) {
+    Heard& heard = by_path[source.path];
+    all.push_back(std::move(heard.fingerprint));
+    is_music.insert(is_music.end(), heard.is_music.begin(), heard.is_music.end());
+  }
   data.fingerprints = std::make_shared<const Fingerprints>(std::move(all));
-  if (to_train) group_copies(data, *run.monitor);
+  if (!to_train) return data;
+  group_copies(data, *run.monitor);
+  is_about_other_sounds(data, is_music) ? void(data.features.set("hears", "any sound"))
+                                        : keep_only_music(data, is_music, *run.monitor);
   return data;
+}
+
+nn::Tensor AudioRecipe::score(const nn::ModelFile& model, const train::Dataset& data,
+                              const Run& run) const {
+  nn::Tensor scores = outputs(model, data, run);
+  for (std::size_t i = 0; i < data.size() && gate_for(data.features).needs_music; ++i)
+    temper(scores.row(i), data.samples[i].weight);
+  return scores;
 }
 
 std::vector<bool> AudioRecipe::copies_in(const train::Dataset& test,
@@ -89,7 +164,8 @@ Json AudioRecipe::features_named(std::string_view kind) const {
   return Json::object({{"recipe", name()},
                        {"kind", kind},
                        {"rate", audio::beat::rate},
-                       {"seconds", block_seconds}});
+                       {"seconds", block_seconds},
+                       {"hears", "music"}});
 }
 
 }  // namespace neuma::genre

@@ -6,41 +6,65 @@
 
 namespace neuma::genre {
 
-void for_each_block(const std::string& path, FunctionRef<void(std::span<const float>, double)> take,
-                    Remainder remainder) {
-  using namespace audio::beat;
-  constexpr std::size_t whole = frames * frame_size;
+namespace beat = audio::beat;
+
+audio::GateOptions gate_for(const Json& features) {
+  if (const Json* hears = features.find("hears"))
+    return {.needs_music = hears->string() == "music"};
+  // A model without that key was trained with its clips' own silences and offsets left in. It keeps
+  // such as a clip may have.
+  return {.least_lead = 45, .least_pause = 150, .least_tail = 150, .least_offset = 0.1F};
+}
+
+void play_file(const std::string& path, audio::Sink sink) {
   audio::Reader reader(path);
-  std::vector<float> block;
-  block.reserve(whole);
-  double start = 0;
-  audio::stream_mono(reader, rate, audio::highest_band, [&](std::span<const float> samples) {
-    while (!samples.empty()) {
-      const std::size_t count = std::min(whole - block.size(), samples.size());
-      block.insert(block.end(), samples.data(), samples.data() + count);
-      samples = samples.subspan(count);
-      if (block.size() < whole) return;
-      take(block, start);
-      block.clear();
-      start += block_seconds;
-    }
-  });
-  const std::size_t least = start == 0 || remainder == Remainder::kept ? frame_size : whole / 2;
-  if (block.size() >= least) return take(block, start);
-  if (start == 0) audio::fail_as_too_short(reader, block_seconds / frames);
+  audio::stream_mono(reader, beat::rate, audio::highest_band, sink);
+}
+
+void for_each_block(Player play, const audio::GateOptions& options, BlockSink take,
+                    std::vector<double>* times) {
+  std::vector<float> memory(audio::Gate::memory_size());
+  audio::Gate gate(options, memory.data());
+  std::vector<float> samples;
+  samples.reserve(beat::frames * beat::frame_size);
+  const auto write = [&](std::size_t frame, std::span<const float> more) {
+    samples.resize(frame * beat::frame_size);
+    samples.insert(samples.end(), more.begin(), more.end());
+    if (times == nullptr) return;
+    times->resize(frame);
+    for (std::size_t i = 0; i < more.size(); i += beat::frame_size)
+      times->push_back(static_cast<double>(gate.position() + i) / beat::rate);
+  };
+  const auto end = [&](const audio::Block& block) { take({samples.data(), block.samples}, block); };
+  play([&](std::span<const float> more) { gate.push(more, {write, end}); });
+  gate.finish({write, end});
+}
+
+void for_each_block(const std::string& path, const audio::GateOptions& options, BlockSink take,
+                    std::vector<double>* times) {
+  for_each_block([&](audio::Sink sink) { play_file(path, sink); }, options, take, times);
 }
 
 std::vector<float> spectra_of(std::span<const float> block) {
-  audio::Stft stft(audio::band_energies(spectrum_bands));
-  std::vector<float> spectra(stft.frames_in(block.size()) * spectrum_bands);
-  stft.transform(block, spectra);
-  compress_energies(spectra);
+  std::vector<float> spectra = sequence_of(block);
+  spectra.resize(block.size() / beat::frame_size * spectrum_bands);
   return spectra;
 }
 
-void compress_energies(std::span<float> energies) {
-  const float gain = 100 / std::max(mean(energies), 1e-12F);
-  kernels<audio::SampleKernels>().compress(energies.data(), energies.size(), false, gain, 1);
+void complete_spectra(std::span<float> block, std::size_t frames) {
+  const std::span<float> heard = block.first(frames * spectrum_bands);
+  const float gain = 100 / std::max(mean(heard), 1e-12F);
+  kernels<audio::SampleKernels>().compress(heard.data(), heard.size(), false, gain, 1);
+  for (std::size_t i = heard.size(); i < block.size(); ++i) block[i] = block[i - heard.size()];
+}
+
+std::vector<float> sequence_of(std::span<const float> samples) {
+  audio::Stft stft(audio::band_energies(spectrum_bands));
+  const std::size_t frames = stft.frames_in(samples.size());
+  std::vector<float> spectra(beat::frames * spectrum_bands);
+  stft.transform(samples, {spectra.data(), frames * spectrum_bands});
+  complete_spectra(spectra, frames);
+  return spectra;
 }
 
 }  // namespace neuma::genre

@@ -6,6 +6,7 @@
 #include <neuma/train/prepare.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace neuma::genre {
 namespace {
@@ -26,10 +27,6 @@ float strangeness(std::span<const nn::Neighbour> by_distance,
   return found > 0 ? total / found : 0;
 }
 
-nn::Tensor inputs_for(const nn::ModelFile& model, const train::Dataset& data) {
-  return train::scaled_inputs(data, model.parts().at(0).predictor->scaler);
-}
-
 }  // namespace
 
 void learn_familiarity(nn::ModelFile& model, const train::Dataset& training, std::uint64_t seed) {
@@ -38,7 +35,7 @@ void learn_familiarity(nn::ModelFile& model, const train::Dataset& training, std
     if (!training.samples[i].augmented) real.push_back(i);
   }
   const train::Dataset data = training.subset(real);
-  const nn::Tensor x = inputs_for(model, data);
+  const nn::Tensor x = train::scaled_inputs(data, model.parts().at(0).predictor->scaler);
   const std::vector<std::size_t> chosen = nn::draw_by_turns(
       nn::rows_by_class(data.classes(), data.size(), data.labels.size()), most_landmarks, seed);
   const nn::Tensor landmarks = x.select(chosen);
@@ -60,19 +57,36 @@ void learn_familiarity(nn::ModelFile& model, const train::Dataset& training, std
   model.extras.add("strangeness_limit", nn::Tensor({1}, {*limit}));
 }
 
+bool Familiarity::is_in(const nn::ModelFile& model) {
+  return model.extras.find("landmarks") != nullptr;
+}
+
+Familiarity::Familiarity(const nn::ModelFile& model, std::size_t size)
+    : scaler_(model.parts().at(0).predictor->scaler),
+      landmarks_(model.extras.floats("landmarks", {nn::any_length, size})),
+      limit_(model.extras.floats("strangeness_limit", {1})[0]),
+      scaled_(size),
+      squares_(landmarks_.stride()) {
+  if (landmarks_.size() == 0) fail("the model's list of landmarks is empty");
+}
+
+bool Familiarity::is_strange(std::span<const float> x) {
+  scaler_.apply(x, scaled_.data());
+  landmarks_.compare(nn::Measure::squared_distance, scaled_.data(), 1, squares_.data());
+  const std::size_t count = std::min(nearest, landmarks_.size());
+  float* const squares = squares_.data();
+  std::partial_sort(squares, squares + count, squares + landmarks_.size());
+  float total = 0;
+  for (std::size_t i = 0; i < count; ++i) total += std::sqrt(squares[i]);
+  return total / count > limit_;
+}
+
 Json judge_familiarity(const nn::ModelFile& model, const train::Dataset& file) {
-  if (model.extras.find("landmarks") == nullptr) return Json::object();
-  const nn::Tensor x = inputs_for(model, file);
-  const nn::Tensor landmarks = model.extras.floats("landmarks", {nn::any_length, x.columns()});
-  const float limit = model.extras.floats("strangeness_limit", {1})[0];
-  if (landmarks.rows() == 0) fail("the model's list of landmarks is empty");
-  const std::vector<nn::Neighbour> neighbours = nn::nearest_neighbours(landmarks, x, nearest);
-  const std::size_t each = neighbours.size() / x.rows();
+  if (!Familiarity::is_in(model)) return Json::object();
+  Familiarity familiarity(model, file.shape.elements());
   std::size_t strange = 0;
-  for (std::size_t i = 0; i < x.rows(); ++i) {
-    strange += strangeness({&neighbours[i * each], each}, [](std::size_t) { return true; }) > limit;
-  }
-  return Json::object({{"unfamiliar", 2 * strange > x.rows()}});
+  for (const train::Sample& sample : file.samples) strange += familiarity.is_strange(sample.x);
+  return Json::object({{"unfamiliar", 2 * strange > file.size()}});
 }
 
 }  // namespace neuma::genre

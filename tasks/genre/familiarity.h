@@ -6,6 +6,7 @@
 // training samples stay within, each measured without the landmarks of its own file or group.
 #pragma once
 
+#include <neuma/nn/classic/points.h>
 #include <neuma/nn/model_file.h>
 #include <neuma/train/dataset.h>
 
@@ -13,6 +14,23 @@ namespace neuma::genre {
 
 /// Stores landmarks and the limit in a model, whose first part gives the scaler.
 void learn_familiarity(nn::ModelFile& model, const train::Dataset& training, std::uint64_t seed);
+
+/// Judges a model's samples one by one. After construction nothing allocates.
+class Familiarity {
+ public:
+  static bool is_in(const nn::ModelFile& model);
+  /// A sample has `size` values.
+  Familiarity(const nn::ModelFile& model, std::size_t size);
+
+  /// Whether the sample is over the limit.
+  bool is_strange(std::span<const float> x);
+
+ private:
+  nn::Scaler scaler_;
+  nn::Points landmarks_;
+  float limit_;
+  Floats scaled_, squares_;
+};
 
 /// {"unfamiliar": whether most of the file's samples are over the limit}; no key if there is none.
 Json judge_familiarity(const nn::ModelFile& model, const train::Dataset& file);

@@ -76,15 +76,16 @@ class SpectrumKind final : public AudioKind {
  public:
   std::string_view name() const override { return "spectrum"; }
   std::string_view summary() const override {
-    return "the levels of 70 bands in each 1/30 s, as genre-elman hears them";
+    return "the levels of 70 bands in each 1/30 s, which genre-elman hears";
   }
   std::vector<std::string> columns(const Settings& /*settings*/) const override {
     return numbered("band", spectrum_bands);
   }
 
   void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
-    for_each_block(
-        path, [&](Row block, double /*start*/) { sink(spectra_of(block)); }, Remainder::kept);
+    // Row t is the file's frame t, so its silences stay.
+    for_each_block(path, {.keeps_all = true},
+                   [&](Row samples, const audio::Block& /*block*/) { sink(spectra_of(samples)); });
   }
 
   Image picture(Row rows, const Settings& /*settings*/) const override {

@@ -18,7 +18,6 @@ namespace neuma::genre {
 namespace {
 
 namespace beat = audio::beat;
-using train::Clip;
 
 /// Names as ranges of frequency, for `bands` mel bands of `width` channels each.
 std::vector<std::string> range_names(std::size_t ranges, std::size_t bands, std::size_t width) {
@@ -42,6 +41,13 @@ train::FitOptions fit_options(const Run& run) {
           .monitor = run.monitor};
 }
 
+/// Sigmoids under a squared error need about 120 steps for each output, however few the samples.
+std::size_t usual_epochs(const train::Dataset& training, std::size_t batch) {
+  const std::size_t outputs = training.labels.size() == 2 ? 1 : training.labels.size();
+  const std::size_t steps = std::max<std::size_t>((training.size() + batch - 1) / batch, 1);
+  return std::max<std::size_t>(40, (120 * outputs + steps - 1) / steps);
+}
+
 class MlpRecipe final : public AudioRecipe {
  public:
   std::string_view name() const override { return "genre-mlp"; }
@@ -49,9 +55,10 @@ class MlpRecipe final : public AudioRecipe {
     return "Weil's network on beat matrices: 768-300-1, or 768-350-N for more labels";
   }
   std::vector<Setting> settings() const override {
-    return {Setting::count("epochs", 40, "passes through the data"),
-            Setting::count("batch", 32, "samples in a step"),
-            Setting::real("rate", 0.01, "the learning rate")};
+    return {
+        Setting::count("epochs", 0, "passes through the data; 0 is 40, or more for a small set", 0),
+        Setting::count("batch", 32, "samples in a step"),
+        Setting::real("rate", 0.01, "the learning rate")};
   }
   Json features(const Settings& /*settings*/) const override { return features_named("beat"); }
   nn::Shape shape(const Json& /*features*/) const override { return {beat::size}; }
@@ -59,14 +66,14 @@ class MlpRecipe final : public AudioRecipe {
     return range_names(8, beat::bands, beat::bins);
   }
 
-  std::vector<Clip> listen(const std::string& path, bool /*augment*/,
-                           audio::Sink also) const override {
-    const std::vector<float> matrices = audio::beat_matrices(path, also);
-    std::vector<Clip> clips;
-    for (auto matrix = matrices.begin(); matrix != matrices.end(); matrix += beat::size) {
-      clips.push_back({{matrix, matrix + beat::size}, block_seconds * clips.size()});
-    }
-    return clips;
+  void listen(Player play, const audio::GateOptions& gate, bool /*augment*/,
+              ClipSink take) const override {
+    audio::BeatAnalyzer analyzer(beat::rate, gate);
+    const auto keep = [&](std::span<const float> matrix) {
+      take(analyzer.block(), {matrix.begin(), matrix.end()}, false);
+    };
+    play([&](std::span<const float> samples) { analyzer.push(samples, keep); });
+    analyzer.finish(keep);
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
@@ -76,6 +83,7 @@ class MlpRecipe final : public AudioRecipe {
                        nn::Dense(labels == 2 ? 1 : labels), nn::Sigmoid()},
                       run.seed());
     train::FitOptions options = fit_options(run);
+    if (options.epochs == 0) options.epochs = usual_epochs(training, options.batch);
     options.loss = nn::Mse();
     options.optimizer = nn::Sgd(run.settings.real("rate"), 0.9);
     train::fit(network, training, options);
@@ -112,18 +120,11 @@ class ElmanRecipe final : public AudioRecipe {
   }
 
   /// A short block repeats its spectra.
-  std::vector<Clip> listen(const std::string& path, bool /*augment*/,
-                           audio::Sink also) const override {
-    std::vector<Clip> clips;
-    for_each_block(path, [&](std::span<const float> block, double start) {
-      also(block);
-      std::vector<float> x = spectra_of(block);
-      const std::size_t heard = x.size();
-      x.resize(beat::frames * spectrum_bands);
-      for (std::size_t i = heard; i < x.size(); ++i) x[i] = x[i - heard];
-      clips.push_back({std::move(x), start});
+  void listen(Player play, const audio::GateOptions& gate, bool /*augment*/,
+              ClipSink take) const override {
+    for_each_block(play, gate, [&](std::span<const float> samples, const audio::Block& block) {
+      take(block, sequence_of(samples), false);
     });
-    return clips;
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
@@ -140,8 +141,8 @@ class ElmanRecipe final : public AudioRecipe {
     return nn::ModelFile(network);
   }
 
-  nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
-                   const Run& run) const override {
+  nn::Tensor outputs(const nn::ModelFile& model, const train::Dataset& data,
+                     const Run& run) const override {
     return train::score(model.part("network"), data, run.settings.text("steps") == "all" ? 0 : 0.5);
   }
 };
@@ -204,19 +205,17 @@ class BestRecipe final : public AudioRecipe {
 
   /// Training also hears each block a semitone slower and faster, and its middle 8 s alone, so that
   /// neither a DJ's pitch control nor the length of a clip decides the label.
-  std::vector<Clip> listen(const std::string& path, bool augment, audio::Sink also) const override {
-    std::vector<Clip> clips;
-    for_each_block(path, [&](std::span<const float> block, double start) {
-      also(block);
-      clips.push_back({descriptors_of(block).values, start});
+  void listen(Player play, const audio::GateOptions& gate, bool augment,
+              ClipSink take) const override {
+    for_each_block(play, gate, [&](std::span<const float> samples, const audio::Block& block) {
+      take(block, descriptors_of(samples).values, false);
       if (!augment) return;
       for (const int percent : {94, 106})
-        clips.push_back({descriptors_of(played_at(percent, block)).values, start, true});
-      const std::size_t length = std::min<std::size_t>(block.size(), 8 * beat::rate);
-      clips.push_back(
-          {descriptors_of(block.subspan((block.size() - length) / 2, length)).values, start, true});
+        take(block, descriptors_of(played_at(percent, samples)).values, true);
+      const std::size_t length = std::min<std::size_t>(samples.size(), 8 * beat::rate);
+      take(block, descriptors_of(samples.subspan((samples.size() - length) / 2, length)).values,
+           true);
     });
-    return clips;
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {

@@ -67,13 +67,13 @@ struct Outputs {
 };
 
 /// A recurrent network answers at every step. Its answers are averaged over each half second.
-void add_steps(Outputs& outputs, const std::string& path, const nn::Predictor& network) {
+void add_steps(Outputs& outputs, const std::string& path, const nn::ModelFile& model) {
   constexpr std::size_t pooled = 15;
-  constexpr double step_seconds = block_seconds / beat::frames;
-  const auto take = [&](std::span<const float> block, double start) {
-    const std::vector<float> x = spectra_of(block);
+  const nn::Predictor& network = model.part("network");
+  std::vector<double> times;
+  const auto take = [&](std::span<const float> samples, const audio::Block& /*block*/) {
+    const std::vector<float> x = spectra_of(samples);
     const std::size_t steps = x.size() / spectrum_bands;
-    if (steps == 0) return;
     const nn::Tensor y = network.predict(nn::Tensor({1, steps, spectrum_bands}, x));
     const std::size_t width = y.size() / steps;
     for (std::size_t first = 0; first < steps; first += pooled) {
@@ -81,10 +81,10 @@ void add_steps(Outputs& outputs, const std::string& path, const nn::Predictor& n
       std::vector<float> mean(width);
       for (std::size_t i = 0; i < count * width; ++i)
         mean[i % width] += y[first * width + i] / count;
-      outputs.add(start + (first + count / 2.0) * step_seconds, mean);
+      outputs.add(times[first + count / 2], mean);
     }
   };
-  for_each_block(path, take, Remainder::kept);
+  for_each_block(path, gate_for(model.info["features"]), take, &times);
   outputs.note = "The network's output at each step, averaged over half a second.";
 }
 
@@ -93,15 +93,20 @@ void add_steps(Outputs& outputs, const std::string& path, const nn::Predictor& n
 void add_windows(Outputs& outputs, const std::string& path, const Recipe& recipe,
                  const nn::ModelFile& model) {
   constexpr std::size_t second = beat::rate;
-  const std::vector<float> samples = audio::load_mono(path, beat::rate);
-  const std::size_t window = std::clamp<std::size_t>(samples.size() / second / 2, 3, 8) * second;
-  const std::size_t hop = window / 4;
   Dataset data;
   data.shape = recipe.shape(model.info["features"]);
   data.labels = model.info["labels"].strings();
-  for (std::size_t at = 0; at + window <= samples.size(); at += hop) {
+  std::vector<float> samples;
+  std::vector<double> times, block_times;
+  const auto take = [&](std::span<const float> more, const audio::Block& /*block*/) {
+    samples.insert(samples.end(), more.begin(), more.end());
+    times.insert(times.end(), block_times.begin(), block_times.end());
+  };
+  for_each_block(path, gate_for(model.info["features"]), take, &block_times);
+  const std::size_t window = std::clamp<std::size_t>(samples.size() / second / 2, 3, 8) * second;
+  for (std::size_t at = 0; at + window <= samples.size(); at += window / 4) {
     data.samples.push_back({.x = data.keep(descriptors_of({&samples[at], window}).values),
-                            .start = (at + window / 2.0) / beat::rate});
+                            .start = times[(at + window / 2) / beat::frame_size]});
   }
   if (data.samples.empty()) return;
   const nn::Tensor scores = recipe.score(model, data, {settings_for(recipe)});
@@ -114,32 +119,34 @@ void add_windows(Outputs& outputs, const std::string& path, const Recipe& recipe
 void add_recording(Page& page, const std::string& path) {
   PooledRows spectrogram(picture_bands, picture_columns);
   double seconds = 0;
-  const auto take = [&](std::span<const float> block, double start) {
+  const auto take = [&](std::span<const float> samples, const audio::Block& block) {
     const std::vector<float> frames =
-        audio::mel_spectrogram(block, {.hop = beat::frame_size, .bands = picture_bands});
-    for (std::size_t t = 0; t * beat::frame_size < block.size(); ++t) {
+        audio::mel_spectrogram(samples, {.hop = beat::frame_size, .bands = picture_bands});
+    for (std::size_t t = 0; t * beat::frame_size < samples.size(); ++t) {
       spectrogram.add(std::span(frames).subspan(t * picture_bands, picture_bands));
     }
-    seconds = start + static_cast<double>(block.size()) / beat::rate;
+    seconds = static_cast<double>(block.start + block.samples) / beat::rate;
   };
-  for_each_block(path, take, Remainder::kept);
+  const Figure beat_matrix = beat_matrix_chart(path);  // This refuses a file without a frame.
+  for_each_block(path, {.keeps_all = true}, take);
   std::vector<float> levels = spectrogram.means();
   audio::to_decibels(levels, levels[nn::argmax(levels)]);
   const Axis bands = frequency_axis(picture_bands, 0, beat::rate / 2.0, audio::MelScale::slaney);
   page.add(heat_map_chart({"Mel spectrogram", {"seconds", 0, seconds}, bands, true}, levels,
                           picture_bands, "dB"));
-  page.add(beat_matrix_chart(path));
+  page.add(beat_matrix);
 }
 
 void add_outputs(Page& page, const std::string& path, double seconds, const Recipe& recipe,
                  const nn::ModelFile& model) {
   constexpr std::size_t most_blocks_for_windows = 10;
   const Prediction whole = recipe.predict(model, path, {settings_for(recipe)}).at(0);
+  if (whole.label.empty()) return page.paragraph("No label: too little evidence.");
   const std::vector<std::string> labels = model.info["labels"].strings();
   Outputs outputs;
   for (const std::string& label : labels) outputs.series.push_back({label});
   const std::string kind = model.info["features"]["kind"].string();
-  if (kind == "spectrum") add_steps(outputs, path, model.part("network"));
+  if (kind == "spectrum") add_steps(outputs, path, model);
   if (kind == "descriptors" && whole.timeline.size() <= most_blocks_for_windows)
     add_windows(outputs, path, recipe, model);
   if (outputs.note.empty()) {
@@ -149,12 +156,9 @@ void add_outputs(Page& page, const std::string& path, double seconds, const Reci
     }
     outputs.note = "The model answers once for each block of up to 30 s.";
   }
-  const Json* unfamiliar = whole.more.find("unfamiliar");
   page.add(horizontal_bar_chart({"Scores of the whole recording", {"score"}, {"label"}}, labels,
                                 {{"", {whole.scores.begin(), whole.scores.end()}}}),
-           unfamiliar != nullptr && *unfamiliar == Json(true)
-               ? "Unfamiliar: this is unlike the model's training data."
-               : "");
+           whole.is_unfamiliar() ? "Unfamiliar: this is unlike the model's training data." : "");
   page.add(
       line_chart(
           {"The model's outputs over time", {"seconds", 0, seconds}, {"score", -0.02, 1.02}, true},

@@ -75,7 +75,8 @@ Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
   if (others > 0) monitor.note(cat("left out ", left_out, ": a map is of one kind of file"));
 
   const auto read = [&](const std::string& path) {
-    return std::vector<train::Clip>{{features_of(path, kind)}};
+    std::vector<float> row = features_of(path, kind);
+    return row.empty() ? std::vector<train::Clip>() : std::vector<train::Clip>{{std::move(row)}};
   };
   train::Dataset data = train::read_files({{}, std::move(files)}, read, monitor);
   Collection collection{.layout = layout_of(kind)};

@@ -71,12 +71,15 @@ std::vector<float> midi_features(const midi::Score& score) {
 
 std::vector<float> audio_features(const std::string& path) {
   std::vector<float> mean(genre::descriptor_count);
-  float blocks = 0;
-  genre::for_each_block(path, [&](std::span<const float> samples, double /*start*/) {
+  float weights = 0;
+  const auto take = [&](std::span<const float> samples, const audio::Block& block) {
     const std::vector<float> values = genre::descriptors_of(samples).values;
-    ++blocks;
-    for (std::size_t i = 0; i < mean.size(); ++i) mean[i] += (values[i] - mean[i]) / blocks;
-  });
+    weights += block.weight();
+    for (std::size_t i = 0; i < mean.size(); ++i)
+      mean[i] += (values[i] - mean[i]) * (block.weight() / weights);
+  };
+  genre::for_each_block(path, {}, take);
+  if (weights == 0) return {};
   return mean;
 }
 

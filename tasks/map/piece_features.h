@@ -17,6 +17,7 @@ struct FeatureLayout {
 FeatureLayout layout_of(Kind kind);
 /// MIDI: texture, scale, intervals and instruments, whatever the key and the velocities. Audio: the
 /// mean of the genre descriptors over the blocks of the recording.
+/// None for a recording of nothing but silence.
 std::vector<float> features_of(const std::string& path, Kind kind);
 
 }  // namespace neuma::map

@@ -154,7 +154,7 @@ TEST_CASE("the beat matrix has its defined values") {
   const Signal slow = pulsing_tone(2, beat::rate, 30);
   const Signal fast = pulsing_tone(2.9, beat::rate, 30);
   test::for_each_isa([&] {
-    BeatAnalyzer analyzer(beat::rate);
+    BeatAnalyzer analyzer(beat::rate, {.keeps_all = true});
     CHECK(largest_difference(run(analyzer, Signal(slow.size())), Signal(beat::size, -4.605170F)) <
           1e-6);
     Signal matrix = run(analyzer, slow);

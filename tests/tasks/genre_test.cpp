@@ -48,6 +48,28 @@ TEST_CASE("each genre recipe learns synthetic music, and labels a long recording
   }
 }
 
+TEST_CASE("genre-mlp trains long enough on a few clips of many labels") {
+  const test::TemporaryFolder folder;
+  for (int label = 0; label < 10; ++label) {
+    const std::vector<float> track =
+        synthesize(label % 2 == 0 ? Style::house : Style::jungle, 8, label);
+    for (const std::ptrdiff_t start : {0, 2 * synthetic_rate, 4 * synthetic_rate}) {
+      write_track(
+          folder.write(cat("music/", label, '/', start, ".wav"), ""),
+          {track.begin() + start, track.begin() + start + 4 * std::ptrdiff_t{synthetic_rate}});
+    }
+  }
+  const auto accuracy = [&](const std::string& epochs) {
+    return run_command({"train", "genre-mlp", folder / "music", "--folds", "3", "--split", "random",
+                        "--epochs", epochs, "--json"})
+        .lines()
+        .back()["accuracy"]
+        .number();
+  };
+  CHECK(accuracy("0") > 0.9);
+  CHECK(accuracy("40") < 0.7);
+}
+
 TEST_CASE("the genre recipe learns from one clip of each label") {
   const test::TemporaryFolder folder;
   const std::string one = write_synthetic_tracks(folder / "one", Style::ballad, 1, 8);
