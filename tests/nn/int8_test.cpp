@@ -1,5 +1,6 @@
 #include <neuma/base/bytes.h>
 #include <neuma/nn/description.h>
+#include <neuma/nn/kernels/int8.h>
 #include <neuma/nn/model_file.h>
 #include <neuma/nn/session.h>
 #include <neuma/nn/trainer.h>
@@ -40,7 +41,9 @@ TEST_CASE("8-bit sums do not overflow, and keep zeros and NaN") {
   for (float& value : x.row(0)) value = 1e6F;
   x(2, 700) = NAN;
   test::for_each_isa([&] {
-    const Tensor y = model.predict(x);
+    Tensor y({3, 1});
+    multiply_int8(row_major(y.data(), 3, 1), row_major(x.data(), 3, inputs), model.weights().data(),
+                  model.weights().data() + model.graph().offset(1));
     CHECK(y[0] == doctest::Approx(-6e9).epsilon(1e-4));
     CHECK(y[1] == 0.5F);
     CHECK(std::isnan(y[2]));
