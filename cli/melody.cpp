@@ -3,7 +3,7 @@
 #include <neuma/cli/scores.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/programs.h>
-#include <neuma/tasks/melody/finder.h>
+#include <neuma/tasks/melody/tune.h>
 #include <neuma/tasks/outputs.h>
 
 #include <algorithm>
@@ -14,6 +14,7 @@ namespace {
 struct Result {
   melody::Ranking ranking;
   std::vector<midi::Track> tracks;
+  std::vector<melody::Tune::Share> parts;
   std::string tune;  // The bytes to write.
 };
 
@@ -61,6 +62,15 @@ Json as_json(const std::string& path, const Result& result) {
   for (const char* key : {"channel", "track", "score"}) {
     row.set(key, tune != nullptr ? ranking.items()[*result.ranking.chosen][key] : Json());
   }
+  Json parts = Json::array();
+  for (const melody::Tune::Share& share : result.parts) {
+    const melody::Candidate& part = result.ranking.candidates[share.place];
+    parts.push(Json::object({{"channel", part.channel + 1},
+                             {"track", part.track + 1},
+                             {"port", part.port + 1},
+                             {"notes", share.notes}}));
+  }
+  row.set("parts", std::move(parts));
   row.set("ranking", std::move(ranking));
   return row;
 }
@@ -72,6 +82,13 @@ std::string as_text(const std::string& path, const Result& result) {
           tune != nullptr ? cat("channel ", tune->channel + 1, ", track ", tune->track + 1)
                           : "no melody",
           '\n');
+  if (result.parts.size() > 1 || (tune != nullptr && result.parts[0].notes != tune->notes)) {
+    for (const melody::Tune::Share& share : result.parts) {
+      const melody::Candidate& part = result.ranking.candidates[share.place];
+      text += cat("  the line takes ", share.notes, " of ", counted(part.notes, "note"),
+                  " from channel ", part.channel + 1, ", track ", part.track + 1, '\n');
+    }
+  }
   if (!result.ranking.candidates.empty()) text += "  score  channel  track   notes  instrument\n";
   for (const melody::Candidate& part : result.ranking.candidates) {
     const std::string_view name = trim(result.tracks[part.track].name);
@@ -92,9 +109,11 @@ void run_melody(const Call& call) {
   const auto read = [&](std::size_t i) {
     const midi::Score score = midi::read(files[i].path, {.strict = call.flags.flag("strict")});
     results[i] = {finder.rank(score), score.tracks};
-    const melody::Candidate* tune = results[i].ranking.melody();
-    if (tune != nullptr && !outputs.empty())
-      results[i].tune = midi::encode(melody::extract(score, *tune));
+    const melody::Ranking& ranking = results[i].ranking;
+    if (!ranking.chosen) return;
+    const melody::Tune tune = melody::follow(score, ranking, *ranking.chosen);
+    results[i].parts = tune.parts;
+    if (!outputs.empty()) results[i].tune = midi::encode(melody::extract(score, tune));
   };
   const auto use = [&](std::size_t i) {
     const Result result = std::move(results[i]);
@@ -116,7 +135,7 @@ void run_melody(const Call& call) {
 Command melody_command() {
   return {"melody",
           "PATH...",
-          "Ranks the channels of MIDI files by how likely they are to be the melody.",
+          "Finds the melody of MIDI files, across parts or within one, and ranks the parts.",
           "melody song.mid -o tune.mid",
           {output_flag(
                "OUT", "write the melody alone: to a .mid file, or for several files into a folder"),

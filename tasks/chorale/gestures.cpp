@@ -1,90 +1,85 @@
-#include <neuma/midi/order.h>
+#include <neuma/midi/instrument.h>
 #include <neuma/tasks/chorale/gestures.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace neuma::chorale {
 namespace {
 
 using midi::Control;
 
-/// The bend, the modulation wheel, and the sustain, sostenuto and soft pedals. Zero is at rest.
-constexpr Control gestures[] = {{.kind = Control::Kind::bend},
-                                {.number = 1},
-                                {.number = Control::sustain},
-                                {.number = 66},
-                                {.number = 67}};
-constexpr std::uint8_t reset_all = 121;
-using Positions = std::array<std::int16_t, std::size(gestures)>;
+constexpr std::uint8_t reverb = 91, chorus = 93;
+constexpr std::uint8_t mix[] = {Control::volume, Control::pan, Control::expression, reverb, chorus};
+constexpr std::uint8_t gestures[] = {Control::modulation, Control::sustain, Control::sostenuto,
+                                     Control::soft};
 
-/// Parameters are chosen by controllers 98 to 101 and set by 6 and 38. One is the range of a bend.
-bool sets_parameter(const Control& control) {
-  return control.is(6) || control.is(38) ||
-         (control.kind == Control::Kind::controller && control.number >= 98 &&
-          control.number <= 101);
-}
+/// Sends a voice's channel what it takes to be in the state of another.
+class Follower {
+ public:
+  explicit Follower(int voice)
+      : like_{.channel = static_cast<std::uint8_t>(voice),
+              .track = static_cast<std::uint16_t>(voice + 1)} {}
 
-void apply(const Control& control, Positions& positions) {
-  if (control.is(reset_all)) positions = {};
-  for (std::size_t n = 0; n < positions.size(); ++n) {
-    if (control.kind != gestures[n].kind) continue;
-    if (control.kind == Control::Kind::bend || control.number == gestures[n].number)
-      positions[n] = control.value;
+  void follow(const midi::Instruments& source, const Cue& cue, midi::Ticks time) {
+    like_.time = time;
+    const midi::ChannelState& own = source.channel(cue.address);
+    for (const std::uint8_t number : mix) set(number, own.controllers[number]);
+    const midi::ChannelState& played = cue.kept ? own : at_rest_;
+    if (cue.kept && own.bend_range() != sent_.bend_range())
+      send(midi::bend_range_controls(own.bend_range(), like_));
+    // New notes are tuned like the kept ones, or the two would clash.
+    if (own.tuning() != sent_.tuning()) send(midi::tuning_controls(own.tuning(), like_));
+    const std::uint8_t first = cue.kept ? 0 : midi::ChannelState::fine_tuning;
+    std::copy(own.parameters.begin() + first, own.parameters.end(), &sent_.parameters[first]);
+
+    // The bend of an MPE zone adds to the note's own.
+    const double semitones = source.detuning(cue.address) - own.tuning();
+    const double bend = cue.kept && own.bend_range() > 0 ? semitones / own.bend_range() * 8192 : 0;
+    const auto value = static_cast<std::int16_t>(std::clamp(std::lround(bend), -8192L, 8191L));
+    if (value != sent_.bend) send(Control::Kind::bend, 0, value);
+    sent_.bend = value;
+    for (const std::uint8_t number : gestures) set(number, played.controllers[number]);
   }
-}
 
-/// From this time on, a voice follows this channel.
-struct Cue {
-  static constexpr int no_channel = midi::channel_count;
-  midi::Ticks time;
-  int channel;
+  std::vector<Control> controls;
+
+ private:
+  void send(const std::vector<Control>& more) {
+    controls.insert(controls.end(), more.begin(), more.end());
+  }
+  void send(Control::Kind kind, std::uint8_t number, std::int16_t value) {
+    controls.push_back({like_.time, kind, number, value, like_.channel, like_.track});
+  }
+  void set(std::uint8_t number, std::uint8_t value) {
+    if (std::exchange(sent_.controllers[number], value) != value)
+      send(Control::Kind::controller, number, value);
+  }
+
+  Control like_;
+  midi::ChannelState sent_, at_rest_;
 };
-
-void follow(std::span<const Control> controls, std::span<const Cue> cues, int home, int voice,
-            std::vector<Control>& result) {
-  const auto send = [&](Control control, midi::Ticks time, std::int16_t value) {
-    result.push_back({time, control.kind, control.number, value, static_cast<std::uint8_t>(voice),
-                      static_cast<std::uint16_t>(voice + 1)});
-  };
-  Positions played[Cue::no_channel + 1] = {}, sent = {};
-  int channel = cues[0].channel;
-  while (!controls.empty() || !cues.empty()) {
-    midi::Ticks time;
-    if (cues.empty() || (!controls.empty() && controls[0].time < cues[0].time)) {
-      const Control& control = controls[0];
-      time = control.time;
-      apply(control, played[control.channel]);
-      if (control.channel == home && sets_parameter(control)) send(control, time, control.value);
-      controls = controls.subspan(1);
-    } else {
-      time = cues[0].time;
-      channel = cues[0].channel;
-      cues = cues.subspan(1);
-    }
-    for (std::size_t n = 0; n < sent.size(); ++n) {
-      if (sent[n] != played[channel][n]) send(gestures[n], time, sent[n] = played[channel][n]);
-    }
-  }
-}
 
 }  // namespace
 
-std::vector<Control> carry_gestures(std::vector<Control> controls, const Voice& kept,
-                                    const Voice& written) {
-  midi::sort_by_time(controls);
-  std::vector<Control> result;
-  for (int voice = 0; voice < voice_count; ++voice) {
-    std::vector<Cue> cues;
-    for (const midi::Note& note : kept) {
-      if (note.track == voice + 1) cues.push_back({note.start, note.channel});
-    }
-    if (cues.empty()) continue;
-    const int home = cues[0].channel;
-    for (const midi::Note& note : written) {
-      if (note.track == voice + 1) cues.push_back({note.start, Cue::no_channel});
-    }
-    midi::sort_by_time(cues);
-    follow(controls, cues, home, voice, result);
+std::vector<Control> carry_gestures(const midi::Score& source, std::vector<Cue> cues, int voice) {
+  if (cues.empty()) return {};
+  midi::sort_by_time(cues);
+  midi::Instruments instruments(source);
+  Follower follower(voice);
+  // Before its first note, a voice already follows that note's channel.
+  for (std::size_t n = 0; n < cues.size(); ++n) {
+    const auto listen = [&](int /*address*/, const Control& control) {
+      follower.follow(instruments, cues[n], control.time);
+    };
+    if (n == 0) instruments.advance(cues[0].time - midi::Ticks(1), listen);
+    instruments.advance(cues[n].time);
+    follower.follow(instruments, cues[n], cues[n].time);
+    const bool last = n + 1 == cues.size();
+    instruments.advance(last ? midi::latest_tick : cues[n + 1].time - midi::Ticks(1), listen);
   }
-  return result;
+  return std::move(follower.controls);
 }
 
 }  // namespace neuma::chorale

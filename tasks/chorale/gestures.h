@@ -1,14 +1,19 @@
-// Pitch bends, vibrato and pedals belong to the notes that they were played with.
+// Bends, vibrato and pedals belong to the notes that they were played with, and so does the mix.
 #pragma once
 
 #include <neuma/tasks/chorale/voices.h>
 
 namespace neuma::chorale {
 
-/// The gestures among `controls` that act on the `kept` notes, each moved to its voice's channel
-/// and track. They are at rest wherever that voice has a `written` note. A note's track is its
-/// voice plus 1, and a kept note still has the channel that it came from.
-std::vector<midi::Control> carry_gestures(std::vector<midi::Control> controls, const Voice& kept,
-                                          const Voice& written);
+/// From this time on, a voice sounds like this channel of the source.
+struct Cue {
+  midi::Ticks time;
+  int address;
+  bool kept;  // A new note takes only the channel's volume, pan and effects.
+};
+
+/// The controls that make a voice follow its cues, on its own channel and track.
+std::vector<midi::Control> carry_gestures(const midi::Score& source, std::vector<Cue> cues,
+                                          int voice);
 
 }  // namespace neuma::chorale

@@ -6,7 +6,7 @@
 #include <neuma/tasks/chorale/gestures.h>
 #include <neuma/tasks/chorale/harmonize.h>
 #include <neuma/tasks/chorale/tune.h>
-#include <neuma/tasks/melody/finder.h>
+#include <neuma/tasks/melody/tune.h>
 
 #include <algorithm>
 #include <cmath>
@@ -24,28 +24,26 @@ struct Given {
   std::string source;
 };
 
-/// The only part, the top of four, or the melody of a song.
-Voice find_tune(const midi::Score& score, const Options& options, std::string& source) {
-  const std::vector<Voice> voices = voices_of(score);
-  Voice notes = midi::pitched_notes(score);
+/// The melody of the piece, or of the channel that the options name.
+Voice find_tune(midi::Score score, const Options& options, std::string& source) {
   if (options.channel) {
-    std::erase_if(notes, [&](const midi::Note& note) { return note.channel != *options.channel; });
-    if (notes.empty()) fail("channel ", *options.channel + 1, " has no pitched notes");
-    return notes;
+    std::erase_if(score.notes, [&](const midi::Note& note) {
+      return note.is_drum() || note.channel != *options.channel;
+    });
+    if (score.notes.empty()) fail("channel ", *options.channel + 1, " has no pitched notes");
   }
-  // One line may be spread over several tracks or channels.
-  if (voices.size() == 1 || top_line(notes, score.ppq).size() == notes.size()) return notes;
-  if (is_four_part(score, voices)) return voices[soprano];
-
   const melody::Ranking ranking = melody::load_finder().rank(score);
-  const melody::Candidate& part = ranking.candidates.at(ranking.chosen.value_or(0));
-  source = cat(ranking.chosen ? "the tune is" : "no part is clearly a tune; the likeliest is",
-               " channel ", part.channel + 1, ", track ", part.track + 1, " (",
-               midi::program_name(part.program), ')');
-  std::erase_if(notes, [&](const midi::Note& note) {
-    return note.track != part.track || note.channel != part.channel;
-  });
-  return notes;
+  const std::size_t main = ranking.chosen.value_or(0);
+  melody::Tune tune = melody::follow(score, ranking, main);
+  const melody::Candidate& part = ranking.candidates[main];
+  if (ranking.candidates.size() > 1) {
+    source = cat(ranking.chosen ? "the tune is" : "no part is clearly a tune; the likeliest is",
+                 " channel ", part.channel + 1, ", track ", part.track + 1, " (",
+                 midi::program_name(part.program), ')');
+  }
+  if (tune.parts.size() > 1)
+    source += cat(", and passes through ", counted(tune.parts.size() - 1, "other part"));
+  return std::move(tune.notes);
 }
 
 Given given_by(const midi::Score& score, const Options& options) {
@@ -64,7 +62,7 @@ Given given_by(const midi::Score& score, const Options& options) {
     if (kept.voice) named = kept.voice;
   }
   given.lead = named.value_or(soprano);
-  given.voices[given.lead] = top_line(find_tune(score, options, given.source), score.ppq);
+  given.voices[given.lead] = find_tune(score, options, given.source);
   if (given.lead != soprano && !options.channel &&
       given.voices[given.lead].size() != midi::pitched_notes(score).size())
     fail("keeping the ", voice_names[given.lead], " takes a single line, or a piece with 4 voices");
@@ -152,18 +150,20 @@ Voice written_notes(const Grid& open, const Grid& grid, const Timeline& timeline
   return notes;
 }
 
-/// With the tempos, signatures, gestures, markers and lyrics of `source`.
+/// With the tempos, signatures, markers and lyrics of `source`.
 Harmony assemble(const midi::Score& source, const Voice& kept, const Voice& written) {
   Harmony harmony{{.ppq = source.ppq,
                    .tracks = {{}, {"Soprano"}, {"Alto"}, {"Tenor"}, {"Bass"}},
                    .notes = kept,
-                   .controls = carry_gestures(source.controls, kept, written),
                    .tempos = source.tempos,
                    .time_signatures = source.time_signatures,
                    .key_signatures = source.key_signatures},
                   kept.size()};
   midi::Score& score = harmony.score;
-  for (midi::Note& note : score.notes) note.channel = static_cast<std::uint8_t>(note.track - 1);
+  for (midi::Note& note : score.notes) {
+    note.channel = static_cast<std::uint8_t>(note.track - 1);
+    note.port = 0;
+  }
   score.notes.insert(score.notes.end(), written.begin(), written.end());
   for (const midi::Text& text : source.texts) {
     using Kind = midi::Text::Kind;
@@ -171,6 +171,29 @@ Harmony assemble(const midi::Score& source, const Voice& kept, const Voice& writ
       score.texts.push_back({text.time, text.kind, text.bytes});
   }
   return harmony;
+}
+
+/// A new note has the mix of the note that it replaces or, in a new voice, of the tune: so the
+/// voices stay in balance.
+std::vector<midi::Control> controls_for(const midi::Score& source, const Given& given,
+                                        const Voice& kept, const Voice& written) {
+  std::vector<midi::Control> controls;
+  for (int voice = 0; voice < voice_count; ++voice) {
+    const Voice& model = given.voices[given.voices[voice].empty() ? given.lead : voice];
+    std::vector<Cue> cues;
+    for (const midi::Note& note : kept) {
+      if (note.track == voice + 1) cues.push_back({note.start, note.address(), true});
+    }
+    for (const midi::Note& note : written) {
+      if (note.track != voice + 1) continue;
+      const auto after = std::ranges::upper_bound(model.begin() + 1, model.end(), note.start, {},
+                                                  &midi::Note::start);
+      cues.push_back({note.start, after[-1].address(), false});
+    }
+    const std::vector<midi::Control> own = carry_gestures(source, std::move(cues), voice);
+    controls.insert(controls.end(), own.begin(), own.end());
+  }
+  return controls;
 }
 
 int mean_of(const Voice& notes, std::uint8_t midi::Note::*field) {
@@ -223,7 +246,9 @@ Grid grid_for(const midi::Score& score, const Given& given, const Timeline& time
                    [](const Metadata& about) { return about.fermata; }))
     mark_phrases(grid, given.lead);
   // Many programs write C major whatever the key.
-  const int found = sharps_of(midi::find_key(score).value_or(midi::KeyEstimate()).key);
+  const std::optional<midi::KeyEstimate> estimate = midi::find_key(score);
+  const midi::Key of_last_note{given.voices[given.lead].back().pitch % 12};
+  const int found = sharps_of(estimate ? estimate->key : of_last_note);
   for (Metadata& about : grid.metadata) {
     if (about.sharps == Metadata::no_key || about.sharps == 0) about.sharps = found;
   }
@@ -276,7 +301,9 @@ Harmony harmonize(Network& network, const midi::Score& score, const Options& opt
   sample(network, grid, options);
   transpose(grid, -lift - 12 * octaves_down);
 
-  Harmony harmony = assemble(score, kept, written_notes(open, grid, timeline, styles_for(given)));
+  const Voice written = written_notes(open, grid, timeline, styles_for(given));
+  Harmony harmony = assemble(score, kept, written);
+  harmony.score.controls = controls_for(score, given, kept, written);
   harmony.source = given.source;
   return harmony;
 }

@@ -36,7 +36,7 @@ struct Harmony {
   std::string source;    // Where the tune was found, if there was a choice.
 };
 
-/// Kept notes come back with their own pitches, times, velocities, bends and pedals.
+/// Kept notes come back with their own pitches, times, velocities, bends, pedals and mix.
 Harmony harmonize(Network& network, const midi::Score& score, const Options& options = {});
 /// In 4/4, with a cadence in every second bar.
 Harmony compose(Network& network, int bars, const Options& options = {});

@@ -154,35 +154,6 @@ void pull_steps(Timeline& timeline, const Voice& tune) {
 
 }  // namespace
 
-Voice top_line(const Voice& notes, int ppq) {
-  Voice line;
-  for (const midi::Note& note : notes) {
-    if (line.empty()) {
-      line.push_back(note);
-      continue;
-    }
-    midi::Note& last = line.back();
-    const std::int64_t overlap = (last.end - note.start).count;
-    const bool together =
-        note.start == last.start ||
-        (16 * (note.start - last.start).count <= ppq && 2 * overlap > last.duration().count);
-    const bool covered = note.pitch < last.pitch && overlap > 0 && last.end >= note.end;
-    if (together && note.pitch > last.pitch) last = note;
-    if (!together && !covered) line.push_back(note);
-  }
-  return line;
-}
-
-bool is_four_part(const midi::Score& score, std::span<const Voice> voices) {
-  if (voices.size() != voice_count) return false;
-  std::size_t notes = 0;
-  for (const Voice& voice : voices) {
-    if (4 * top_line(voice, score.ppq).size() < 3 * voice.size()) return false;
-    notes += voice.size();
-  }
-  return notes == score.notes.size();
-}
-
 Timeline timeline_for(const midi::Score& score, const Voice& tune, midi::Ticks end) {
   if (tune.size() < 4 || follows_the_beat(score)) {
     Timeline timeline = timeline_by_score(score, tune, end);

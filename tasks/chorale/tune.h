@@ -1,15 +1,9 @@
-// Finding a tune in a score, and the beat and phrases that it implies.
+// The beat and phrases that a tune implies.
 #pragma once
 
 #include <neuma/tasks/chorale/voices.h>
 
 namespace neuma::chorale {
-
-/// Of notes that sound together, the highest. Notes that only overlap, as in legato, all stay.
-Voice top_line(const Voice& notes, int ppq);
-
-/// Whether a score is four single lines without drums, such as a chorale or a quartet.
-bool is_four_part(const midi::Score& score, std::span<const Voice> voices);
 
 /// Steps for a tune of `score`, until `end`. They follow the score's own beat or, if the notes were
 /// played without regard to it, the tune's. Each note of the tune starts exactly on its step. A

@@ -50,9 +50,10 @@ std::vector<Voice> voices_of(const midi::Score& score) {
   const Voice notes = midi::pitched_notes(score);
   std::vector<Voice> voices = split_by(notes, [](const midi::Note& n) -> int { return n.track; });
   if (voices.size() != voice_count)
-    voices = split_by(notes, [](const midi::Note& n) -> int { return n.channel; });
-  if (voices.size() != voice_count)
-    voices = split_by(notes, [](const midi::Note& n) { return 16 * n.track + n.channel; });
+    voices = split_by(notes, [](const midi::Note& n) -> int { return n.address(); });
+  if (voices.size() != voice_count) {
+    voices = split_by(notes, [](const midi::Note& n) { return n.track << 12 | n.address(); });
+  }
   if (voices.size() != voice_count || mean_pitch(voices[soprano]) >= mean_pitch(voices[bass]))
     return voices;
   for (int upper = 0; upper < voice_count; ++upper) {

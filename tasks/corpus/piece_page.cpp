@@ -2,6 +2,7 @@
 #include <neuma/midi/programs.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/corpus/pages.h>
+#include <neuma/tasks/melody/tune.h>
 #include <neuma/train/report/charts.h>
 
 #include <algorithm>
@@ -31,21 +32,26 @@ std::string_view name_of(midi::Quantization::Kind kind) {
                             : "unknown";
 }
 
-bool is_in(const midi::Note& note, const melody::Candidate* part) {
-  return part != nullptr && note.track == part->track && note.channel == part->channel;
-}
-
-Figure piano_roll(const midi::Score& score, double from, double to, const melody::Candidate* melody,
-                  bool drums) {
+Figure piano_roll(const midi::Score& score, double from, double to, const melody::Tune& tune,
+                  const melody::Candidate* melody, bool drums) {
   const midi::TempoMap map(score);
-  std::vector<Blocks> groups = {{drums ? "drums" : melody ? "other parts" : "notes", {}, !!melody}};
-  if (melody) groups.push_back({cat("melody, on channel ", melody->channel + 1)});
-  for (const midi::Note& note : score.notes) {
+  std::vector<Blocks> groups = {{drums ? "drums" : melody ? "other notes" : "notes", {}, !!melody}};
+  if (melody) {
+    groups.push_back({cat("melody, ", tune.parts.size() > 1 ? "mainly " : "", "on channel ",
+                          melody->channel + 1)});
+  }
+  const auto add = [&](const midi::Note& note, Blocks& group) {
     const Block block{std::max(map.seconds(note.start).count, from),
                       std::min(map.seconds(note.end).count, to), note.pitch};
-    if (note.is_drum() == drums && block.start <= block.end)
-      groups[is_in(note, melody)].blocks.push_back(block);
+    if (note.is_drum() == drums && block.start <= block.end) group.blocks.push_back(block);
+  };
+  for (const midi::Note& note : score.notes) {
+    const auto same = std::ranges::lower_bound(tune.notes, note.start, {}, &midi::Note::start);
+    const bool in_tune =
+        same != tune.notes.end() && same->start == note.start && same->pitch == note.pitch;
+    if (!in_tune) add(note, groups[0]);
   }
+  for (const midi::Note& note : tune.notes) add(note, groups[1]);
   return roll_chart(groups);
 }
 
@@ -53,15 +59,15 @@ void add_rolls(Page& page, const midi::Score& score, const Analysis& piece) {
   constexpr double close_up = 30;
   const midi::TempoMap map(score);
   const melody::Candidate* melody = piece.parts.melody();
+  const melody::Tune tune =
+      melody ? melody::follow(score, piece.parts, *piece.parts.chosen) : melody::Tune();
   const double end = map.seconds(score.notes_end()).count;
-  page.add(piano_roll(score, 0, end, melody, piece.programs.empty()),
+  page.add(piano_roll(score, 0, end, tune, melody, piece.programs.empty()),
            cat(melody ? "" : "No melody was found. ",
                !piece.programs.empty() && piece.drums ? "Drums are left out." : ""));
   if (end < 3 * close_up || melody == nullptr) return;
-  const auto first = std::find_if(score.notes.begin(), score.notes.end(),
-                                  [&](const midi::Note& note) { return is_in(note, melody); });
-  const double start = std::max(map.seconds(first->start).count - 1, 0.0);
-  Figure entry = piano_roll(score, start, start + close_up, melody, false);
+  const double start = std::max(map.seconds(tune.notes[0].start).count - 1, 0.0);
+  Figure entry = piano_roll(score, start, start + close_up, tune, melody, false);
   entry.title = "Where the melody enters";
   page.add(entry);
 }

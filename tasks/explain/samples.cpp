@@ -26,10 +26,13 @@ train::Dataset read_parts(const nn::ModelFile& model, std::span<const train::Lab
   data.columns = finder.input_names();
   data.shape = {data.columns.size()};
   std::vector<melody::Measures> pieces(files.size());
-  const auto read = [&](std::size_t i) { pieces[i] = melody::measure_file(files[i].path); };
+  const auto read = [&](std::size_t i) {
+    pieces[i] = melody::measure_file(files[i].path, finder.scale());
+  };
   train::for_each_file(files, monitor, read, [&](std::size_t i) {
     const melody::Measures piece = std::move(pieces[i]);
-    const nn::Tensor x = melody::inputs_of(finder.method(), piece.features, finder.program_rates());
+    const nn::Tensor x =
+        melody::inputs_of(finder.method(), finder.scale(), piece.features, finder.program_rates());
     for (std::size_t k = 0; k < x.rows(); ++k) {
       const melody::Channel& part = piece.channels[k];
       const std::string name =

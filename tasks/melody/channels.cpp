@@ -41,13 +41,14 @@ void count_moves(const std::vector<midi::Note>& notes, std::int64_t ppq, Channel
   }
 }
 
-double activity_of(const std::vector<midi::Note>& notes, std::int64_t ppq, std::int64_t end) {
-  std::int64_t until = 0, silent = 0;
+double activity_of(const std::vector<midi::Note>& notes, std::int64_t ppq, std::int64_t start,
+                   std::int64_t end) {
+  std::int64_t until = start, silent = 0;
   for (const midi::Note& note : notes) {
     if (note.start.count - until > 8 * ppq) silent += note.start.count - until;
     until = std::max(until, note.end.count);
   }
-  return end > 0 ? static_cast<double>(until - silent) / end : 1;
+  return end > start ? static_cast<double>(until - start - silent) / (end - start) : 1;
 }
 
 }  // namespace
@@ -58,20 +59,23 @@ std::vector<midi::Part> pitched_parts(const midi::Score& score) {
   return parts;
 }
 
-std::vector<Channel> channels_of(const midi::Score& score, const std::vector<midi::Part>& parts) {
-  const std::int64_t end = score.notes_end().count;
+std::vector<Channel> channels_of(const std::vector<midi::Part>& parts, int ppq, midi::Ticks start,
+                                 midi::Ticks end) {
   std::vector<Channel> channels;
   for (const midi::Part& part : parts) {
-    Channel channel{.track = part.track, .channel = part.channel, .notes = part.notes.size()};
+    Channel channel{.track = part.track,
+                    .channel = part.channel,
+                    .port = part.port,
+                    .notes = part.notes.size()};
     std::int64_t pitch_sum = 0;
     for (const midi::Note& note : part.notes) {
       pitch_sum += note.pitch;
       if (channel.program == 0) channel.program = note.program;
     }
     channel.pavg = static_cast<double>(pitch_sum) / part.notes.size();
-    channel.rpat = count_rhythms(part.notes, score.ppq);
-    count_moves(part.notes, score.ppq, channel);
-    channel.activity = activity_of(part.notes, score.ppq, end);
+    channel.rpat = count_rhythms(part.notes, ppq);
+    count_moves(part.notes, ppq, channel);
+    channel.activity = activity_of(part.notes, ppq, start.count, end.count);
     channels.push_back(channel);
   }
   return channels;

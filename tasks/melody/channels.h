@@ -8,7 +8,8 @@ namespace neuma::melody {
 
 struct Channel {
   int track = 0, channel = 0;  // From 0. Tracks that share a channel are told apart.
-  int program = 0;             // The first other than 0 that its notes have, if any.
+  int port = 0;
+  int program = 0;  // The first other than 0 that its notes have, if any.
   std::size_t notes = 0;
   double pavg = 0;  // The mean pitch.
   /// The distinct rhythms of its bars, where a bar has 4Q ticks and 24 slots.
@@ -17,12 +18,15 @@ struct Channel {
   std::size_t zeros = 0, steps = 0, jumps = 0;
   /// The share of the piece that is neither a silence of over 8 beats nor after its last note.
   double activity = 0;
+
+  int address() const { return port * midi::channel_count + channel; }
 };
 
 /// The parts of a score that are not drums: those that could be its melody.
 std::vector<midi::Part> pitched_parts(const midi::Score& score);
 
-/// One for each of the `parts` of `score`.
-std::vector<Channel> channels_of(const midi::Score& score, const std::vector<midi::Part>& parts);
+/// One for each of the `parts` of a piece that lasts from `start` to `end`.
+std::vector<Channel> channels_of(const std::vector<midi::Part>& parts, int ppq, midi::Ticks start,
+                                 midi::Ticks end);
 
 }  // namespace neuma::melody

@@ -1,7 +1,9 @@
 #include <neuma/base/error.h>
 #include <neuma/midi/file.h>
+#include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/melody/features.h>
 #include <neuma/tasks/melody/line.h>
+#include <neuma/tasks/melody/strands.h>
 
 #include <algorithm>
 #include <array>
@@ -17,21 +19,21 @@ struct Mix {
 };
 
 /// Settings are the highest that a channel has, since fades pass through all lower ones.
-std::array<Mix, midi::channel_count> mixes_of(const midi::Score& score) {
-  std::array<Mix, midi::channel_count> mixes;
-  std::array<std::array<std::int16_t, 128>, midi::channel_count> highest;
+std::vector<Mix> mixes_of(const midi::Score& score) {
+  std::vector<Mix> mixes(score.address_count());
+  std::vector<std::array<std::int16_t, 128>> highest(mixes.size());
   for (auto& values : highest) values.fill(-1);
   for (const midi::Control& control : score.controls) {
-    Mix& mix = mixes[control.channel];
+    Mix& mix = mixes[control.address()];
     mix.bends += control.kind == midi::Control::Kind::bend && control.value != 0;
     if (control.kind != midi::Control::Kind::controller) continue;
     mix.modulations += control.number == 1 && control.value != 0;
     mix.pedals += control.number == midi::Control::sustain && control.value >= 64;
     if (control.number == midi::Control::pan) mix.pan = control.value;
-    std::int16_t& value = highest[control.channel][control.number % 128];
+    std::int16_t& value = highest[control.address()][control.number % 128];
     value = std::max(value, control.value);
   }
-  for (int channel = 0; channel < midi::channel_count; ++channel) {
+  for (std::size_t channel = 0; channel < mixes.size(); ++channel) {
     const auto take = [&](int controller, double& setting) {
       if (highest[channel][controller] >= 0) setting = highest[channel][controller];
     };
@@ -57,14 +59,23 @@ void add_mix(const Line& line, const Mix& mix, Features& features) {
   features.add("pedals", std::min(mix.pedals / count, 1.0));
 }
 
+/// The relative scale's. At this tempo no usual length falls on a threshold of the features.
+constexpr int standard_ppq = 480, standard_pitch = 60, standard_bpm = 110;
+
+midi::Ticks rescaled(midi::Ticks time, int from_ppq, int to_ppq) {
+  if (from_ppq == to_ppq) return time;
+  return midi::Ticks((2 * time.count * to_ppq + from_ppq) / (2 * std::int64_t{from_ppq}));
+}
+
 /// What all the parts, and the lyrics, do in each sixteenth note.
 class Ensemble {
  public:
-  Ensemble(const midi::Score& score, const std::vector<Line>& lines, const Clock& clock)
+  Ensemble(const midi::Score& score, const std::vector<Line>& lines, const Clock& clock, int ppq)
       : cells_(std::min<double>(4 * clock.length + 1, Clock::most_cells)) {
     for (const Line& line : lines) {
       for (const Onset& onset : line) {
         Cell& cell = cells_[onset.cell];
+        onsets_ += cell.onsets == 0;
         cell.onsets += 1;
         cell.top = std::max(cell.top, onset.top);
         cell.doubled |= cell.tops & 1U << onset.top % 12;
@@ -72,7 +83,7 @@ class Ensemble {
       }
     }
     for (const midi::Text& text : score.texts) {
-      const double time = clock.beats(text.time);
+      const double time = clock.beats(rescaled(text.time, score.ppq, ppq));
       const bool sung = text.kind == midi::Text::Kind::lyric || text.kind == midi::Text::Kind::text;
       // Karaoke files keep their titles and line breaks in the same events as their syllables.
       const bool spoken = text.bytes.find_first_not_of(" \r\n") != std::string::npos;
@@ -82,6 +93,9 @@ class Ensemble {
       cell.syllable = true;
     }
   }
+
+  /// The sixteenths in which any part starts a note.
+  double onsets() const { return onsets_; }
 
   void add_to(const Line& line, Features& features) const {
     double alone = 0, company = 0, highest = 0, doubled = 0, sung = 0;
@@ -111,16 +125,27 @@ class Ensemble {
     bool syllable = false;
   };
   std::vector<Cell> cells_;
-  double syllables_ = 0;
+  double onsets_ = 0, syllables_ = 0;
 };
 
+/// What stands in for a fixed pitch and tempo: the lowest part, and the pace of the whole piece.
+void add_bearings(const Channel& channel, double lowest, const Line& line, const Ensemble& ensemble,
+                  const Clock& clock, Features& features) {
+  features.add("above_lowest", channel.pavg - lowest);
+  features.add("piece_pace", ensemble.onsets() / clock.length);
+  features.add("onset_share", line.size() / ensemble.onsets());
+  features.add("piece_beats", std::sqrt(clock.length));
+}
+
+/// On the relative scale, the `parts` are already standardized, and the score is not.
 Features features_of(const midi::Score& score, const std::vector<midi::Part>& parts,
-                     const std::vector<Channel>& channels) {
-  const Clock clock(score);
+                     const std::vector<Channel>& channels, const Clock& clock, Scale scale) {
+  const int ppq = scale == Scale::relative ? standard_ppq : score.ppq;
+  const double lowest = std::ranges::min(channels, {}, &Channel::pavg).pavg;
   std::vector<Line> lines;
   lines.reserve(parts.size());
   for (const midi::Part& part : parts) lines.push_back(line_of(part, clock));
-  const Ensemble ensemble(score, lines, clock);
+  const Ensemble ensemble(score, lines, clock, ppq);
   const auto mixes = mixes_of(score);
 
   Features features;
@@ -137,35 +162,105 @@ Features features_of(const midi::Score& score, const std::vector<midi::Part>& pa
     features.add("onsets", std::sqrt(lines[i].size()));
     features.add("single", static_cast<double>(lines[i].size()) / channel.notes);
     add_line_features(lines[i], clock, features);
-    add_mix(lines[i], mixes[channel.channel], features);
+    add_mix(lines[i], mixes[channel.address()], features);
     ensemble.add_to(lines[i], features);
+    if (scale == Scale::relative)
+      add_bearings(channel, lowest, lines[i], ensemble, clock, features);
+  }
+  return features;
+}
+
+/// One part for each strand, on the relative scale.
+std::vector<midi::Part> standardized(std::vector<midi::Part> parts, std::span<const Strand> strands,
+                                     int ppq) {
+  std::vector<midi::Part> joined;
+  std::int64_t sum = 0, count = 0;
+  for (const Strand& strand : strands) {
+    if (strand.size() > 1) parts[strand[0]].notes = notes_of(parts, strand);
+    joined.push_back(std::move(parts[strand[0]]));
+    for (const midi::Note& note : joined.back().notes) sum += note.pitch;
+    count += std::ssize(joined.back().notes);
+  }
+  const int shift = standard_pitch - static_cast<int>(sum / std::max<std::int64_t>(count, 1));
+  for (midi::Part& part : joined) {
+    for (midi::Note& note : part.notes) {
+      note.pitch = std::clamp(note.pitch + shift, 0, midi::pitch_count - 1);
+      note.start = rescaled(note.start, ppq, standard_ppq);
+      note.end = rescaled(note.end, ppq, standard_ppq);
+    }
+  }
+  return joined;
+}
+
+/// Fills `channels`, and gives their features row by row.
+Features measure_parts(const midi::Score& score, Scale scale, std::vector<Channel>& channels) {
+  std::vector<midi::Part> parts = pitched_parts(score);
+  if (parts.empty()) return {};
+  if (parts.size() > most_parts)
+    fail("it has ", parts.size(), " pitched parts; the limit is ", most_parts);
+  midi::Ticks first = midi::latest_tick, last, end;
+  for (const midi::Note& note : score.notes) {
+    first = std::min(first, note.start);
+    last = std::max(last, note.start);
+    end = std::max(end, note.end);
+  }
+  channels = channels_of(parts, score.ppq, midi::Ticks(0), end);
+  if (scale == Scale::absolute) {
+    const Clock clock(first, last, score.ppq, midi::TempoMap(score).main_bpm(last));
+    return features_of(score, parts, channels, clock, scale);
+  }
+
+  const auto standard = [&](midi::Ticks time) { return rescaled(time, score.ppq, standard_ppq); };
+  const std::vector<Strand> strands = strands_of(parts, score.ppq);
+  parts = standardized(std::move(parts), strands, score.ppq);
+  const Clock clock(standard(first), standard(last), standard_ppq, standard_bpm);
+  const Features whole = features_of(
+      score, parts, channels_of(parts, standard_ppq, standard(first), standard(end)), clock, scale);
+  const std::size_t width = whole.names.size();
+  Features features{whole.names, std::vector<float>(channels.size() * (width + 1))};
+  features.names.push_back("follower");
+  for (std::size_t k = 0; k < strands.size(); ++k) {
+    for (const std::size_t i : strands[k]) {
+      float* row = &features.values[i * (width + 1)];
+      std::copy_n(&whole.values[k * width], width, row);
+      row[width] = i != strands[k][0];
+    }
   }
   return features;
 }
 
 }  // namespace
 
-Measures measure(const midi::Score& score) {
-  const std::vector<midi::Part> parts = pitched_parts(score);
-  if (parts.empty()) return {};
-  if (parts.size() > most_parts)
-    fail("it has ", parts.size(), " pitched parts; the limit is ", most_parts);
-  Measures measures{.channels = channels_of(score, parts)};
-  const Features features = features_of(score, parts, measures.channels);
-  measures.features = nn::Tensor({parts.size(), features.names.size()}, features.values);
+bool has_enough_notes(const midi::Score& score) {
+  midi::Ticks first = midi::latest_tick, last;
+  for (const midi::Note& note : score.notes) {
+    if (note.is_drum()) continue;
+    first = std::min(first, note.start);
+    last = std::max(last, note.start);
+    if (8 * (last - first).count > score.ppq) return true;
+  }
+  return false;
+}
+
+Measures measure(const midi::Score& score, Scale scale) {
+  Measures measures;
+  const Features features = measure_parts(score, scale, measures.channels);
+  if (!measures.channels.empty()) {
+    measures.features =
+        nn::Tensor({measures.channels.size(), features.names.size()}, features.values);
+  }
   return measures;
 }
 
-Measures measure_file(const std::string& path) {
-  Measures measures = measure(midi::read(path));
+Measures measure_file(const std::string& path, Scale scale) {
+  Measures measures = measure(midi::read(path), scale);
   if (measures.channels.empty()) fail("it has no pitched notes");
   return measures;
 }
 
-std::vector<std::string> feature_names() {
-  const midi::Score score{.notes = {midi::Note{}}};
-  const std::vector<midi::Part> parts = pitched_parts(score);
-  const Features features = features_of(score, parts, channels_of(score, parts));
+std::vector<std::string> feature_names(Scale scale) {
+  std::vector<Channel> channels;
+  const Features features = measure_parts({.notes = {midi::Note{}}}, scale, channels);
   return {features.names.begin(), features.names.end()};
 }
 

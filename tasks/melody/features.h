@@ -10,19 +10,33 @@ namespace neuma::melody {
 /// The first features are those of a `Channel`, which are all that the discriminant needs.
 namespace column {
 enum : std::size_t { program, rpat, zeros, steps, jumps, pavg, activity, basic_count };
-}
+/// The share of its notes that are not the second or later of a chord.
+inline constexpr std::size_t single = basic_count + 1;
+}  // namespace column
+
+/// How a piece is measured. A model's file says which it was trained on.
+enum class Scale {
+  /// Each part by itself, at its own pitch and tempo, as Shlien's features are defined.
+  absolute,
+  /// Each part as its whole strand, in a piece that is moved to one mean pitch, tempo and division.
+  relative
+};
 
 /// A piece's pitched parts.
 struct Measures {
-  std::vector<Channel> channels;
-  nn::Tensor features;  // [channels, feature_names()]
+  std::vector<Channel> channels;  // Always on the absolute scale.
+  nn::Tensor features;            // [channels, feature_names(scale)]
 };
 
 inline constexpr std::size_t most_parts = 65'536;
 
-Measures measure(const midi::Score& score);
+/// One note or one chord is no melody.
+bool has_enough_notes(const midi::Score& score);
+
+Measures measure(const midi::Score& score, Scale scale);
 /// Throws if the file has no pitched notes.
-Measures measure_file(const std::string& path);
-std::vector<std::string> feature_names();
+Measures measure_file(const std::string& path, Scale scale);
+/// The relative scale has one more at the end: 0 for the main part of a strand, else 1.
+std::vector<std::string> feature_names(Scale scale);
 
 }  // namespace neuma::melody

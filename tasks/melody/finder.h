@@ -1,8 +1,4 @@
-// Finds the part of a piece that carries the melody.
-//
-//     const melody::Finder finder = melody::load_finder();
-//     const melody::Ranking ranking = finder.rank(score);
-//     if (ranking.melody()) midi::write("tune.mid", melody::extract(score, *ranking.melody()));
+// Ranks the parts of a piece by how likely they are to carry the melody. tune.h gives its notes.
 #pragma once
 
 #include <neuma/nn/model_file.h>
@@ -17,6 +13,11 @@ enum class Method {
   lda,   // Shlien's discriminant on six features.
   trees  // Boosted trees on all the features, and on each one's lead over the other parts.
 };
+
+/// The scale that a method is trained on.
+constexpr Scale scale_for(Method method) {
+  return method == Method::lda ? Scale::absolute : Scale::relative;
+}
 
 struct Candidate : Channel {
   float score = 0;  // The model's probability that this part is a melody.
@@ -37,7 +38,8 @@ inline constexpr const char* lda_feature_names[] = {"prgP",  "rpat",  "zeros",
                                                     "steps", "jumps", "pavg"};
 
 /// A model's input, from the features of all the parts of one piece.
-nn::Tensor inputs_of(Method method, const nn::Tensor& features, const ProgramRates& rates);
+nn::Tensor inputs_of(Method method, Scale scale, const nn::Tensor& features,
+                     const ProgramRates& rates);
 
 class Finder {
  public:
@@ -55,20 +57,19 @@ class Finder {
 
   /// Of the columns of `inputs_of`.
   std::vector<std::string> input_names() const;
+  Scale scale() const { return scale_; }
   Method method() const { return method_; }
   const nn::Predictor& predictor() const { return *predictor_; }
   const ProgramRates& program_rates() const { return rates_; }
 
  private:
   Method method_;
+  Scale scale_;
   std::shared_ptr<const nn::Predictor> predictor_;
   ProgramRates rates_{};
 };
 
 /// From a model file, or from the shipped model of that name.
 Finder load_finder(const std::string& model = "melody");
-
-/// One part alone, with its channel's controls and the piece's tempos, signatures and lyrics.
-midi::Score extract(const midi::Score& score, const Channel& part);
 
 }  // namespace neuma::melody

@@ -1,6 +1,5 @@
-// Most features are shares or rates a second, so that pieces of any length and tempo compare.
+// Most features are shares, or rates by the clock's seconds, so that pieces of any length compare.
 #include <neuma/base/ratio.h>
-#include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/melody/line.h>
 #include <neuma/tasks/melody/tally.h>
 
@@ -186,15 +185,11 @@ void Features::add(const char* name, double value) {
   values.push_back(static_cast<float>(value));
 }
 
-Clock::Clock(const midi::Score& score) : per_tick_(1.0 / score.ppq) {
-  std::int64_t first = midi::latest_tick.count, last = 0;
-  for (const midi::Note& note : score.notes) {
-    first = std::min(first, note.start.count);
-    last = std::max(last, note.start.count);
-  }
-  origin_ = first - first % (4 * score.ppq);
-  length = beats(midi::Ticks(last)) + 1;
-  seconds_per_beat = 60 / midi::TempoMap(score).main_bpm(midi::Ticks(last));
+Clock::Clock(midi::Ticks first, midi::Ticks last, int ppq, double bpm)
+    : seconds_per_beat(60 / bpm),
+      per_tick_(1.0 / ppq),
+      origin_(first.count - first.count % (4 * std::int64_t{ppq})) {
+  length = beats(last) + 1;
 }
 
 Line line_of(const midi::Part& part, const Clock& clock) {

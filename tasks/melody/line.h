@@ -19,8 +19,8 @@ class Clock {
   /// Past this many sixteenth notes, the cells wrap round: memory must not follow the ticks.
   static constexpr std::uint32_t most_cells = 1 << 16;
 
-  /// The score must have a note.
-  explicit Clock(const midi::Score& score);
+  /// For a piece whose onsets, drums included, lie from `first` to `last`.
+  Clock(midi::Ticks first, midi::Ticks last, int ppq, double bpm);
 
   double beats(midi::Ticks time) const { return (time.count - origin_) * per_tick_; }
   /// The nearest sixteenth note.

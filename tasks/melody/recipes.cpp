@@ -18,12 +18,15 @@ class MelodyRecipe : public Recipe {
   std::span<const std::string_view> endings() const override { return midi::file_endings; }
 
   nn::Shape shape(const Json& /*features*/) const override {
-    return {method_ == Method::lda ? std::size_t{column::basic_count} : feature_names().size()};
+    return {method_ == Method::lda ? std::size_t{column::basic_count}
+                                   : feature_names(Scale::relative).size()};
   }
 
   std::vector<train::Clip> read(const std::string& path, const Json& features,
                                 bool /*augment*/) const override {
-    const nn::Tensor parts = measure_file(path).features;
+    const midi::Score score = midi::read(path);
+    if (!has_enough_notes(score)) return {};
+    const nn::Tensor parts = measure(score, scale_for(method_)).features;
     const std::size_t width = shape(features).back();
     std::vector<train::Clip> clips(parts.rows());
     for (std::size_t i = 0; i < clips.size(); ++i)
@@ -49,12 +52,15 @@ class MelodyRecipe : public Recipe {
   /// part's, which may be the melody on less than a half: it only has to beat the other parts.
   std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
                                   const Run& /*run*/) const override {
-    const Ranking ranking = Finder(model).rank(midi::read(path));
+    const midi::Score piece = midi::read(path);
+    const Ranking ranking = Finder(model).rank(piece);
     const Candidate* tune = ranking.melody();
-    const float score = tune != nullptr              ? tune->score
-                        : ranking.candidates.empty() ? 0
-                                                     : ranking.candidates[0].score;
     Json place = Json::object({{"channel", {}}, {"track", {}}});
+    if (!has_enough_notes(piece)) {
+      place.set("unfamiliar", true);
+      return {{path, "", {0.5F, 0.5F}, place}};
+    }
+    const float score = (tune != nullptr ? *tune : ranking.candidates[0]).score;
     if (tune != nullptr)
       place = Json::object({{"channel", tune->channel + 1}, {"track", tune->track + 1}});
     return {{path, tune != nullptr ? "melody" : "accompaniment", {1 - score, score}, place}};
@@ -128,7 +134,7 @@ class ChannelFeatures : public FeatureKind {
 
   void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
     static const ProgramRates rates = load_finder().program_rates();
-    const Measures measures = measure_file(path);
+    const Measures measures = measure_file(path, Scale::absolute);
     for (std::size_t i = 0; i < measures.channels.size(); ++i) {
       const Channel& part = measures.channels[i];
       const std::span<const float> x = measures.features.row(i);

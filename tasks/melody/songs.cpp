@@ -12,25 +12,24 @@
 namespace neuma::melody {
 namespace {
 
-/// The place of a part among `channels`, which are in order of track and channel.
-std::size_t place_of(const std::vector<Channel>& channels, int track, int channel) {
+/// The place of a part among `channels`, which are in order of track and address.
+std::size_t place_of(const std::vector<Channel>& channels, int track, int address) {
   return std::partition_point(channels.begin(), channels.end(),
                               [&](const Channel& other) {
-                                return std::pair(other.track, other.channel) <
-                                       std::pair(track, channel);
+                                return std::pair(other.track, other.address()) <
+                                       std::pair(track, address);
                               }) -
          channels.begin();
 }
 
-/// The piece with only its drums and the parts for which `kept` is true.
-Song reduced(midi::Score score, const std::vector<Channel>& parts, const Song& whole,
-             const std::vector<bool>& kept) {
-  std::erase_if(score.notes, [&](const midi::Note& note) {
-    return !note.is_drum() && !kept[place_of(parts, note.track, note.channel)];
-  });
-  Song song{.features = measure(score).features};
-  for (std::size_t i = 0; i < kept.size(); ++i) {
-    if (kept[i]) song.labels.push_back(whole.labels[i]);
+/// A version of the piece `whole`, in which any tracks past its own play the tune.
+Song labelled(const midi::Score& version, std::size_t own_tracks, const std::vector<Channel>& parts,
+              const Song& whole) {
+  const Measures measures = measure(version, Scale::relative);
+  Song song{.features = measures.features};
+  for (const Channel& part : measures.channels) {
+    const bool is_new = static_cast<std::size_t>(part.track) >= own_tracks;
+    song.labels.push_back(is_new ? 1 : whole.labels[place_of(parts, part.track, part.address())]);
   }
   return song;
 }
@@ -48,8 +47,22 @@ std::vector<Song> versions_of(const midi::Score& score, const Measures& measures
     thinned.push_back(is_melody == 1 || draw < share * share);
     backing.push_back(is_melody == 0 && draw < share);
   }
-  return {whole, reduced(score, measures.channels, whole, thinned),
-          reduced(score, measures.channels, whole, backing)};
+  const auto place = [&](const midi::Note& note) {
+    return place_of(measures.channels, note.track, note.address());
+  };
+  const auto in_tune = [&](const midi::Note& note) {
+    return !note.is_drum() && whole.labels[place(note)] == 1;
+  };
+  const auto only = [&](const std::vector<bool>& kept) {
+    midi::Score reduced = score;
+    std::erase_if(reduced.notes, [&](auto& note) { return !note.is_drum() && !kept[place(note)]; });
+    return reduced;
+  };
+  const auto song = [&](const midi::Score& version) {
+    return labelled(version, score.tracks.size(), measures.channels, whole);
+  };
+  return {whole, song(only(thinned)), song(only(backing)),
+          song(share_out(score, in_tune, random.bits()))};
 }
 
 bool has_any(std::string_view name, std::initializer_list<std::string_view> words) {
@@ -107,10 +120,10 @@ std::vector<int> labels_by_name(const std::vector<Channel>& parts,
   return std::count(labels.begin(), labels.end(), 1) > 0 ? labels : std::vector<int>();
 }
 
-train::Dataset empty_data(Method method) {
+train::Dataset empty_data(Method method, Scale scale) {
   train::Dataset data;
   data.labels = {"accompaniment", "melody"};
-  data.columns = feature_names();
+  data.columns = feature_names(scale);
   if (method == Method::lda) data.columns.resize(column::basic_count);
   data.shape = {data.columns.size()};
   return data;
@@ -165,7 +178,30 @@ bool names_melody(std::string_view track_name) {
   return tune && !has_any(name, {"counter", "contr", "back", "harmony", "echo", "melodic", "bass"});
 }
 
+midi::Score share_out(midi::Score score, FunctionRef<bool(const midi::Note&)> in_tune,
+                      std::uint64_t seed) {
+  constexpr std::uint8_t programs[] = {0, 11, 22, 24, 26, 40, 42, 53, 56, 60, 65, 68, 71, 73, 80};
+  Random random(seed);
+  const std::size_t players = std::max<std::size_t>(2, 1 + random.below(4));
+  const std::size_t first_track = score.tracks.size(), first_program = random.below(100);
+  if (first_track + players > UINT16_MAX) return score;
+  const bool same_program = random.below(3) == 0;
+  std::int64_t turn = 8 * std::int64_t{score.ppq} << random.below(5);
+  const std::int64_t end = score.notes_end().count;
+  while (turn > 8 * std::int64_t{score.ppq} && turn * static_cast<int>(players) > end) turn /= 2;
+  score.tracks.resize(first_track + players - 1);
+  for (midi::Note& note : score.notes) {
+    const std::size_t player = static_cast<std::size_t>(note.start.count / turn) % players;
+    if (player == 0 || !in_tune(note)) continue;
+    note.track = static_cast<std::uint16_t>(first_track + player - 1);
+    if (!same_program) note.program = programs[(first_program + 4 * player) % std::size(programs)];
+  }
+  return score;
+}
+
 train::Dataset load_songs(const DataRequest& request, const Run& run, Method method) {
+  const bool trained = request.model != nullptr && !request.model->parts().empty();
+  const Scale scale = trained ? Finder(*request.model).scale() : scale_for(method);
   const Listing listing = list_songs(request, run);
   const bool by_name = listing.channels.empty();
   std::vector<std::vector<Song>> versions(listing.files.size());
@@ -174,7 +210,7 @@ train::Dataset load_songs(const DataRequest& request, const Run& run, Method met
     const midi::Score score = midi::read(listing.files[i].path);
     const auto is_named = [](const midi::Track& track) { return names_melody(track.name); };
     if (by_name && std::none_of(score.tracks.begin(), score.tracks.end(), is_named)) return;
-    const Measures measures = measure(score);
+    const Measures measures = measure(score, scale);
     const std::vector<int> labels = by_name
                                         ? labels_by_name(measures.channels, score.tracks)
                                         : labels_by_channel(measures.channels, listing.channels[i]);
@@ -184,7 +220,7 @@ train::Dataset load_songs(const DataRequest& request, const Run& run, Method met
     fingerprints[i] = midi::fingerprint_of(score);
   };
 
-  train::Dataset data = empty_data(method);
+  train::Dataset data = empty_data(method, scale);
   std::vector<const midi::Fingerprint*> pieces;
   std::size_t unnamed = 0;
   train::for_each_file(listing.files, *run.monitor, read, [&](std::size_t i) {
@@ -209,10 +245,10 @@ train::Dataset load_songs(const DataRequest& request, const Run& run, Method met
 }
 
 train::Dataset synthetic_songs(std::size_t count, Method method) {
-  train::Dataset data = empty_data(method);
+  train::Dataset data = empty_data(method, scale_for(method));
   for (std::size_t seed = 0; seed < count; ++seed) {
     const SyntheticSong song = synthetic_song(seed);
-    const Measures measures = measure(song.score);
+    const Measures measures = measure(song.score, scale_for(method));
     const std::vector<int> labels = labels_by_channel(measures.channels, {song.melody_channel});
     const std::string name = cat("synthetic song ", seed);
     add_versions(data, data.add_source(name, name),

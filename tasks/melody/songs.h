@@ -7,9 +7,13 @@
 
 namespace neuma::melody {
 
-/// The trees also train on each piece with random parts taken out, to learn that a tune can stand
-/// alone, and that the best part of a backing track is still no melody.
-enum class Version { whole, thinned, backing };
+/// The trees also train on other versions of each piece, to learn what real songs seldom show.
+enum class Version {
+  whole,
+  thinned,  // Without random parts: a tune can stand alone.
+  backing,  // Also without the tune: the best part of a backing track is still no melody.
+  shared    // With the tune shared out: who plays one verse has the melody too.
+};
 
 /// The parts of one version of one piece.
 struct Song {
@@ -22,6 +26,11 @@ struct Song {
 /// Whether a track's name says that it holds the tune: "Melody 1", "lead vocal", but not
 /// "Counter melody" or "Backing vocals".
 bool names_melody(std::string_view track_name);
+
+/// Hands the tune, which is the notes that `in_tune` accepts, between two to four players in turns
+/// of 2 to 32 bars. The new players have new tracks at the end, and often other programs.
+midi::Score share_out(midi::Score score, FunctionRef<bool(const midi::Note&)> in_tune,
+                      std::uint64_t seed);
 
 /// Labels come from the table that `--labels` names (columns `file`, `channels`), or else from the
 /// tracks' names. Copies of a piece are grouped.

@@ -45,8 +45,8 @@ struct Rows {
   std::vector<int> labels;
 
   void add(Method method, const Song& song, const ProgramRates& rates) {
-    constexpr float weight_by_version[] = {1, 0.3F, 0.6F};
-    const nn::Tensor x = inputs_of(method, song.features, rates);
+    constexpr float weight_by_version[] = {1, 0.3F, 0.6F, 0.1F};
+    const nn::Tensor x = inputs_of(method, scale_for(method), song.features, rates);
     values.insert(values.end(), x.begin(), x.end());
     labels.insert(labels.end(), song.labels.begin(), song.labels.end());
     weights.resize(labels.size(), weight_by_version[static_cast<int>(song.version)]);

@@ -2,10 +2,12 @@
 #include <neuma/base/random.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
+#include <neuma/midi/instrument.h>
 #include <neuma/tasks/chorale/harmonize.h>
 #include <neuma/tasks/chorale/recipes.h>
 #include <neuma/tasks/chorale/synthetic.h>
 #include <neuma/tasks/chorale/tune.h>
+#include <neuma/tasks/melody/strands.h>
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tasks/shipped.h>
 #include <neuma/tests/support/command.h>
@@ -235,7 +237,7 @@ TEST_CASE("a tune comes back as it was, above three voices without parallels") {
   CHECK((!are_parallel(67, 67, 60, 60) && !are_parallel(65, 67, 60, 62)));
 }
 
-TEST_CASE("bends and pedals stay with the kept notes, and leave the new ones alone") {
+TEST_CASE("bends and pedals stay with the kept notes, and all voices take the tune's mix") {
   using midi::Control;
   const auto move = [](int time, int number, int value, int channel, int track) {
     return Control{Ticks(time),
@@ -245,22 +247,29 @@ TEST_CASE("bends and pedals stay with the kept notes, and leave the new ones alo
                    static_cast<std::uint8_t>(channel),
                    static_cast<std::uint16_t>(track)};
   };
-  constexpr int bend = -1, pedal = 64, bend_range = 6, volume = 7;
+  constexpr int bend = -1, pedal = 64, volume = 7;
   midi::Score tune = tune_of({4, 4, 4, 4, 4, 4, 8});
   for (midi::Note& one : tune.notes) one.channel = 5;
-  tune.controls = {move(0, bend_range, 12, 5, 1), move(0, volume, 30, 5, 1),
-                   move(100, pedal, 127, 5, 1),   move(200, bend, 999, 2, 1),
-                   move(1500, bend, -4000, 5, 1), move(2500, pedal, 0, 5, 1)};
-  const std::vector start = {move(0, bend_range, 12, 0, 1), move(100, pedal, 127, 0, 1),
-                             move(1500, bend, -4000, 0, 1)};
+  tune.controls = midi::bend_range_controls(12, move(0, 0, 0, 5, 1));
+  tune.controls.insert(
+      tune.controls.end(),
+      {move(0, volume, 30, 5, 1), move(100, pedal, 127, 5, 1), move(200, bend, 999, 2, 1),
+       move(1500, bend, -4000, 5, 1), move(2500, pedal, 0, 5, 1)});
+  std::vector start = midi::bend_range_controls(12, move(0, 0, 0, 0, 1));
+  start.insert(start.begin(), move(0, volume, 30, 0, 1));
+  start.insert(start.end(), {move(100, pedal, 127, 0, 1), move(1500, bend, -4000, 0, 1)});
+  const std::vector others = {move(0, volume, 30, 1, 2), move(0, volume, 30, 2, 3),
+                              move(0, volume, 30, 3, 4)};
   std::vector expected = start;
   expected.push_back(move(2500, pedal, 0, 0, 1));
+  expected.insert(expected.end(), others.begin(), others.end());
   CHECK(harmonize(shipped_network(), tune, quick()).score.controls == expected);
 
   Options first_bar = quick();
   first_bar.keep = {parse_kept("1")};
   expected = start;
   expected.insert(expected.end(), {move(1920, bend, 0, 0, 1), move(1920, pedal, 0, 0, 1)});
+  expected.insert(expected.end(), others.begin(), others.end());
   CHECK(harmonize(shipped_network(), tune, first_bar).score.controls == expected);
 }
 
@@ -282,6 +291,23 @@ TEST_CASE("the tune of a song is found, or taken from the channel that is named"
                          [&] { harmonize(shipped_network(), score, options); }));
 }
 
+TEST_CASE("harmonize keeps a tune that changes instrument, and not the left hand in its rests") {
+  midi::Score tune = tune_of({4, 4, 4, 4, 4, 4, 8, 4, 4, 4, 4, 4, 4, 8}), handed = tune;
+  for (midi::Note& one : std::span(handed.notes).last(7)) one.track = one.channel = 2;
+  for (int bar = 0; bar < 4; ++bar)
+    handed.notes.push_back(note(1920 * bar, 1920 * bar + 1920, 43, 3));
+  const Harmony followed = harmonize(shipped_network(), handed, {{.sweeps = 0}});
+  CHECK(line_of(voices_of(followed.score)[soprano]) == line_of(tune.notes));
+  CHECK(followed.source.ends_with("passes through 1 other part"));
+
+  tune.notes.erase(tune.notes.begin() + 5, tune.notes.begin() + 7);
+  midi::Score piano = tune;
+  constexpr int alberti[] = {43, 50, 47, 50};
+  for (int n = 0; n < 32; ++n) piano.notes.push_back(note(240 * n, 240 * n + 240, alberti[n % 4]));
+  const Harmony lifted = harmonize(shipped_network(), piano, {{.sweeps = 0}});
+  CHECK(line_of(voices_of(lifted.score)[soprano]) == line_of(tune.notes));
+}
+
 TEST_CASE("a tune with one tick a beat gets the ticks that sixteenths need") {
   const midi::Score tune{.ppq = 1,
                          .notes = {note(0, 1, 67), note(1, 2, 69), note(2, 4, 67)},
@@ -296,7 +322,7 @@ TEST_CASE("a tune with one tick a beat gets the ticks that sixteenths need") {
 TEST_CASE("the top line of chords is the tune, and legato loses no note") {
   const Voice chords = {note(0, 480, 60), note(5, 960, 72), note(480, 960, 62), note(960, 1500, 71),
                         note(1440, 1920, 69)};
-  CHECK(line_of(top_line(chords, 480)) == line_of({chords[1], chords[3], chords[4]}));
+  CHECK(line_of(melody::top_line(chords, 480)) == line_of({chords[1], chords[3], chords[4]}));
 }
 
 TEST_CASE("kept voices and bars stay, and the rest is new") {

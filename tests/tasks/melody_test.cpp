@@ -1,6 +1,7 @@
 #include <neuma/midi/file.h>
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tasks/melody/training.h>
+#include <neuma/tasks/melody/tune.h>
 #include <neuma/tests/support/command.h>
 
 #include <algorithm>
@@ -15,7 +16,7 @@ TEST_CASE("the six features follow their definitions") {
   };
   // Two bars of one rhythm, the second a little late and with a chord; a long rest; a last note.
   add(0, 60), add(96, 60), add(386, 55), add(386, 63), add(482, 67), add(1920, 67);
-  const Channel channel = measure(score).channels.at(0);
+  const Channel channel = measure(score, Scale::absolute).channels.at(0);
   CHECK(channel.pavg == 62);
   CHECK(channel.rpat == 2);
   CHECK(channel.zeros == 2);
@@ -30,7 +31,8 @@ TEST_CASE("features depend on neither names nor channel numbers") {
   for (midi::Track& track : other.tracks) track.name = "x";
   for (midi::Note& note : other.notes)
     note.channel = note.is_drum() ? note.channel : 10 + note.track;
-  CHECK(test::largest_difference(measure(other).features, measure(score).features) == 0);
+  CHECK(test::largest_difference(measure(other, Scale::relative).features,
+                                 measure(score, Scale::relative).features) == 0);
 }
 
 TEST_CASE("a track's name marks a melody only where it plainly does") {
@@ -78,8 +80,8 @@ TEST_CASE("both finders learn, save, and tell apart parts that share a channel")
     REQUIRE(ranking.candidates.size() == 4);
     REQUIRE(ranking.melody());
     CHECK(ranking.melody()->track == 4);
-    CHECK(midi::parse(midi::encode(extract(song, *ranking.melody()))).notes.size() ==
-          ranking.melody()->notes);
+    CHECK(midi::parse(midi::encode(extract(song, follow(song, ranking, *ranking.chosen))))
+              .notes.size() == ranking.melody()->notes);
 
     midi::Score bass = song;
     std::erase_if(bass.notes, [](const midi::Note& note) { return note.track > 1; });
@@ -106,15 +108,15 @@ TEST_CASE("a part's features know its mix, and whether it keeps time with the ly
   midi::Score score;
   for (int beat = 1; beat <= 20; ++beat) {
     const Ticks time(480 * beat), later(480 * beat + 240);
-    score.notes.push_back({time, later, 72, 80, 0});
+    score.notes.push_back({time, time + Ticks(480), 72, 80, 0});
     score.notes.push_back({later, later + Ticks(240), 48, 80, 1});
     score.texts.push_back({time, midi::Text::Kind::lyric, "la"});
   }
   score.controls = {{.number = Control::volume, .value = 120},
                     {.number = Control::pan, .value = 4},
                     {.time = Ticks(9000), .number = Control::volume, .value = 10}};
-  const nn::Tensor features = melody::measure(score).features;
-  const std::vector<std::string> names = melody::feature_names();
+  const nn::Tensor features = melody::measure(score, Scale::relative).features;
+  const std::vector<std::string> names = melody::feature_names(Scale::relative);
   const auto of_both = [&](std::string_view name) {
     const std::size_t column = std::find(names.begin(), names.end(), name) - names.begin();
     return std::vector{features(0, column), features(1, column)};
