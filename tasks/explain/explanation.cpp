@@ -3,6 +3,7 @@
 #include <neuma/base/threads.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/composer/evidence.h>
+#include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/explain/explanation.h>
 #include <neuma/tasks/unfamiliar.h>
 #include <neuma/train/importance.h>
@@ -198,12 +199,14 @@ nn::Tensor by_file(std::span<const float> rows, const std::vector<std::size_t>& 
 std::vector<Json> unfamiliar_in(const nn::ModelFile& model, const train::Dataset& data,
                                 const Run& run) {
   const Recipe& recipe = recipe_of(model);
-  if (!sums_evidence(model)) return unfamiliar_sources(recipe, model, data);
-  // These samples are terms of the model's sum, and no longer the pieces.
+  if (dynamic_cast<const composer::PieceRecipe*>(&recipe) == nullptr)
+    return unfamiliar_sources(recipe, model, data);
+  // A piece is judged by its notes, which these samples no longer hold.
   std::vector<Json> answers(data.sources.size());
   parallel_job(data.size(), [&](std::size_t i) {
     const std::size_t source = data.samples[i].source;
-    answers[source] = recipe.predict(model, data.sources[source].path, run).at(0).is_unfamiliar();
+    const Json more = recipe.predict(model, data.sources[source].path, run).at(0).more;
+    if (const Json* unfamiliar = more.find("unfamiliar")) answers[source] = *unfamiliar;
   });
   return answers;
 }
