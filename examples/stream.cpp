@@ -21,9 +21,10 @@ namespace {
 
 void tell(const embed::AudioStream& stream) {
   const std::size_t now = nn::argmax(stream.latest());
-  std::printf("block %zu: %s (%.3f)    so far: %s (%.3f)\n", stream.blocks(),
+  std::printf("block %zu: %s (%.3f)    so far: %s (%.3f)%s\n", stream.blocks(),
               printable(stream.labels()[now]).c_str(), stream.latest()[now],
-              printable(stream.labels()[stream.label()]).c_str(), stream.scores()[stream.label()]);
+              printable(stream.labels()[stream.label()]).c_str(), stream.scores()[stream.label()],
+              stream.unfamiliar() ? "  unfamiliar" : "");
   std::fflush(stdout);
 }
 
