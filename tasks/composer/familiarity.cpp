@@ -13,7 +13,7 @@ constexpr std::size_t words = pattern_columns / 32;
 constexpr std::size_t staples_per_family = 16, staple_count = staples_per_family * family_count;
 constexpr std::size_t most_components = 32, least_pieces = 40;
 
-float limit_of(std::vector<double> values) { return quantile(sorted(std::move(values)), 0.98); }
+float limit_of(std::vector<double> values) { return quantile(sorted(std::move(values)), 0.97); }
 
 /// The square of a value is its pattern's share.
 template <class IsCommon>

@@ -1,6 +1,6 @@
 // Whether a piece is like any that a model was trained on. A classifier names a composer for any
 // file, and for music unlike all that it knows, the name means nothing. A piece can be unlike them
-// in two ways, and each has a limit that 98% of the training pieces stay within, judged as if new.
+// in two ways, and each has a limit that 97% of the training pieces stay within, judged as if new.
 //
 // Its patterns may be rare, as in atonal music. A pattern is common if one training piece in a
 // hundred has it, and a piece's rarity is the share of its patterns that are not.

@@ -3,6 +3,7 @@
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/key.h>
+#include <neuma/midi/order.h>
 #include <neuma/tasks/composer/features.h>
 #include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/genre/descriptors.h>
@@ -35,8 +36,12 @@ void add_shares(std::span<const std::size_t> counts, std::vector<float>& row) {
   for (const std::size_t count : counts) row.push_back(std::sqrt(count / std::max(total, 1.0)));
 }
 
-std::vector<float> midi_features(const midi::Score& score) {
-  composer::require_pitched_notes(score);
+std::vector<float> midi_features(const midi::Score& piece) {
+  composer::require_pitched_notes(piece);
+  // Silence before the music would thin its texture.
+  const midi::Ticks start = midi::pitched_notes(piece).front().start;
+  const midi::Score score = midi::slice(
+      {.ppq = piece.ppq, .notes = piece.notes, .tempos = piece.tempos}, start, midi::latest_tick);
   std::vector<float> row;
   static const std::vector<std::string> names = composer::feature_names();
   const composer::Features all = composer::features_of(score);
@@ -46,21 +51,27 @@ std::vector<float> midi_features(const midi::Score& score) {
         math::log(all[std::find(names.begin(), names.end(), name) - names.begin()] + 0.1));
   }
 
-  const int tonic = midi::find_key(score).value_or(midi::KeyEstimate{}).key.tonic;
+  const int tonic = midi::find_key(piece).value_or(midi::KeyEstimate{}).key.tonic;
   std::size_t degrees[12] = {};
-  std::size_t chords[12] = {};  // Intervals between notes of a channel that start together,
+  std::size_t chords[12] = {};  // Intervals between notes of a part that start together,
   std::size_t steps[12] = {};   // and from each of its notes to the next that starts later.
   std::size_t instruments[std::size(families)] = {};
-  const midi::Note* latest[midi::channel_count] = {};
-  for (const midi::Note& note : score.notes) {
-    ++instruments[note.is_drum() ? std::size(families) - 1 : note.program / 8];
-    if (note.is_drum()) continue;
-    ++degrees[(note.pitch + 12 - tonic) % 12];
-    const midi::Note* before = std::exchange(latest[note.channel], &note);
-    if (before == nullptr || before->track != note.track) continue;
-    const bool together = 16 * (note.start - before->start).count <= score.ppq;
-    auto& counts = together ? chords : steps;
-    ++counts[std::abs(note.pitch - before->pitch) % 12];
+  for (midi::Part& part : midi::parts_of(piece)) {
+    // A file may list a chord's notes in any order.
+    midi::sort_by(part.notes, [](const midi::Note& note) {
+      return note.start.count * midi::pitch_count + note.pitch;
+    });
+    const midi::Note* latest = nullptr;
+    for (const midi::Note& note : part.notes) {
+      ++instruments[note.is_drum() ? std::size(families) - 1 : note.program / 8];
+      if (note.is_drum()) continue;
+      ++degrees[(note.pitch + 12 - tonic) % 12];
+      const midi::Note* before = std::exchange(latest, &note);
+      if (before == nullptr) continue;
+      const bool together = 16 * (note.start - before->start).count <= score.ppq;
+      auto& counts = together ? chords : steps;
+      ++counts[std::abs(note.pitch - before->pitch) % 12];
+    }
   }
   add_shares(degrees, row);
   add_shares(chords, row);

@@ -1,6 +1,7 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/random.h>
 #include <neuma/midi/edit.h>
+#include <neuma/midi/exclusives.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/fingerprint.h>
 #include <neuma/midi/key.h>
@@ -22,7 +23,8 @@ using namespace std::string_view_literals;
 std::uint64_t hash_of_notes(const Score& score) {
   std::uint64_t sum = 0;
   for (const Note& note : score.notes) {
-    const std::uint64_t key = mix(note.track << 11 | note.channel << 7 | note.pitch);
+    const std::uint64_t key =
+        mix(std::uint64_t{note.track} << 19 | note.address() << 7 | note.pitch);
     sum += mix(mix(key + note.start.count) + (note.velocity << 8 | note.program));
     sum += mix(key - note.end.count);
   }
@@ -93,6 +95,7 @@ Score random_score(std::uint64_t seed, int tracks) {
   score.controls = {{Ticks(9), Control::Kind::controller, Control::sustain, 127},
                     {Ticks(20), Control::Kind::bend, 0, -300},
                     {Ticks(150), Control::Kind::controller, Control::sustain, 0}};
+  score.exclusives = {{Ticks(0), "\x7E\x7F\x09\x03"}, {Ticks(90), gs_drums_message(1, true)}};
   for (int i = 0; i < 14; ++i) {
     Note& note = score.notes.emplace_back();
     note.start = Ticks(24 * i);
@@ -101,6 +104,7 @@ Score random_score(std::uint64_t seed, int tracks) {
     note.track = random.below(tracks);
     note.channel = note.track == 2 ? drum_channel : note.track;
     note.program = 8 * seed;
+    note.port = note.track / 2;
   }
   return score;
 }
@@ -119,6 +123,7 @@ Inputs midi_samples() {
 const Target midi_target = {
     "midi", use_midi, midi_samples,
     "MThd\0\0\0\6|MTrk\0\0\0\4|\0\xFF\x2F\0|\0\xFF\x51\3|\0\xFF\x58\4|\0\xFF\x59\2|\0\xFF\3\1|"
-    "\0\xF0\1\xF7|\xFF\xFF\xFF\x7F|\0\x90\x3C\x40|\0\xB0\x40\x7F|\0\xC0\1|\0\xE0\0\0"sv};
+    "\0\xF0\1\xF7|\xFF\xFF\xFF\x7F|\0\x90\x3C\x40|\0\xB0\x40\x7F|\0\xC0\1|\0\xE0\0\0|"
+    "\0\xFF\x21\1\1|\0\xB0\x7B\0|\0\xB0\x42\x7F|\0\xB0\0\x78"sv};
 
 }  // namespace neuma::fuzz
