@@ -7,23 +7,25 @@
 namespace neuma::composer {
 namespace {
 
-/// Enough for a scale or an arpeggio up and down, over one octave and then over two.
+/// Enough for a scale or an arpeggio up and down, and for the way to the next one.
 constexpr std::size_t most_bare_runs = 4;
 constexpr int opening_beats = 64;
 
 /// Whether a line's runs in one direction have more than a few different signed lengths.
+/// Further octaves make no difference.
 bool is_varied(std::span<const Event> events, int (Event::*pitch)() const) {
   std::set<int> runs;
   int run = 0;
+  const auto end_run = [&] {
+    if (run != 0) runs.insert(run % 12 != 0 ? run % 12 : run > 0 ? 12 : -12);
+    run = 0;
+  };
   for (std::size_t t = 1; t < events.size() && runs.size() <= most_bare_runs; ++t) {
     const int step = (events[t].*pitch)() - (events[t - 1].*pitch)();
-    if (step * run < 0) {
-      runs.insert(run);
-      run = 0;
-    }
+    if (step * run < 0) end_run();
     run += step;
   }
-  if (run != 0) runs.insert(run);
+  end_run();
   return runs.size() > most_bare_runs;
 }
 

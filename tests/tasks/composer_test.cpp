@@ -174,6 +174,11 @@ TEST_CASE("silence, drums, a note, a chord, a scale and an arpeggio get no compo
        {std::vector{0, 2, 4, 5, 7, 9, 11}, {0, 3, 7}, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}}) {
     pieces.push_back(line_of(up_and_down(degrees, 1)));
     pieces.push_back(line_of(up_and_down(degrees, 4), 10, {0, 12}));
+    std::vector<int> growing;
+    for (int octaves = 1; octaves <= 4; ++octaves) {
+      for (const int pitch : up_and_down(degrees, octaves)) growing.push_back(pitch);
+    }
+    pieces.push_back(line_of(growing));
   }
   for (const midi::Score& piece : pieces) {
     const Json prediction = prediction_for(piece);
