@@ -2,6 +2,7 @@
 #include <neuma/midi/file.h>
 #include <neuma/tasks/melody/recipes.h>
 #include <neuma/tasks/melody/training.h>
+#include <neuma/tasks/piece_copies.h>
 
 namespace neuma::melody {
 namespace {
@@ -36,6 +37,10 @@ class MelodyRecipe : public Recipe {
 
   train::Dataset load(const DataRequest& request, const Run& run) const override {
     return load_songs(request, run, method_);
+  }
+  std::vector<bool> copies_in(const train::Dataset& test,
+                              const train::Dataset& training) const override {
+    return piece_copies_in(test, training);
   }
 
   nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,

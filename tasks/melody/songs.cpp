@@ -6,6 +6,7 @@
 #include <neuma/tasks/file_table.h>
 #include <neuma/tasks/melody/songs.h>
 #include <neuma/tasks/melody/synthetic.h>
+#include <neuma/tasks/piece_copies.h>
 
 #include <algorithm>
 
@@ -237,9 +238,7 @@ train::Dataset load_songs(const DataRequest& request, const Run& run, Method met
     run.monitor->note(
         cat("left out ", counted(unnamed, "file"), " with no track named like \"melody\""));
 
-  const midi::Copies copies = midi::find_copies(pieces);
-  for (std::size_t source = 0; source < pieces.size(); ++source)
-    data.join(source, copies.near[source]);
+  group_piece_copies(data, pieces);
   if (run.settings.text("group") == "folder") train::group_by_folder(data);
   return data;
 }
