@@ -107,16 +107,11 @@ class Port {
   std::array<int, channel_count> banks_{};
 };
 
-/// Most files have nothing of the kind, and are spared the rest.
 bool may_move_drums(const Score& score) {
-  const auto is_telling = [](const Exclusive& message) {
-    return reset_of(message) == Standard::xg || !part_settings_of(message).empty();
-  };
-  const auto is_high_bank = [](const Control& c) {
-    return c.is(Control::bank) && c.value >= gm2_drums;
-  };
-  return std::any_of(score.exclusives.begin(), score.exclusives.end(), is_telling) ||
-         std::any_of(score.controls.begin(), score.controls.end(), is_high_bank);
+  return has_drum_messages(score) ||
+         std::any_of(score.controls.begin(), score.controls.end(), [](const Control& control) {
+           return control.is(Control::bank) && control.value >= lowest_drum_bank;
+         });
 }
 
 /// Calls `visit(i, port)` for each note in order of time, with its port as it is then.
@@ -149,8 +144,13 @@ void visit_notes(const Score& score, const Visit& visit) {
 
 }  // namespace
 
+bool has_drum_messages(const Score& score) {
+  return std::any_of(score.exclusives.begin(), score.exclusives.end(), [](const Exclusive& m) {
+    return reset_of(m) == Standard::xg || !part_settings_of(m).empty();
+  });
+}
+
 void mark_drums(Score& score) {
-  if (!may_move_drums(score)) return;
   visit_notes(score, [&](std::size_t i, const Port& port) {
     Note& note = score.notes[i];
     const bool drums = port.has_drums(note.channel);

@@ -6,6 +6,10 @@
 
 namespace neuma::midi {
 
+/// With no bank from this one up, and no such message, the drums are on channel 10.
+inline constexpr int lowest_drum_bank = 120;
+bool has_drum_messages(const Score& score);
+
 /// Sets the kind of each note that its channel's number would get wrong.
 void mark_drums(Score& score);
 

@@ -36,6 +36,11 @@ std::size_t find_header(std::string_view bytes) {
   fail("not a MIDI file: no \"MThd\" header in its first ", longest_wrapper, " bytes");
 }
 
+bool resets_after(Ticks time, const Score& score) {
+  return std::any_of(score.exclusives.begin(), score.exclusives.end(),
+                     [&](const Exclusive& m) { return m.time > time && reset_of(m); });
+}
+
 /// Gives each note whose track chose no program the one that other tracks gave its channel. A reset
 /// takes programs away, unless it comes before the music: many files set up in the wrong order.
 void settle_programs(Score& score) {
@@ -55,14 +60,14 @@ void settle_programs(Score& score) {
       return std::nullopt;
     return after[-1].value;
   };
-  Ticks first = latest_tick;
   for (Note& note : score.notes) {
     if (note.program == unknown_program) note.program = program_since(Ticks(0), note).value_or(0);
-    first = std::min(first, note.start);
   }
 
-  const auto interrupts = [&](const Exclusive& m) { return m.time > first && reset_of(m); };
-  if (std::none_of(score.exclusives.begin(), score.exclusives.end(), interrupts)) return;
+  if (!resets_after(Ticks(0), score)) return;
+  Ticks first = latest_tick;
+  for (const Note& note : score.notes) first = std::min(first, note.start);
+  if (!resets_after(first, score)) return;
   const Resets resets(score);
   for (Note& note : score.notes) {
     const Ticks reset = resets.last(note.port, note.start);
@@ -82,6 +87,7 @@ class FileReader {
     std::size_t position = read_header(header);
     // A note takes at least six bytes, so the notes of a sound file are never moved.
     score_.notes.reserve(std::min(bytes_.size() / 6, most_events));
+    score_.controls.reserve(std::min<std::size_t>(bytes_.size() / 16, 1 << 16));
     while ((position = find_track(position)) != nowhere) position = read_track(position);
 
     if (score_.tracks.size() != declared_tracks_) tracks_.repair(Fault::track_count, header + 10);
@@ -94,8 +100,10 @@ class FileReader {
     sort_by_time(score_.time_signatures);
     sort_by_time(score_.key_signatures);
     settle_programs(score_);
-    mark_drums(score_);
-    return apply_notes_off(std::move(score_));
+    if (tracks_.selects_high_bank() || has_drum_messages(score_)) mark_drums(score_);
+    if (tracks_.has_notes_off() || resets_after(Ticks(0), score_))
+      return apply_notes_off(std::move(score_));
+    return std::move(score_);
   }
 
  private:

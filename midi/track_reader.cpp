@@ -7,6 +7,7 @@
 // Times and lengths have seven bits a byte, with the top bit set in all bytes but the last.
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
+#include <neuma/midi/drums.h>
 #include <neuma/midi/instrument.h>
 #include <neuma/midi/status.h>
 #include <neuma/midi/track_reader.h>
@@ -40,7 +41,8 @@ inline bool TrackReader::admit_event() {
   return keeps_events_;
 }
 
-inline void TrackReader::press(unsigned channel, unsigned pitch, unsigned velocity, Ticks time) {
+[[gnu::always_inline]] inline void TrackReader::press(unsigned channel, unsigned pitch,
+                                                      unsigned velocity, Ticks time) {
   if (!admit_event()) return;
   // Filled in place: a copy would have to wait for these narrow stores.
   Note& note = score_.notes.emplace_back();
@@ -82,16 +84,21 @@ void TrackReader::release_all(unsigned channel, Ticks time) {
 }
 
 /// Acts on the controller that has just been added.
-void TrackReader::follow_controller() {
+[[gnu::noinline]] void TrackReader::follow_controller() {
   Control& control = score_.controls.back();
-  if (releases_keys(control)) release_all(control.channel, control.time);
+  selects_high_bank_ |= control.is(Control::bank) && control.value >= lowest_drum_bank;
+  if (releases_keys(control) && control.time > Ticks(0)) {
+    releases_keys_ = true;
+    release_all(control.channel, control.time);
+  }
   // In a score a tick's controls come before its notes, but this pedal must find their keys down.
   if (control.is(Control::sostenuto) && !score_.notes.empty() &&
       score_.notes.back().track == track_ && score_.notes.back().start == control.time)
     control.time = std::min(control.time + Ticks(1), latest_tick);
 }
 
-inline void TrackReader::add_message(unsigned status, unsigned first, unsigned second, Ticks time) {
+[[gnu::always_inline]] inline void TrackReader::add_message(unsigned status, unsigned first,
+                                                            unsigned second, Ticks time) {
   const unsigned type = status & 0xF0, channel = status & 0x0F;
   const auto add_control = [&](Control::Kind kind, unsigned number, int value) {
     if (!admit_event()) return;
@@ -110,8 +117,9 @@ inline void TrackReader::add_message(unsigned status, unsigned first, unsigned s
     release(channel, first, time);
   } else if (type == status::controller) {
     add_control(Control::Kind::controller, first, second);
-    if ((first == Control::sostenuto || first >= Control::all_sound_off) && keeps_events_)
-        [[unlikely]]
+    if ((first == Control::bank || first == Control::sostenuto ||
+         first >= Control::all_sound_off) &&
+        keeps_events_) [[unlikely]]
       follow_controller();
   } else if (type == status::bend) {
     add_control(Control::Kind::bend, 0, static_cast<int>(second << 7 | first) - 8192);

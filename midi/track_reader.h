@@ -24,6 +24,10 @@ class TrackReader {
   /// Records a repair, or throws if strict.
   void repair(Fault fault, std::size_t position);
 
+  /// Few files do these, and the others are spared the passes that follow from them.
+  bool selects_high_bank() const { return selects_high_bank_; }
+  bool has_notes_off() const { return releases_keys_; }
+
  private:
   using Byte = std::uint8_t;
   enum class Outcome { go_on, ended, cut_off };
@@ -67,7 +71,8 @@ class TrackReader {
   Byte port_number_ = 0;
   std::map<std::string, Byte, std::less<>> devices_;  // The port that each name stands for.
   bool names_port_ = false, numbers_port_ = false;    // Whether the track has done so yet.
-  bool exclusive_is_open_ = false;                    // The last one awaits a further packet.
+  bool selects_high_bank_ = false, releases_keys_ = false;
+  bool exclusive_is_open_ = false;  // The last one awaits a further packet.
 };
 
 }  // namespace neuma::midi
