@@ -93,18 +93,23 @@ Header read_header(InputFile& file) {
   return header;
 }
 
-template <class Stored>
-void append_as(std::string_view bytes, std::vector<float>& values) {
+/// These two return whether any number was rounded.
+template <class Stored, class Value>
+bool append_as(std::string_view bytes, std::vector<Value>& values) {
   const std::size_t start = values.size(), count = bytes.size() / sizeof(Stored);
   values.resize(start + count);
+  bool rounded = false;
   for (std::size_t i = 0; i < count; ++i) {
     Stored item;
     std::memcpy(&item, bytes.data() + i * sizeof item, sizeof item);
-    values[start + i] = static_cast<float>(item);
+    values[start + i] = static_cast<Value>(item);
+    if constexpr (sizeof item > sizeof(Value)) rounded |= values[start + i] != item;
   }
+  return rounded;
 }
 
-void append_numbers(std::string& bytes, const Header& header, std::vector<float>& values) {
+template <class Value>
+bool append_numbers(std::string& bytes, const Header& header, std::vector<Value>& values) {
   const std::size_t size = header.item_bytes;
   for (std::size_t at = 0; header.order == Endian::big && at < bytes.size(); at += size) {
     std::reverse(&bytes[at], &bytes[at + size]);
@@ -112,13 +117,16 @@ void append_numbers(std::string& bytes, const Header& header, std::vector<float>
   if (header.kind == 'f' && size == 4) return append_as<float>(bytes, values);
   if (header.kind == 'f' && size == 8) return append_as<double>(bytes, values);
   const std::size_t spare = 64 - 8 * size;
+  bool rounded = false;
   for (std::size_t at = 0; at < bytes.size(); at += size) {
     const std::uint64_t bits = read_unsigned(&bytes[at], size, Endian::little);
     const std::int64_t with_sign = static_cast<std::int64_t>(bits << spare) >> spare;
-    values.push_back(header.kind == 'f'   ? from_half(bits)
-                     : header.kind == 'i' ? static_cast<float>(with_sign)
-                                          : static_cast<float>(bits));
+    const double value = header.kind == 'f'   ? from_half(bits)
+                         : header.kind == 'i' ? static_cast<double>(with_sign)
+                                              : static_cast<double>(bits);
+    rounded |= values.emplace_back(static_cast<Value>(value)) != value;
   }
+  return rounded;
 }
 
 /// Strings are padded with zeros. 'U' holds code points, and 'S' bytes.
@@ -151,22 +159,29 @@ void make_row_major(std::vector<Item>& items, const std::vector<std::size_t>& sh
   items = std::move(result);
 }
 
-NpyArray read_array(InputFile& file) {
+NpyArray read_array(InputFile& file, NpyNumbers numbers) {
   const Header header = read_header(file);
   const bool is_text = header.kind == 'S' || header.kind == 'U';
   const std::size_t count = product(header.shape), size = header.item_bytes;
   NpyArray array{.shape = header.shape};
-  if (!is_text) array.values.reserve(std::min<std::uint64_t>(count, file.size() / size));
+  const std::size_t room = is_text ? 0 : std::min<std::uint64_t>(count, file.size() / size);
+  numbers == NpyNumbers::floats ? array.values.reserve(room) : array.doubles.reserve(room);
   for (std::size_t done = 0; done < count;) {
     const std::size_t items = std::min(count - done, block_bytes / size);
     std::string bytes = read_bytes(file, items * size);
     done += bytes.size() / size;
     if (bytes.size() < items * size) fail("cut off: expected ", count, " values, found ", done);
-    is_text ? append_texts(bytes, header, array.texts)
-            : append_numbers(bytes, header, array.values);
+    if (is_text) {
+      append_texts(bytes, header, array.texts);
+    } else {
+      array.is_rounded |= numbers == NpyNumbers::floats
+                              ? append_numbers(bytes, header, array.values)
+                              : append_numbers(bytes, header, array.doubles);
+    }
   }
   if (header.column_major) {
     make_row_major(array.values, array.shape);
+    make_row_major(array.doubles, array.shape);
     make_row_major(array.texts, array.shape);
   }
   return array;
@@ -187,10 +202,10 @@ std::string float_header(std::span<const std::size_t> shape) {
 
 }  // namespace
 
-NpyArray read_npy(const std::string& path) {
+NpyArray read_npy(const std::string& path, NpyNumbers numbers) {
   check_kind(path, FileKind::array);
   InputFile file(path);
-  return at_place(path, [&] { return read_array(file); });
+  return at_place(path, [&] { return read_array(file, numbers); });
 }
 
 NpyWriter::NpyWriter(const std::string& path, std::vector<std::size_t> row_shape)

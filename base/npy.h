@@ -9,15 +9,19 @@
 
 namespace neuma {
 
-/// In row-major order, whatever the file's. One of `values` and `texts` is filled.
+/// In row-major order, whatever the file's. One of `values`, `doubles` and `texts` is filled.
 struct NpyArray {
   std::vector<std::size_t> shape;
   std::vector<float> values;       // Booleans, integers and reals, rounded to floats.
   std::vector<std::string> texts;  // Strings, as UTF-8.
+  std::vector<double> doubles;     // In place of `values`, on request.
+  bool is_rounded = false;         // Whether `values` lost digits.
 };
 
+enum class NpyNumbers { floats, doubles };
+
 /// Reads versions 1 to 3, in either byte order. Objects, records and complex numbers are refused.
-NpyArray read_npy(const std::string& path);
+NpyArray read_npy(const std::string& path, NpyNumbers numbers = NpyNumbers::floats);
 
 /// Writes float32 with the shape [rows, row_shape...], before the number of rows is known.
 class NpyWriter {

@@ -84,11 +84,38 @@ bool might_be_thousands(std::string_view number) {
          number.find_first_of("eE") == none;
 }
 
+/// A row of totals at the end, or of units below the header, would pass for data.
+void refuse_summaries(const Table& table) {
+  if (table.rows() < 2) return;
+  const std::size_t last = table.rows() - 1;
+  std::optional<std::size_t> unit;
+  bool has_data = false;
+  for (std::size_t column = 0; column < table.columns().size(); ++column) {
+    const std::string_view top = table.cell(0, column);
+    const bool is_unit = top.starts_with('(') || top.starts_with('[') || top == "-";
+    has_data |= !top.empty() && !is_unit;
+    if (is_unit && table.try_number(1, column)) unit = column;
+  }
+  if (unit && !has_data)
+    fail(table.place(0, *unit), ": this looks like a row of units; take it out");
+  const auto says_total = [&](std::size_t row) {
+    const std::string word = lower(trim(table.cell(row, 0)));
+    return word == "total" || word == "totals" || word == "sum" || word == "grand total";
+  };
+  if (!says_total(last)) return;
+  for (std::size_t row = 0; row < last; ++row) {
+    if (says_total(row)) return;
+  }
+  fail(table.place(last, 0), ": this looks like a row of totals; take it out");
+}
+
 }  // namespace
 
 Table Table::read(const std::string& path, const TableOptions& options) {
   check_kind(path, FileKind::text);
-  return parse(read_file(path, most_bytes), path, options);
+  Table table = parse(read_file(path, most_bytes), path, options);
+  refuse_summaries(table);
+  return table;
 }
 
 Table Table::parse(std::string text, std::string name, const TableOptions& options) {
@@ -99,6 +126,9 @@ Table Table::parse(std::string text, std::string name, const TableOptions& optio
   };
   std::string_view body = text;
   if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
+  // A table that is copied from Markdown ends in the fence that it starts with.
+  if (body.starts_with("```") && trim(body).ends_with("\n```"))
+    body = body.substr(0, body.rfind("```"));
   const auto [separator, header_row] = table_syntax::find_layout(body);
   table_syntax::Scanner scanner(body, separator);
   while (scanner.next() && scanner.row_number() < header_row) continue;
@@ -120,7 +150,8 @@ Table Table::parse(std::string text, std::string name, const TableOptions& optio
   table.ends_ = table.row_starts_ = {0};
   table.ends_.reserve(text.size() / 6);  // Enough for most numbers; unused pages cost nothing.
   for (bool more = !options.has_header || scanner.next(); more; more = scanner.next()) {
-    if (scanner.width() == 1 && scanner.cells()[0] == "```") continue;  // Markdown's fence.
+    if (!is_ascii && std::ranges::all_of(scanner.cells(), &std::string_view::empty, clean))
+      continue;
     // R's write.table quotes each row's name, and gives that column no place in the header.
     if (table.rows() == 0 && scanner.cells().size() == table.columns_.size() + 1 &&
         scanner.starts_with_quote()) {

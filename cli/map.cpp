@@ -20,7 +20,7 @@ map::Collection read_inputs(const Call& call, nn::Tensor& like_row) {
   const std::string like = call.flags.text("like");
   if (is_table_path(call.arguments[0]) || file_ending(call.arguments[0]) == ".npy") {
     if (call.arguments.size() > 1) misuse("a table must be the only PATH");
-    map::Collection table = map::read_sheet(call.arguments[0]);
+    map::Collection table = map::read_sheet(call.arguments[0], call.console);
     const std::size_t row =
         std::find(table.files.begin(), table.files.end(), like) - table.files.begin();
     if (!like.empty() && row == table.files.size())

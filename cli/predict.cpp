@@ -48,16 +48,17 @@ class Printer {
     return labels_.empty() ? "" : labels_[nn::argmax(scores)];
   }
 
-  Json scores_json(std::span<const float> scores) const {
+  Json scores_json(std::span<const float> scores, std::span<const double> precise = {}) const {
     Json object = Json::object();
-    for (std::size_t i = 0; i < scores.size(); ++i) object.set(names_[i], scores[i]);
+    for (std::size_t i = 0; i < scores.size(); ++i)
+      object.set(names_[i], precise.empty() ? Json(scores[i]) : Json(precise[i]));
     return object;
   }
 
   Json as_json(const Prediction& prediction) const {
     Json row = Json::object({{"file", prediction.file},
                              {"label", prediction.label.empty() ? Json() : Json(prediction.label)},
-                             {"scores", scores_json(prediction.scores)},
+                             {"scores", scores_json(prediction.scores, prediction.precise)},
                              {"unfamiliar", Json()}});
     for (const Json::Member& more : prediction.more.members()) row.set(more.key, more.value);
     if (!prediction.key.members().empty()) row.set("key", prediction.key);
@@ -71,11 +72,15 @@ class Printer {
     return row;
   }
 
-  std::string scores_text(const std::string& label, std::span<const float> scores) const {
+  std::string scores_text(const std::string& label, std::span<const float> scores,
+                          std::span<const double> precise = {}) const {
     std::vector<std::string> items;
     if (label.empty() && !labels_.empty()) return "no label, too little evidence";
     for (std::size_t i = 0; i < scores.size(); ++i)
-      items.push_back(cat(names_[i], ' ', labels_.empty() ? cat(scores[i]) : fixed(scores[i], 3)));
+      items.push_back(cat(names_[i], ' ',
+                          !precise.empty()  ? cat(precise[i])
+                          : labels_.empty() ? cat(scores[i])
+                                            : fixed(scores[i], 3)));
     return printable(labels_.empty() ? join(items, ", ")
                                      : cat(label, "  (", join(items, ", "), ')'));
   }
@@ -84,7 +89,8 @@ class Printer {
     std::string text = prediction.file;
     for (const auto& [name, cell] : prediction.key.members())
       text += cat(", ", name, ' ', cell.string());
-    text = cat(printable(text), ": ", scores_text(prediction.label, prediction.scores));
+    text = cat(printable(text), ": ",
+               scores_text(prediction.label, prediction.scores, prediction.precise));
     for (const auto& [key, value] : prediction.more.members()) {
       if (value.is_null() || value == Json(false)) continue;
       text += cat("  ", key, value == Json(true) ? "" : ' ' + value.dump());
@@ -123,7 +129,8 @@ class Printer {
       }
       if (timeline_) table_->add(start);
       if (!labels_.empty()) table_->add(by_block ? label_of(scores) : prediction.label);
-      table_->add(scores);
+      if (prediction.precise.empty()) table_->add(scores);
+      for (const double value : prediction.precise) table_->add(value);
       for (const std::string& name : more_) {
         const Json* value = prediction.more.find(name);
         table_->add(value == nullptr || value->is_null() ? "" : value->dump());

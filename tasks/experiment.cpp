@@ -78,7 +78,8 @@ Experiment::Experiment(const Recipe& recipe, const std::string& path, Run run)
 }
 
 void Experiment::draw_folds(std::size_t count) {
-  folds_ = train::make_folds(data_, count, run_.seed());
+  folds_ =
+      data_.given_folds.empty() ? train::make_folds(data_, count, run_.seed()) : data_.given_folds;
   fold_count_ = static_cast<int>(count);
 }
 

@@ -7,16 +7,19 @@
 #include <map>
 
 namespace neuma {
-namespace {
 
-std::string plain_spelling(std::string_view label) {
-  std::string plain = lower(label);
+std::string plain_spelling(std::string_view text) {
+  std::string plain;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const std::string_view next = text.substr(i, 3);
+    const bool is_wide = next.size() == 3 && next >= "\uFF01" && next <= "\uFF5E";
+    plain += is_wide ? static_cast<char>((next[1] & 1) * 64 + (next[2] & 63) + ' ') : text[i];
+    if (is_wide) i += 2;
+  }
   std::erase(plain, ' ');
   if (plain.ends_with('.')) plain.pop_back();
-  return plain;
+  return lower(plain);
 }
-
-}  // namespace
 
 std::optional<std::pair<std::size_t, std::size_t>> find_misspelling(
     std::span<const std::string> labels) {

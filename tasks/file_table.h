@@ -36,6 +36,9 @@ class FileTable {
   std::vector<std::size_t> rows_;
 };
 
+/// Without case, spaces, a final full stop, or the full width of East Asian keyboards.
+std::string plain_spelling(std::string_view text);
+
 /// Two of these distinct labels that are probably one: they differ only in case, spaces or a final
 /// full stop.
 std::optional<std::pair<std::size_t, std::size_t>> find_misspelling(

@@ -45,6 +45,7 @@ struct Prediction {
   std::vector<Block> timeline;  // A block with too little evidence is left out.
 
   Json key = Json::object();  // For a row of a table: the text of its key columns, by their names.
+  std::vector<double> precise;  // The scores again, if they need more digits than a float has.
 
   /// Whether the file has too little evidence for a label, or is unlike the model's training data.
   bool is_unfamiliar() const;

@@ -67,7 +67,19 @@ Lda Lda::classifier(const Tensor& x, std::span<const int> labels, std::size_t cl
     means[c] = centre_rows(residuals, groups[c]);
     for (std::size_t d = 0; d < features; ++d) middle[d] += priors[c] * means[c][d];
   }
-  const InverseCovariance inverse(second_moments(residuals), features, options.shrinkage);
+  Vector moments = second_moments(residuals);
+  // A feature that varies only between classes would be left out; shrinkage lends it some variance.
+  for (std::size_t d = 0; d < features; ++d) {
+    double between = 0;
+    for (std::size_t c = 0; c < classes; ++c) {
+      if (!groups[c].empty())
+        between += priors[c] * (means[c][d] - middle[d]) * (means[c][d] - middle[d]);
+    }
+    const bool differs = between > 1e-20 * middle[d] * middle[d];
+    if (moments[d * features + d] == 0 && differs)
+      moments[d * features + d] = options.shrinkage * between;
+  }
+  const InverseCovariance inverse(std::move(moments), features, options.shrinkage);
 
   Lda lda;
   lda.coefficients_ = Tensor({classes, features});

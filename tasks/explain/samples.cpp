@@ -6,9 +6,8 @@
 #include <neuma/tasks/explain/explanation.h>
 #include <neuma/tasks/melody/finder.h>
 #include <neuma/tasks/table/data.h>
+#include <neuma/tasks/table/encoding.h>
 #include <neuma/tasks/table/recipe.h>
-
-#include <numeric>
 
 namespace neuma::explain {
 namespace {
@@ -45,23 +44,25 @@ train::Dataset read_parts(const nn::ModelFile& model, std::span<const train::Lab
 }
 
 train::Dataset read_table(const nn::ModelFile& model, const std::string& path, const Run& run) {
-  const table::Sheet sheet(path);
   const Json& features = model.info["features"];
+  const table::Sheet sheet = table::sheet_for(path, model.info);
   const std::vector<std::string> inputs = features["inputs"].strings();
   const std::vector<std::string> targets = features["targets"].strings();
   if (inputs.empty() || targets.empty()) fail("the model does not name its inputs and targets");
   const bool answered =
       run.settings.is_given("labels") || (!sheet.is_array() && sheet.find(targets[0]));
-  std::vector<std::size_t> rows(sheet.rows());
-  std::iota(rows.begin(), rows.end(), 0);
-  if (rows.empty()) fail(path, ": the table has no rows");
   train::Dataset data = answered ? table::load({.path = path, .model = &model}, run)
-                                 : table::inputs_of(sheet, rows, features);
+                                 : table::inputs_of(sheet, features);
   data.labels = model.info["labels"].strings();
+  // The learner's inputs are explained, in groups that are named after their columns.
+  const table::Encoding encoding(model.info);
+  data.keep(encoding.apply(data));
+  data.features = Json();
   for (train::Source& source : data.sources) source.path = source.name;
   // Steps that were laid end to end repeat the columns.
+  const std::vector<std::string> names = encoding.names();
   for (std::size_t i = data.columns.size(); i < data.shape.back(); ++i) {
-    data.columns.push_back(cat(inputs[i % inputs.size()], " at step ", i / inputs.size() + 1));
+    data.columns.push_back(cat(names[i % names.size()], " at step ", i / names.size() + 1));
   }
   return data;
 }

@@ -3,7 +3,7 @@
 #include <neuma/base/files.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/map/collection.h>
-#include <neuma/tasks/table/sheet.h>
+#include <neuma/tasks/table/data.h>
 #include <neuma/train/prepare.h>
 
 #include <algorithm>
@@ -91,33 +91,20 @@ Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
   return collection;
 }
 
-Collection read_sheet(const std::string& path) {
+Collection read_sheet(const std::string& path, train::Monitor& monitor) {
   const table::Sheet sheet(path);
-  const auto file = sheet.find("file");
-  const auto label = sheet.find("label");
-  Collection collection;
-  std::vector<std::size_t> columns;
-  for (std::size_t column = 0; column < sheet.columns().size(); ++column) {
-    // A column without a name holds the row numbers of the program that wrote the table.
-    if (column == file || column == label || sheet.columns()[column].empty()) continue;
-    columns.push_back(column);
-    if (sheet.steps() == 1) collection.layout.names.push_back(sheet.columns()[column]);
-  }
-  if (sheet.rows() == 0 || columns.empty())
-    fail(path, ": expected rows with columns of numbers, found none");
   check_piece_count(sheet.rows());
-  std::vector<std::size_t> rows(sheet.rows());
-  for (std::size_t row = 0; row < rows.size(); ++row) {
-    rows[row] = row;
+  const auto label = sheet.find("label");
+  const auto [data, scaler] =
+      table::encode_all(sheet, label ? table::Rows{*label} : table::Rows(), monitor);
+  Collection collection{.rows = data.inputs(), .scaler = scaler};
+  for (std::size_t row = 0; row < sheet.rows(); ++row) {
     collection.files.push_back(sheet.name(row));
     collection.labels.push_back(label ? sheet.text(row, *label)
                                       : label_of(sheet.name(row), sheet.name(row)));
   }
-  collection.layout.group_ends = {sheet.steps() * columns.size()};
-  collection.rows =
-      nn::Tensor({rows.size(), collection.layout.group_ends[0]}, sheet.numbers(rows, columns));
-  collection.scaler =
-      train::fit_scaler(train::Dataset::of_targets(collection.rows, nn::Tensor({rows.size(), 1})));
+  collection.layout.names = data.columns;
+  collection.layout.group_ends = {data.shape.back()};
   return collection;
 }
 

@@ -31,8 +31,8 @@ void check_piece_count(std::size_t pieces);
 /// kind, since MIDI and audio share no features.
 Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
                            train::Monitor& monitor = train::Monitor::silent());
-/// The rows of a table or a .npy array are the pieces, and each column but `file` and `label` is a
-/// feature.
-Collection read_sheet(const std::string& path);
+/// The rows of a table or a .npy array are the pieces. Their features are the columns that `train
+/// table` would take, encoded in the same way.
+Collection read_sheet(const std::string& path, train::Monitor& monitor = train::Monitor::silent());
 
 }  // namespace neuma::map

@@ -1,232 +1,213 @@
-#include <neuma/base/bytes.h>
-#include <neuma/base/error.h>
 #include <neuma/base/files.h>
+#include <neuma/tasks/file_table.h>
 #include <neuma/tasks/table/data.h>
+#include <neuma/tasks/table/encoding.h>
+#include <neuma/tasks/table/groups.h>
+#include <neuma/tasks/table/inputs.h>
 #include <neuma/tasks/table/learn.h>
 #include <neuma/tasks/table/targets.h>
 
-#include <algorithm>
+#include <cmath>
+#include <unordered_map>
 
 namespace neuma::table {
 namespace {
 
-using Rows = std::vector<std::size_t>;
+/// The rows that are used, and what is to be predicted for them.
+struct Task {
+  Rows rows;
+  Answers answers;
+  std::vector<std::string> labels;
+  std::vector<Column> targets;
+  std::vector<float> values;  // [rows, targets], if there are no labels.
+};
 
-/// Row numbers and folds say where a row stands, which in a sorted table gives its label away.
-bool is_bookkeeping(std::string_view name) {
-  const std::string word = lower(name);
-  return word.empty() || word == "id" || word == "index" || word == "unnamed: 0" || word == "fold";
+std::vector<std::string> names_at(const Sheet& sheet, const Rows& places) {
+  std::vector<std::string> names;
+  for (const std::size_t place : places) names.push_back(sheet.columns()[place]);
+  return names;
 }
 
-bool is_one_text_throughout(const Sheet& sheet, std::size_t column) {
-  const std::string first = sheet.text(0, column), word = lower(first);
-  if (first.empty() || word == "true" || word == "false" || sheet.try_number(0, column))
-    return false;
-  for (std::size_t row = 1; row < sheet.rows(); ++row) {
-    if (sheet.text(row, column) != first) return false;
-  }
-  return true;
-}
-
-/// Those of --columns, or else all that have no other use.
-std::vector<std::string> choose_inputs(const Sheet& sheet, const Targets& targets, const Run& run) {
-  const std::vector<std::string>& names = sheet.columns();
-  std::vector<char> unwanted(names.size());
-  for (const char* flag : {"ignore", "group-by"}) {
-    for (const std::string& name : run.settings.list(flag)) unwanted[sheet.column(name)] = true;
-  }
-  std::vector<std::string> inputs, left_out;
-  for (const std::string& name : run.settings.list("columns")) {
-    const std::size_t column = sheet.column(name);
-    if (targets.holds(column))
-      fail(sheet.path(), ": '", name, "' is a target, so it cannot be an input");
-    if (!unwanted[column]) inputs.push_back(names[column]);
-  }
-  const bool takes_all = run.settings.list("columns").empty();
-  const std::optional<std::size_t> file = sheet.find("file");
-  for (std::size_t column = 0; takes_all && column < names.size(); ++column) {
-    if (unwanted[column] || targets.holds(column) || column == file) continue;
-    if (names[column].empty() && column > 0)
-      fail(sheet.place(0, column), ": this column has no name");
-    if (is_bookkeeping(names[column]) || is_one_text_throughout(sheet, column)) {
-      left_out.push_back(names[column].empty() ? "the unnamed first column" : names[column]);
-    } else {
-      inputs.push_back(names[column]);
-    }
-  }
-  if (!left_out.empty()) run.monitor->note("not used as input: " + join(left_out, ", "));
-  if (inputs.empty()) fail(sheet.path(), ": no column is left to learn from");
-  return inputs;
-}
-
-/// A column that starts and ends with words is more likely one too many than a slip.
-void check_first_row(const Sheet& sheet, std::size_t row, const std::vector<std::string>& inputs) {
-  for (const std::string& name : inputs) {
-    const std::size_t column = sheet.column(name);
-    if (sheet.try_number(sheet.rows() - 1, column)) continue;
-    try {
-      sheet.number(row, column);
-    } catch (const Error& error) {
-      fail(error.what(), "; --ignore \"", printable(name), "\" leaves this column out");
-    }
-  }
-}
-
-Json choose_features(const Sheet& sheet, const Targets& targets, const Run& run) {
-  const std::vector<std::string> inputs = choose_inputs(sheet, targets, run);
-  check_first_row(sheet, targets.rows()[0], inputs);
-  return Json::object({{"inputs", Json::array(inputs)},
-                       {"targets", Json::array(targets.names())},
-                       {"array_columns", sheet.is_array() ? sheet.columns().size() : 0},
-                       {"steps", sheet.steps()},
-                       {"flat", sheet.steps() == 1 || run.settings.text("layers").empty()}});
-}
-
-bool has_classes(const Targets& targets, const train::Dataset& data, const Run& run) {
+bool has_classes(const Targets& targets, const Sheet& sheet, const Run& run) {
   const std::string task = run.settings.text("task");
   if (task != "auto") return task == "classify";
+  const std::size_t width = std::max<std::size_t>(
+      sheet.columns().size() - (run.settings.text("labels").empty() ? 1 : 0), 1);
+  const nn::Shape shape = sheet.steps() > 1 ? nn::Shape{sheet.steps(), width} : nn::Shape{width};
   const bool classes = targets.look_like_classes(
-      run.settings.list("classes").empty() ? outputs_of_layers(data.shape, run.settings) : 2);
+      run.settings.list("classes").empty() ? outputs_of_layers(shape, run.settings) : 2);
   if (classes) targets.refuse_misspellings();
   return classes;
 }
 
-/// Labels the samples, and leaves out those of other classes than the request's or its model's.
-void add_labels(train::Dataset& data, const Targets& targets, const Rows& rows,
-                const DataRequest& request, train::Monitor& monitor) {
-  const std::vector<std::string> present = targets.labels(rows);
+/// As `train::find_label`; or else the only label that is the same but for its spelling, as 7 is
+/// for 7.0.
+std::size_t find_class(const std::vector<std::string>& labels, const std::string& name) {
+  const std::size_t found = train::find_label(labels, name);
+  const auto is_alike = [&](const std::string& label) {
+    return parse_number(name) ? parse_number(label) == parse_number(name)
+                              : plain_spelling(label) == plain_spelling(name);
+  };
+  if (found < labels.size() || std::ranges::count_if(labels, is_alike) != 1) return found;
+  return std::ranges::find_if(labels, is_alike) - labels.begin();
+}
+
+/// Labels the rows, and leaves out those of other classes than the request's or its model's.
+void find_labels(Task& task, const Targets& targets, const DataRequest& request,
+                 train::Monitor& monitor) {
+  const std::vector<std::string>& all = targets.labels();
+  std::vector<char> is_present(all.size());
+  for (const std::size_t row : task.rows) is_present[targets.label_of(row)] = true;
+  std::vector<std::string> present;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (is_present[i]) present.push_back(all[i]);
+  }
+  std::ranges::sort(present, label_before);
   const std::vector<std::string> picked =
       at_place(request.path, [&] { return train::pick_labels(present, request.classes); });
-  data.labels = request.model != nullptr ? request.model->info["labels"].strings() : picked;
-  if (data.labels.size() > most_labels) {
-    fail(request.path, ": ", data.labels.size(), " classes are past the limit of ", most_labels,
+  task.labels = request.model != nullptr ? request.model->info["labels"].strings() : picked;
+  if (task.labels.size() > most_labels) {
+    fail(request.path, ": ", task.labels.size(), " classes are past the limit of ", most_labels,
          "; to predict a number, give --task regress");
   }
-  std::vector<int> numbers(picked.size(), train::no_label);
+  std::unordered_map<std::string, std::size_t> numbers;
   std::vector<std::string> unknown;
-  for (std::size_t i = 0; i < picked.size(); ++i) {
-    const std::size_t number = train::find_label(data.labels, picked[i]);
-    if (number == data.labels.size()) unknown.push_back(picked[i]);
-    if (number < data.labels.size()) numbers[i] = number;
+  for (const std::string& label : picked) {
+    const std::size_t number = find_class(task.labels, label);
+    if (number == task.labels.size()) unknown.push_back(label);
+    if (number < task.labels.size()) numbers[label] = number;
   }
-  if (unknown.size() == picked.size()) {
-    fail(request.path, ": it has none of the model's labels, ", join(data.labels, ", "));
-  }
+  if (numbers.empty())
+    fail(request.path, ": it has none of the model's labels, ", join(task.labels, ", "));
   if (!unknown.empty())
     monitor.note("left out labels that the model does not know: " + join(unknown, ", "));
-  if (data.labels.size() < 2) {
-    fail(request.path, ": there is only one label, \"", data.labels[0],
+  if (task.labels.size() < 2)
+    fail(request.path, ": there is only one label, \"", task.labels[0],
          "\", and training needs two");
-  }
-  for (train::Sample& sample : data.samples) {
-    const std::string label = targets.label(rows[sample.source]);
-    const auto found = std::lower_bound(picked.begin(), picked.end(), label, label_before);
-    if (found != picked.end() && *found == label) sample.label = numbers[found - picked.begin()];
-  }
-  std::erase_if(data.samples, [](const train::Sample& s) { return s.label == train::no_label; });
+  task.answers.classes = task.labels.size();
+  std::vector<double> classes;
+  classes.reserve(all.size());
+  for (const std::string& label : all)
+    classes.push_back(numbers.contains(label) ? static_cast<double>(numbers[label]) : -1);
+  std::erase_if(task.rows, [&](std::size_t row) { return classes[targets.label_of(row)] < 0; });
+  task.answers.values.reserve(task.rows.size());
+  for (const std::size_t row : task.rows)
+    task.answers.values.push_back(classes[targets.label_of(row)]);
 }
 
-void add_values(train::Dataset& data, const Targets& targets, const Rows& rows) {
-  const std::span<const float> values = data.keep(targets.values(rows));
-  const std::size_t width = values.size() / rows.size();
-  for (train::Sample& sample : data.samples)
-    sample.y = values.subspan(sample.source * width, width);
+void find_answers(Task& task, const Targets& targets, const Sheet& sheet,
+                  const DataRequest& request, const Run& run, Problems& problems) {
+  const nn::ModelFile* model = request.model;
+  if (model != nullptr ? !model->info["labels"].items().empty()
+                       : has_classes(targets, sheet, run)) {
+    for (const std::string& name : targets.names()) task.targets.push_back({name});
+    find_labels(task, targets, request, *run.monitor);
+    return;
+  }
+  if (!request.classes.empty()) fail("--classes does not apply, because the target is a number");
+  task.targets =
+      model != nullptr ? load_columns(model->info["features"], "targets") : targets.columns();
+  task.values = targets.values(task.rows, task.targets, problems);
+  for (std::size_t i = 0; i < task.values.size(); i += task.targets.size())
+    task.answers.values.push_back(task.values[i]);
 }
 
-/// Pairs of sources whose keys hash alike: enough to join each set of equals.
-std::vector<std::pair<std::size_t, std::size_t>> equal_pairs(
-    const train::Dataset& data, FunctionRef<std::uint64_t(const train::Sample&)> hash_of) {
-  std::vector<std::pair<std::size_t, std::size_t>> keyed, pairs;
-  for (const train::Sample& sample : data.samples)
-    keyed.emplace_back(hash_of(sample), sample.source);
-  std::sort(keyed.begin(), keyed.end());
-  for (std::size_t i = 1; i < keyed.size(); ++i) {
-    if (keyed[i].first == keyed[i - 1].first)
-      pairs.emplace_back(keyed[i - 1].second, keyed[i].second);
+/// The table of labels for this sheet. One that pairs by order cannot serve two.
+std::string labels_for(const DataRequest& request, const Run& run) {
+  std::string own = run.settings.text("test-labels");
+  if (own.empty() || request.model == nullptr) {
+    if (!own.empty() && !run.settings.is_given("test")) fail("--test-labels goes with --test");
+    return run.settings.text("labels");
   }
-  return pairs;
+  return own;
 }
 
-/// Rows of one file, of one value of --group-by, and copies of a row stay on one side of a split.
-void group_rows(train::Dataset& data, const Sheet& sheet, const Rows& rows, const Run& run) {
-  std::vector<std::string> names = run.settings.list("group-by");
-  if (sheet.has_names()) names.emplace_back("file");
-  for (const std::string& name : names) {
-    const std::size_t column = sheet.column(name);
-    const auto hash_of = [&](const train::Sample& sample) {
-      const std::string text = sheet.text(rows[sample.source], column);
-      if (text.empty()) fail(sheet.place(rows[sample.source], column), ": the cell is empty");
-      return hash(text);
-    };
-    for (const auto& [a, b] : equal_pairs(data, hash_of)) data.join(a, b);
+Wishes wishes_of(const Sheet& sheet, const Targets* targets, const Run& run, Problems& problems) {
+  const auto places = [&](std::string_view flag) {
+    Rows found;
+    for (const std::string& name : run.settings.list(flag))
+      problems.attempt([&] { found.push_back(sheet.column(name)); });
+    return found;
+  };
+  Wishes wishes{places("columns"), places("ignore"), places("categories"), places("group-by")};
+  wishes.finds_sources = wishes.reserved.empty();
+  if (const auto folds = column_of_folds(sheet, run.settings)) wishes.reserved.push_back(*folds);
+  for (std::size_t place = 0; targets != nullptr && place < sheet.columns().size(); ++place) {
+    if (!targets->holds(place)) continue;
+    wishes.reserved.push_back(place);
+    if (std::ranges::count(wishes.taken, place) > 0)
+      problems.add(cat(sheet.path(), ": '", sheet.columns()[place],
+                       "' is a target, so it cannot be an input"));
   }
-  const auto copies = equal_pairs(data, [](const train::Sample& s) { return hash(bytes_of(s.x)); });
-  // Where inputs take few values, as in a truth table, equal rows are no accident and no leak.
-  const std::size_t distinct = data.size() - copies.size();
-  if (copies.empty() || distinct < 32 || distinct * 10 < data.size()) return;
-  for (const auto& [a, b] : copies) data.join(a, b);
-  if (run.settings.text("split") == "grouped" && !exists(run.settings.text("folds"))) {
-    run.monitor->note(cat(counted(copies.size(), "row"),
-                          " with the inputs of another: copies stay on one side of a split"));
-  }
+  return wishes;
 }
 
-/// Leaves out the rows that the request does not want, and gives the others' names in its spelling.
-std::vector<std::string> keep_wanted(Rows& rows, const Sheet& sheet, const DataRequest& request) {
-  if (!sheet.has_names())
-    fail(sheet.path(), ": a table of folds needs a column 'file' here too; or give --folds 5");
-  std::vector<std::string> names;
-  std::erase_if(rows, [&](std::size_t row) {
-    std::string name =
-        fitting_name(sheet.name(row), [&](std::string_view n) { return request.wants(n); });
-    if (name.empty()) return true;
-    names.push_back(std::move(name));
-    return false;
-  });
-  if (rows.empty()) fail(sheet.path(), ": none of its files is in the table of folds");
-  return names;
+Json features_of(const Sheet& sheet, const Inputs& inputs, std::span<const Column> targets,
+                 bool flat) {
+  Json features;
+  save_columns(inputs.columns, "inputs", features);
+  save_columns(targets, "targets", features);
+  features.set("array_columns", sheet.has_header() ? 0 : sheet.columns().size());
+  features.set("steps", sheet.steps());
+  features.set("flat", flat);
+  if (sheet.decimal_mark() != '.') features.set("decimal_comma", true);
+  if (!inputs.keys.empty()) features.set("keys", Json::array(names_at(sheet, inputs.keys)));
+  if (!inputs.sources.empty()) features.set("groups", Json::array(names_at(sheet, inputs.sources)));
+  return features;
 }
 
-/// All but the columns that name or label a row.
-Rows columns_in_order(const Sheet& sheet, const Json& features) {
-  Rows columns;
-  const std::vector<std::string> targets = features["targets"].strings();
-  for (std::size_t column = 0; column < sheet.columns().size(); ++column) {
-    const std::string name = lower(sheet.columns()[column]);
-    if (!sheet.is_array() && parse_number(name) && name != cat(columns.size()))
-      fail(sheet.path(), ": the first row must name the columns, but it holds the number ", name);
-    const bool is_target = std::count(targets.begin(), targets.end(), name) > 0;
-    if (!is_bookkeeping(name) && name != "file" && name != "label" && !is_target)
-      columns.push_back(column);
+/// Says how the columns are read, unless all are numbers without gaps.
+void tell_kinds(const train::Dataset& data, std::span<const Column> columns,
+                train::Monitor& monitor) {
+  constexpr std::size_t most_named = 12;
+  std::vector<char> has_gaps(columns.size());
+  for (const train::Sample& sample : data.samples) {
+    if (!has_gap(sample.x)) continue;
+    for (std::size_t at = 0; at < sample.x.size(); at += columns.size()) {
+      for (std::size_t c = 0; c < columns.size(); ++c) has_gaps[c] |= std::isnan(sample.x[at + c]);
+    }
   }
-  return columns;
+  const auto tell = [&](std::string_view what, FunctionRef<bool(std::size_t)> fits) {
+    std::vector<std::string> names;
+    for (std::size_t c = 0; c < columns.size(); ++c) {
+      if (fits(c)) names.push_back(columns[c].name);
+    }
+    if (names.empty()) return;
+    const std::size_t shown = std::min(names.size(), most_named);
+    monitor.note(cat(what, ": ", join(std::span(names).first(shown), ", "),
+                     shown < names.size() ? cat(" and ", names.size() - shown, " more") : ""));
+  };
+  using enum Column::Kind;
+  for (const auto& entry : {std::pair(category, "categories, encoded one-hot"),
+                            {flag, "yes or no, as 1 or 0"},
+                            {date, "dates, as days and calendar cycles"},
+                            {clock, "times of day"},
+                            {duration, "durations, in seconds"}})
+    tell(entry.second, [&](std::size_t c) { return columns[c].kind == entry.first; });
+  tell("gaps, marked and filled from the training part",
+       [&](std::size_t c) { return has_gaps[c] != 0; });
 }
 
-/// An array holds just the inputs, in order, or is laid out like the array that was trained on. An
-/// imported network may know no names, and may take any number of steps, written as 0.
-Rows match_columns(const Sheet& sheet, const Json& features) {
-  const std::vector<std::string> names = features["inputs"].strings();
-  const std::size_t steps = features["steps"].count();
-  const Json* in_order = features.find("in_order");
-  const bool by_name =
-      (in_order == nullptr || !in_order->boolean()) &&
-      (!sheet.is_array() || sheet.columns().size() == features["array_columns"].count());
-  Rows columns = by_name ? Rows() : columns_in_order(sheet, features);
-  // A sequence of one channel, such as symbols, may lie along a row.
-  const bool along_rows = names.size() == 1 && !sheet.has_steps() &&
-                          (steps == 0 ? by_name || !columns.empty() : steps == columns.size());
-  if (!along_rows && ((steps == 0 ? !sheet.has_steps() : sheet.steps() != steps) ||
-                      (!by_name && columns.size() != names.size()))) {
-    fail(sheet.path(), ": expected samples of ",
-         nn::Shape{steps > 0 ? steps : nn::any_length, names.size()}.text(),
-         " (steps, columns), found ",
-         nn::Shape{sheet.steps(), by_name ? names.size() : columns.size()}.text(),
-         steps == 0 && !sheet.has_steps() ? "; sequences come as a .npy array of three dimensions"
-                                          : "");
+/// Throws if there are problems, from before or with these cells.
+train::Dataset read_rows(const Sheet& sheet, const Rows& rows, const Inputs& inputs,
+                         const Json& features, Problems& problems) {
+  train::Dataset data;
+  const std::span<const float> values =
+      data.keep(read_cells(sheet, rows, inputs.columns, inputs.places, problems));
+  problems.raise();
+  if (inputs.columns.empty()) fail(sheet.path(), ": no column is left to learn from");
+  data.features = features;
+  data.shape = shape_of(features);
+  if (data.shape.back() == features["inputs"].items().size())
+    data.columns = features["inputs"].strings();
+  const std::size_t width = sheet.steps() * inputs.columns.size();
+  data.samples.reserve(rows.size());
+  data.sources.reserve(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    data.samples.push_back({.x = values.subspan(i * width, width),
+                            .source = data.add_source(sheet.path(), sheet.name(rows[i]))});
   }
-  for (std::size_t n = 0; by_name && n < names.size(); ++n)
-    columns.push_back(sheet.column(names[n]));
-  return columns;
+  return data;
 }
 
 }  // namespace
@@ -238,51 +219,105 @@ nn::Shape shape_of(const Json& features) {
   return features["flat"].boolean() ? nn::Shape{steps * inputs} : nn::Shape{steps, inputs};
 }
 
-train::Dataset inputs_of(const Sheet& sheet, std::span<const std::size_t> rows,
-                         const Json& features) {
-  const Rows columns = match_columns(sheet, features);
-  train::Dataset data;
-  data.features = features;
-  data.shape = shape_of(features);
-  if (data.shape.back() == columns.size()) data.columns = features["inputs"].strings();
-  const std::size_t width = sheet.steps() * columns.size();
-  const std::span<const float> values = data.keep(sheet.numbers(rows, columns));
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    data.samples.push_back({.x = values.subspan(i * width, width),
-                            .source = data.add_source(sheet.path(), sheet.name(rows[i]))});
-  }
-  return data;
+Sheet sheet_for(const std::string& path, const Json& info) {
+  if (info["features"].find("decimal_comma") != nullptr) return Sheet(path, ',');
+  // Where training had numbers in the thousands, a point may still set those off.
+  const Json* encoding = info.find("encoding");
+  const bool has_thousands =
+      encoding != nullptr && std::ranges::any_of((*encoding)["fills"].floats(),
+                                                 [](float mean) { return std::abs(mean) > 300; });
+  return Sheet(path, has_thousands ? 0 : '.');
+}
+
+train::Dataset inputs_of(const Sheet& sheet, const Json& features) {
+  Problems problems;
+  return read_rows(sheet, sheet.all_rows(), match_inputs(sheet, features, problems), features,
+                   problems);
+}
+
+Encoded encode_all(const Sheet& sheet, const Rows& reserved, train::Monitor& monitor) {
+  Problems problems;
+  const Rows rows = sheet.all_rows();
+  const Inputs inputs = choose_inputs(sheet, rows, {}, {.reserved = reserved}, problems, monitor);
+  train::Dataset data =
+      read_rows(sheet, rows, inputs, features_of(sheet, inputs, {}, true), problems);
+  tell_kinds(data, inputs.columns, monitor);
+  const Encoding encoding(data);
+  data.keep(encoding.apply(data));
+  Encoded result{std::move(data)};
+  result.data.columns = sheet.steps() == 1 ? encoding.names() : std::vector<std::string>();
+  result.scaler = encoding.scaler_for(result.data);
+  return result;
 }
 
 train::Dataset load(const DataRequest& request, const Run& run) {
   const nn::ModelFile* model = request.model;
-  const Sheet sheet(request.path);
-  const bool labels_go_by_order = !sheet.has_names() && !run.settings.text("labels").empty();
-  if (labels_go_by_order && !run.settings.text("test").empty()) {
-    fail("--labels gives the targets of one file only: train, then use eval with the test's own");
-  }
-  const Targets targets(sheet, run.settings.text("labels"),
-                        model != nullptr ? model->info["features"]["targets"].strings()
-                                         : run.settings.list("target"));
-  Rows rows = targets.rows();
-  const std::vector<std::string> names =
-      request.names != nullptr ? keep_wanted(rows, sheet, request) : std::vector<std::string>();
-  if (rows.size() < sheet.rows()) {
-    run.monitor->note(cat("left out ", counted(sheet.rows() - rows.size(), "row"),
-                          " not in the table of labels or folds"));
-  }
-  train::Dataset data =
-      inputs_of(sheet, rows,
-                model != nullptr ? model->info["features"] : choose_features(sheet, targets, run));
-  for (std::size_t i = 0; i < names.size(); ++i) data.sources[i].name = names[i];
+  const Settings& settings = run.settings;
+  const Sheet sheet = model != nullptr ? sheet_for(request.path, model->info) : Sheet(request.path);
+  Problems problems;
+  Task task{.rows = sheet.all_rows()};
+  std::optional<Targets> targets;
+  std::vector<int> folds;
+  const bool has_task = problems.attempt([&] {
+    const std::string labels = labels_for(request, run);
+    targets.emplace(
+        sheet, labels,
+        model != nullptr ? model->info["features"]["targets"].strings() : settings.list("target"),
+        model != nullptr ? model->info["labels"].strings() : request.classes, *run.monitor);
+    if (!labels.empty() && targets->goes_by_order() && settings.is_given("test") &&
+        !settings.is_given("test-labels"))
+      fail(labels,
+           ": it pairs with the data by order, so give the targets of --test as --test-labels");
+    task.rows = targets->rows();
+    if (model == nullptr) problems.attempt([&] { folds = given_folds(sheet, task.rows, run); });
+    find_answers(task, *targets, sheet, request, run, problems);
+  });
+  if (!has_task) task = {.rows = sheet.all_rows()};
 
-  if (model != nullptr ? !model->info["labels"].items().empty() : has_classes(targets, data, run)) {
-    add_labels(data, targets, rows, request, *run.monitor);
+  Inputs inputs;
+  if (model != nullptr) {
+    inputs = match_inputs(sheet, model->info["features"], problems);
   } else {
-    if (!request.classes.empty()) fail("--classes does not apply, because the target is a number");
-    add_values(data, targets, rows);
+    Wishes wishes = wishes_of(sheet, targets ? &*targets : nullptr, run, problems);
+    // The key of a join is no input, and rows of one key have one target.
+    Rows key = has_task ? targets->key() : Rows();
+    std::erase_if(key, [&](std::size_t place) {
+      return place == sheet.find("file") || std::ranges::count(wishes.taken, place) > 0;
+    });
+    const bool is_whole_key = key.size() == 1 && targets->key().size() == 1;
+    if (is_whole_key) wishes.reserved.push_back(key[0]);
+    inputs = choose_inputs(sheet, task.rows, task.answers, wishes, problems,
+                           has_task ? *run.monitor : train::Monitor::silent());
+    inputs.keys.insert(inputs.keys.end(), key.begin(), key.end());
+    if (is_whole_key) inputs.sources.push_back(key[0]);
+    for (const std::string& name : settings.list("group-by")) {
+      if (const auto place = sheet.find(name)) inputs.sources.push_back(*place);
+    }
   }
-  if (model == nullptr) group_rows(data, sheet, rows, run);
+  const bool flat = sheet.steps() == 1 || settings.text("layers").empty();
+  train::Dataset data = read_rows(
+      sheet, task.rows, inputs,
+      model != nullptr ? model->info["features"] : features_of(sheet, inputs, task.targets, flat),
+      problems);
+
+  data.labels = task.labels;
+  const std::span<const float> values = data.keep(std::move(task.values));
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    if (task.labels.empty())
+      data.samples[i].y = values.subspan(i * task.targets.size(), task.targets.size());
+    if (!task.labels.empty()) data.samples[i].label = static_cast<int>(task.answers.values[i]);
+  }
+  if (model != nullptr) {
+    group_sources(data, sheet, task.rows, settings, train::Monitor::silent());
+    return data;
+  }
+  tell_kinds(data, inputs.columns, *run.monitor);
+  follow_folds(data, folds, task.rows, settings);
+  const bool splits_itself =
+      settings.text("split") == "grouped" && folds.empty() && !settings.is_given("test");
+  train::Monitor& monitor = splits_itself ? *run.monitor : train::Monitor::silent();
+  group_sources(data, sheet, task.rows, settings, monitor);
+  group_similar(data, inputs.columns, task.answers, settings, monitor);
   return data;
 }
 

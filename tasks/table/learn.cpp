@@ -102,8 +102,8 @@ nn::Model in_target_units(const nn::Model& model, const nn::Scaler& targets) {
   return result;
 }
 
-nn::Model learn_network(train::Dataset data, const std::vector<float>& class_weights,
-                        const Run& run) {
+nn::Model learn_network(train::Dataset data, const Encoding& encoding,
+                        const std::vector<float>& class_weights, const Run& run) {
   const bool classifies = !data.labels.empty();
   const std::size_t wanted = classifies ? data.labels.size() : data.samples[0].y.size();
   const std::string text = run.settings.text("layers");
@@ -126,14 +126,17 @@ nn::Model learn_network(train::Dataset data, const std::vector<float>& class_wei
     layers.emplace_back(nn::Softmax());
   }
 
+  const bool embeds = layers.front()->kind() == "embedding";
   const bool scales_targets = !classifies && last == "dense";
   const nn::Scaler targets = scales_targets ? standardise_targets(data) : nn::Scaler();
   nn::Model model(data.shape, layers, run.seed());
+  if (!encoding.is_plain() && !embeds) model.scaler = encoding.scaler_for(data);
   train::fit(model, data, options);
   return scales_targets ? in_target_units(model, targets) : model;
 }
 
 /// Keeps zeros zero. Every column's other values get one size, at which a row's length is about 1.
+/// A column that is hardly ever zero, as a measurement is, has no sparsity to lose, and is centred.
 nn::Scaler sparse_scaler(const train::Dataset& data) {
   const std::size_t width = data.shape.back();
   std::vector<double> squares(width), counts(width);
@@ -145,9 +148,14 @@ nn::Scaler sparse_scaler(const train::Dataset& data) {
     }
   }
   for (const double count : counts) per_row += count / data.size();
-  nn::Scaler scaler{std::vector<float>(width), std::vector<float>(width, 1)};
+  nn::Scaler scaler = train::fit_scaler(data);
   for (std::size_t j = 0; j < width; ++j) {
-    if (counts[j] > 0) scaler.deviation[j] = std::sqrt(per_row * squares[j] / counts[j]);
+    if (counts[j] > 0.9 * data.size()) {
+      scaler.deviation[j] *= std::sqrt(per_row);
+    } else {
+      scaler.mean[j] = 0;
+      scaler.deviation[j] = counts[j] > 0 ? std::sqrt(per_row * squares[j] / counts[j]) : 1;
+    }
   }
   return scaler;
 }
@@ -158,6 +166,7 @@ std::shared_ptr<nn::Predictor> shared(Learner learner) {
 }
 
 std::shared_ptr<nn::Predictor> learn_classic(const nn::Tensor& x, const train::Dataset& data,
+                                             const Encoding& encoding,
                                              const std::vector<float>& class_weights,
                                              const Run& run) {
   const Settings& settings = run.settings;
@@ -179,7 +188,10 @@ std::shared_ptr<nn::Predictor> learn_classic(const nn::Tensor& x, const train::D
                                              .seed = run.seed()}));
   }
   if (learner == "lda") {
-    return shared(nn::Lda::classifier(x, labels, classes, {.class_weights = class_weights}));
+    // A category may decide the class, and so never vary within one.
+    const float shrinkage = encoding.is_plain() ? 0 : 1e-3F;
+    return shared(nn::Lda::classifier(x, labels, classes,
+                                      {.class_weights = class_weights, .shrinkage = shrinkage}));
   }
   if (learner == "svm") {
     const nn::SvmOptions options{
@@ -225,20 +237,22 @@ std::size_t outputs_of_layers(const nn::Shape& shape, const Settings& settings) 
   return text.empty() ? 0 : outputs_of(graph_of(shape, nn::parse_layers(text)));
 }
 
-std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Run& run) {
+std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Encoding& encoding,
+                                           const Run& run) {
   const std::string balance = run.settings.text("balance"), learner = run.settings.text("learner");
   if (data.samples.empty()) fail("there are no rows left to train on");
   if (balance != "none" && data.labels.empty())
     fail("--balance needs classes, but the target is a number");
   const std::vector<float> weights =
       balance == "weights" ? train::balanced_weights(data) : std::vector<float>();
-  if (learner == "network") return shared(learn_network(data, weights, run));
+  if (learner == "network") return shared(learn_network(data, encoding, weights, run));
 
-  const nn::Scaler scaler = learner == "sparse-svm" ? sparse_scaler(data) : train::fit_scaler(data);
+  const nn::Scaler scaler =
+      learner == "sparse-svm" ? sparse_scaler(data) : encoding.scaler_for(data);
   const train::Dataset used =
       balance == "smote" ? train::smote(data, scaler, run.seed(), *run.monitor) : data;
   const std::shared_ptr<nn::Predictor> model =
-      learn_classic(train::scaled_inputs(used, scaler), used, weights, run);
+      learn_classic(train::scaled_inputs(used, scaler), used, encoding, weights, run);
   model->scaler = scaler;
   return model;
 }

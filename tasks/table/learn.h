@@ -2,6 +2,7 @@
 #pragma once
 
 #include <neuma/tasks/recipe.h>
+#include <neuma/tasks/table/encoding.h>
 
 namespace neuma::table {
 
@@ -13,7 +14,9 @@ void check_learner_settings(const Settings& settings);
 /// The outputs that --layers gives samples of this shape; 0 without that setting.
 std::size_t outputs_of_layers(const nn::Shape& shape, const Settings& settings);
 
-/// Its scores are class probabilities, or the targets in their own units.
-std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Run& run);
+/// From samples that `encoding` has been applied to. Its scores are class probabilities, or the
+/// targets in their own units.
+std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Encoding& encoding,
+                                           const Run& run);
 
 }  // namespace neuma::table

@@ -1,15 +1,30 @@
 #include <neuma/base/error.h>
+#include <neuma/tasks/parts.h>
 #include <neuma/tasks/table/data.h>
+#include <neuma/tasks/table/join.h>
 #include <neuma/tasks/table/learn.h>
 #include <neuma/tasks/table/recipe.h>
 
 namespace neuma::table {
 namespace {
 
-std::vector<std::size_t> all_rows(const Sheet& sheet) {
-  std::vector<std::size_t> rows(sheet.rows());
-  for (std::size_t row = 0; row < rows.size(); ++row) rows[row] = row;
-  return rows;
+/// The columns that tell which row a prediction is for.
+Rows keys_of(const Sheet& sheet, const Json& features) {
+  Rows keys;
+  const auto is_among = [&](std::string_view list, std::size_t place) {
+    const Json* names = features.find(list);
+    return names != nullptr && std::ranges::any_of(names->items(), [&](const Json& name) {
+             return sheet.find(name.string()) == place;
+           });
+  };
+  for (std::size_t place = 0; sheet.has_header() && place < sheet.columns().size(); ++place) {
+    const bool is_key = is_among("keys", place) ||
+                        (is_key_name(sheet.columns()[place]) && !is_among("inputs", place));
+    if (is_key && place != sheet.find("file")) keys.push_back(place);
+  }
+  std::stable_partition(keys.begin(), keys.end(),
+                        [&](std::size_t place) { return is_key_name(sheet.columns()[place]); });
+  return keys;
 }
 
 class TableRecipe final : public Recipe {
@@ -28,10 +43,17 @@ class TableRecipe final : public Recipe {
                         "whether the target is a class or a number"),
         Setting::text("columns", "A,B", "use only these columns as inputs"),
         Setting::text("ignore", "A,B", "do not use these columns as inputs"),
+        Setting::text("categories", "A,B", "read these columns as categories, whatever they hold"),
         Setting::text("group-by", "COLUMN",
-                      "keep rows that agree in this column on one side of a split")};
+                      "keep rows that agree in this column on one side of a split (default: a "
+                      "column that names songs, artists or speakers)")};
     for (const Setting& setting : learner_settings()) all.push_back(setting);
     return all;
+  }
+
+  std::vector<Setting> scoring_settings() const override {
+    return {Setting::text("test-labels", "TABLE",
+                          "the targets of --test, as --labels gives those of the data")};
   }
 
   std::span<const std::string_view> endings() const override {
@@ -43,9 +65,8 @@ class TableRecipe final : public Recipe {
 
   std::vector<train::Clip> read(const std::string& path, const Json& features,
                                 bool /*augment*/) const override {
-    const Sheet sheet(path);
     std::vector<train::Clip> clips;
-    const train::Dataset data = inputs_of(sheet, all_rows(sheet), features);
+    const train::Dataset data = inputs_of(Sheet(path), features);
     for (const train::Sample& sample : data.samples)
       clips.push_back({{sample.x.begin(), sample.x.end()}});
     return clips;
@@ -56,27 +77,77 @@ class TableRecipe final : public Recipe {
     return table::load(request, run);
   }
 
+  train::Folds test_part(const train::Dataset& data, const Run& run) const override {
+    return given_test_part(data, run);
+  }
+
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     nn::ModelFile model;
-    model.add(run.settings.text("learner"), table::learn(training, run));
+    const Encoding encoding(training);
+    std::optional<train::Dataset> encoded;
+    const std::vector<float> values = encoding.changes(training)
+                                          ? encoding.apply(encoded.emplace(training))
+                                          : std::vector<float>();
+    model.add(run.settings.text("learner"),
+              table::learn(encoded ? *encoded : training, encoding, run));
     model.info.set("targets", training.features["targets"]);
+    model.info.set("features", training.features);
+    encoding.save(model.info);
     return model;
+  }
+
+  nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
+                   const Run& run) const override {
+    constexpr std::size_t batch = 1 << 14;  // Encoded rows may be far wider than the table.
+    const Encoding encoding(model.info);
+    if (!encoding.changes(data) || data.samples.empty()) return Recipe::score(model, data, run);
+    encoding.check_gaps(data);
+    std::vector<float> scores;
+    for (std::size_t first = 0; first < data.size(); first += batch) {
+      train::Dataset part;
+      part.shape = data.shape;
+      part.labels = data.labels;
+      part.samples.assign(data.samples.begin() + first,
+                          data.samples.begin() + std::min(first + batch, data.size()));
+      const std::vector<float> values = encoding.apply(part);
+      const nn::Tensor own = Recipe::score(model, part, run);
+      scores.insert(scores.end(), own.begin(), own.end());
+    }
+    return {{data.size(), scores.size() / data.size()}, scores};
   }
 
   std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
                                   const Run& run) const override {
-    const Sheet sheet(path);
-    train::Dataset data = inputs_of(sheet, all_rows(sheet), model.info["features"]);
+    const Json& features = model.info["features"];
+    std::optional<Sheet> sheet = sheet_for(path, model.info);
+    train::Dataset data = inputs_of(*sheet, features);
+    const Rows keys = keys_of(*sheet, features);
+    if (keys.empty()) sheet.reset();
     data.labels = model.info["labels"].strings();
     const nn::Tensor scores = score(model, data, run);
+    const Encoding encoding(model.info);
+    const std::vector<Column> targets = load_columns(features, "targets");
+    const bool has_categories = encoding.has_categories(),
+               has_origins =
+                   std::ranges::any_of(targets, [](const Column&c) { return c.origin != 0; });
     std::vector<Prediction> predictions;
     predictions.reserve(data.size());
     for (std::size_t row = 0; row < data.size(); ++row) {
       const std::span<const float> own = scores.row(row);
       const std::size_t best = nn::argmax(own);
-      predictions.push_back({std::move(data.sources[row].name),
-                             best < data.labels.size() ? data.labels[best] : "",
-                             {own.begin(), own.end()}});
+      Prediction prediction{std::move(data.sources[row].name),
+                            best < data.labels.size() ? data.labels[best] : "",
+                            {own.begin(), own.end()}};
+      for (std::size_t i = 0; has_origins && i < own.size(); ++i)
+        prediction.scores[i] =
+            static_cast<float>(prediction.precise.emplace_back(own[i] + targets.at(i).origin));
+      if (has_categories)
+        prediction.more.set("unfamiliar", encoding.is_unfamiliar(data.samples[row].x));
+      for (const std::size_t place : keys) {
+        const std::string& name = sheet->columns()[place];
+        prediction.key.set(name.empty() ? "index" : name, sheet->text(row, place));
+      }
+      predictions.push_back(std::move(prediction));
     }
     return predictions;
   }
@@ -84,9 +155,16 @@ class TableRecipe final : public Recipe {
   std::string describe(const nn::ModelFile& model) const override {
     const Json& features = model.info["features"];
     const std::size_t classes = model.info["labels"].items().size();
-    return cat("predicts ", printable(join(features["targets"].strings(), ", ")),
-               classes > 0 ? cat(" as one of ", classes, " classes") : " as a number", ", from ",
-               counted(features["inputs"].items().size(), "column"), '\n');
+    std::string text = cat("predicts ", printable(join(features["targets"].strings(), ", ")),
+                           classes > 0 ? cat(" as one of ", classes, " classes") : " as a number",
+                           ", from ", counted(features["inputs"].items().size(), "column"), '\n',
+                           Encoding(model.info).text());
+    for (const Column& target : load_columns(features, "targets")) {
+      if (target.origin != 0)
+        text += cat("explain, export and the C API give ", printable(target.name), " less ",
+                    target.origin, '\n');
+    }
+    return text;
   }
 };
 

@@ -100,6 +100,14 @@ TEST_CASE("table errors name the place and the cause") {
   CHECK(test::fails_with("line 1 is not UTF-8", [] { parse({"a\0,\0b\0", 6}); }));
 }
 
+TEST_CASE("rows of units or totals are not taken for data") {
+  const test::TemporaryFolder folder;
+  CHECK(test::fails_with("row of units",
+                         [&] { Table::read(folder.write("t.csv", "a,b\n,(bpm)\nx,1\n")); }));
+  CHECK(test::fails_with("row of totals",
+                         [&] { Table::read(folder.write("t.csv", "a,b\nx,1\nTotal,1\n")); }));
+}
+
 TEST_CASE("written names come back intact and never start a formula") {
   const std::vector<std::string> names = {"a,b", "a;b", "\"q\"", "t\tt", "l\r\nl", " pad ", "=1+1",
                                           "+x",  "-x",  "@x",    "'=x",  "'tis",   "\t=x",  "é"};

@@ -89,7 +89,8 @@ TEST_CASE("map takes a table, and names what it cannot do") {
   CHECK(lines[2]["cluster"].count() == 2);
   CHECK(run_command({"map", table, "--clusters", "5"}).says("4 pieces into 5 clusters"));
   CHECK(run_command({"map", table, "-o", table}).status == 2);
-  CHECK(run_command({"map", folder.write("u.csv", "a,b\n1,x\n")}).says("row 2, column 'b'"));
+  CHECK(run_command({"map", folder.write("u.csv", "a,b\n1,x\n2,3\n4,5\n")})
+            .says("row 2, column 'b'"));
   write_score(folder, "silent.mid", {.tracks = {{}}});
   CHECK(run_command({"map", folder / "silent.mid"}).says("pitched"));
 }
