@@ -54,6 +54,19 @@ TEST_CASE("with labels from a table, whole artists are held out") {
   CHECK(artists.size() == 2);
 }
 
+TEST_CASE("folders still group after a table of features, and eval knows its rows") {
+  Library library;
+  library.add("other", 3, 100, 100);
+  const std::string table = library / "data.csv", other = library / "other.csv";
+  run_command({"features", "composer", library.data, "-o", table});
+  run_command({"features", "composer", library / "other", "-o", other});
+  CHECK(library
+            .run({"train", "table", table, "--learner", "forest", "--test", other, "-o",
+                  library.model})
+            .says("shares 1 group"));
+  CHECK(library.run({"eval", library.model, table, "--json"}).says("40 of these 40"));
+}
+
 TEST_CASE("--test counts the artists and the transposed copies that it shares with training") {
   Library library;
   library.add("other", 3, 100, 100);
