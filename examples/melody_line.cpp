@@ -109,7 +109,7 @@ class Arranger {
     const std::int64_t ppq = source.score.ppq, bar = ppq * (pick(4) == 0 ? 3 : 4);
     Piece piece{{.ppq = source.score.ppq}, excerpt(source.tune, bar)};
     Notes& notes = piece.score.notes = piece.tune;
-    const int style = pick(12);
+    const int style = pick(13);
     if (style < 4) add_doubling(piece, bar);
     if (style >= 2) add_figure(piece, bar, style >= 10);
     const bool played = pick(4) == 0, even = !played && pick(4) > 0;
@@ -194,30 +194,36 @@ class Arranger {
   }
 
   void add_figure(Piece& piece, std::int64_t bar, bool above) {
-    // The bits of a step are these tones of the chord. The first two figures may lie above a tune.
+    // The bits of a step are these tones of the chord. The first three figures may lie above a
+    // tune.
     constexpr int tones[] = {-12, 0, 4, 7, 12, 16};
     const std::vector<int> figures[] = {
         {14},      {0, 14},       {14},          {2, 8, 4, 8},         {2, 8, 4, 8}, {2, 4, 8, 16},
         {2, 4, 8}, {2, 8, 16, 8}, {1, 14},       {1, 12, 12},          {2},          {2, 8},
         {10},      {2, 16},       {0, 4, 8, 16}, {2, 8, 16, 32, 16, 8}};
-    const std::vector<int>& figure = figures[pick(above ? 2 : std::size(figures))];
+    const std::vector<int>& figure = figures[pick(above ? 3 : std::size(figures))];
     const int halvings = figure.size() > 2 ? 2 + pick(3) : std::ssize(figure) - 1 + pick(4);
     const std::int64_t step = std::max<std::int64_t>(bar >> halvings, 1);
     const auto [low, high] = std::ranges::minmax(piece.tune, {}, &Note::pitch);
     const int reach = tones[std::bit_width(static_cast<unsigned>(std::ranges::max(figure))) - 1];
-    const int base = above ? high.pitch + pick(28) : low.pitch - reach - pick(18);
+    const int base =
+        above ? high.pitch + 2 + pick(2) * pick(16) + pick(10) : low.pitch - reach - pick(18);
     const bool has_bass = pick(above ? 6 : 3) == 0, stays = pick(4) == 0;
     const std::int64_t length = step * (pick(2) == 0 ? 10 : 5 + pick(7)) / 10;
     const std::int64_t end = piece.tune.back().end.count + bar * pick(3);
     constexpr int roots[] = {0, 0, -5, -7, -3, 2};
-    for (std::int64_t start = 0; start < end; start += bar) {
-      const int root = stays ? 0 : roots[pick(std::size(roots))], minor = root == -3 || root == 2;
-      if (has_bass) add(piece, start, bar, std::min<int>(base, low.pitch - 5) + root - 12);
-      for (std::int64_t n = 0; n < bar / step; ++n) {
+    // Chords in close position keep to one octave, so their top notes move by step as a tune does.
+    const bool close = pick(2) == 0 && (above || figure.size() == 1);
+    const std::int64_t span = std::max(step, bar >> pick(2) * pick(3));
+    const int choices = 3 + pick(4);
+    for (std::int64_t start = 0; start < end; start += span) {
+      const int root = stays ? 0 : roots[pick(choices)], minor = root == -3 || root == 2;
+      if (has_bass) add(piece, start, span, std::min<int>(base, low.pitch - 5) + root - 12);
+      for (std::int64_t now = start; now + step <= start + span; now += step) {
         for (int tone = 0; tone < std::ssize(tones); ++tone) {
-          if ((figure[n % figure.size()] >> tone & 1) == 0) continue;
-          const int pitch = base + root + tones[tone] - (tones[tone] % 12 == 4 ? minor : 0);
-          add(piece, start + n * step, length, pitch);
+          if ((figure[now / step % figure.size()] >> tone & 1) == 0) continue;
+          const int height = root + tones[tone] - (tones[tone] % 12 == 4 ? minor : 0);
+          add(piece, now, length, base + (close ? (height + 26) % 12 - 2 : height));
         }
       }
     }

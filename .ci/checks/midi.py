@@ -88,6 +88,16 @@ def check_melody() -> None:
         summary = neuma("train", recipe, DATA / "songs", "--labels", labels, "--folds", labels)[-1]
         at_least(f"{recipe} top1", summary["top1"], least)
     at_least("shipped melody on POP909", neuma("eval", "melody", DATA / "pop909")[-1]["top1"], 0.95)
+    output = subprocess.check_output(["examples/melody_line", DATA], text=True)
+    scores = dict(re.findall(r"(.+): .*, F1 (\S+),", output))
+    for name, least in {
+        "pop909 merged, no bridge": 0.89,
+        "chorales merged": 0.98,
+        "tunes": 1.0,
+        "songs": 0.89,
+        "songs shared out": 0.81,
+    }.items():
+        at_least(f"melody's notes on {name}, F1", float(scores[name]), least)
 
 
 def main() -> None:

@@ -63,7 +63,7 @@ bool is_solo(const nn::Tensor& features) {
 }
 
 /// The trees have learned from songs, where a single line under chords is the bass. In a duet or a
-/// trio it may be the tune, so there the lifter has the last word, if it is sure.
+/// trio it may be the tune, so there the lifter has the last word.
 std::size_t reconsidered(std::size_t choice, const midi::Score& score, const Measures& measures) {
   constexpr std::size_t most_notes = 200;
   const std::vector<Channel>& parts = measures.channels;
@@ -80,7 +80,7 @@ std::size_t reconsidered(std::size_t choice, const midi::Score& score, const Mea
     const std::size_t votes = std::ranges::count_if(tune, [&](const midi::Note& note) {
       return note.track == parts[i].track && note.address() == parts[i].address();
     });
-    if (5 * votes >= 4 * tune.size()) return i;
+    if (2 * votes > tune.size()) return i;
   }
   return choice;
 }

@@ -66,7 +66,11 @@ Notes Lifter::lift(const Notes& all, int ppq) const {
       chance += belief[end];
       if (belief[end] >= belief[best]) best = end;
     }
-    if (chance < 0.5F) continue;
+    // A note that carries the tune straight on, by a step at most, needs less belief.
+    const bool goes_on =
+        !tune.empty() && std::abs(tune.back().pitch - notes[best].pitch) <= 2 &&
+        2 * (notes[best].start - tune.back().end).count < notes[best].duration().count;
+    if (chance < (goes_on ? 0.15F : 0.5F)) continue;
     if (!tune.empty() && tune.back().end >= notes[best].end) tune.back().end = notes[best].start;
     tune.push_back(notes[best]);
   }

@@ -64,10 +64,15 @@ std::vector<Passage> passages_of(const Notes& other, const Notes& line, int ppq)
 }  // namespace
 
 Relay::Relay(const midi::Score& score, Notes main, float main_score)
-    : ppq_(score.ppq), main_score_(main_score), line_(std::move(main)) {
+    : ppq_(score.ppq),
+      main_score_(main_score),
+      line_(std::move(main)),
+      main_beats_(beats_of(line_, ppq_)) {
   const midi::TimeSignature metre = score.time_signature_at(line_[line_.size() / 2].start);
   bar_ = std::max<std::int64_t>(std::int64_t{4} * ppq_ * metre.numerator / metre.denominator, ppq_);
 }
+
+bool Relay::is_rival(float score) const { return log_odds(score) > log_odds(main_score_) - 2; }
 
 std::vector<Passage> Relay::passages_taken(const Notes& other, const Notes& line,
                                            float score) const {
@@ -79,16 +84,19 @@ std::vector<Passage> Relay::passages_taken(const Notes& other, const Notes& line
         std::min(free + ratio(passage.size() + (passage.size() >= 6 ? 1 : 0), other.size()), 1.0);
     beats += beats_of(passage, ppq_);
   }
-  // A player who takes the tune over scores nearly as well, plays nothing else, plays what has been
-  // heard before, and has a fair share of the notes. The weights are those of a logistic regression
-  // on songs whose melody was shared out, rounded.
-  const double familiar = familiar_share(other, line);
+  // A player who takes the tune over scores nearly as well, plays nothing else, has a fair share of
+  // the notes, and plays what has been heard before. The weights are near those of a logistic
+  // regression on songs whose melody was shared out. Two who take equal turns need less of the
+  // rest.
+  const bool takes_turns = free > 0.9 && beats > 0.45 * main_beats_;
   const double size = std::clamp(ratio(other.size(), line.size()), 0.05, 1.0);
-  const double evidence = 0.9 * std::min(log_odds(score) - log_odds(main_score_), 0.0) +
-                          5 * free * free * free * free + 5 * familiar + math::log(size);
-  if (evidence < 2.7) return {};
+  const double lacking = 2.7 - 0.9 * std::min(log_odds(score) - log_odds(main_score_), 0.0) -
+                         5 * free * free * free * free - math::log(size) - (takes_turns ? 3.5 : 0);
+  if (passages.empty() || lacking > 5) return {};
+  const double familiar = familiar_share(other, line);
+  if (5 * familiar < lacking) return {};
   // Short passages are fills, unless the two players answer each other as equals.
-  const bool equals = free > 0.9 && (beats > 0.6 * beats_of(line, ppq_) || familiar > 0.5);
+  const bool equals = takes_turns || (free > 0.9 && familiar > 0.5);
   std::erase_if(passages, [&](Passage passage) {
     const bool at_an_end = passage[0].start < line[0].start || passage[0].start > line.back().start;
     return !equals && beats_of(passage, ppq_) < (at_an_end && passages.size() == 1 ? 2 : 6);
@@ -123,7 +131,9 @@ void Relay::offer(const Notes& other, float score) {
   // Two players may also change places, each accompanying while the other has the tune.
   Notes lively;
   if (passages.empty()) {
+    if (!is_rival(score)) return;
     lively = without_idle_bars(other);
+    if (10 * lively.size() < line_.size()) return;
     const Notes own = without_idle_bars(line_);
     Notes both = own;
     both.insert(both.end(), lively.begin(), lively.end());

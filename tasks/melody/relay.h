@@ -12,6 +12,8 @@ class Relay {
 
   /// Takes those passages of another strand's tune that carry the melody on, but not its fills.
   void offer(const Notes& other, float score);
+  /// Whether a strand with this score could be worth lifting a tune from.
+  bool is_rival(float score) const;
   const Notes& line() const { return line_; }
 
  private:
@@ -23,6 +25,7 @@ class Relay {
   std::int64_t bar_;  // In ticks.
   float main_score_;
   Notes line_;
+  double main_beats_;  // How long the main strand plays.
 };
 
 }  // namespace neuma::melody

@@ -123,7 +123,13 @@ Strand instrument_among(std::span<const midi::Part> parts, const Strand& alike, 
 
 }  // namespace
 
-void sort_notes(Notes& notes) { std::ranges::stable_sort(notes, precedes); }
+void sort_notes(Notes& notes) {
+  midi::sort_by(notes, [](const Note& note) { return note.start.count; });
+  for (auto first = notes.begin(), end = first; first != notes.end(); first = end) {
+    while (end != notes.end() && end->start == first->start) ++end;
+    if (end - first > 1) std::sort(first, end, precedes);
+  }
+}
 
 Notes without_unisons(const Notes& notes) {
   Notes kept;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr double together = 0.09;  // In beats.
 constexpr std::size_t reach = 32;  // How many notes to each side a note is compared with.
+constexpr std::size_t fixed_count = 24;
 
 /// From -1 to 1, nearly linear within `scale` of zero.
 float squash(double value, double scale) {
@@ -75,6 +76,12 @@ Texture::Texture(const Notes& notes, int ppq) {
       if (!chord && interval != 0 && std::abs(interval) <= 2 && rest >= -legato && rest < pace_)
         note.stepwise = 1;
     }
+  }
+  fixed_ = nn::Tensor({notes_.size(), feature_count});
+  for (std::size_t i = 0; i < notes_.size(); ++i) {
+    Row row(fixed_.row(i).first(fixed_count));
+    add_chord(i, row);
+    add_voice_leading(i, row);
   }
 }
 
@@ -216,13 +223,11 @@ nn::Tensor Texture::features(std::span<const float> beliefs) const {
       stepwise_at[near].add(note.stepwise, weight);
     }
   }
-  nn::Tensor x({notes_.size(), feature_count});
+  nn::Tensor x = fixed_;
   for (std::size_t i = 0; i < notes_.size(); ++i) {
     const Event& note = notes_[i];
     const int own = static_cast<int>(note.pitch);
-    Row row(x.row(i));
-    add_chord(i, row);
-    add_voice_leading(i, row);
+    Row row(x.row(i).subspan(fixed_count));
     add_register(i, beliefs, row);
     add_tune(i, beliefs, row);
     row.add(squash(note.pitch - notes_[0].pitch - pitch.or_else(0), 8),

@@ -39,7 +39,8 @@ class Texture {
 
   std::vector<Event> notes_;
   std::vector<double> chord_starts_;
-  float pace_ = 1;  // The median time from chord to chord. All times are in beats.
+  nn::Tensor fixed_;  // [notes, feature_count], with the first features, which no belief changes.
+  float pace_ = 1;    // The median time from chord to chord. All times are in beats.
 };
 
 }  // namespace neuma::melody

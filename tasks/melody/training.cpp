@@ -45,7 +45,7 @@ struct Rows {
   std::vector<int> labels;
 
   void add(Method method, const Song& song, const ProgramRates& rates) {
-    constexpr float weight_by_version[] = {1, 0.3F, 0.6F, 0.1F};
+    constexpr float weight_by_version[] = {1, 0.2F, 0.3F, 0.05F};
     const nn::Tensor x = inputs_of(method, scale_for(method), song.features, rates);
     values.insert(values.end(), x.begin(), x.end());
     labels.insert(labels.end(), song.labels.begin(), song.labels.end());
@@ -100,7 +100,7 @@ Finder fit_trees(const train::Dataset& data, std::size_t rounds, std::uint64_t s
     rows.add(Method::trees, song, rates[song.source % groups]);
   const nn::BoostingOptions options{.rounds = rounds,
                                     .rate = 0.05F,
-                                    .most_leaves = 12,
+                                    .most_leaves = 16,
                                     .most_depth = 6,
                                     .l2 = 5,
                                     .row_share = 0.7F,

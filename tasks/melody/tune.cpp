@@ -12,9 +12,8 @@ namespace {
 
 using midi::Note;
 
-/// How many strands are tried, and the score below which one is plainly accompaniment.
+/// How many strands are tried.
 constexpr std::size_t most_players = 64;
-constexpr float least_player_score = 0.005F;
 
 }  // namespace
 
@@ -36,13 +35,21 @@ Tune follow(const midi::Score& score, const Ranking& ranking, std::size_t main) 
     players.emplace_back(best, std::move(strand));
   }
   std::ranges::sort(players);
-  const auto line_of = [&](const Strand& strand) {
-    return Lifter::shipped().lift(notes_of(parts, strand), score.ppq);
+  const auto lifted = [&](const Notes& notes) {
+    // In a band the others accompany, so a part with few chords is a tune with a second voice.
+    const Notes top = top_line(notes, score.ppq);
+    const bool doubled = players.size() > 3 && 2 * top.size() > notes.size();
+    return doubled && is_one_line(top, score.ppq) ? top : Lifter::shipped().lift(notes, score.ppq);
   };
-  Relay relay(score, line_of(players.at(0).second), ranking.candidates[main].score);
+  Relay relay(score, lifted(notes_of(parts, players.at(0).second)), ranking.candidates[main].score);
   for (std::size_t k = 1; k < std::min(players.size(), most_players); ++k) {
     const float its_score = ranking.candidates[players[k].first - 1].score;
-    if (its_score >= least_player_score) relay.offer(line_of(players[k].second), its_score);
+    const Notes notes = notes_of(parts, players[k].second);
+    // A part that scores far lower can still have a turn, but only as a plain line.
+    if (relay.is_rival(its_score))
+      relay.offer(lifted(notes), its_score);
+    else if (is_one_line(notes, score.ppq))
+      relay.offer(top_line(notes, score.ppq), its_score);
   }
 
   Tune tune{relay.line()};
