@@ -6,6 +6,7 @@
 #include <neuma/train/folder.h>
 
 #include <map>
+#include <unordered_map>
 
 namespace neuma::table {
 namespace {
@@ -163,7 +164,8 @@ void group_similar(train::Dataset& data, std::span<const Column> columns, const 
                    const Settings& settings, train::Monitor& monitor) {
   // Within a song, rows follow each other in time, and are together already.
   const bool has_groups = 2 * count_groups(data) <= data.size();
-  const bool may_drift = !has_groups && settings.text("split") == "grouped";
+  const bool may_drift =
+      !has_groups && settings.text("split") == "grouped" && settings.text("group") == "folder";
   const std::vector<Rows> timelines =
       may_drift ? timelines_of(data, columns, answers) : std::vector<Rows>();
   if (!timelines.empty()) {
@@ -176,14 +178,21 @@ void group_similar(train::Dataset& data, std::span<const Column> columns, const 
   Keys hashes;
   hashes.reserve(data.size());
   for (const train::Sample& sample : data.samples) hashes.push_back(hash(bytes_of(sample.x)));
-  const Pairs copies = equal_pairs(hashes);
+  Pairs copies = equal_pairs(hashes);
   // Where inputs take few values, as in a truth table, equal rows are no accident and no leak.
   const std::size_t distinct = data.size() - copies.size();
   const bool are_discrete = std::ranges::all_of(columns, [](const Column& column) {
     return column.kind == Column::Kind::category || column.kind == Column::Kind::flag;
   });
   if (copies.empty() || are_discrete || distinct < 32 || distinct * 10 < data.size()) return;
-  if (largest_with(data, copies) > std::max(data.size() / 3, largest_with(data, {}))) return;
+  // Nor is a row that makes up much of the table, which could never be held out.
+  std::unordered_map<std::uint64_t, std::size_t> counts;
+  for (const auto& pair : copies) ++counts[hashes[pair.first]];
+  std::erase_if(copies,
+                [&](const auto& pair) { return 5 * counts[hashes[pair.first]] > data.size(); });
+  if (copies.empty() ||
+      largest_with(data, copies) > std::max(data.size() / 2, largest_with(data, {})))
+    return;
   for (const auto& [a, b] : copies) data.join(a, b);
   monitor.note(cat(counted(copies.size(), "row"),
                    " with the inputs of another: copies stay on one side of a split"));

@@ -48,7 +48,7 @@ def main() -> int:
     neuma, path, target = sys.argv[1:]
     table = pd.read_csv(path)
     inputs, labels = table.drop(columns=target), table[target]
-    folds = np.zeros(len(table), dtype=int)
+    folds: Any = np.zeros(len(table), dtype=int)
     splitter = StratifiedKFold(5, shuffle=True, random_state=0)
     for fold, (_, held_out) in enumerate(splitter.split(inputs, labels)):
         folds[held_out] = fold
