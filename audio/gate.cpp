@@ -39,6 +39,7 @@ void Gate::Average::add(const Spread& frame, std::uint32_t longest_memory) {
   mean += share * (frame.mean - mean);
   power += share * (frame.power - power);
   change += share * (frame.change - change);
+  slow_change += share * (frame.slow_change - slow_change);
 }
 
 /// A swing is a rise or fall of 1.5 dB, over about four frames. Chance gives noise less.
@@ -93,7 +94,7 @@ void Gate::judge(const Receiver& receiver) {
   } else if (is_pause()) {
     return lull_.frames_before == 0 ? restart(lull_.sound, receiver)
                                     : resume(lull_.sound, receiver);
-  } else if (is_opening_hiss()) {
+  } else if (follows_background(frame)) {
     return restart(lull_.sound, receiver);
   } else {
     start_lull(frame);
@@ -118,7 +119,7 @@ bool Gate::continues_lull(const Spread& frame) const {
   if (is_faint(frame) && (lull_.is_faint || is_pause())) return true;
   // The power of deep noise varies much from frame to frame, but its change does not.
   return frame.change < 1.5F * lull.change && lull.change < 1.5F * frame.change &&
-         frame.power < 4 * lull.power;
+         frame.slow_change < 2 * lull.slow_change && frame.power < 12 * lull.power;
 }
 
 /// Whether the lull is known to be a silence.
@@ -127,11 +128,14 @@ bool Gate::is_pause() const {
   return !options_.keeps_all && lull_.is_quiet && lull_.sound.frames >= least;
 }
 
-/// Music may start no louder than the hiss before it, which is then known by its sound alone. A
-/// click or a fade may come first.
-bool Gate::is_opening_hiss() const {
-  return !options_.keeps_all && lull_.frames_before <= 8 && is_quiet_hiss(lull_.sound) &&
-         lull_.sound.frames >= std::max(options_.least_lead, least_hiss_frames);
+/// Music may start little louder than the hiss, hum or rumble before it, which is then known by
+/// being quiet and steady. A click or a fade may come first.
+bool Gate::follows_background(const Spread& frame) const {
+  const Average& lull = lull_.sound;
+  const bool is_rise = frame.change > lull.change || frame.power > 4 * lull.power;
+  return !options_.keeps_all && lull_.frames_before <= 8 && lull.power < loudest_hiss &&
+         lull.frames >= std::max(options_.least_lead, least_hiss_frames) &&
+         (is_rise || is_hiss(lull));
 }
 
 /// Whether the frame is so loud that all before it was silence. The previous frame may hold the

@@ -75,7 +75,7 @@ class Gate {
  private:
   static constexpr std::size_t window_frames = 4;
 
-  /// The mean of some frames' `mean`, `power` and `change`.
+  /// The mean of some frames' measures.
   struct Average : Spread {
     std::uint32_t frames = 0;
     void add(const Spread& frame, std::uint32_t longest_memory = UINT32_MAX);
@@ -112,7 +112,7 @@ class Gate {
   bool is_faint(const Spread& frame) const;
   bool continues_lull(const Spread& frame) const;
   bool is_pause() const;
-  bool is_opening_hiss() const;
+  bool follows_background(const Spread& frame) const;
   bool follows_lead(const Spread& frame) const;
   void start_lull(const Spread& frame);
   std::size_t take_back(const Receiver& receiver);

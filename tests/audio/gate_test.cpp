@@ -1,4 +1,5 @@
 #include <neuma/audio/downmix.h>
+#include <neuma/base/math.h>
 #include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tests/support/audio_transformations.h>
@@ -54,13 +55,16 @@ TEST_CASE("rests and soft passages stay") {
   }
 }
 
-TEST_CASE("hiss goes even if the music starts softly, or a click comes first") {
+TEST_CASE("hiss and hum go even if the music starts softly, or a click comes first") {
   Random random(2);
   const Sound music = scaled(genre::synthesize(genre::Style::house, 4, 2), 0.05F);
-  Sound lead = test::hiss(2 * second, -60, random);
-  lead[0] = 0.1F;
-  const std::size_t heard = gated(with(music, 0, lead)).size();
-  CHECK((heard > music.size() - beat::frame_size && heard < music.size() + beat::frame_size));
+  Sound hiss = test::hiss(2 * second, -60, random), hum(2 * second + 100);
+  hiss[0] = 0.1F;
+  for (std::size_t n = 0; n < hum.size(); ++n) hum[n] = 0.001 * math::sin_pi(100.0 * n / second);
+  for (const Sound& lead : {hiss, hum}) {
+    const std::size_t heard = gated(with(music, 0, lead)).size();
+    CHECK((heard > music.size() - beat::frame_size && heard < music.size() + beat::frame_size));
+  }
 }
 
 TEST_CASE("a model that was trained with its clips' silences keeps the short ones") {
