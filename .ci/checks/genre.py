@@ -12,14 +12,22 @@ DATA = Path(os.environ["DATA"])
 with tempfile.TemporaryDirectory() as folder:
     program = f"{folder}/genre_folds"
     compiler = shlex.split(os.environ.get("CXX", "c++"))
-    sources = [".ci/checks/genre_folds.cpp", "tests/support/audio_transformations.cpp", "build/libneuma.a"]
-    subprocess.check_call([*compiler, "-std=c++20", "-O1", "-Ibuild/include", *sources, "-o", program])
+    sources = [
+        ".ci/checks/genre_folds.cpp",
+        "tests/support/audio_transformations.cpp",
+        "build/libneuma.a",
+    ]
+    subprocess.check_call(
+        [*compiler, "-std=c++20", "-O1", "-Ibuild/include", *sources, "-o", program]
+    )
     for name, classes, least, others in [
         ("ishkur", "house,jungle", 0.965, [DATA / "emotify/classical"]),
         ("ishkur", "ambient,house,jungle,techno,trance", 0.70, []),
         ("emotify", "classical,electronic,pop,rock", 0.73, []),
     ]:
-        figures = json.loads(subprocess.check_output([program, "genre", DATA / name, classes, "10", *others]))
+        figures = json.loads(
+            subprocess.check_output([program, "genre", DATA / name, classes, "10", *others])
+        )
         kept = figures.pop("kept")
         print(f"{classes}:", ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
         assert sum(kept.values()) / len(kept) >= 0.97, kept

@@ -27,20 +27,19 @@ Sound quiet_hiss(double seconds, Random& random) {
 }
 
 template <auto silence>
-Recording before(Sound music, Random& random) {
-  return {inserted(std::move(music), 0, silence(2, random))};
+Recording before(const Sound& music, Random& random) {
+  return {inserted(music, 0, silence(2, random))};
 }
 
 template <auto silence>
-Recording after(Sound music, Random& random) {
-  const std::size_t end = music.size();
-  return {inserted(std::move(music), end, silence(20, random))};
+Recording after(const Sound& music, Random& random) {
+  return {inserted(music, music.size(), silence(20, random))};
 }
 
 template <auto silence>
-Recording inside(Sound music, Random& random) {
+Recording inside(const Sound& music, Random& random) {
   const std::size_t at = music.size() / 4 + random.below(music.size() / 2);
-  return {inserted(std::move(music), at, silence(5, random))};
+  return {inserted(music, at, silence(5, random))};
 }
 
 /// A channel for each gain.
@@ -56,26 +55,26 @@ Recording spread(const Sound& music, std::initializer_list<float> gains) {
 }
 
 template <int decibels>
-Recording quieter(Sound music, Random& /*random*/) {
+Recording quieter(const Sound& music, Random& /*random*/) {
   Recording result = spread(music, {std::pow(10.0F, decibels / 20.0F)});
   result.format.encoding = audio::WavEncoding::pcm16;
   return result;
 }
 
 template <int other_rate>
-Recording resampled(Sound music, Random& /*random*/) {
+Recording resampled(const Sound& music, Random& /*random*/) {
   return {audio::resample(music, rate, other_rate), {other_rate, 1, audio::WavEncoding::float32}};
 }
 
-Recording offset(Sound music, Random& random) {
+Recording offset(const Sound& music, Random& random) {
   const auto level = static_cast<float>(random.uniform(0.02, 0.2));
-  for (float& sample : music) sample += level;
-  return {music};
+  Recording result = {music};
+  for (float& sample : result.samples) sample += level;
+  return result;
 }
 
-Recording all_at_once(Sound music, Random& random) {
-  Sound sound =
-      after<quiet_hiss>(before<quiet_hiss>(std::move(music), random).samples, random).samples;
+Recording all_at_once(const Sound& music, Random& random) {
+  Sound sound = after<quiet_hiss>(before<quiet_hiss>(music, random).samples, random).samples;
   Recording result = spread(audio::resample(sound, rate, 44100), {0.5F, -0.4F});
   for (float& sample : result.samples) sample += 0.02F;
   result.format = {44100, 2, audio::WavEncoding::pcm16};
@@ -92,22 +91,22 @@ constexpr AudioTransformation transformations[] = {
     {"-24 dB", quieter<-24>},
     {"-40 dB", quieter<-40>},
     {"opposite phase",
-     [](Sound music, Random&) {
+     [](const Sound& music, Random&) {
        return spread(music, {1, -1});
      },
      true},
     {"partly cancelling",
-     [](Sound music, Random&) {
+     [](const Sound& music, Random&) {
        return spread(music, {-0.9F, 1});
      },
      true},
     {"one silent channel",
-     [](Sound music, Random&) {
+     [](const Sound& music, Random&) {
        return spread(music, {0, 1});
      },
      true},
     {"5.1",
-     [](Sound music, Random&) {
+     [](const Sound& music, Random&) {
        return spread(music, {0.5F, 0.5F, 0, 0, -0.5F, -0.5F});
      },
      true},

@@ -18,7 +18,7 @@ struct Recording {
 struct AudioTransformation {
   std::string_view name;
   /// From mono samples at 22,050 Hz. Lengths, places and noise are drawn from `random`.
-  Recording (*apply)(std::vector<float> music, Random& random);
+  Recording (*apply)(const std::vector<float>& music, Random& random);
   /// Whether the front end can undo it, up to rounding.
   bool is_reversible = false;
 };
