@@ -39,7 +39,6 @@ void Gate::Average::add(const Spread& frame, std::uint32_t longest_memory) {
   mean += share * (frame.mean - mean);
   power += share * (frame.power - power);
   change += share * (frame.change - change);
-  slow_change += share * (frame.slow_change - slow_change);
 }
 
 /// A swing is a rise or fall of 1.5 dB, over about four frames. Chance gives noise less.
@@ -119,7 +118,7 @@ bool Gate::continues_lull(const Spread& frame) const {
   if (is_faint(frame) && (lull_.is_faint || is_pause())) return true;
   // The power of deep noise varies much from frame to frame, but its change does not.
   return frame.change < 1.5F * lull.change && lull.change < 1.5F * frame.change &&
-         frame.slow_change < 2 * lull.slow_change && frame.power < 12 * lull.power;
+         frame.power < 4 * lull.power;
 }
 
 /// Whether the lull is known to be a silence.
