@@ -233,7 +233,10 @@ PcmLayout read_au_header(Source& source) {
   } else if (encoding == 6 || encoding == 7) {
     set_width(layout, Kind::real, encoding == 6 ? 32 : 64);
   } else {
-    layout.codec = encoding >= 23 && encoding <= 26 ? "ADPCM" : cat("encoding ", encoding);
+    layout.codec = encoding == 23                     ? "G.721 ADPCM"
+                   : encoding == 24                   ? "G.722 ADPCM"
+                   : encoding == 25 || encoding == 26 ? "G.723 ADPCM"
+                                                      : cat("encoding ", encoding);
   }
   if (!is_placeholder(fields.number(8, 4), source)) layout.bytes = fields.number(8, 4);
   source.move_to(source.position() + std::max<std::uint64_t>(fields.number(4, 4), 24));

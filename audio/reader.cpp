@@ -39,6 +39,14 @@ void skip_tags(Source& source) {
   }
 }
 
+/// Some rippers end a FLAC file with an ID3v1 tag, which ffmpeg would report as a damaged frame.
+std::uint64_t end_before_tag(Source& source) {
+  constexpr std::uint64_t tag_bytes = 128;
+  if (source.size() <= source.position() + tag_bytes) return source.size();
+  source.move_to(source.size() - tag_bytes);
+  return source.peek(3) == "TAG" ? source.position() : source.size();
+}
+
 /// Surround sound for a CD or an S/PDIF cable poses as 16-bit samples, which would play as noise.
 /// Each of its frames starts with a sync word: that of DTS in 14 or 16 bits, or of IEC 61937.
 bool hides_bitstream(Source& source, const PcmLayout& layout) {
@@ -60,10 +68,10 @@ std::unique_ptr<Decoder> open_container(Source& source, PcmLayout (*read_header)
   if (layout.codec.empty() && hides_bitstream(source, layout))
     layout.codec = "DTS or Dolby Digital";
   if (layout.codec.empty()) return open_pcm(std::move(source), layout);
-  // ffmpeg takes the first for AMR, and reads the bits of the second in the wrong order.
-  if (layout.codec == "NMS ADPCM" || layout.codec == "G.721 ADPCM")
-    fail(source.path(), ": ", layout.codec,
-         " in WAV cannot be decoded; convert it with libsndfile");
+  // ffmpeg takes the first for AMR, and distorts the others.
+  if (layout.codec == "NMS ADPCM" || layout.codec == "G.721 ADPCM" || layout.codec == "G.723 ADPCM")
+    fail(source.path(), ": ", layout.codec, " in ", layout.container,
+         " cannot be decoded; convert it with libsndfile");
   if (!Process::is_on_path("ffmpeg")) {
     fail(source.path(), ": ", layout.codec, " in ", layout.container,
          " needs ffmpeg, which is not on PATH");
@@ -87,7 +95,8 @@ std::unique_ptr<Decoder> open(const std::string& path) {
   // What follows a tag may be the rest of it, if its size is wrong.
   if (!is_named && found.kind != FileKind::unknown && source.position() == 0)
     found.refuse(path, "audio");
-  return open_with_ffmpeg(source, source.position(), source.size(),
+  const std::uint64_t start = source.position();
+  return open_with_ffmpeg(source, start, has(head, "fLaC") ? end_before_tag(source) : source.size(),
                           {std::string(is_named ? found.name : "audio read by ffmpeg")});
 }
 

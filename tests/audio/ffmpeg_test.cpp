@@ -102,6 +102,7 @@ TEST_CASE_FIXTURE(Studio, "ffmpeg finds sound after tags and zeros, and in video
     INFO(std::string(name));
     CHECK(is_whole(summary("ID3\3\0\0\0\0\0\2.."s + std::string(30000, '\0') + encode(name, 2))));
   }
+  CHECK(is_whole(summary(encode("a.flac", 2) + "TAG" + std::string(125, ' '))));
   const std::string video = "-f lavfi -i color=s=32x32:d=1.5 -c:v mpeg4";
   for (const char* name : {"video/a.avi", "video/a.mkv", "video/a.mov"}) {
     make_folder(*this / "video");

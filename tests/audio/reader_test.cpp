@@ -137,6 +137,7 @@ TEST_CASE("what cannot be read is refused with its cause") {
   CHECK(refused("#EXTM3U\nother.mp3\n", "this is a playlist, not audio"));
   CHECK(refused(std::string(9000, '\0'), "not audio (it holds only tags or zeros)"));
   CHECK(refused(wav(0x38, 2, 4, pair(2)), "NMS ADPCM in WAV cannot be decoded"));
+  CHECK(refused(au(26, 4, pair(2)), "G.723 ADPCM in AU cannot be decoded"));
   CHECK(refused(wav(format16), "the WAV file is cut off or damaged: it has no \"data\" chunk"));
   CHECK(refused(wav(format16).substr(0, 30), "the \"fmt \" chunk is cut off"));
   CHECK(refused(wav(format16 + chunk("data", "") + chunk("LIST", "info")),
