@@ -128,9 +128,11 @@ void read_words(std::span<const std::string> words, const Command& command, Call
     if (takes_next(word, *flag)) {
       const bool has_next = ++i < words.size() && !words[i].starts_with("--") && words[i] != "-o";
       value = has_next ? words[i] : "";
-      if (i + 1 < words.size() && !is_flag(words[i + 1]) && !file_ending(value).empty() &&
-          file_ending(words[i + 1]) == file_ending(value))
+      for (std::size_t next = i + 1; next < words.size() && !is_flag(words[next]); ++next) {
+        if (file_ending(value).empty() || file_ending(words[next]) != file_ending(value)) continue;
         call.globbed.push_back(flag->name);
+        break;
+      }
     }
     if (value.empty()) misuse(word, " needs a value: ", flag->value);
     as_misuse([&] { call.flags.set(flag->name, with_home(value)); });

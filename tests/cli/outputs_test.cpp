@@ -178,6 +178,7 @@ TEST_CASE("an input that a pattern puts after -o stays") {
   }
   for (const char* command : {"analyze -o", "map -o", "train table -o @m --history"})
     desk.is_refused(cat(command, " @a.csv @b.csv"), "a.csv");
+  desk.is_refused("analyze -o @a.csv @songs/0.mid @b.csv", "a.csv");
   desk.is_refused("export -o @label.safetensors @price.safetensors", "label.safetensors");
 }
 
