@@ -5,6 +5,7 @@ The CPU time of each refusal is printed, not asserted. Words on the command line
 
 import json
 import os
+import random
 import struct
 import subprocess
 import sys
@@ -178,7 +179,8 @@ def folder_cases() -> Iterator[Case]:
     for n in range(257):
         os.makedirs(f"composers/{n}")
         for piece in range(5):
-            notes = NOTE + number(96 * (5 * n + piece)) + NOTE[1:]
+            pitches = random.Random(5 * n + piece).choices(range(48, 84), k=48)
+            notes = b"".join(bytes([0, 0x90, p, 64, 96, 0x80, p, 0]) for p in pitches)
             write(f"composers/{n}/{piece}.mid", [midi_header(1), track(notes)])
     yield "256", ["train", "composer", "composers", "-o", "out"]
     yield "256", ["train", "composer-lstm", "composers", "--steps", 257, "-o", "out"]
