@@ -9,6 +9,7 @@
 #include <neuma/midi/tempo_map.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/experiment.h>
 #include <neuma/tasks/shipped.h>
 
 #include <algorithm>
@@ -120,7 +121,7 @@ Facts model_facts(const std::string& path) {
   const nn::ModelFile model = load_model(path);
   Facts facts{Json::object({{"file", path}, {"format", "neuma model"}}), "neuma model\n"};
   for (const Json::Member& fact : model.info.members()) {
-    if (fact.key == "training_sketch") continue;  // Hashes, which tell a reader nothing.
+    if (fact.key == sketch_key) continue;  // Hashes, which tell a reader nothing.
     facts.json.set(fact.key, fact.value);
     facts.text += cat("  ", printable(cat(fact.key, ": ", plain(fact.value))), '\n');
   }

@@ -28,6 +28,10 @@ class FileTable {
   /// For errors: the table, row and column of the nth name's value.
   std::string place(std::size_t n) const { return table_.place(rows_[n], column_); }
   std::optional<std::size_t> find(std::string_view name) const;
+  const std::string& path() const { return table_.name(); }
+  /// The whole table, and the nth name's row in it.
+  const Table& table() const { return table_; }
+  std::size_t row(std::size_t n) const { return rows_[n]; }
 
  private:
   Table table_;

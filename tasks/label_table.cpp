@@ -1,7 +1,6 @@
 #include <neuma/base/accents.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
-#include <neuma/tasks/file_table.h>
 #include <neuma/tasks/label_table.h>
 
 #include <algorithm>
@@ -79,10 +78,10 @@ std::optional<std::string> find_tags(const FilesByLabel& labels) {
   return std::nullopt;
 }
 
-void require_classes(const FilesByLabel& labels, const FileTable& table, const std::string& path) {
+void require_classes(const FilesByLabel& labels, const FileTable& table) {
   if (are_quantities(labels, table)) {
-    fail(path, ": the labels are ", counted(labels.size(), "different number"), ", such as ",
-         labels.begin()->first,
+    fail(table.path(), ": the labels are ", counted(labels.size(), "different number"),
+         ", such as ", labels.begin()->first,
          ", and this recipe learns classes. To predict a number (regression), write a table with "
          "`neuma features`, and give it and these labels to `neuma train table --task regress`. If "
          "the numbers name classes, list them with --classes");
@@ -96,10 +95,10 @@ void require_classes(const FilesByLabel& labels, const FileTable& table, const s
 
 }  // namespace
 
-train::FileList files_of_label_table(const std::string& path, const DataRequest& request,
+train::FileList files_of_label_table(const FileTable& table, const DataRequest& request,
                                      train::Monitor& monitor) {
   if (!is_folder(request.path)) fail(request.path, ": not a folder");
-  const FileTable table(path, "label", FileTable::Gaps::allowed);
+  const std::string& path = table.path();
   const std::vector<std::string>& classes = request.classes;
   FilesByLabel labels;
   std::size_t unlabelled = 0;
@@ -117,7 +116,7 @@ train::FileList files_of_label_table(const std::string& path, const DataRequest&
 
   std::vector<std::string> names;
   for (const auto& [label, files] : labels) names.push_back(label);
-  if (classes.empty() && request.model == nullptr) require_classes(labels, table, path);
+  if (classes.empty() && request.model == nullptr) require_classes(labels, table);
   if (const auto twins = find_misspelling(names); twins && classes.empty()) {
     fail(path, ": the labels '", names[twins->first], "' and '", names[twins->second],
          "' differ only in case, spaces or a full stop; spell them alike, "

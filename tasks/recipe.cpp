@@ -2,6 +2,7 @@
 #include <neuma/base/files.h>
 #include <neuma/tasks/label_table.h>
 #include <neuma/tasks/recipe.h>
+#include <neuma/tasks/source_column.h>
 
 #include <algorithm>
 
@@ -19,7 +20,7 @@ constexpr Setting common_settings[] = {
     Setting::choice("split", "grouped|random",
                     "keep copies and groups of files on one side of a split, or not"),
     Setting::choice("group", "folder|file",
-                    "whether the files in a folder, such as an artist's, are a group"),
+                    "whether the files of an artist, by folder or by --labels, are a group"),
     seed_setting("the same seed gives the same model")};
 
 /// Renumbers the labels as the model has them, and leaves out the files of those that it lacks.
@@ -67,18 +68,17 @@ void spell_as_in_a_model(std::vector<std::string>& labels) {
 }
 
 train::FileList list_labelled(const DataRequest& request, std::span<const std::string_view> endings,
-                              const Run& run) {
-  const std::string table = run.settings.text("labels");
-  train::FileList list = table.empty() ? train::list_label_folders(request.path, endings,
-                                                                   request.classes, *run.monitor)
-                                       : files_of_label_table(table, request, *run.monitor);
-  if (const std::string test = run.settings.text("test"); !table.empty() && !test.empty()) {
+                              const std::optional<FileTable>& table, const Run& run) {
+  train::FileList list =
+      table ? files_of_label_table(*table, request, *run.monitor)
+            : train::list_label_folders(request.path, endings, request.classes, *run.monitor);
+  if (const std::string test = run.settings.text("test"); table && !test.empty()) {
     // One table labels both folders. A file that is in neither is reported with the training data.
     std::erase_if(list.files, [&](const train::LabelledFile& file) {
       return !exists(file.path) &&
              (request.model != nullptr || exists(as_on_disk(join_path(test, file.name))));
     });
-    if (list.files.empty()) fail(request.path, ": none of its files is listed in ", table);
+    if (list.files.empty()) fail(request.path, ": none of its files is listed in ", table->path());
   }
   std::erase_if(list.files,
                 [&](const train::LabelledFile& file) { return !request.wants(file.name); });
@@ -94,6 +94,17 @@ train::FileList list_labelled(const DataRequest& request, std::span<const std::s
          "\", and training needs two");
   }
   return list;
+}
+
+void group_files(train::Dataset& data, const std::optional<FileTable>& table, bool to_train,
+                 const Run& run) {
+  train::group_by_folder(data);
+  if (!table || run.settings.text("split") == "random") return;
+  const auto cell = [&](std::size_t source, std::size_t column) {
+    const std::optional<std::size_t> n = table->find(data.sources[source].name);
+    return std::string(n ? table->table().cell(table->row(*n), column) : "");
+  };
+  group_by_source_column(data, table->table().columns(), cell, to_train, *run.monitor);
 }
 
 }  // namespace
@@ -123,7 +134,10 @@ train::Dataset Recipe::load(const DataRequest& request, const Run& run) const {
 train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Reader reader) const {
   const bool to_train = request.model == nullptr;
   const Json used = to_train ? features(run.settings) : request.model->info["features"];
-  const train::FileList list = list_labelled(request, endings(), run);
+  std::optional<FileTable> table;
+  if (const std::string labels = run.settings.text("labels"); !labels.empty())
+    table.emplace(labels, "label", FileTable::Gaps::allowed);
+  const train::FileList list = list_labelled(request, endings(), table, run);
   train::Dataset data = train::read_files(
       list, [&](const std::string& path) { return reader(path, used); }, *run.monitor);
   if (data.samples.empty() && !data.without_evidence.empty())
@@ -131,7 +145,7 @@ train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Rea
   data.shape = shape(used);
   data.columns = columns(used);
   data.features = used;
-  if (run.settings.text("group") == "folder") train::group_by_folder(data);
+  if (run.settings.text("group") == "folder") group_files(data, table, to_train, run);
 
   const std::vector<std::size_t> counts = data.counts();
   for (std::size_t label = 0; label < counts.size() && to_train; ++label) {

@@ -69,16 +69,13 @@ struct Level {
   /// Whether the labels follow these folders, but for some exceptions. Holding out such a folder
   /// would hold out a label. A single wrapper around all files is the extreme case.
   bool follows_labels() const {
-    std::size_t at_home = 0, homes = 0, only_homes = 0;
+    std::size_t at_home = 0, homes = 0;
     for (const auto& [name, counts] : folders) {
       const std::vector<int> own = labels_of(counts);
       for (const int label : own) at_home += counts.at(label);
       homes += own.empty() ? 0 : 1;
-      only_homes += own.size() == 1 && counts.at(own[0]) == totals.at(own[0]) ? 1 : 0;
     }
-    // The second case allows for a stray folder, or for two that a table has merged.
-    return (homes == folders.size() && 4 * at_home >= 3 * files) ||
-           (folders.size() > 3 && 2 * only_homes > folders.size());
+    return homes == folders.size() && 4 * at_home >= 3 * files;
   }
 
   /// Whether a folder tells little about the label.

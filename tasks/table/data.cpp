@@ -309,6 +309,7 @@ train::Dataset load(const DataRequest& request, const Run& run) {
   }
   if (model != nullptr) {
     group_sources(data, sheet, task.rows, settings, train::Monitor::silent());
+    targets->group(data, task.rows, false, train::Monitor::silent());
     return data;
   }
   tell_kinds(data, inputs.columns, *run.monitor);
@@ -317,6 +318,7 @@ train::Dataset load(const DataRequest& request, const Run& run) {
       settings.text("split") == "grouped" && folds.empty() && !settings.is_given("test");
   train::Monitor& monitor = splits_itself ? *run.monitor : train::Monitor::silent();
   group_sources(data, sheet, task.rows, settings, monitor);
+  if (settings.text("group") == "folder") targets->group(data, task.rows, true, monitor);
   group_similar(data, inputs.columns, task.answers, settings, monitor);
   return data;
 }

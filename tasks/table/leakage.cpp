@@ -1,5 +1,6 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/random.h>
+#include <neuma/tasks/source_column.h>
 #include <neuma/tasks/table/join.h>
 #include <neuma/tasks/table/leakage.h>
 
@@ -182,16 +183,13 @@ bool answers_persist(const Rows& order, const Answers& answers) {
 }
 
 bool is_source_name(const Column& column) {
-  constexpr std::string_view sources =
-      "song artist album speaker singer performer composer musician band author piece recording "
-      "subject participant patient person user listener session";
   // As numbers, these are more often counts or places on an album.
   constexpr std::string_view if_named =
       "track title artists filename path filepath clip work player";
   const bool is_named = column.kind != Kind::number || has_word(column.name, "id");
   const std::vector<std::string> words = words_of(column.name);
   const auto is_source = [&](const std::string& word) {
-    return has_word(word, sources) || (is_named && has_word(word, if_named));
+    return has_word(word, source_words) || (is_named && has_word(word, if_named));
   };
   const auto fits = [&](const std::string& word) {
     return is_source(word) ||

@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/tasks/file_table.h>
+#include <neuma/tasks/source_column.h>
 #include <neuma/tasks/table/targets.h>
 
 #include <algorithm>
@@ -65,6 +66,20 @@ Targets::Targets(const Sheet& samples, const std::string& labels, std::vector<st
     const std::optional<double> value = sheet().try_number(join_.rows[row], columns_[0]);
     return value && *value == std::floor(*value) && std::abs(*value) < 1e15;
   });
+}
+
+void Targets::group(train::Dataset& data, const Rows& rows, bool to_split,
+                    train::Monitor& monitor) const {
+  if (!other_) return;
+  std::vector<std::string> names = other_->columns();
+  for (std::size_t column = 0; column < names.size(); ++column) {
+    if (samples_.find(names[column]) || std::ranges::count(columns_, column) > 0)
+      names[column] = "";
+  }
+  const auto cell = [&](std::size_t source, std::size_t column) {
+    return other_->text(join_.rows[rows[source]], column);
+  };
+  group_by_source_column(data, names, cell, to_split, monitor);
 }
 
 void Targets::keep_labelled(std::span<const std::string> classes, train::Monitor& monitor) {

@@ -3,6 +3,7 @@
 
 #include <neuma/tasks/table/column.h>
 #include <neuma/tasks/table/join.h>
+#include <neuma/train/dataset.h>
 
 namespace neuma::table {
 
@@ -22,6 +23,8 @@ class Targets {
   /// The samples' columns on which the labels were joined.
   const Rows& key() const { return join_.key; }
   bool goes_by_order() const { return join_.by_order; }
+  /// Groups the data, whose samples are these `rows`, by a column that only the labels' file has.
+  void group(train::Dataset& data, const Rows& rows, bool to_split, train::Monitor& monitor) const;
 
   /// Text is a class, and a fraction is not. For whole numbers the `outputs` of the user's layers
   /// decide; with 0, they are classes if they are few or the column is `label` or `class`.

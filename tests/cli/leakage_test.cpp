@@ -54,6 +54,30 @@ TEST_CASE("with labels from a table, whole artists are held out") {
   CHECK(artists.size() == 2);
 }
 
+TEST_CASE("a column of artists beside the labels groups the files of one folder") {
+  const test::TemporaryFolder folder;
+  std::string rows = "file,composer,Artist name,album,label\n";
+  for (int n = 0; n < 40; ++n) {
+    const std::string name = cat(n, ".mid");
+    midi::write(folder.write("data/" + name, ""),
+                composer::synthetic_piece(composer::Style::invention, n));
+    rows += cat(name, ",c", n % 2, ",a", n % 10, ",b", n % 20, ",l", n % 2, '\n');
+  }
+  const std::string labels = folder.write("labels.csv", rows), table = folder / "data.csv";
+  run_command({"features", "composer", folder / "data", "-o", table});
+  for (const auto& [name, data] : {std::pair("composer-svm", folder / "data"), {"table", table}}) {
+    const Recipe& recipe = recipe_named(name);
+    Run run{settings_for(recipe).set("labels", labels)};
+    const auto count_groups = [&, path = data] {
+      const std::vector<std::size_t> groups = recipe.load({path}, run).groups();
+      return std::set(groups.begin(), groups.end()).size();
+    };
+    CHECK(count_groups() == 10);
+    run.settings.set("group", "file");
+    CHECK(count_groups() == 40);
+  }
+}
+
 TEST_CASE("folders still group after a table of features, and eval knows its rows") {
   Library library;
   library.add("other", 3, 100, 100);
@@ -125,7 +149,7 @@ Words labels_of(const Words& cells, std::size_t each = 1, const Words& classes =
   std::string rows = "file\tlabel\n";
   for (std::size_t n = 0; n < cells.size() * each; ++n)
     rows += cat(n, ".wav\t", cells[n % cells.size()], '\n');
-  return files_of_label_table(folder.write("labels.tsv", rows),
+  return files_of_label_table({folder.write("labels.tsv", rows), "label", FileTable::Gaps::allowed},
                               {.path = folder.path(), .classes = classes}, monitor)
       .labels;
 }

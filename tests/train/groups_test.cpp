@@ -97,10 +97,13 @@ TEST_CASE("folders that are labels, parts or wrappers are no groups") {
     data.samples[0].label = 1;  // A table corrects one.
     CHECK(groups_of(data) == runs_of(1));
   }
-  Dataset merged = library(by_artist, 1, 5);
-  merged.labels = {"w", "x", "y", "z"};
-  for (Sample& s : merged.samples) s.label = std::min(3, static_cast<int>(s.source / tracks));
-  CHECK(groups_of(merged) == runs_of(1, 5));
+}
+
+TEST_CASE("artists are groups although most labels have only one") {
+  Dataset data = library(by_artist, 1, 5);
+  data.labels = {"w", "x", "y", "z"};
+  for (Sample& s : data.samples) s.label = std::min(3, static_cast<int>(s.source / tracks));
+  CHECK(groups_of(data) == runs_of(tracks, 5));
 }
 
 TEST_CASE("test data that shares folders, keys or values with the training data is counted") {
