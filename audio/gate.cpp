@@ -15,10 +15,11 @@ constexpr float loudest_hiss = 1.6e-4F;  // -38 dB
 // Powers, as shares of the music's.
 constexpr float faint = 3e-5F;       // -45 dB: silence, whatever it sounds like.
 constexpr float faint_hum = 1e-3F;   // -30 dB: silence if it is steady,
-constexpr float faint_hiss = 3e-2F;  // -15 dB: and if it is steady hiss.
+constexpr float faint_hiss = 3e-2F;  // -15 dB: if it is steady hiss, or steady for long,
+constexpr float long_hiss = 0.5F;    // -3 dB: and if it is quiet hiss that is steady for long.
 constexpr float faint_lead = 3e-4F;  // -35 dB: silence if nothing louder came before.
 
-constexpr std::uint32_t least_hiss_frames = 15, least_music_frames = 30;
+constexpr std::uint32_t least_hiss_frames = 15, least_music_frames = 30, long_frames = 150;
 constexpr int least_swings = 3;  // A note that swells and fades has two.
 
 /// The change from sample to sample is twice the power in white noise, about half of it in pink,
@@ -51,9 +52,20 @@ void Gate::Swings::add(float level) {
   const bool falls = direction >= 0 && swing * smooth < high;
   const bool rises = direction <= 0 && smooth > swing * low;
   if (!falls && !rises) return;
+  if (falls) {
+    if (first_peak == 0) first_peak = last_peak = high;
+    has_grown = has_grown || high > last_peak;
+    last_peak = high;
+  }
   direction = falls ? -1 : 1;
   high = low = smooth;
   ++count;
+}
+
+/// The strings of one note beat against each other, but each peak is lower than the last.
+bool Gate::Swings::keeps_changing() const {
+  const bool dies_away = !has_grown && 100 * smooth < first_peak;
+  return count >= least_swings && !dies_away;
 }
 
 void Gate::push(std::span<const float> samples, const Receiver& receiver) {
@@ -90,6 +102,7 @@ void Gate::judge(const Receiver& receiver) {
   if (continues_lull(frame)) {
     if (frame.power < lull_.quietest.power) lull_.quietest = frame;
     lull_.sound.add(frame);
+    lull_.is_quiet = lull_.is_quiet || is_long_background();
   } else if (is_pause()) {
     return lull_.frames_before == 0 ? restart(lull_.sound, receiver)
                                     : resume(lull_.sound, receiver);
@@ -116,9 +129,20 @@ bool Gate::continues_lull(const Spread& frame) const {
   const Average& lull = lull_.sound;
   if (lull.frames == 0) return false;
   if (is_faint(frame) && (lull_.is_faint || is_pause())) return true;
+  // Hiss may have as much treble as the music that it follows.
+  if (!lull_.is_quiet && is_quiet_hiss(frame) && !is_hiss(lull) && 8 * frame.power < lull.power)
+    return false;
   // The power of deep noise varies much from frame to frame, but its change does not.
+  const float most_power = (lull.frames < least_hiss_frames ? 4 : 10) * lull.power;
   return frame.change < 1.5F * lull.change && lull.change < 1.5F * frame.change &&
-         frame.power < 4 * lull.power;
+         frame.power < most_power;
+}
+
+/// No music stays so steady for so long, so this need not lie as far below it as a short silence.
+bool Gate::is_long_background() const {
+  const Average& lull = lull_.sound;
+  return lull.frames >= long_frames &&
+         lull.power < (is_quiet_hiss(lull) ? long_hiss : faint_hiss) * lull_.music;
 }
 
 /// Whether the lull is known to be a silence.
@@ -149,10 +173,11 @@ void Gate::start_lull(const Spread& frame) {
   lull_ = {.sound = {frame, 1},
            .quietest = frame,
            .frames_before = heard_.level.frames,
+           .music = heard_.level.power,
            .is_faint = is_faint(frame),
            .is_quiet = is_faint(frame) || frame.power < limit,
+           .has_edge = has_previous_,
            .before = has_previous_ ? kept_before_ : kept_};
-  lull_.has_edge = lull_.is_quiet && has_previous_;
   if (lull_.has_edge) std::copy_n(previous(), frame_size, edge());
 }
 
@@ -236,7 +261,7 @@ void Gate::hand_over(std::size_t more_samples, const Receiver& receiver) {
 
 void Gate::end_block(std::size_t more_samples, const Receiver& receiver) {
   const Average& sound = kept_.sound;
-  const bool changes = std::max(kept_.treble.count, kept_.middle.count) >= least_swings;
+  const bool changes = kept_.treble.keeps_changing() || kept_.middle.keeps_changing();
   const bool is_music = changes && sound.frames >= least_music_frames;
   const bool is_silence = sound.power < nothing ||
                           (!changes && sound.frames >= least_hiss_frames && is_quiet_hiss(sound));

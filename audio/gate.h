@@ -82,9 +82,12 @@ class Gate {
   };
   /// Counts the rises and falls of a level.
   struct Swings {
-    float smooth = -1, high = 0, low = 0;
-    std::int16_t direction = 0, count = 0;
+    float smooth = -1, high = 0, low = 0, first_peak = 0, last_peak = 0;
+    std::int16_t count = 0;
+    std::int8_t direction = 0;
+    bool has_grown = false;  // Some peak was higher than the one before it.
     void add(float level);
+    bool keeps_changing() const;
   };
   /// What the block holds so far. To take frames back is to return to an earlier one of these.
   struct Kept {
@@ -96,6 +99,7 @@ class Gate {
     Average sound;
     Spread quietest = {};
     std::uint32_t frames_before = 0;          // In `Heard::level`.
+    float music = 0;                          // The power of that, when the lull began.
     bool is_faint = false, is_quiet = false;  // Beside the music so far.
     /// The frame before it is saved in `edge()`, to be cut at its last sound.
     bool has_edge = false;
@@ -111,6 +115,7 @@ class Gate {
   void judge(const Receiver& receiver);
   bool is_faint(const Spread& frame) const;
   bool continues_lull(const Spread& frame) const;
+  bool is_long_background() const;
   bool is_pause() const;
   bool follows_background(const Spread& frame) const;
   bool follows_lead(const Spread& frame) const;

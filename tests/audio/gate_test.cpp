@@ -6,6 +6,8 @@
 #include <neuma/tests/support/support.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace neuma::audio {
 namespace {
@@ -65,6 +67,31 @@ TEST_CASE("hiss and hum go even if the music starts softly, or a click comes fir
     const std::size_t heard = gated(with(music, 0, lead)).size();
     CHECK((heard > music.size() - beat::frame_size && heard < music.size() + beat::frame_size));
   }
+}
+
+TEST_CASE("long hiss and rumble go even if they lie little under the music") {
+  Random random(3);
+  Sound music = genre::synthesize(genre::Style::house, 4, 2);
+  const float power = std::inner_product(music.begin(), music.end(), music.begin(), 0.0F);
+  music = scaled(music, 0.02F / std::sqrt(power / music.size()));  // -34 dB
+  Sound rumble = test::hiss(16 * second, -72, random);             // -55 dB, once filtered
+  for (std::size_t n = 1; n < rumble.size(); ++n) rumble[n] += 0.99F * rumble[n - 1];
+  for (const Sound& noise : {test::hiss(16 * second, -45, random), rumble}) {
+    for (const std::size_t at : {music.size() / 2, music.size()}) {
+      const std::size_t heard = gated(with(music, at, noise)).size();
+      CHECK((heard > music.size() - second / 4 && heard < music.size() + second / 4));
+    }
+  }
+}
+
+TEST_CASE("a note whose strings beat as it dies away is not music, but two such notes are") {
+  Sound note(5 * second);
+  for (std::size_t n = 0; n < note.size(); ++n) {
+    const double t = static_cast<double>(n) / second;
+    note[n] = 0.3 * math::exp(-t) * (math::sin_pi(440 * t) + 0.6 * math::sin_pi(442 * t));
+  }
+  CHECK(gated(note, {.needs_music = true}).empty());
+  CHECK(!gated(with(note, note.size(), note), {.needs_music = true}).empty());
 }
 
 TEST_CASE("a model that was trained with its clips' silences keeps the short ones") {
