@@ -66,7 +66,11 @@ void keep_only_music(train::Dataset& data, const std::vector<bool>& is_music,
   std::map<std::size_t, int> without;  // Sources, and their labels.
   for (std::size_t i = 0; i < data.size(); ++i) {
     const train::Sample& sample = data.samples[i];
-    is_music[i] ? music.push_back(sample) : void(without.emplace(sample.source, sample.label));
+    if (is_music[i]) {
+      music.push_back(sample);
+    } else {
+      without.emplace(sample.source, sample.label);
+    }
   }
   for (const train::Sample& sample : music) without.erase(sample.source);
   for (const auto& [number, label] : without) {
@@ -127,16 +131,19 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
   data.fingerprints = std::make_shared<const Fingerprints>(std::move(all));
   if (!to_train) return data;
   group_copies(data, *run.monitor);
-  is_about_other_sounds(data, is_music) ? void(data.features.set("hears", "any sound"))
-                                        : keep_only_music(data, is_music, *run.monitor);
+  if (is_about_other_sounds(data, is_music)) {
+    data.features.set("hears", "any sound");
+  } else {
+    keep_only_music(data, is_music, *run.monitor);
+  }
   return data;
 }
 
 nn::Tensor AudioRecipe::score(const nn::ModelFile& model, const train::Dataset& data,
                               const Run& run) const {
   nn::Tensor scores = outputs(model, data, run);
-  for (std::size_t i = 0; i < data.size() && gate_for(data.features).needs_music; ++i)
-    temper(scores.row(i), data.samples[i].weight);
+  if (!gate_for(data.features).needs_music) return scores;
+  for (std::size_t i = 0; i < data.size(); ++i) temper(scores.row(i), data.samples[i].weight);
   return scores;
 }
 

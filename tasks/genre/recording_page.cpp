@@ -58,10 +58,18 @@ struct Outputs {
   std::vector<Series> series;
   std::string note;
 
-  void add(double second, std::span<const float> scores) {
+  /// The scores hold for `duration`. The lines break at a silence, which was not scored.
+  void add(double second, std::span<const float> scores, double duration = 0) {
+    constexpr double longest_step = 3;
     for (std::size_t label = 0; label < series.size() && label < scores.size(); ++label) {
-      series[label].x.push_back(second);
-      series[label].y.push_back(scores[label]);
+      Series& line = series[label];
+      const auto point = [&](double x, double y) {
+        line.x.push_back(x);
+        line.y.push_back(y);
+      };
+      if (!line.x.empty() && second > line.x.back() + longest_step) point(second, NAN);
+      point(second, scores[label]);
+      if (duration > 0) point(second + duration, scores[label]);
     }
   }
 };
@@ -150,10 +158,8 @@ void add_outputs(Page& page, const std::string& path, double seconds, const Reci
   if (kind == "descriptors" && whole.timeline.size() <= most_blocks_for_windows)
     add_windows(outputs, path, recipe, model);
   if (outputs.note.empty()) {
-    for (const auto& [start, scores] : whole.timeline) {
-      outputs.add(start, scores);
-      outputs.add(std::min(start + block_seconds, seconds), scores);
-    }
+    for (const auto& [start, scores] : whole.timeline)
+      outputs.add(start, scores, std::min(block_seconds, seconds - start));
     outputs.note = "The model answers once for each block of up to 30 s.";
   }
   page.add(horizontal_bar_chart({"Scores of the whole recording", {"score"}, {"label"}}, labels,

@@ -5,6 +5,8 @@
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tests/support/command.h>
 
+#include <algorithm>
+
 using namespace neuma;
 
 namespace {
@@ -84,6 +86,17 @@ TEST_CASE_FIXTURE(Pages, "a recording's page has the scores that predict gives")
   }
 }
 
+TEST_CASE_FIXTURE(Pages, "a recording's page draws no scores across a silence") {
+  const std::string path = folder / "gap.wav";
+  std::vector<float> sound = genre::synthesize(genre::Style::house, 12, 1);
+  sound.insert(sound.begin() + 6 * genre::synthetic_rate, 10 * genre::synthetic_rate, 0.0F);
+  audio::write_wav(path, sound, {genre::synthetic_rate});
+  const std::string page = page_of({"inspect", path});
+  const std::size_t end = page.find("' fill='none'", page.rfind("><title>ambient<") - 100);
+  const std::size_t start = page.rfind("<path d='", end);
+  CHECK(std::ranges::count(page.substr(start, end - start), 'M') == 2);
+}
+
 TEST_CASE_FIXTURE(Pages, "a collection's page counts its labels, and its melodies") {
   std::string labels = "file,mood\n";
   for (int n = 0; n < 8; ++n) {
@@ -114,7 +127,10 @@ TEST_CASE_FIXTURE(Pages, "a regression's page names the row that is furthest off
 TEST_CASE_FIXTURE(Pages, "an explanation gives all the credit to the only feature that varies") {
   const std::string header = "file,still,x,label\n", model = folder / "m.safetensors";
   std::string table = header;
-  for (int i = 0; i < 40; ++i) table += cat("f", i, ",3,", i, i < 20 ? ",low\n" : ",high\n");
+  for (int i = 0; i < 40; ++i) {
+    const int x = 2 * (i % 20) + 1;  // Each value twice, or it would be a row counter.
+    table += cat("f", i, ",3,", x, x < 20 ? ",low\n" : ",high\n");
+  }
   const std::string path = folder.write("t.csv", table);
   page_of({"train", "table", path, "--learner", "forest", "--test-share", "0", "-o", model});
   const std::string page = page_of({"explain", model, path});
