@@ -196,6 +196,8 @@ std::string valid_utf8(std::string_view bytes) {
 
 std::string printable(std::string_view bytes) {
   constexpr std::string_view hex = "0123456789abcdef";
+  if (std::ranges::all_of(bytes, [](char c) { return c >= ' ' && c <= '~'; }))
+    return std::string(bytes);
   std::string text;
   for (const char c : valid_utf8(bytes)) {
     const auto byte = static_cast<unsigned char>(c);

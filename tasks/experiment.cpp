@@ -187,7 +187,10 @@ nn::ModelFile Experiment::learn(const train::Dataset& training) const {
            "\" are in one fold, so none is left to train on");
   }
   nn::ModelFile model = recipe_.learn(training, run_);
+  // A recipe that records its features itself may have left out what its model does not use.
+  const Json own = model.info.find("features") != nullptr ? model.info["features"] : Json();
   train::record_data(model.info, training, run_.seed());
+  if (!own.is_null()) model.info.set("features", own);
   return model;
 }
 

@@ -28,7 +28,7 @@ bool is_numeral(std::string text) {
   return parse_number(text).has_value();
 }
 
-/// Such as 120 bpm, $5, 12%, (3.5) or 1,234.5; but not S001, 4/4, 18-24 or the key 8A.
+/// Such as 120 bpm, $5, 12%, (3.5) or 1,234.5; but not S001, 4/4, 18-24, #7, 7.wav or the key 8A.
 bool is_dressed_number(std::string_view text) {
   constexpr std::string_view digits = "0123456789";
   const std::size_t first = text.find_first_of(digits), last = text.find_last_of(digits);
@@ -37,7 +37,7 @@ bool is_dressed_number(std::string_view text) {
   const bool is_money = before.ends_with('$') || has_word(before, "eur usd gbp chf");
   const bool is_code =
       (std::ranges::any_of(before, [](char c) { return c >= 'A' && c <= 'z'; }) && !is_money) ||
-      after == "A" || after == "B";
+      after == "A" || after == "B" || before == "#" || (after.size() > 3 && after[0] == '.');
   return !is_code && text.size() <= 32 && before.size() <= 4 && after.size() <= 8 &&
          text.substr(first, last - first).find_first_not_of("0123456789.,' \u202F\u2009") == none;
 }
@@ -49,10 +49,10 @@ class Vocabulary {
     for (const std::string& category : categories) add(category);
   }
   void add(const std::string& text) {
-    plain_.try_emplace(plain_spelling(text), size());
-    exact_.try_emplace(text, size());
+    if (!text.empty()) plain_.try_emplace(plain_spelling(text), size_);
+    exact_.try_emplace(text, size_++);
   }
-  std::size_t size() const { return exact_.size(); }
+  std::size_t size() const { return size_; }
   std::size_t find(const std::string& text) const {
     if (const auto found = exact_.find(text); found != exact_.end()) return found->second;
     const auto found = plain_.find(plain_spelling(text));
@@ -61,6 +61,7 @@ class Vocabulary {
 
  private:
   std::unordered_map<std::string, std::size_t> exact_, plain_;
+  std::size_t size_ = 0;
 };
 
 /// A whole number has one spelling, because pandas writes 3.0 for 3 in a column with gaps.
@@ -203,6 +204,25 @@ Rows sample_of(const Rows& rows) {
   return sample;
 }
 
+/// As `Column::parts`.
+std::size_t parts_of_durations(const Sheet& sheet, const Rows& rows, std::size_t place) {
+  std::size_t cells = 0, two = 0, three = 0;
+  bool has_hours = false;
+  for (const std::size_t row : sample_of(rows)) {
+    const std::string text = sheet.text(row, place);
+    const std::optional<double> seconds = parse_duration(text);
+    if (!seconds) continue;
+    ++cells;
+    if (std::ranges::count(text, ':') == 1) {
+      ++two;
+    } else if (text.ends_with(":00")) {
+      ++three;
+      has_hours |= *seconds >= 3600;
+    }
+  }
+  return 2 * two > cells ? 2 : three == cells && has_hours ? 3 : 0;
+}
+
 void choose_origin(Column& column, const Sheet& sheet, const Rows& rows, std::size_t place) {
   double least = INFINITY, most = -INFINITY;
   for (const std::size_t row : rows) {
@@ -254,6 +274,7 @@ Column survey(const Sheet& sheet, const Rows& rows, std::size_t place, bool as_c
     column.kind = as_categories ? Kind::category : kind_of(census, sheet, place);
     if (column.kind == Kind::category) column.categories = categories_in(census);
     if (column.kind == Kind::date) column.order = order_of_dates(sheet, rows, place, std::nullopt);
+    if (column.kind == Kind::duration) column.parts = parts_of_durations(sheet, rows, place);
   }
   if (column.kind == Kind::number || column.kind == Kind::date)
     choose_origin(column, sheet, sample, place);
@@ -284,6 +305,8 @@ std::vector<float> read_cells(const Sheet& sheet, const Rows& rows, std::vector<
   std::vector<Vocabulary> vocabularies;
   for (std::size_t c = 0; c < columns.size(); ++c) {
     vocabularies.emplace_back(columns[c].categories);
+    const std::size_t parts = columns[c].parts > 0 ? parts_of_durations(sheet, rows, places[c]) : 0;
+    if (parts > 0 && parts != columns[c].parts) columns[c].scale = parts == 2 ? 60 : 1.0 / 60;
     if (columns[c].kind != Kind::date) continue;
     problems.attempt(
         [&] { columns[c].order = order_of_dates(sheet, rows, places[c], columns[c].order); });
@@ -336,6 +359,7 @@ void save_columns(std::span<const Column> columns, std::string_view key, Json& f
     if (column.scale != 1) reading.set("scale", column.scale);
     if (column.kind == Kind::category) reading.set("categories", Json::array(column.categories));
     if (column.order) reading.set("day_first", column.order == DayOrder::day_first);
+    if (column.parts > 0) reading.set("parts", column.parts);
     if (column.calendar_only) reading.set("calendar_only", true);
     readings.set(column.name, std::move(reading));
   }
@@ -359,6 +383,7 @@ std::vector<Column> load_columns(const Json& features, std::string_view key) {
       if (fact == "categories") column.categories = value.strings();
       if (fact == "day_first")
         column.order = value.boolean() ? DayOrder::day_first : DayOrder::month_first;
+      if (fact == "parts") column.parts = value.count();
       if (fact == "calendar_only") column.calendar_only = value.boolean();
     }
   }

@@ -25,10 +25,12 @@ struct Column {
   Kind kind = Kind::number;
   /// A number or date v is read as (v - origin) * scale, so that a float can hold it.
   double origin = 0, scale = 1;
-  std::vector<std::string> categories;  // The commonest first.
+  std::vector<std::string> categories;  // The commonest first. A model leaves unused ones empty.
   std::optional<DayOrder> order;        // If its dates have shown one.
-  bool calendar_only = false;           // Of a date: its place in the year, week and day.
-  bool is_saved = false;  // A model's column of numbers takes true and false for 1 and 0.
+  /// Of durations: 2 for 3:45, 3 for 03:45:00, which a spreadsheet makes of that, and 0 for others.
+  std::size_t parts = 0;
+  bool calendar_only = false;  // Of a date: its place in the year, week and day.
+  bool is_saved = false;       // A model's column of numbers takes true and false for 1 and 0.
 
   bool is_plain() const { return kind == Kind::number && origin == 0 && scale == 1; }
 };

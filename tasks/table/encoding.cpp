@@ -157,6 +157,19 @@ Encoding::Encoding(const Json& info) : columns_(load_columns(info["features"], "
 }
 
 void Encoding::save(Json& info) const {
+  std::vector<Column> used = columns_;
+  for (Column& column : used) column.categories.clear();
+  for (const auto& [kind, column, argument] : channels_) {
+    if (kind != Channel::Kind::category) continue;
+    const auto code = static_cast<std::size_t>(argument);
+    std::vector<std::string>& names = used[column].categories;
+    names.resize(std::max(names.size(), code + 1));
+    names[code] = columns_[column].categories[code];
+  }
+  Json features = info["features"];
+  save_columns(used, "inputs", features);
+  info.set("features", std::move(features));
+
   Json saved = Json::object({{"fills", Json::array(fills_)}}), channels;
   for (const Channel& channel : is_plain() ? std::span<const Channel>() : channels_) {
     channels.push(Json::object({{"kind", channel_names[static_cast<int>(channel.kind)]},

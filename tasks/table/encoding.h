@@ -16,6 +16,7 @@ class Encoding {
   explicit Encoding(const train::Dataset& training);
   /// From a model's `info`. A model without an encoding takes numbers as they are, and no gaps.
   explicit Encoding(const Json& info);
+  /// Also takes the names of categories that have no input out of the `features` in `info`.
   void save(Json& info) const;
 
   /// Gives the samples the learner's inputs, each named after its column, and returns the memory

@@ -12,7 +12,6 @@ namespace neuma::table {
 namespace {
 
 using Keys = std::vector<std::uint64_t>;
-using Pairs = std::vector<std::pair<std::size_t, std::size_t>>;
 
 /// Pairs of rows whose keys are equal and not zero: enough to join each set of equals.
 Pairs equal_pairs(const Keys& keys) {
@@ -171,8 +170,8 @@ void group_similar(train::Dataset& data, std::span<const Column> columns, const 
   if (!timelines.empty()) {
     keep_neighbours_together(data, timelines, settings);
     monitor.note(
-        "the rows are in time order, so neighbours stay together: unbroken stretches are held out, "
-        "unless --split random is given");
+        "the rows are in time order, or in runs of like rows, so neighbours stay together: "
+        "unbroken stretches are held out, unless --split random is given");
     return;
   }
   Keys hashes;

@@ -129,10 +129,11 @@ Inputs choose_inputs(const Sheet& sheet, const Rows& rows, const Answers& answer
     column.calendar_only = !is_alone && roles[i] == Role::timeline && column.kind == Kind::date;
     if (is_alone || column.calendar_only) take(i);
     if (is_alone) continue;
-    left_out.add(column.calendar_only ? "but for its season, weekday and hour: the date itself "
-                                        "would give a row's neighbours away"
-                                      : "it counts or dates the rows, which gives their order "
-                                        "away; --columns takes it all the same",
+    left_out.add(column.calendar_only     ? "but for its season, weekday and hour: the date itself "
+                                            "would give a row's neighbours away"
+                 : answers.values.empty() ? "it counts or dates the rows"
+                                          : "it counts or dates the rows, which gives their order "
+                                            "away; --columns takes it all the same",
                  column.name);
     inputs.keys.push_back(all.places[i]);
   }

@@ -3,15 +3,10 @@
 #pragma once
 
 #include <neuma/tasks/table/column.h>
+#include <neuma/tasks/table/series.h>
 #include <neuma/train/dataset.h>
 
 namespace neuma::table {
-
-/// For each row, the number of its class or its first target. Empty if there is nothing to predict.
-struct Answers {
-  std::vector<double> values;
-  std::size_t classes = 0;
-};
 
 enum class Role {
   input,

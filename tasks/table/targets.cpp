@@ -227,7 +227,8 @@ std::vector<Column> Targets::columns() const {
         found.kind == Column::Kind::flag || found.kind == Column::Kind::duration;
     result.push_back({.name = all[i],
                       .kind = is_quantity ? found.kind : Column::Kind::number,
-                      .origin = found.kind == Column::Kind::number ? found.origin : 0});
+                      .origin = found.kind == Column::Kind::number ? found.origin : 0,
+                      .parts = found.parts});
   }
   return result;
 }

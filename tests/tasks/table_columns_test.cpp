@@ -115,6 +115,32 @@ TEST_CASE_FIXTURE(Tables, "the encoding is fitted on the training part alone") {
   CHECK(info()["encoding"]["fills"].floats().at(1) == 4);
 }
 
+TEST_CASE_FIXTURE(Tables, "a model names only the categories that have an input") {
+  const std::string path = write("t.csv", "kind,label", 300, [&](std::size_t i) {
+    return cat(i < 10 ? cat("secret ", i) : cat("kind ", i % 40), ',', i % 2);
+  });
+  for (const char* learner : {"network", "forest"}) {
+    REQUIRE(train(path, {"--learner", learner}).status == 0);
+    CHECK(read_file(model, 1 << 24).find("secret") == std::string::npos);
+  }
+  const std::vector<Json> rows = predict("kind\nkind 38\nkind 39\nsecret 1\n").lines();
+  CHECK(rows.at(0)["label"].string() == "0");
+  CHECK(rows.at(1)["label"].string() == "1");
+  CHECK(test::run_command({"reproduce", model, path}).status == 0);
+}
+
+TEST_CASE_FIXTURE(Tables, "3:45 is the same after a spreadsheet has made it 03:45:00") {
+  for (const char* seconds : {"", ":00"}) {
+    REQUIRE(train(write("t.csv", "length,label", 60, [&](std::size_t i) {
+              return cat(2 + i % 4, ':', two_digits(i), seconds, i % 4 < 2 ? ",short" : ",long");
+            })).status == 0);
+    const test::CommandResult typed = predict("length\n2:30\n5:30\n");
+    CHECK(typed.lines().at(0)["label"].string() == "short");
+    CHECK(typed.lines().at(1)["label"].string() == "long");
+    CHECK(predict("length\n02:30:00\n05:30:00\n").out == typed.out);
+  }
+}
+
 TEST_CASE_FIXTURE(Tables, "all that stops a table is said at once") {
   const test::CommandResult result =
       train(write("t.csv", "a,b,c,d,label", 40,
@@ -231,7 +257,9 @@ TEST_CASE_FIXTURE(Tables,
       [](std::size_t i) { return cat(5000 - i); },
       [](std::size_t i) { return cat(i == 20 ? 19 : i); },
       [&](std::size_t) { return cat(sum += 1 + random.below(40)); },
+      [&](std::size_t) { return cat(sum += 1 + random.below(4 << random.below(12))); },
       [](std::size_t i) { return cat('S', 1000 + i); },
+      [](std::size_t i) { return cat(i, ".wav"); },
       [&](std::size_t i) { return cat(1.7e9 + 60.0 * i + noise()); },
       [](std::size_t i) {
         return cat("2024-01-01 ", two_digits(i / 60), ':', two_digits(i % 60));
@@ -267,6 +295,58 @@ TEST_CASE_FIXTURE(Tables, "neighbours in time stay on one side of a split") {
   CHECK(result.says("time order"));
   CHECK(figure("r2", result) < 0.4);
   CHECK(figure("r2", train(path, {"--target", "y", "--split", "random"})) > 0.7);
+}
+
+TEST_CASE_FIXTURE(Tables, "time order is found among noise, across series and by a timestamp") {
+  std::vector<double> walks(3 * 600);
+  for (std::size_t i = 3; i < walks.size(); ++i) walks[i] = walks[i - 3] + noise();
+  const auto at = [&](std::size_t i) {
+    return cat(walks[3 * i], ',', walks[3 * i + 1], ',', walks[3 * i + 2]);
+  };
+  const auto is_found = [&](const std::string& header, const auto& row) {
+    return train(write("t.csv", header, 600, row), {"--target", "y"}).says("time order");
+  };
+  std::string wide = "a,b,y";
+  for (int c = 0; c < 30; ++c) wide += cat(",n", c);
+  CHECK(is_found(wide, [&](std::size_t i) {
+    std::string row = at(i);
+    for (int c = 0; c < 30; ++c) row += cat(',', noise());
+    return row;
+  }));
+  CHECK(is_found("a,b,y,station",
+                 [&](std::size_t i) { return cat(at(i % 3 * 200 + i / 3), ",s", i % 3); }));
+  CHECK(is_found("a,b,y,q", [&](std::size_t i) {
+    return cat(at(i * 233 % 600), ',', 1700000000 + i * 233 % 600);
+  }));
+}
+
+TEST_CASE_FIXTURE(Tables, "a sorted or computed table keeps its inputs and its random split") {
+  const std::pair<const char*, std::function<std::string(std::size_t)>> tables[] = {
+      {"q,x,y",  // Sorted by a measurement, which the others go with.
+       [&](std::size_t i) {
+         return cat(0.37 * i + 0.1 * noise(), ',', i + 20 * noise(), ',', i + 20 * noise());
+       }},
+      {"q,x,y", [&](std::size_t i) { return cat(i, ',', noise(), ',', std::sin(i / 30.0)); }},
+      {"q,x,y", [&](std::size_t i) { return cat(i, ',', noise(), ',', i + 60 * noise()); }},
+      {"a,b,y", [](std::size_t i) { return cat(i / 20, ',', i % 20, ',', i / 20 * (i % 20)); }},
+      {"a,b,y",  // Two spirals.
+       [&](std::size_t i) {
+         const double angle = 1 + i % 150 / 20.0, radius = i < 150 ? angle : -angle;
+         return cat(radius * std::cos(angle) + noise() / 5, ',',
+                    radius * std::sin(angle) + noise() / 5, i < 150 ? ",one" : ",other");
+       }},
+      {"note,x,y", [&](std::size_t i) { return cat(i, ',', noise(), i < 90 ? ",low" : ",high"); }},
+      {"instrument,x,y",
+       [&](std::size_t i) { return cat('i', i / 25, ',', noise(), ",family ", i / 100); }},
+      {"band,x,y", [&](std::size_t i) { return cat('b', i % 3, ',', noise(), ",c", i % 3); }}};
+  for (const auto& [header, row] : tables) {
+    const test::CommandResult result =
+        train(write("t.csv", header, 300, row), {"--target", "y", "--folds", "5"});
+    CAPTURE(result.err);
+    CHECK(figure(info()["labels"].items().empty() ? "r2" : "accuracy", result) > 0.75);
+    CHECK(!result.says("time order"));
+    CHECK(!result.says("not used"));
+  }
 }
 
 TEST_CASE_FIXTURE(Tables, "the rows of a song or a folder stay on one side of a split") {
