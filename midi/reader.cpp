@@ -36,42 +36,42 @@ std::size_t find_header(std::string_view bytes) {
   fail("not a MIDI file: no \"MThd\" header in its first ", longest_wrapper, " bytes");
 }
 
-bool resets_after(Ticks time, const Score& score) {
-  return std::any_of(score.exclusives.begin(), score.exclusives.end(),
-                     [&](const Exclusive& m) { return m.time > time && reset_of(m); });
+/// Or `latest_tick`.
+Ticks first_reset_after(Ticks time, const Score& score) {
+  Ticks first = latest_tick;
+  for (const Exclusive& message : score.exclusives) {
+    if (message.time > time && message.time < first && reset_of(message)) first = message.time;
+  }
+  return first;
 }
 
 /// Gives each note whose track chose no program the one that other tracks gave its channel. A reset
 /// takes programs away, unless it comes before the music: many files set up in the wrong order.
-void settle_programs(Score& score) {
+void settle_programs(Score& score, const TrackReader& tracks, Ticks first_reset) {
+  if (!tracks.has_unknown_programs() && first_reset == latest_tick) return;
   std::vector<Control> changes;
-  for (const Control& control : score.controls) {
-    if (control.kind == Control::Kind::program) changes.push_back(control);
-  }
+  for (const std::uint32_t i : tracks.program_changes()) changes.push_back(score.controls[i]);
   const auto place = [](std::int64_t address, Ticks time) {
     return address * (latest_tick.count + 1) + time.count;
   };
   sort_by(changes, [&](const Control& change) { return place(change.address(), change.time); });
-  const auto program_since = [&](Ticks since, const Note& note) -> std::optional<std::uint8_t> {
-    const auto after = std::partition_point(changes.begin(), changes.end(), [&](const Control& c) {
-      return place(c.address(), c.time) <= place(note.address(), note.start);
-    });
-    if (after == changes.begin() || after[-1].address() != note.address() || after[-1].time < since)
-      return std::nullopt;
-    return after[-1].value;
-  };
-  for (Note& note : score.notes) {
-    if (note.program == unknown_program) note.program = program_since(Ticks(0), note).value_or(0);
-  }
 
-  if (!resets_after(Ticks(0), score)) return;
-  Ticks first = latest_tick;
-  for (const Note& note : score.notes) first = std::min(first, note.start);
-  if (!resets_after(first, score)) return;
   const Resets resets(score);
+  auto after = changes.begin();
   for (Note& note : score.notes) {
+    if (note.program != unknown_program && note.start < first_reset) continue;
+    const auto precedes = [&](const Control& change) {
+      return place(change.address(), change.time) <= place(note.address(), note.start);
+    };
+    // A note nearly always lies between the same two changes as the one before it.
+    if ((after != changes.end() && precedes(*after)) ||
+        (after != changes.begin() && !precedes(after[-1])))
+      after = std::partition_point(changes.begin(), changes.end(), precedes);
+    const bool found = after != changes.begin() && after[-1].address() == note.address();
+    if (note.program == unknown_program) note.program = found ? after[-1].value : 0;
+    if (note.start < first_reset) continue;
     const Ticks reset = resets.last(note.port, note.start);
-    if (reset > first && !program_since(reset, note)) note.program = 0;
+    if (reset >= first_reset && (!found || after[-1].time < reset)) note.program = 0;
   }
 }
 
@@ -99,9 +99,10 @@ class FileReader {
     sort_by_time(score_.tempos);
     sort_by_time(score_.time_signatures);
     sort_by_time(score_.key_signatures);
-    settle_programs(score_);
+    const Ticks first_reset = first_reset_after(tracks_.first_start(), score_);
+    settle_programs(score_, tracks_, first_reset);
     if (tracks_.selects_high_bank() || has_drum_messages(score_)) mark_drums(score_);
-    if (tracks_.has_notes_off() || resets_after(Ticks(0), score_))
+    if (tracks_.last_notes_off() > tracks_.first_start() || first_reset < latest_tick)
       return apply_notes_off(std::move(score_));
     return std::move(score_);
   }

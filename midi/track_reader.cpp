@@ -44,18 +44,22 @@ inline bool TrackReader::admit_event() {
 [[gnu::always_inline]] inline void TrackReader::press(unsigned channel, unsigned pitch,
                                                       unsigned velocity, Ticks time) {
   if (!admit_event()) return;
+  // The state is read first, since a store of a byte might alias any of it.
+  const std::uint32_t number = score_.notes.size() + 1;
+  Queue& key = port_->keys[channel * pitch_count + pitch];
+  const Byte program = port_->programs[channel], port = port_number_;
+  const std::uint16_t track = track_;
+  programs_used_ |= program;
   // Filled in place: a copy would have to wait for these narrow stores.
   Note& note = score_.notes.emplace_back();
   note.start = time;
   note.pitch = pitch;
   note.velocity = velocity;
   note.channel = channel;
-  note.program = port_->programs[channel];
-  note.track = track_;
-  note.port = port_number_;
+  note.program = program;
+  note.track = track;
+  note.port = port;
 
-  const std::uint32_t number = score_.notes.size();
-  Queue& key = port_->keys[channel * pitch_count + pitch];
   if (key.oldest == 0) {
     key.oldest = number;
   } else {
@@ -88,7 +92,7 @@ void TrackReader::release_all(unsigned channel, Ticks time) {
   Control& control = score_.controls.back();
   selects_high_bank_ |= control.is(Control::bank) && control.value >= lowest_drum_bank;
   if (releases_keys(control) && control.time > Ticks(0)) {
-    releases_keys_ = true;
+    last_notes_off_ = std::max(last_notes_off_, control.time);
     release_all(control.channel, control.time);
   }
   // In a score a tick's controls come before its notes, but this pedal must find their keys down.
@@ -97,35 +101,43 @@ void TrackReader::release_all(unsigned channel, Ticks time) {
     control.time = std::min(control.time + Ticks(1), latest_tick);
 }
 
+[[gnu::always_inline]] inline void TrackReader::add_control(Control::Kind kind, unsigned channel,
+                                                            unsigned number, int value,
+                                                            Ticks time) {
+  if (!admit_event()) return;
+  Control& control = score_.controls.emplace_back();
+  control.time = time;
+  control.kind = kind;
+  control.number = number;
+  control.value = value;
+  control.channel = channel;
+  control.track = track_;
+  control.port = port_number_;
+}
+
+void TrackReader::change_program(unsigned channel, Byte program, Ticks time) {
+  port_->programs[channel] = program;
+  if (keeps_events_) program_changes_.push_back(score_.controls.size());
+  add_control(Control::Kind::program, channel, 0, program, time);
+}
+
+/// One with two data bytes.
 [[gnu::always_inline]] inline void TrackReader::add_message(unsigned status, unsigned first,
                                                             unsigned second, Ticks time) {
   const unsigned type = status & 0xF0, channel = status & 0x0F;
-  const auto add_control = [&](Control::Kind kind, unsigned number, int value) {
-    if (!admit_event()) return;
-    Control& control = score_.controls.emplace_back();
-    control.time = time;
-    control.kind = kind;
-    control.number = number;
-    control.value = value;
-    control.channel = channel;
-    control.track = track_;
-    control.port = port_number_;
-  };
   if (type <= status::note_on) {
     // A note-on with no velocity is a note-off. The product makes one branch of the two tests.
     if ((type - status::note_off) * second != 0) return press(channel, first, second, time);
     release(channel, first, time);
   } else if (type == status::controller) {
-    add_control(Control::Kind::controller, first, second);
+    add_control(Control::Kind::controller, channel, first, second, time);
     if ((first == Control::bank || first == Control::sostenuto ||
          first >= Control::all_sound_off) &&
         keeps_events_) [[unlikely]]
       follow_controller();
   } else if (type == status::bend) {
-    add_control(Control::Kind::bend, 0, static_cast<int>(second << 7 | first) - 8192);
-  } else if (type == status::program) {
-    port_->programs[channel] = first;
-    add_control(Control::Kind::program, 0, first);
+    add_control(Control::Kind::bend, channel, 0, static_cast<int>(second << 7 | first) - 8192,
+                time);
   }
 }
 
@@ -287,12 +299,20 @@ TrackReader::Outcome TrackReader::read_events(const Byte*& position, const Byte*
       }
     }
 
-    const int size = data_bytes_of(running);
-    if (limit - at < size) break;
-    unsigned first = at[0], second = at[size - 1];
-    at += size;
+    // With a branch here, the next event's position need not wait for this one's status.
+    if (data_bytes_of(running) == 1) [[unlikely]] {
+      if (at == limit) break;
+      if (*at > 127) repair(Fault::data_byte, at);
+      if ((running & 0xF0) == status::program)
+        change_program(running & 0x0F, std::min<Byte>(*at, 127), now);
+      ++at;
+      continue;
+    }
+    if (limit - at < 2) break;
+    unsigned first = at[0], second = at[1];
+    at += 2;
     if ((first | second) > 127) [[unlikely]] {
-      repair(Fault::data_byte, at - (first > 127 ? size : 1));
+      repair(Fault::data_byte, at - (first > 127 ? 2 : 1));
       // Below a program change, the first byte names a key or a controller: none is near enough.
       if (first > 127 && running < status::program) continue;
       first = first > 127 ? 127 : first;
@@ -323,6 +343,8 @@ std::size_t TrackReader::read(std::size_t begin, std::size_t limit, Ticks start)
     fail("track ", track_ + 1, " lasts ", time.count, " ticks; the limit is ", latest_tick.count);
   }
   score_.tracks.back().end = time;
+  if (first_note < score_.notes.size())
+    first_start_ = std::min(first_start_, score_.notes[first_note].start);
 
   for (std::size_t i = first_note; notes_down_ > 0; ++i) {
     const Note& note = score_.notes[i];

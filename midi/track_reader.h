@@ -24,9 +24,13 @@ class TrackReader {
   /// Records a repair, or throws if strict.
   void repair(Fault fault, std::size_t position);
 
-  /// Few files do these, and the others are spared the passes that follow from them.
+  /// What is noted on the way spares most files further passes over their events.
   bool selects_high_bank() const { return selects_high_bank_; }
-  bool has_notes_off() const { return releases_keys_; }
+  bool has_unknown_programs() const { return programs_used_ == unknown_program; }
+  Ticks first_start() const { return first_start_; }
+  Ticks last_notes_off() const { return last_notes_off_; }
+  /// Their places among the score's controls.
+  const std::vector<std::uint32_t>& program_changes() const { return program_changes_; }
 
  private:
   using Byte = std::uint8_t;
@@ -40,6 +44,8 @@ class TrackReader {
   void set_port(Byte port);
   void move_to_port(Byte port);
   void follow_controller();
+  void add_control(Control::Kind kind, unsigned channel, unsigned number, int value, Ticks time);
+  void change_program(unsigned channel, Byte program, Ticks time);
   void add_message(unsigned status, unsigned first, unsigned second, Ticks time);
   void press(unsigned channel, unsigned pitch, unsigned velocity, Ticks time);
   void release(unsigned channel, unsigned pitch, Ticks time);
@@ -71,7 +77,10 @@ class TrackReader {
   Byte port_number_ = 0;
   std::map<std::string, Byte, std::less<>> devices_;  // The port that each name stands for.
   bool names_port_ = false, numbers_port_ = false;    // Whether the track has done so yet.
-  bool selects_high_bank_ = false, releases_keys_ = false;
+  std::vector<std::uint32_t> program_changes_;
+  Byte programs_used_ = 0;  // The bits of all notes' programs.
+  bool selects_high_bank_ = false;
+  Ticks first_start_ = latest_tick, last_notes_off_;
   bool exclusive_is_open_ = false;  // The last one awaits a further packet.
 };
 
