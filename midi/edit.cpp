@@ -42,9 +42,9 @@ std::vector<Event> gather_at_start(std::vector<Event> events, Ticks from, const 
   return events;
 }
 
-std::vector<Exclusive> slice_exclusives(std::vector<Exclusive> messages, Ticks from, Ticks to) {
+std::vector<Exclusive> slice_exclusives(const Score& score, Ticks from, Ticks to) {
+  std::vector<Exclusive> messages = in_order_of_arrival(score.exclusives);
   std::erase_if(messages, [&](const Exclusive& message) { return message.time >= to; });
-  sort_by_time(messages);
   return gather_at_start(std::move(messages), from, [](const Exclusive& m) { return m.port; });
 }
 
@@ -167,7 +167,7 @@ Score slice(const Score& score, Ticks from, Ticks to) {
     result.texts.back().time = inside(text.time);
   }
   result.controls = slice_controls(score, from, to);
-  result.exclusives = slice_exclusives(score.exclusives, from, to);
+  result.exclusives = slice_exclusives(score, from, to);
   result.tempos = slice_map(score.tempos, from, to);
   result.time_signatures = slice_map(score.time_signatures, from, to);
   result.key_signatures = slice_map(score.key_signatures, from, to);
@@ -206,22 +206,27 @@ Score apply_sustain(Score score) {
 
 Score apply_notes_off(Score score) {
   // Most files have none, or only before and after the music.
-  Ticks first = latest_tick;
-  for (const Control& control : score.controls) {
-    if (releases_keys(control) && control.time > Ticks(0)) first = std::min(first, control.time);
+  Ticks first = latest_tick, last;
+  for (const Note& note : score.notes) {
+    first = std::min(first, note.start);
+    last = std::max(last, note.end);
   }
-  for (const Exclusive& message : score.exclusives) {
-    if (message.time > Ticks(0) && reset_of(message)) first = std::min(first, message.time);
-  }
-  if (first == latest_tick || first >= score.notes_end()) return score;
+  const auto interrupts = [&](Ticks time) { return time > first && time < last; };
+  if (std::ranges::none_of(score.exclusives,
+                           [&](const Exclusive& m) { return interrupts(m.time) && reset_of(m); }) &&
+      std::ranges::none_of(
+          score.controls, [&](const Control& c) { return releases_keys(c) && interrupts(c.time); }))
+    return score;
 
   std::vector<std::vector<Ticks>> times(score.address_count());
   Instruments instruments(score, [](const Control& control) { return releases_keys(control); });
   instruments.advance(latest_tick, [&](int address, const Control& control) {
-    if (releases_keys(control)) times[address].push_back(control.time);
+    if (releases_keys(control) && interrupts(control.time)) times[address].push_back(control.time);
   });
-  for (Note& note : score.notes)
-    note.end = std::min(note.end, first_after(times[note.address()], note.start));
+  for (Note& note : score.notes) {
+    const std::vector<Ticks>& own = times[note.address()];
+    if (!own.empty()) note.end = std::min(note.end, first_after(own, note.start));
+  }
   return score;
 }
 

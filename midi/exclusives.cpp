@@ -4,6 +4,7 @@
 //     41 d 42 12 a a a values checksum     GS: values for successive addresses
 //     43 1d 4C a a a values                XG: the same
 #include <neuma/midi/exclusives.h>
+#include <neuma/midi/order.h>
 
 #include <algorithm>
 
@@ -51,6 +52,22 @@ std::optional<Standard> reset_of(const Exclusive& message) {
   return resets ? std::optional(set->standard) : std::nullopt;
 }
 
+std::vector<Exclusive> in_order_of_arrival(const std::vector<Exclusive>& messages) {
+  std::vector<std::int64_t> keys(messages.size());
+  const Exclusive* reset = nullptr;
+  for (std::size_t i = messages.size(); i-- > 0;) {
+    const Exclusive& message = messages[i];
+    if (reset_of(message)) reset = &message;
+    const bool early =
+        reset != nullptr && reset->track == message.track && reset->time == message.time;
+    keys[i] = 2 * message.time.count + (early ? 0 : 1);
+  }
+  std::vector<Exclusive> ordered;
+  ordered.reserve(messages.size());
+  for (const std::uint32_t i : rising_order(keys)) ordered.push_back(messages[i]);
+  return ordered;
+}
+
 std::vector<PartSetting> part_settings_of(const Exclusive& message) {
   const std::optional<Parameters> set = parameters_of(message.bytes);
   if (!set) return {};
@@ -63,13 +80,17 @@ std::vector<PartSetting> part_settings_of(const Exclusive& message) {
   const int part = gs ? part_of_block(set->middle & 15) : set->middle;
 
   std::vector<PartSetting> settings;
-  const auto take = [&](PartSetting::Kind kind, int address) {
-    const int i = address - set->low;
-    if (i >= 0 && i < std::ssize(set->values))
-      settings.push_back({set->standard, port, part, kind, set->values[i]});
+  const auto add = [&](PartSetting::Kind kind, int value) {
+    settings.push_back({set->standard, port, part, kind, value});
   };
-  take(PartSetting::Kind::channel, gs ? 0x02 : 0x04);
-  take(PartSetting::Kind::drums, gs ? 0x15 : 0x07);
+  int address = set->low;
+  for (const int value : set->values) {
+    if (address == (gs ? 0x02 : 0x04)) add(PartSetting::Kind::channel, value);
+    if (address == (gs ? 0x15 : 0x07)) add(PartSetting::Kind::drums, value);
+    // XG can select a part's bank in this way too.
+    if (!gs && address == 0x01 && value >= 126) add(PartSetting::Kind::drums, 1);
+    ++address;
+  }
   return settings;
 }
 

@@ -14,6 +14,10 @@ enum class Standard : std::uint8_t { gm, gm2, gs, xg };
 /// The standard to whose defaults this message returns its port, if it is a reset.
 std::optional<Standard> reset_of(const Exclusive& message);
 
+/// By time. Tracks have no order, so within a tick each one's resets, with what it sends before
+/// them, come ahead of all other messages.
+std::vector<Exclusive> in_order_of_arrival(const std::vector<Exclusive>& messages);
+
 struct PartSetting {
   enum class Kind : std::uint8_t { channel, drums };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <neuma/midi/exclusives.h>
 #include <neuma/midi/order.h>
 #include <neuma/midi/score.h>
 
@@ -10,11 +11,11 @@ class Timeline {
  public:
   /// With only the controls for which `wanted` is true.
   template <class Wanted>
-  Timeline(const Score& score, const Wanted& wanted) : exclusives_(score.exclusives) {
+  Timeline(const Score& score, const Wanted& wanted)
+      : exclusives_(in_order_of_arrival(score.exclusives)) {
     for (const Control& control : score.controls) {
       if (wanted(control)) controls_.push_back(control);
     }
-    sort_by_time(exclusives_);
     sort_by_time(controls_);
   }
 

@@ -118,6 +118,25 @@ TEST_CASE("XG's and GM2's banks move the drums from the next program change") {
   CHECK(kinds({gm2_on + "00 B0 00 78 00 C0 00 00 B9 00 79 00 C9 00 " + c_on_1 + c_on_10}) == "dp");
 }
 
+TEST_CASE("drums are found whatever the order of a tick's messages, and whichever reset came") {
+  const std::string xg_drums_on_1 = "00 F0 08 43 10 4C 08 00 07 02 F7 ",
+                    bank_0 = "00 B0 00 00 00 C0 00 ", bank_120 = "00 B0 00 78 00 C0 00 ",
+                    bank_127 = "00 B0 00 7F 00 C0 00 ";
+  CHECK(kinds({gs_drums_on_1 + c_on_1, gs_reset}) == "d");
+  CHECK(kinds({gs_drums_on_1 + gs_reset + c_on_1}) == "p");
+  CHECK(kinds({xg_on + bank_0 + xg_drums_on_1 + c_on_1 + bank_0 + c_on_1}) == "dp");
+  CHECK(kinds({xg_drums_on_1 + rest_16 + bank_127 + c_on_1}) == "d");
+  CHECK(kinds({xg_on + gs_reset + bank_127 + kick_on_1}) == "d");
+  // XG's message for a part's bank.
+  CHECK(kinds({xg_on + "00 F0 0A 43 10 4C 08 00 01 7F 00 00 F7 " + c_on_1}) == "d");
+  for (const std::string& reset : {std::string(), gm_on, gs_reset, xg_on}) {
+    CHECK(kinds({reset + bank_120 + c_on_1 + bank_0 + c_on_1}) == "dp");
+    // GS's drums' part listens to channel 1, where its kits are in bank 0.
+    CHECK(kinds({reset + "00 F0 0A 41 10 42 12 40 10 02 00 2E F7 " + rest_16 + bank_0 + c_on_1}) ==
+          "d");
+  }
+}
+
 TEST_CASE("banks that mean something else move no drums") {
   // The MT-32's sounds.
   for (const std::string& reset : {std::string(), gm_on, gs_reset, xg_on + gs_reset})
@@ -128,7 +147,6 @@ TEST_CASE("banks that mean something else move no drums") {
   CHECK(kinds({xg_on + "00 B9 00 00 00 C9 00 " + kick_on_10}) == "d");
   // Without a reset, the notes decide.
   CHECK(kinds({"00 B0 00 7F 00 C0 00 " + kick_on_1}) == "d");
-  CHECK(kinds({"00 B0 00 78 00 C0 00 " + kick_on_1}) == "d");
 }
 
 TEST_CASE("the writer declares drums that were moved by hand") {
