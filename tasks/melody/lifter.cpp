@@ -21,6 +21,20 @@ nn::Model pass_from(const std::int16_t* thousandths) {
   return {Lifter::network().graph(), arrays};
 }
 
+/// Whether the notes are chords of one size that follow each other, so that all voices move as one.
+bool is_homorhythmic(const Notes& notes, const Texture& texture) {
+  std::size_t voices = 1;
+  while (voices < notes.size() && texture.chord_of(voices) == 0) ++voices;
+  if (voices == 1 || notes.size() % voices != 0) return false;
+  for (std::size_t i = 0; i < notes.size(); ++i) {
+    const std::size_t chord = i / voices, next = (chord + 1) * voices;
+    const bool is_held = next < notes.size() && 2 * (notes[i].end - notes[next].start).count >
+                                                    notes[next].duration().count;
+    if (texture.chord_of(i) != chord || is_held) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 nn::Model Lifter::network() {
@@ -56,6 +70,7 @@ Notes Lifter::lift(const Notes& all, int ppq) const {
   if (is_one_line(notes, ppq)) return top_line(notes, ppq);
 
   const Texture texture(notes, ppq);
+  if (is_homorhythmic(notes, texture)) return top_line(notes, ppq);
   const std::vector<float> belief = beliefs(texture);
   Notes tune;
   for (std::size_t first = 0, end = 0; first < notes.size(); first = end) {

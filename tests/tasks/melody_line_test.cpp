@@ -193,6 +193,14 @@ TEST_CASE("of a tune in thirds or octaves, and of a hymn on one track, the top c
   }
 }
 
+TEST_CASE("block chords give the top note of every one") {
+  for (const Notes& tune : tunes())
+    CHECK(found_in(tune + moved(tune, -5) + moved(tune, -8)) == text_of(tune));
+  const auto voice = [](int a, int b, int c) { return line({a, 8, b, 8, c, 8, a, 8}); };
+  const Notes top = voice(67, 72, 74);
+  CHECK(found_in(top + voice(64, 69, 71) + voice(60, 65, 67)) == text_of(top));
+}
+
 TEST_CASE("a lone line stays whole, however it leaps or overlaps") {
   for (const Notes& tune : tunes()) {
     const Notes leaping = each(tune, [](Note& one, int n) { one.pitch -= n % 3 * 12; });
