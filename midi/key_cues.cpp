@@ -244,7 +244,10 @@ KeyEvidence key_evidence(const Score& score) {
 
   // Random pitches leave over a third of their notes outside the best scale.
   const double chromatic = strays / sounds;
-  const double evidence = notes.size() / (notes.size() + 8.0) * ramp(chromatic, 0.36, 0.24);
+  // One chord lies in several keys, however often it is struck.
+  const double variety = ramp(size_of(used), 1.5, 5);
+  const double evidence =
+      variety * notes.size() / (notes.size() + 8.0) * ramp(chromatic, 0.36, 0.24);
   // The textures share the evidence. A hymn or a sonata is framed by its key; a song dwells on it.
   const double line = evidence * ramp(polyphony(notes), 0.25, 0.08), chords = evidence - line;
   const double brief = chords * ramp(notes.size(), 600, 300);

@@ -79,6 +79,13 @@ TEST_CASE("too few notes get no key, and confidence follows the evidence") {
 
   const double few = find_key(line({60, 60, 67, 67, 69})).value().confidence;
   CHECK(few < 0.6);
+  Score one_chord;
+  for (int n = 0; n < 32; ++n) {
+    for (const std::uint8_t pitch : {60, 64, 67})
+      one_chord.notes.push_back({Ticks(480 * n), Ticks(480 * n + 480), pitch});
+  }
+  CHECK(key_of(one_chord) == "C:maj");
+  CHECK(find_key(one_chord).value().confidence < 0.95);
   CHECK(find_key(twinkle()).value().confidence > 0.9);
 }
 
