@@ -112,8 +112,9 @@ Figure parts_table(const midi::Score& score, const melody::Ranking& ranking) {
   TextRows rows;
   for (const melody::Candidate& part : ranking.candidates) {
     if (rows.size() == most) break;
-    rows.push_back({cat(part.channel + 1),
-                    part.track < std::ssize(score.tracks) ? score.tracks[part.track].name : "",
+    const std::string name =
+        part.track < std::ssize(score.tracks) ? score.tracks[part.track].name : "";
+    rows.push_back({cat(part.channel + 1), name.empty() ? cat(part.track + 1) : name,
                     std::string(midi::program_name(part.program)), cat(part.notes),
                     fixed(part.score, 2)});
   }

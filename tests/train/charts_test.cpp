@@ -69,6 +69,11 @@ TEST_CASE("a histogram says what it leaves out") {
         "Off the axis: 1 value. The whole range is 0 to 5000.");
 }
 
+TEST_CASE("on an axis of fractions, zeros get a narrow bar") {
+  const Frame frame{"", {"", 0, 1, false, {{0, "0"}, {0.5, "1/2"}}}};
+  CHECK(histogram(frame, {{"", {0, 0}}}).markup == histogram(frame, {{"", {0.01, 0.01}}}).markup);
+}
+
 TEST_CASE("a long label loses whole characters from its middle") {
   const std::string text = plot::label(0, 0, "日本語のとても長い名前", plot::Anchor::start, 80);
   CHECK(has(text, ">日本…名前<title>日本語のとても長い名前</title>"));

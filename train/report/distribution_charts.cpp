@@ -40,7 +40,8 @@ Bins choose_bins(const Axis& axis, const std::vector<double>& ordered) {
   const double wanted = std::clamp(2 * std::sqrt(ordered.size()), 10.0, 60.0);
   const double low = warp(axis, range.low), high = warp(axis, range.high);
   if (axis.log) return {low, (high - low) / 24 * (1 + 1e-9), 24};
-  const bool whole = all_whole(ordered);
+  // An axis with ticks of its own has places between whole numbers, even if no value is there.
+  const bool whole = axis.ticks.empty() && all_whole(ordered);
   const double step = round_step(std::max(range.size() / wanted, whole ? 1.0 : 0.0));
   // A bar for a single whole number is centred on it.
   const double start = std::floor(low / step) * step - (whole && step == 1 ? 0.5 : 0);
