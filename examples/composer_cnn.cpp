@@ -25,8 +25,9 @@ int main(int argc, char** argv) try {
             << training.size() << " to train on, " << test.size() << " unseen to test.\n\n";
 
   nn::Model model({1, 26}, composer::cnn_layers(pieces.labels.size()));
-  const train::History history =
-      train::fit(model, training, composer::fit_options(composer::cnn_course, progress));
+  const train::FitOptions options = composer::fit_options(composer::cnn_course, progress);
+  const train::History history = train::fit(model, training, options);
+  composer::anneal(model, training, options, history);
   std::cout << model.summary() << '\n' << history.text() << '\n' << train::evaluate(model, test);
 
   model.save("composer_cnn.safetensors");

@@ -2,11 +2,26 @@
 #include <neuma/tasks/composer/features.h>
 #include <neuma/tasks/composer/networks.h>
 
+#include <algorithm>
+
 namespace neuma::composer {
 namespace {
 
 /// With Keras's epsilon.
 nn::BatchNorm norm() { return nn::BatchNorm(0.001); }
+
+/// Annealing is short, so a resumed run repeats it, and it is no part of the learning curve.
+class ProgressOnly : public train::Monitor {
+ public:
+  explicit ProgressOnly(train::Monitor& monitor) : monitor_(monitor) {}
+  void progress(std::string_view /*stage*/, std::size_t done, std::size_t total,
+                std::string_view detail) override {
+    monitor_.progress("annealing", done, total, detail);
+  }
+
+ private:
+  train::Monitor& monitor_;
+};
 
 }  // namespace
 
@@ -56,6 +71,17 @@ train::FitOptions fit_options(const Course& course, train::Monitor& monitor, std
       .smote = true,
       .validation_share = 0.1,
       .monitor = &monitor};
+}
+
+void anneal(nn::Model& model, const train::Dataset& data, train::FitOptions options,
+            const train::History& history) {
+  options.epochs = std::min(options.patience, options.epochs - history.epochs.size());
+  if (options.epochs == 0) return;
+  options.patience = 0;
+  options.schedule = {.kind = train::Schedule::Kind::cosine};
+  ProgressOnly monitor(*options.monitor);
+  options.monitor = &monitor;
+  train::fit(model, data, options);
 }
 
 }  // namespace neuma::composer

@@ -24,4 +24,10 @@ inline constexpr Course lstm_course = {0.01, 1000, 90}, cnn_course = {0.001, 100
 train::FitOptions fit_options(const Course& course, train::Monitor& monitor,
                               std::uint64_t seed = 1);
 
+/// Follows a `fit` with these options. So small a validation part often picks an early epoch by
+/// luck, so training goes on from there with all of the data, while the rate falls to zero along a
+/// cosine. It takes as many epochs as the patience, within the most that the options allow.
+void anneal(nn::Model& model, const train::Dataset& data, train::FitOptions options,
+            const train::History& history);
+
 }  // namespace neuma::composer

@@ -76,8 +76,10 @@ class NetworkRecipe : public PaperRecipe {
     // would hold only one or two.
     const bool by_piece =
         !run.settings.is_given("labels") && run.settings.text("split") == "grouped";
-    train::fit(model, by_piece ? grouped_by_piece(training) : training,
-               fit_options(course, *run.monitor, run.seed()));
+    const train::FitOptions options = fit_options(course, *run.monitor, run.seed());
+    const train::History history =
+        train::fit(model, by_piece ? grouped_by_piece(training) : training, options);
+    anneal(model, training, options, history);
     return model;
   }
 
@@ -85,10 +87,12 @@ class NetworkRecipe : public PaperRecipe {
   virtual nn::Layers layers(std::size_t classes) const = 0;
 
   static std::vector<Setting> settings_of(const Course& course) {
-    return {Setting::real("rate", course.rate, "the first learning rate", 1e-9, 1),
-            Setting::count("epochs", course.epochs, "the most passes through the data"),
-            Setting::count("patience", course.patience,
-                           "stop after so many epochs without a lower validation loss")};
+    return {
+        Setting::real("rate", course.rate, "the first learning rate", 1e-9, 1),
+        Setting::count("epochs", course.epochs, "the most passes through the data"),
+        Setting::count(
+            "patience", course.patience,
+            "stop after so many epochs without a lower validation loss, and anneal for as many")};
   }
 };
 

@@ -242,6 +242,23 @@ TEST_CASE("the CNN has the size that the paper's layers give") {
   CHECK(nn::Model({1, feature_count}, cnn_layers(4)).parameter_count() == 425'606 + 2 * 1089);
 }
 
+TEST_CASE("annealing goes on from the epoch that was kept, within the most epochs") {
+  const test::TemporaryFolder folder;
+  train::Monitor& silent = train::Monitor::silent();
+  const train::Dataset data =
+      load(lstm_recipe(), write_synthetic_pieces(folder / "pieces", 12), silent);
+  const auto is_annealed = [&](const Course& course) {
+    nn::Model model(data.shape, lstm_layers(4));
+    const train::FitOptions options = fit_options(course, silent);
+    const train::History history = train::fit(model, data, options);
+    const nn::Model stopped = model;
+    anneal(model, data, options, history);
+    return !std::ranges::equal(model.weights(), stopped.weights());
+  };
+  CHECK(is_annealed({0.01, 1000, 3}));
+  CHECK(!is_annealed({0.01, 3, 3}));
+}
+
 TEST_CASE("each composer recipe learns synthetic styles, and its saved model labels a new piece") {
   const test::TemporaryFolder folder;
   const std::string data = write_synthetic_pieces(folder / "pieces", 12), model = folder / "model";
