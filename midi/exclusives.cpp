@@ -84,7 +84,7 @@ std::vector<PartSetting> part_settings_of(const Exclusive& message) {
     settings.push_back({set->standard, port, part, kind, value});
   };
   int address = set->low;
-  for (const int value : set->values) {
+  for (const std::uint8_t value : set->values) {
     if (address == (gs ? 0x02 : 0x04)) add(PartSetting::Kind::channel, value);
     if (address == (gs ? 0x15 : 0x07)) add(PartSetting::Kind::drums, value);
     // XG can select a part's bank in this way too.
