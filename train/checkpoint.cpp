@@ -16,8 +16,8 @@ void check_same_run(const Json& stored, const Json& now) {
   for (const Json::Member& member : now.members()) {
     const Json* before = stored.find(member.key);
     if (before != nullptr ? *before == member.value : member.value == Json("")) continue;
-    if (before != nullptr && member.value.type() == Json::Type::object &&
-        before->members().size() <= member.value.members().size()) {
+    // A setting that a recipe no longer has is no difference.
+    if (before != nullptr && member.value.type() == Json::Type::object) {
       check_same_run(*before, member.value);
       continue;
     }

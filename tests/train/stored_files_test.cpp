@@ -55,3 +55,13 @@ TEST_CASE("a checkpoint of format 1 resumes where it stopped") {
   CHECK(test::largest_difference(trained(resumed).weights(), trained(unbroken).weights()) < 1e-5);
   CHECK(resumed.taken == unbroken.taken - 7);
 }
+
+TEST_CASE("a checkpoint may name a setting that its recipe no longer has") {
+  const test::TemporaryFolder folder;
+  const auto open = [&](const char* run) {
+    return train::Checkpoint(folder / "state", Json::parse(run), true);
+  };
+  open(R"({"settings": {"group": "file", "epochs": 6}})").save();
+  CHECK_NOTHROW(open(R"({"settings": {"epochs": 6}})"));
+  CHECK(test::fails_with("epochs was 6", [&] { open(R"({"settings": {"epochs": 7}})"); }));
+}
