@@ -133,9 +133,11 @@ $(KERNEL_OBJECTS): EXTRA := $(if $(findstring address,$(SANITIZE)),-fno-sanitize
 # Code with no hot loop in it builds faster like this, and adds less to a program that embeds a model.
 $(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $(wildcard train/report/*.cpp) \
   $(filter-out %/audio_stream.cpp,$(wildcard tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
-HOT := $(KERNELS) $(addprefix nn/,finite.cpp loss.cpp program.cpp trainer.cpp layers/recurrent.cpp layers/winograd.cpp)
+HOT := $(KERNELS) $(addprefix nn/,finite.cpp loss.cpp program.cpp trainer.cpp \
+  $(addprefix layers/,convolution.cpp dense.cpp pool.cpp recurrent.cpp reduce.cpp) \
+  rewrites/recurrent_order.cpp rewrites/winograd.cpp)
 $(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp isa.cpp) \
-  $(filter-out $(HOT),$(wildcard tasks/embed/c_*.cpp nn/*.cpp nn/layers/*.cpp)) nn/kernels/vector.cpp): OPTIMIZE := -Os
+  $(filter-out $(HOT),$(wildcard tasks/embed/c_*.cpp nn/*.cpp nn/layers/*.cpp nn/rewrites/*.cpp)) nn/kernels/vector.cpp): OPTIMIZE := -Os
 $(BUILD)/objects/examples/matrix_product.o: OPTIMIZE := -O2
 # The library's workers are std::threads, so it needs no OpenMP runtime. Our programs link OpenMP's
 # ahead of it, except under ThreadSanitizer, which cannot see OpenMP's own synchronisation.

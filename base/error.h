@@ -20,6 +20,7 @@ template <class... Pieces>
   throw_error({Piece(pieces)...});
 }
 
+#if defined(__cpp_exceptions)  // Firmware compiles the layers without them.
 /// Returns `work()`. An `Error` from it gets "`place`: " in front.
 template <class Work>
 auto at_place(std::string_view place, const Work& work) {
@@ -29,5 +30,6 @@ auto at_place(std::string_view place, const Work& work) {
     fail(place, ": ", error.what());
   }
 }
+#endif
 
 }  // namespace neuma

@@ -126,10 +126,7 @@ const bool registered = [] {
   add("composer_cnn", [](State& s) { train(s, sequential({26, 1}, composer_cnn), 32); });
   add("deepbach", [](State& s) { train(s, deepbach(), 128, 165); });
   add("pianist_gru", [](State& s) {
-    train(s,
-          sequential({256, 1},
-                     "projected_embedding 388 256 768, gru 256 projected, gru 256, dense 388"),
-          16, 388);
+    train(s, sequential({256, 1}, "embedding 388 256, gru 256, gru 256, dense 388"), 16, 388);
   });
   add("pianist_transformer", [](State& s) { train(s, transformer(), 16, 388); });
   add("infer_genre_mlp", [](State& s) { infer(s, sequential({768}, mlp)); });

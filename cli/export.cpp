@@ -37,7 +37,8 @@ void export_header(const Call& call, const nn::ModelFile& model, const std::stri
       .int8 = call.flags.text("weights") == "int8",
       .steps = call.flags.count("steps"),
       .stream = call.flags.flag("stream"),
-      .rate = call.flags.is_given("rate") ? static_cast<int>(call.flags.count("rate")) : 0};
+      .rate = call.flags.is_given("rate") ? static_cast<int>(call.flags.count("rate")) : 0,
+      .block = call.flags.count("block")};
   const embed::Firmware firmware =
       at_place(call.arguments[0], [&] { return embed::firmware_for(model, options); });
   deliver(call, path, firmware.header,
@@ -56,7 +57,7 @@ std::string bytes_as_saved(const nn::ModelFile& model) {
 }
 
 void export_model_file(const Call& call, const nn::ModelFile& model, const std::string& path) {
-  refuse(call, ".safetensors", {"part", "steps", "stream", "rate"});
+  refuse(call, ".safetensors", {"part", "steps", "stream", "block", "rate"});
   const std::string weights = call.flags.text("weights");
   deliver(call, path, at_place(call.arguments[0], [&] {
             if (weights == "int8") return embed::with_int8(model).bytes();
@@ -67,7 +68,7 @@ void export_model_file(const Call& call, const nn::ModelFile& model, const std::
 }
 
 void export_onnx(const Call& call, const nn::ModelFile& model, const std::string& path) {
-  refuse(call, ".onnx", {"weights", "steps", "stream", "rate"});
+  refuse(call, ".onnx", {"weights", "steps", "stream", "block", "rate"});
   deliver(call, path, at_place(call.arguments[0], [&] {
             const nn::Model network = embed::network_of(model, call.flags.text("part"));
             if (network.graph().is_int8())
@@ -83,6 +84,11 @@ void run_export(const Call& call) {
   const std::string path = call.output("output", {".h", ".onnx", ".safetensors"}, is_of_this_model);
   if (path.empty()) misuse("export needs -o OUT");
   const nn::ModelFile model = load_model(call.arguments[0]);
+  const Json* inputs = model.info.find("encoded_inputs");
+  if (inputs != nullptr && file_ending(path) != ".safetensors") {
+    call.console.note(cat("the network takes no table, but these ", inputs->items().size(),
+                          " inputs in order: ", join(inputs->strings(), "; ")));
+  }
   if (file_ending(path) == ".h") return export_header(call, model, path);
   if (file_ending(path) == ".onnx") return export_onnx(call, model, path);
   export_model_file(call, model, path);
@@ -103,7 +109,8 @@ Command export_command() {
        Setting::count("rate", 22050, "in a header: the rate of the audio samples", 1000, 1536000),
        Setting::count("steps", 0, "in a header: run whole sequences of up to so many steps", 0,
                       1 << 24),
-       Setting::flag("stream", "in a header: run a sequence of fixed length a step at a time")},
+       Setting::flag("stream", "in a header: run a sequence of fixed length a step at a time"),
+       Setting::count("block", 1, "in a header: the steps that a stream runs at once", 1, 1 << 16)},
       run_export};
 }
 

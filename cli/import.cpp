@@ -21,7 +21,7 @@ void note_differences(const Call& call, const nn::Model& model) {
     call.console.note(cat('"', trim(layer), "\" pads to keep the length; add \"valid\" for ",
                           "PyTorch's default, padding=0"));
   }
-  if (model.output_shape().rank() == 2) {
+  if (model.output_shape().is_sequence()) {
     call.console.note(
         "the output is a sequence, whose steps predict averages; the layer \"last_step\" takes the "
         "last");
@@ -52,9 +52,10 @@ void run_import(const Call& call) {
   const nn::Layers layers = as_misuse([&] { return nn::parse_layers(call.flags.text("layers")); });
   nn::Safetensors state_dict = read_state_dict(call.arguments[0]);
   const nn::Imported imported = at_place(call.arguments[0], [&] {
-    return nn::from_state_dict(std::move(state_dict), layers,
-                               {call.flags.count("steps"), call.flags.list("modules"),
-                                call.flags.flag("no-bias"), call.flags.flag("on-channels")});
+    return nn::from_state_dict(
+        std::move(state_dict), layers,
+        {call.flags.count("steps"), call.flags.list("modules"), call.flags.flag("no-bias"),
+         call.flags.flag("on-channels"), call.flags.count("inputs")});
   });
   table::model_around(imported.model, call.flags.list("columns"), call.flags.list("classes"))
       .save(path);
@@ -76,6 +77,8 @@ Command import_command() {
        Setting::flag("no-bias", "take missing biases as zeros, for modules with bias=False"),
        Setting::flag("on-channels", "softmax and norms work on the channels, also beside a conv"),
        Setting::count("steps", 0, "the length of the input sequences; 0 is any", 0, 1 << 24),
+       Setting::count("inputs", 0, "the values in a step, where the weights do not show it", 0,
+                      1 << 24),
        Setting::text("columns", "A,B",
                      "the inputs' names; otherwise a table's columns go in order"),
        Setting::text("classes", "A,B", "the labels that the outputs score, in order")},

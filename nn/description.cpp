@@ -8,34 +8,12 @@
 namespace neuma::nn {
 namespace {
 
-/// One specimen of each kind. A size of zero marks a setting that has no default.
 const Layers& built_in() {
-  static const Layers layers = {Dense(0),
-                                Activation(Function::sigmoid),
-                                Activation(Function::tanh),
-                                Activation(Function::relu),
-                                Activation(Function::gelu),
-                                Softmax(),
-                                Dropout(0.5F),
-                                BatchNorm(),
-                                LayerNorm(),
-                                Recurrent(Cell::elman, 0, {}),
-                                Recurrent(Cell::lstm, 0, {}),
-                                Recurrent(Cell::gru, 0, {}),
-                                Conv1d(0, 0),
-                                Pool(Pooling::max, 2, 0),
-                                Pool(Pooling::average, 2, 0),
-                                GlobalPool(Pooling::max),
-                                GlobalPool(Pooling::average),
-                                Embedding(0, 0),
-                                ProjectedEmbedding(0, 0, 0),
-                                Attention(0),
-                                Flatten(),
-                                Unflatten(0),
-                                LastStep(),
-                                Concatenate(),
-                                Scatter(0),
-                                Add()};
+  static const Layers layers = [] {
+    Layers all;
+    for_each_built_in([&](const AnyLayer& layer) { all.push_back(layer); });
+    return all;
+  }();
   return layers;
 }
 
@@ -55,8 +33,19 @@ class Writer final : public Fields {
  public:
   Json settings = Json::object();
   Json owners = Json::object();
+  bool has_list = false;
 
-  explicit Writer(AnyLayer layer) { layer->fields(*this); }
+  explicit Writer(AnyLayer layer, bool for_file = false) : for_file_(for_file) {
+    layer->fields(*this);
+  }
+  void optional_count(std::string_view name, std::size_t& value) override {
+    if (value != 1 || !for_file_) count(name, value);
+  }
+  void integer(std::string_view name, int& value) override { settings.set(name, value); }
+  void integers(std::string_view name, Integers& values) override {
+    settings.set(name, values.size() == 1 ? Json(values[0]) : Json::array(values));
+    has_list = true;
+  }
   void count(std::string_view name, std::size_t& value) override { settings.set(name, value); }
   void real(std::string_view name, float& value) override { settings.set(name, value); }
   void flag(std::string_view name, bool& value) override { settings.set(name, value); }
@@ -66,6 +55,9 @@ class Writer final : public Fields {
     for (const std::string_view each : words) owners.set(each, name);
     return value;
   }
+
+ private:
+  bool for_file_;
 };
 
 /// Sets those of a layer's settings that the JSON has.
@@ -85,6 +77,19 @@ class Reader final : public Fields {
   void flag(std::string_view name, bool& value) override {
     read(name, [&](const Json& given) { value = given.boolean(); });
   }
+  void integer(std::string_view name, int& value) override {
+    read(name, [&](const Json& given) { value = whole(given); });
+  }
+  void integers(std::string_view name, Integers& values) override {
+    read(name, [&](const Json& given) {
+      const std::span items =
+          given.type() == Json::Type::array ? given.items() : std::span(&given, 1);
+      if (items.size() >= Shape::most_dimensions)
+        fail("expected a number for each axis, found ", items.size());
+      values = {};
+      for (const Json& item : items) values.push(whole(item));
+    });
+  }
   std::size_t word(std::string_view name, std::size_t value,
                    std::span<const std::string_view> words) override {
     read(name, [&](const Json& given) {
@@ -95,6 +100,10 @@ class Reader final : public Fields {
   }
 
  private:
+  static int whole(const Json& given) {
+    const int size = static_cast<int>(Json(std::abs(given.number())).count(INT32_MAX));
+    return given.number() < 0 ? -size : size;
+  }
   template <class Take>
   void read(std::string_view name, const Take& take) {
     if (const Json* given = settings_.find(name)) at_place(name, [&] { take(*given); });
@@ -115,27 +124,103 @@ void apply_settings(AnyLayer& layer, const Json& settings) {
   layer->fields(reader);
 }
 
-/// The setting that one word of text gives. `numbers` counts the bare numbers before it.
-Json::Member setting_for(std::string_view word, const AnyLayer& layer, std::size_t& numbers) {
+/// A number, or several as in "3x5".
+std::optional<Json> numbers_in(std::string_view word) {
+  Json list = Json::array();
+  for (const std::string& part : split(word, 'x')) {
+    const std::optional<double> number = parse_number(part);
+    if (!number) return std::nullopt;
+    list.push(*number);
+  }
+  return list.items().size() == 1 ? list.items()[0] : list;
+}
+
+/// The setting that one word of text gives. `numbers` has the bare numbers before it.
+Json::Member setting_for(std::string_view word, const AnyLayer& layer, std::vector<Json>& numbers) {
   const Writer known(layer);
   if (const std::size_t equals = word.find('='); equals != std::string_view::npos) {
     const std::string_view value = word.substr(equals + 1);
-    const std::optional<double> number = parse_number(value);
     const bool is_flag = value == "true" || value == "false";
-    return {std::string(word.substr(0, equals)), number    ? Json(*number)
-                                                 : is_flag ? Json(value == "true")
-                                                           : Json(value)};
+    return {std::string(word.substr(0, equals)),
+            numbers_in(value).value_or(is_flag ? Json(value == "true") : Json(value))};
   }
-  if (const std::optional<double> number = parse_number(word)) {
-    std::size_t skip = numbers++;
-    for (const Json::Member& member : known.settings.members()) {
-      if (member.value.type() == Json::Type::number && skip-- == 0) return {member.key, *number};
+  if (const std::optional<Json> number = numbers_in(word)) {
+    std::size_t skip = numbers.size();
+    numbers.push_back(*number);
+    for (const auto& [key, value] : known.settings.members()) {
+      // A list that is the only setting takes all the numbers.
+      if (known.has_list && known.settings.members().size() == 1 && skip > 0)
+        return {key, Json::array(numbers)};
+      const bool is_numeric =
+          value.type() == Json::Type::number || value.type() == Json::Type::array;
+      if (is_numeric && skip-- == 0) return {key, *number};
     }
-    fail(layer->kind(), " takes ", counted(numbers - 1, "number"), "; is a comma missing?");
+    fail(layer->kind(), " takes ", counted(numbers.size() - 1, "number"), "; is a comma missing?");
   }
   if (const Json* owner = known.owners.find(word)) return {owner->string(), word};
   return {std::string(word), true};
 }
+
+/// row = layer, layer, ...      layer = kind word word ... [ ( row | row ... ) ]
+struct Parser {
+  std::string_view text;
+  const Layers& custom;
+  std::size_t at = 0;
+
+  /// The next word or sign; empty at the end.
+  std::string_view peek() {
+    at = std::min(text.find_first_not_of(" \t\r\n", at), text.size());
+    const std::size_t end = std::min(text.find_first_of(",()| \t\r\n", at), text.size());
+    return text.substr(at, std::max<std::size_t>(end - at, 1));
+  }
+  bool at_word() { return peek().find_first_not_of(",()|") != std::string_view::npos; }
+  bool skip(std::string_view sign) { return peek() == sign && ++at > 0; }
+  /// Returns `work(word)`, whose errors point at the word, and moves on.
+  template <class Work>
+  auto take(const Work& work) {
+    const std::string_view word = peek();
+    const std::string place = word.empty() ? "the end" : cat('"', word, "\" at character ", at + 1);
+    at += word.size();
+    return at_place(place + " of the layers", [&] { return work(lower(word)); });
+  }
+  void refuse(std::string_view why) {
+    take([&](const std::string&) { fail(why); });
+  }
+
+  Layers row(std::size_t depth) {
+    Layers layers;
+    do {
+      if (at_word()) layers.push_back(layer(depth));
+    } while (skip(","));
+    return layers;
+  }
+
+  AnyLayer layer(std::size_t depth) {
+    bool beside_input = false;
+    AnyLayer result = take([&](const std::string& kind) {
+      beside_input = (kind == "residual" || kind == "gate") &&
+                     (peek() == "(" ||
+                      std::ranges::none_of(custom, [&](auto& c) { return c->kind() == kind; }));
+      if (!beside_input) return specimen(kind, custom);
+      if (peek() != "(") fail("expected layers in brackets, as in \"", kind, "(dense 8, tanh)\"");
+      return kind == "gate" ? AnyLayer(Multiply()) : Add();
+    });
+    for (std::vector<Json> numbers; at_word();) {
+      take([&](const std::string& word) {
+        apply_settings(result, Json::object({setting_for(word, result, numbers)}));
+      });
+    }
+    if (peek() != "(") return result;
+    if (depth == 32) refuse("brackets nest at most 32 deep");
+    do {
+      ++at;
+      result.branches.push_back(row(depth + 1));
+    } while (peek() == "|");
+    if (!skip(")")) refuse("expected \")\"");
+    if (beside_input) result.branches.emplace_back();
+    return result;
+  }
+};
 
 }  // namespace
 
@@ -151,7 +236,7 @@ Json describe(const Graph& graph) {
   for (const Graph::Node& node : graph.nodes()) {
     Json layer = Json::object({{"kind", node.layer->kind()},
                                {"inputs", Json::array(node.inputs)},
-                               {"settings", Writer(node.layer).settings}});
+                               {"settings", Writer(node.layer, true).settings}});
     if (node.owner != layers.items().size()) layer.set("shares", graph.input_count() + node.owner);
     layers.push(layer);
   }
@@ -184,26 +269,9 @@ Graph graph_from(const Json& description, const Layers& custom) {
 }
 
 Layers parse_layers(std::string_view text, const Layers& custom) {
-  constexpr std::string_view separators = ", \t\r\n";
-  Layers layers;
-  bool starts_layer = true;
-  std::size_t numbers = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == ',') starts_layer = true;
-    if (separators.find(text[at]) != std::string_view::npos) continue;
-    const std::string_view typed = text.substr(at, text.find_first_of(separators, at) - at);
-    at_place(cat('"', typed, "\" at character ", at + 1, " of the layers"), [&] {
-      if (starts_layer) {
-        layers.push_back(specimen(lower(typed), custom));
-        numbers = 0;
-      } else {
-        apply_settings(layers.back(),
-                       Json::object({setting_for(lower(typed), layers.back(), numbers)}));
-      }
-    });
-    starts_layer = false;
-    at += typed.size() - 1;
-  }
+  Parser parser{text, custom};
+  Layers layers = parser.row(0);
+  if (!parser.peek().empty()) parser.refuse("expected a comma and a layer");
   if (layers.empty()) fail("expected layers such as \"dense 64, relu, dense 3\", found none");
   return layers;
 }

@@ -13,7 +13,8 @@ Graph graph_from(const Json& description, const Layers& custom = {});
 
 /// Reads "dense 64, relu, dropout 0.2, lstm 32 last, conv 16 3 causal dilation=2". After a layer's
 /// kind, numbers fill its numeric settings in order, a word picks an option, and `name=value` sets
-/// any setting. An error points at the word.
+/// any setting. "add(A | B)" joins two rows of layers; "residual(A)" is "add(A |)", and "gate(A)"
+/// is "multiply(A |)". An error points at the word.
 Layers parse_layers(std::string_view text, const Layers& custom = {});
 
 }  // namespace neuma::nn

@@ -8,7 +8,7 @@
 namespace neuma::nn {
 
 GradientCheck check_gradients(Model model, std::span<const Input> inputs, const Targets& targets,
-                              const Loss& loss, std::size_t probes) {
+                              const AnyLoss& loss, std::size_t probes) {
   Trainer::Options options{.loss = loss, .batch = 1};
   for (const Input& input : inputs) {
     options.batch = input.batch;

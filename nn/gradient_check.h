@@ -1,6 +1,5 @@
 #pragma once
 
-#include <neuma/nn/loss.h>
 #include <neuma/nn/program.h>
 
 namespace neuma::nn {
@@ -15,6 +14,6 @@ struct GradientCheck {
 /// Compares the backward pass with (loss(w + h) - loss(w - h)) / 2h, on up to `probes` weights of
 /// each parameter. To check a layer's input gradient, put a `Dense` before it.
 GradientCheck check_gradients(Model model, std::span<const Input> inputs, const Targets& targets,
-                              const Loss& loss, std::size_t probes = 32);
+                              const AnyLoss& loss, std::size_t probes = 32);
 
 }  // namespace neuma::nn

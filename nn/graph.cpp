@@ -1,6 +1,9 @@
 #include <neuma/base/error.h>
 #include <neuma/nn/graph.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace neuma::nn {
 namespace {
 
@@ -12,11 +15,25 @@ std::string place(std::size_t node, const Layer& layer) {
 }
 
 void check_sample_shape(const Shape& shape) {
-  if (shape.rank() < 1 || shape.rank() > 2) {
-    fail("expected [channels] or [time, channels], found ", shape.text());
-  }
+  if (shape.rank() < 1 || shape.rank() == Shape::most_dimensions)
+    fail("expected from 1 to ", Shape::most_dimensions - 1, " dimensions, found ", shape.text());
   check_size("the number of channels", shape.back());
-  if (shape.rank() == 2 && shape[0] != any_length) check_size("the number of steps", shape[0]);
+  if (shape.is_sequence() && shape[0] != any_length) check_size("the number of steps", shape[0]);
+  check_size("the size of a step", shape.step_size());
+}
+
+/// Of the inputs whose time gives the output's, the first of the highest rank.
+std::optional<std::size_t> clock_of(const Layer& layer, std::span<const Shape> inputs,
+                                    const Shape& output) {
+  std::optional<std::size_t> clock;
+  for (std::size_t i = 0; i < inputs.size() && output.is_sequence() && layer.keeps_time(); ++i) {
+    const Shape& x = inputs[i];
+    const bool fits = output[0] == (x[0] == any_length ? any_length : layer.output_time(x[0]));
+    if (fits && x.rank() > (clock ? inputs[*clock].rank() : 1)) clock = i;
+  }
+  if (!clock && output[0] == any_length)
+    fail("it makes a sequence of any length, so an input must be one");
+  return clock;
 }
 
 }  // namespace
@@ -33,6 +50,11 @@ Graph::Value Graph::input(const Shape& shape) {
 }
 
 Graph::Value Graph::add(AnyLayer layer, std::vector<Value> inputs) {
+  if (const std::vector<Layers> branches = std::exchange(layer.branches, {}); !branches.empty()) {
+    if (inputs.size() != 1) fail("branches start from one input, not ", inputs.size());
+    const Value start = std::exchange(inputs, {})[0];
+    for (const Layers& branch : branches) inputs.push_back(chain(branch, start));
+  }
   return append(std::move(layer), std::move(inputs), std::nullopt);
 }
 
@@ -52,6 +74,7 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
   const std::size_t index = nodes_.size();
   const std::size_t first = owner ? nodes_[*owner].first_parameter : parameters_.size();
   std::vector<Parameter> declared;
+  std::optional<std::size_t> clock;
   const Shape output = at_place(place(index, *layer), [&] {
     if (shapes_.size() == most_values)
       fail("a graph has at most ", most_values, " inputs and layers");
@@ -63,8 +86,7 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
     }
     const Shape shape = layer->build(shapes, declared);
     at_place("its output", [&] { check_sample_shape(shape); });
-    if (shape.rank() == 2 && shapes[0].rank() != 2)
-      fail("it makes a sequence, so its first input must be one");
+    clock = clock_of(*layer, shapes, shape);
     std::size_t total = stored_size();
     for (std::size_t n = 0; n < declared.size(); ++n) {
       if (owner && declared[n].shape != parameters_.at(first + n).shape) {
@@ -78,7 +100,7 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
   });
 
   nodes_.push_back(
-      {std::move(layer), std::move(inputs), owner.value_or(index), first, declared.size()});
+      {std::move(layer), std::move(inputs), owner.value_or(index), first, declared.size(), clock});
   shapes_.push_back(output);
   if (owner) declared.clear();
   for (Parameter& parameter : declared) {
@@ -114,7 +136,36 @@ std::size_t Graph::time_of(Value value, std::size_t time) const {
   if (shapes_[value].rank() == 1) return 1;
   if (value < input_count()) return time;
   const Node& node = nodes_[value - input_count()];
-  return node.layer->output_time(time_of(node.inputs[0], time));
+  if (!node.clock) return shapes_[value][0];
+  return node.layer->output_time(time_of(node.inputs[*node.clock], time));
+}
+
+std::size_t Graph::most_output_time(std::size_t time) const {
+  for (Value v = value_count() - 1; v >= input_count();) {
+    const Node& node = nodes_[v - input_count()];
+    if (!node.clock) return time_of(value_count() - 1, time);
+    time *= std::max<std::size_t>(node.layer->output_time(1), 1);
+    v = node.inputs[*node.clock];
+  }
+  return time;
+}
+
+std::optional<std::size_t> Graph::first_look_ahead() const {
+  // In a stream, a vector that comes from a sequence sums up only the steps so far.
+  std::vector<bool> from_sequence;
+  for (const Shape& shape : shapes_) from_sequence.push_back(shape.is_sequence());
+  for (std::size_t n = 0; n < nodes_.size(); ++n) {
+    const Node& node = nodes_[n];
+    const Value output = input_count() + n;
+    if (!node.layer->is_causal() || (shapes_[output].is_sequence() && !node.clock)) return n;
+    for (const Value input : node.inputs) {
+      if (!from_sequence[input]) continue;
+      from_sequence[output] = true;
+      const Shape& clock = shapes_[node.clock ? node.inputs[*node.clock] : input];
+      if (shapes_[input].rank() != clock.rank() || shapes_[input][0] != clock[0]) return n;
+    }
+  }
+  return std::nullopt;
 }
 
 std::string Graph::place_of(std::size_t node) const { return place(node, *nodes_[node].layer); }

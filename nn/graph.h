@@ -23,14 +23,16 @@ class Graph {
     std::vector<Value> inputs;
     std::size_t owner;  // The node whose weights it uses: itself, unless it shares them.
     std::size_t first_parameter, parameter_count;
-    bool int8 = false;  // Whether its matrices have 8 bits.
+    /// For a sequence, the place in `inputs` of the one whose time it follows, if there is one.
+    std::optional<std::size_t> clock;
+    bool int8 = false;  // Whether its matrices are quantized to 8 bits.
   };
 
   Graph() = default;
   /// Layers in a row, on one input.
   Graph(const Shape& input_shape, const Layers& layers);
 
-  /// `shape` is that of one sample: [channels], or [time, channels] with a time or `any_length`.
+  /// `shape` is that of one sample: [channels] or [time, ..., channels]; time may be `any_length`.
   Value input(const Shape& shape);
   Value add(AnyLayer layer, std::vector<Value> inputs);
   Value chain(const Layers& layers, Value input);
@@ -52,12 +54,15 @@ class Graph {
   std::size_t stored_size() const { return offsets_.back(); }
   /// The steps of the output, for inputs of `time` steps; 1 if it is not a sequence.
   std::size_t output_time(std::size_t time) const { return time_of(value_count() - 1, time); }
+  /// The most steps that a stream completes in any block of `time` steps.
+  std::size_t most_output_time(std::size_t time) const;
+  /// The first node that needs later steps of a sequence, and so keeps the graph from streaming.
+  std::optional<std::size_t> first_look_ahead() const;
   /// "layer 3 (dense)", counting from 1.
   std::string place_of(std::size_t node) const;
 
  private:
   Value append(AnyLayer layer, std::vector<Value> inputs, std::optional<std::size_t> owner);
-
   std::size_t time_of(Value value, std::size_t time) const;
 
   std::vector<Shape> shapes_;

@@ -21,13 +21,16 @@ float round_weights(std::span<const float> weights, std::int8_t* to) {
   return scale;
 }
 
-/// The file has [outputs, inputs, taps]; the matrix has the taps' inputs one after another as rows.
+/// The file has [outputs, inputs, taps...]; the matrix has the taps' inputs one after another as
+/// rows.
 struct Places {
   std::size_t inputs, taps;
   Int8Layout layout;
 
   explicit Places(const Shape& shape)
-      : inputs(shape[1]), taps(shape.rank() == 3 ? shape[2] : 1), layout{inputs * taps, shape[0]} {}
+      : inputs(shape[1]),
+        taps(shape.elements() / shape[0] / inputs),
+        layout{inputs * taps, shape[0]} {}
   std::size_t of(std::size_t output, std::size_t i) const {
     return layout.place(i % taps * inputs + i / taps, output);
   }

@@ -12,13 +12,17 @@ namespace {
 
 /// Calls `visit(place in the file, place in memory)` for each weight of a matrix parameter.
 template <class Visit>
-void for_each_weight(const Shape& shape, const Visit& visit) {
-  const std::size_t outputs = shape[0];
-  const std::size_t inputs = shape[1];
-  const std::size_t taps = shape.rank() == 3 ? shape[2] : 1;
-  for (std::size_t o = 0, in_file = 0; o < outputs; ++o) {
-    const std::size_t column = o / panel_width * panel_width * taps * inputs + o % panel_width;
-    for (std::size_t i = 0; i < inputs; ++i) {
+void for_each_weight(const Parameter& matrix, const Visit& visit) {
+  const Shape& shape = matrix.shape;
+  const std::size_t per_group = shape[0] / matrix.groups;
+  const std::size_t taps = shape.elements() / shape[0] / shape[1];
+  const std::size_t inputs = matrix.transposed ? per_group : shape[1];
+  const std::size_t group_size = matrix.stored_size() / matrix.groups;
+  for (std::size_t a = 0, in_file = 0; a < shape[0]; ++a) {
+    const std::size_t start = a / per_group * group_size, within = a % per_group;
+    for (std::size_t b = 0; b < shape[1]; ++b) {
+      const std::size_t o = matrix.transposed ? b : within, i = matrix.transposed ? within : b;
+      const std::size_t column = start + (o - o % panel_width) * taps * inputs + o % panel_width;
       for (std::size_t tap = 0; tap < taps; ++tap)
         visit(in_file++, column + (tap * inputs + i) * panel_width);
     }
@@ -30,7 +34,9 @@ void for_each_weight(const Shape& shape, const Visit& visit) {
 std::size_t Parameter::stored_size() const {
   const std::size_t size = shape.elements();
   if (kind == Kind::int8) return Int8Layout{size / shape[0], shape[0]}.size();
-  return kind == Kind::matrix ? packed_size(size / shape[0], shape[0]) : round_up(size);
+  if (kind != Kind::matrix) return round_up(size);
+  const std::size_t outputs = transposed ? shape[1] : shape[0] / groups;
+  return packed_size(size / outputs, outputs);
 }
 
 void Parameter::store(std::span<const float> values, float* memory) const {
@@ -39,7 +45,7 @@ void Parameter::store(std::span<const float> values, float* memory) const {
   if (shape.rank() == 2) {
     pack_transposed(memory, row_major(values.data(), shape[0], shape[1]));
   } else {
-    for_each_weight(shape, [&](std::size_t from, std::size_t to) { memory[to] = values[from]; });
+    for_each_weight(*this, [&](std::size_t from, std::size_t to) { memory[to] = values[from]; });
   }
 }
 
@@ -47,7 +53,7 @@ Tensor Parameter::fetch(const float* memory) const {
   if (kind == Kind::int8) return fetch_int8(shape, memory);
   if (kind != Kind::matrix) return {shape, std::span(memory, shape.elements())};
   Tensor values(shape);
-  for_each_weight(shape, [&](std::size_t to, std::size_t from) { values[to] = memory[from]; });
+  for_each_weight(*this, [&](std::size_t to, std::size_t from) { values[to] = memory[from]; });
   return values;
 }
 
@@ -72,5 +78,24 @@ void check_size(std::string_view name, std::size_t value) {
 void check_rate(std::string_view name, float value) {
   if (!(value >= 0 && value < 1)) fail(name, " must be at least 0 and below 1, not ", value);
 }
+
+void check_lengths(const Values& a, const Values& b) {
+  if (a.time != b.time) fail("its inputs have ", a.time, " and ", b.time, " steps");
+  for (std::size_t n = 0; a.lengths != b.lengths && n < a.batch; ++n) {
+    if (a.length(n) != b.length(n))
+      fail("its inputs have the lengths ", a.length(n), " and ", b.length(n));
+  }
+}
+
+AnyLayer::AnyLayer(const Layer& layer, Clone copier, bool has_run)
+    : layer_(copier(layer)), clone_(copier), has_run_(has_run) {}
+AnyLayer::AnyLayer(const AnyLayer& other)
+    : branches(other.branches),
+      layer_(other.clone_(*other)),
+      clone_(other.clone_),
+      has_run_(other.has_run_) {}
+AnyLayer::AnyLayer(AnyLayer&&) noexcept = default;
+AnyLayer& AnyLayer::operator=(AnyLayer&&) noexcept = default;
+AnyLayer::~AnyLayer() = default;
 
 }  // namespace neuma::nn

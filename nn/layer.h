@@ -1,6 +1,7 @@
 // What a layer is. docs/extending.md shows how to write one.
 #pragma once
 
+#include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/pass.h>
 #include <neuma/nn/tensor.h>
 
@@ -15,10 +16,9 @@ namespace neuma::nn {
 struct Parameter {
   enum class Kind {
     plain,     // Held as in the file.
-    matrix,    // [outputs, inputs] or [outputs, inputs, taps] in the file; held packed, as
-               // (taps x inputs) x outputs.
-    measured,  // Plain, and set by the layer itself rather than by the optimizer.
-    int8       // What `Graph::with_int8` makes of a matrix.
+    matrix,    // [outputs, inputs, taps...] in the file; held packed, (taps x inputs) x outputs.
+    measured,  // Plain, and set by the layer rather than by the optimizer: PyTorch's "buffer".
+    int8       // A quantized matrix, from `Graph::with_int8`.
   };
 
   std::string name;
@@ -27,6 +27,9 @@ struct Parameter {
   /// Initial values are uniform within `spread` of `centre`, or of `pattern(shape, i)`.
   float spread = 0, centre = 0;
   float (*pattern)(const Shape& shape, std::size_t i) = nullptr;
+  /// A matrix may be several, one after another, and the file may have its inputs first.
+  std::size_t groups = 1;
+  bool transposed = false;
 
   /// The floats that it takes in memory, a multiple of 16.
   std::size_t stored_size() const;
@@ -67,26 +70,62 @@ class Backward {
   ~Backward() = default;
 };
 
-/// Visits a layer's settings, to write them to a model file or to read them from one or from text.
+/// A setting with a whole number for each axis, such as `{3, 5}`, or one number for all.
+class Integers {
+ public:
+  constexpr Integers() = default;
+  constexpr Integers(std::integral auto value) { push(value); }
+  constexpr Integers(std::initializer_list<std::int64_t> values) {
+    for (const std::int64_t value : values) push(value);
+  }
+  /// What does not fit is kept out of every setting's range, for `build` to refuse.
+  constexpr void push(std::int64_t value) {
+    if (size_ == Shape::most_dimensions) return;
+    values_[size_++] = value == static_cast<int>(value) ? static_cast<int>(value) : INT32_MAX;
+  }
+  std::size_t size() const { return size_; }
+  int operator[](std::size_t axis) const { return values_[size_ == 1 ? 0 : axis]; }
+  const int* begin() const { return values_; }
+  const int* end() const { return values_ + size_; }
+
+ private:
+  int values_[Shape::most_dimensions] = {};
+  std::size_t size_ = 0;
+};
+
+/// Visits a layer's settings, to write them to a model file or to firmware, or to read them.
 class Fields {
  public:
   virtual void count(std::string_view name, std::size_t& value) = 0;
   virtual void real(std::string_view name, float& value) = 0;
   virtual void flag(std::string_view name, bool& value) = 0;
+  virtual void integer(std::string_view name, int& value) = 0;
+  virtual void integers(std::string_view name, Integers& values) = 0;
   /// `words` names the values of the enumeration, in order.
   template <class Enumeration>
   void choice(std::string_view name, Enumeration& value,
               std::initializer_list<std::string_view> words) {
     value = static_cast<Enumeration>(word(name, static_cast<std::size_t>(value), words));
   }
+  /// A count that model files leave out while it is 1.
+  virtual void optional_count(std::string_view name, std::size_t& value) { count(name, value); }
+  /// A choice that the layer's `kind` stands for, which only firmware needs.
+  template <class Enumeration>
+  void implied(std::string_view name, Enumeration value) {
+    implied_word(name, static_cast<std::size_t>(value));
+  }
 
  protected:
   ~Fields() = default;
   virtual std::size_t word(std::string_view name, std::size_t value,
                            std::span<const std::string_view> words) = 0;
+  virtual void implied_word(std::string_view /*name*/, std::size_t /*value*/) {}
 };
 
 /// A layer holds settings only: weights belong to the model, and values to whoever runs it.
+///
+/// To go into firmware, it has its forward pass in a static function: `run(pass)` or, if it has
+/// fields, `run(pass, settings)`, where the struct `Settings` has a member for each, in order.
 class Layer {
  public:
   virtual ~Layer() = default;
@@ -95,20 +134,25 @@ class Layer {
   virtual std::string_view kind() const = 0;
   virtual void fields(Fields& /*fields*/) {}
 
-  /// Checks the shapes of one sample of each input, [channels] or [time, channels], declares the
-  /// weights, and returns the shape of the output.
+  /// Checks the shapes of one sample of each input, [channels] or [time, ..., channels], declares
+  /// the weights, and returns the shape of the output.
   virtual Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const = 0;
   /// The steps that come out of a sequence of `time` steps.
   virtual std::size_t output_time(std::size_t time) const { return time; }
+  /// False if the output's first axis is something other than the input's time.
+  virtual bool keeps_time() const { return true; }
   /// `pass` has sizes, but no memory yet. Smaller sizes must not need more.
   virtual Needs needs(const Pass& /*pass*/) const { return {}; }
   /// False if an output depends on later steps, so that the layer cannot run in a stream.
   virtual bool is_causal() const { return true; }
+  /// For a layer with state: true if it takes many steps at once and, in training, many samples.
+  /// Otherwise a stream gives it one step of one sample.
+  virtual bool takes_blocks(bool /*training*/) const { return false; }
   /// True if the output may overwrite the first input, and the input's gradient the output's.
   virtual bool works_in_place(bool /*training*/) const { return false; }
   /// False lets the next layer overwrite this one's output during training.
   virtual bool backward_reads_output() const { return true; }
-  /// True if `forward` reads its matrices only through `affine`, so that they may have 8 bits.
+  /// True if `forward` reads its matrices only through `affine`, so that they may be quantized.
   virtual bool takes_int8() const { return false; }
   /// True if its input numbers symbols, and so must not be standardised.
   virtual bool takes_symbols() const { return false; }
@@ -128,29 +172,65 @@ const Shape& one_sequence(std::span<const Shape> inputs);
 /// For `build`: checks a setting that counts something, and one that is a probability below 1.
 void check_size(std::string_view name, std::size_t value);
 void check_rate(std::string_view name, float value);
+/// For `forward`: checks that sequences which are joined step by step have equal lengths.
+void check_lengths(const Values& a, const Values& b);
+/// Sets the steps past each sequence's length to zero.
+inline void clear_padding(const Values& x) {
+  for (std::size_t b = 0; x.lengths != nullptr && b < x.batch; ++b)
+    clear(x.at(b, x.lengths[b]), (x.time - x.lengths[b]) * x.step_size());
+}
+
+class AnyLayer;
+using Layers = std::vector<AnyLayer>;
 
 /// Holds any layer as a value, so that layers can be listed: `{Dense(300), Sigmoid()}`.
 class AnyLayer {
  public:
   template <std::derived_from<Layer> Kind>
-  AnyLayer(const Kind& layer)
-      : layer_(new Kind(layer)), clone_([](const Layer& other) -> Layer* {
-          return new Kind(static_cast<const Kind&>(other));
-        }) {}
-  AnyLayer(const AnyLayer& other) : layer_(other.clone_(*other)), clone_(other.clone_) {}
-  AnyLayer(AnyLayer&&) noexcept = default;
+  AnyLayer(const Kind& layer) : AnyLayer(layer, clone<Kind>, has_static_run<Kind>) {}
+  AnyLayer(const AnyLayer& other);
+  AnyLayer(AnyLayer&&) noexcept;
   AnyLayer& operator=(const AnyLayer& other) { return *this = AnyLayer(other); }
-  AnyLayer& operator=(AnyLayer&&) noexcept = default;
+  AnyLayer& operator=(AnyLayer&&) noexcept;
+  ~AnyLayer();
 
   Layer* operator->() { return layer_.get(); }
   const Layer* operator->() const { return layer_.get(); }
   const Layer& operator*() const { return *layer_; }
+  template <class Kind>
+  bool is() const {
+    return as<Kind>() != nullptr;
+  }
+  /// Null unless the layer is of that type.
+  template <class Kind>
+  const Kind* as() const {
+    return dynamic_cast<const Kind*>(layer_.get());
+  }
+  template <class Kind>
+  Kind* as() {
+    return dynamic_cast<Kind*>(layer_.get());
+  }
+  bool runs_in_firmware() const { return has_run_; }
+
+  /// If there are any, each of these rows takes the input, and the layer joins their outputs. An
+  /// empty row passes the input on.
+  std::vector<Layers> branches;
 
  private:
-  std::unique_ptr<Layer> layer_;
-  Layer* (*clone_)(const Layer&);
-};
+  template <class Kind>
+  static constexpr bool has_static_run = requires {
+    &Kind::run;
+  };
+  template <class Kind>
+  static Layer* clone(const Layer& layer) {
+    return new Kind(static_cast<const Kind&>(layer));
+  }
+  using Clone = Layer* (*)(const Layer&);
+  AnyLayer(const Layer& layer, Clone copier, bool has_run);
 
-using Layers = std::vector<AnyLayer>;
+  std::unique_ptr<Layer> layer_;
+  Clone clone_;
+  bool has_run_;
+};
 
 }  // namespace neuma::nn

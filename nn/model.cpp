@@ -2,7 +2,6 @@
 #include <neuma/base/random.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/int8_weights.h>
-#include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/model.h>
 #include <neuma/nn/program.h>
 
@@ -19,17 +18,17 @@ Graph with_layers(Graph graph) {
 constexpr std::size_t most_test_steps = 4096;
 
 /// Whether a run of one sample needs, and passes between its layers, at most `most` floats.
-bool runs_within(const Program& program, const Graph& graph, std::size_t most) {
+bool runs_within(const Program& program, std::size_t most) {
   std::uint64_t floats = program.arena_size();
   const auto fits = [&](Graph::Value v) {
     const Values& values = program.value(v);
-    floats += std::uint64_t{values.time} * values.channels;
+    floats += std::uint64_t{values.time} * values.step_size();
     return values.time <= most_test_steps && floats <= most;
   };
-  for (Graph::Value v = 0; v < graph.input_count(); ++v) {
+  for (Graph::Value v = 0; v < program.draft().inputs; ++v) {
     if (!fits(v)) return false;
   }
-  for (const Graph::Node& node : graph.nodes()) {
+  for (const Graph::Node& node : program.draft().nodes) {
     if (!std::all_of(node.inputs.begin(), node.inputs.end(), fits)) return false;
   }
   return true;
@@ -111,6 +110,7 @@ Model Model::with_int8() const {
   Model model(graph_.with_int8(), arrays());
   model.scaler = scaler;
   model.info = info;
+  model.rewrites = rewrites;
   return model;
 }
 
@@ -119,17 +119,15 @@ Part Model::to_part() const {
 }
 
 Tensor Model::compute(const Tensor& x) const {
-  const std::size_t time = x.shape().rank() == 3 ? x.shape()[1] : 1;
+  const std::size_t time = x.shape().rank() > 2 ? x.shape()[1] : 1;
   // Enough rows for an efficient product, and few enough to stay in the cache.
   const std::size_t batch =
       std::clamp<std::size_t>(x.rows(), 1, std::max<std::size_t>(8, 256 / (time + 1)));
-  Program program(*this, {.batch = batch, .time = time, .scale = false});
-  const Values planned = program.output();
-  Tensor y(output_shape().rank() == 2 ? Shape{x.rows(), planned.time, planned.channels}
-                                      : Shape{x.rows(), planned.channels});
+  Program program(*this, {{batch, time}, false});
+  Tensor y(output_shape().batched(x.rows(), program.output().time));
   for (std::size_t first = 0; first < x.rows(); first += batch) {
     const Input input(x.row(first).data(), std::min(batch, x.rows() - first), time,
-                      x.shape().back());
+                      input_shape().step_size());
     const Values& output = program.run({&input, 1});
     copy(y.row(first).data(), output.data, output.size());
   }
@@ -140,15 +138,14 @@ Tensor Model::self_test() const {
   // Values from 0 to 1 suit every layer, an embedding too. The sequences are long enough to leave
   // something after strides and windows.
   std::size_t time = 4;
-  while (time < most_test_steps && Program(*this, {.time = time}).shortest_time() == 0) time *= 2;
-  Program program(*this, {.time = time, .scale = false});
-  if (!runs_within(program, graph_, self_test_floats + 4 * weights_.size())) return {};
+  while (time < most_test_steps && Program(*this, {{1, time}}).shortest_time() == 0) time *= 2;
+  Program program(*this, {{1, time}, false});
+  if (!runs_within(program, self_test_floats + 4 * weights_.size())) return {};
   Random random(1);
   std::vector<Tensor> tensors;
   for (Graph::Value value = 0; value < graph_.input_count(); ++value) {
     const Shape& shape = graph_.shape(value);
-    Tensor& x = tensors.emplace_back(shape[0] == any_length ? Shape{1, time, shape.back()}
-                                                            : shape.batched(1));
+    Tensor& x = tensors.emplace_back(shape.batched(1, shape[0] == any_length ? time : shape[0]));
     for (float& element : x) element = static_cast<float>(random.below(1024)) / 1024;
   }
   const std::vector<Input> inputs(tensors.begin(), tensors.end());

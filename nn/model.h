@@ -17,6 +17,8 @@ class Model final : public Predictor {
 
   /// Saved beside the weights by `save`: labels, feature settings and the like.
   Json info = Json::object();
+  /// Whether sessions, streams and trainers that are made from now on apply nn/rewrites/.
+  bool rewrites = true;
 
   void save(const std::string& path) const;
   /// The first network of a model file. `custom` has a specimen of each of the user's own layers.
@@ -31,11 +33,16 @@ class Model final : public Predictor {
   std::string summary() const;
 
   /// All weights, as they lie in memory.
-  std::span<float> weights() { return weights_; }
+  std::span<float> weights() {
+    ++revision_;
+    return weights_;
+  }
   std::span<const float> weights() const { return weights_; }
+  /// Counts the times that the weights were handed out to be changed.
+  std::uint64_t revision() const { return revision_; }
   /// The weights by name, as floats in PyTorch's layouts.
   Arrays arrays() const;
-  /// A copy whose matrices are rounded to 8 bits: a quarter of the size, and faster to run.
+  /// A copy whose matrices are quantized to 8 bits: a quarter of the size, and faster to run.
   Model with_int8() const;
 
   Part to_part() const override;
@@ -46,6 +53,7 @@ class Model final : public Predictor {
 
   Graph graph_;
   PagedFloats weights_;
+  std::uint64_t revision_ = 0;
 };
 
 }  // namespace neuma::nn

@@ -6,8 +6,8 @@ namespace neuma::nn {
 struct Optimizer {
   enum class Kind { sgd, adam };
   Kind kind = Kind::adam;
-  double rate = 0.001;
-  double beta1 = 0.9;  // The momentum.
+  double rate = 0.001;  // The learning rate.
+  double beta1 = 0.9;   // The momentum.
   double beta2 = 0.999;
   double epsilon = 1e-8;
   double l2 = 0;     // Adds l2 w to the gradient.
@@ -15,19 +15,20 @@ struct Optimizer {
 };
 
 struct Sgd : Optimizer {
-  explicit Sgd(double step, double momentum = 0, double penalty = 0)
-      : Optimizer{.kind = Kind::sgd, .rate = step, .beta1 = momentum, .l2 = penalty} {}
+  explicit Sgd(double learning_rate, double momentum = 0, double weight_decay = 0)
+      : Optimizer{.kind = Kind::sgd, .rate = learning_rate, .beta1 = momentum, .l2 = weight_decay} {
+  }
 };
 
 /// Kingma and Ba, "Adam: A Method for Stochastic Optimization".
 struct Adam : Optimizer {
-  explicit Adam(double step = 0.001) : Optimizer{.rate = step} {}
+  explicit Adam(double learning_rate = 0.001) : Optimizer{.rate = learning_rate} {}
 };
 
 /// Loshchilov and Hutter, "Decoupled Weight Decay Regularization".
 struct AdamW : Optimizer {
-  explicit AdamW(double step = 0.001, double weight_decay = 0.01)
-      : Optimizer{.rate = step, .decay = weight_decay} {}
+  explicit AdamW(double learning_rate = 0.001, double weight_decay = 0.01)
+      : Optimizer{.rate = learning_rate, .decay = weight_decay} {}
 };
 
 }  // namespace neuma::nn

@@ -2,7 +2,6 @@
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
 #include <neuma/nn/finite.h>
-#include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/program.h>
 
 #include <algorithm>
@@ -10,114 +9,152 @@
 namespace neuma::nn {
 
 Input::Input(const Tensor& x, std::span<const std::uint32_t> steps)
-    : Input(x.data(), x.rows(), x.shape().rank() == 3 ? x.shape()[1] : 1, x.shape().back(),
+    : Input(x.data(), x.rows(), x.shape().rank() > 2 ? x.shape()[1] : 1, x.shape().back(),
             steps.empty() ? nullptr : steps.data()) {
+  for (std::size_t axis = 2; axis + 1 < x.shape().rank(); ++axis) spatial *= x.shape()[axis];
   if (size() != x.size())
-    fail("expected [batch, channels] or [batch, time, channels], found ", x.shape().text());
+    fail("expected [batch, channels] or [batch, time, ..., channels], found ", x.shape().text());
   if (!steps.empty() && steps.size() != batch)
     fail("expected ", counted(batch, "length"), ", found ", steps.size());
 }
 
 void Program::use_arena(std::span<float> arena) {
+  if (arena.empty()) {
+    own_arena_.resize(arena_size_ + 1);
+    arena = own_arena_;
+  }
   if (arena.size() < arena_size_)
     fail("the arena needs ", arena_size_, " floats, but has ", arena.size());
   arena_ = arena.first(arena_size_);
-  for (const Binding& binding : bindings_)
-    *binding.pointer = arena.data() + plan_.offset(binding.buffer);
-  reset();
+  for (const auto& [pointer, place, is_state] : bindings_)
+    *pointer = arena.data() + (is_state ? place : state_size_ + plan_.offset(place));
+  seek(0);
+  derive_weights();
 }
 
-void Program::allocate() {
-  own_arena_.resize(arena_size_ + 1);
-  use_arena(own_arena_);
+void Program::derive_weights() {
+  const FlushDenormals flush;
+  for (const std::unique_ptr<Draft::Derived>& weights : draft_.derived) weights->compute();
+  revision_ = draft_.model->revision();
 }
 
-void Program::reset() {
-  if (options_.mode != Mode::stream) return;
-  clear(arena_.data(), arena_.size());
-  std::fill(positions_.begin(), positions_.end(), 0);
+void Program::seek(std::uint64_t position) {
+  if (position == 0 && !arena_.empty()) clear(state().data(), state_size_);
+  std::fill_n(positions_.begin(), draft_.inputs, position);
+  for (std::size_t n = 0; n < calls_.size(); ++n) {
+    const Draft::Node& node = draft_.nodes[n];
+    const std::uint64_t before = node.clock ? positions_[node.inputs[*node.clock]] : 0;
+    positions_[draft_.inputs + n] = before > 0 ? node.layer->output_time(before) : 0;
+  }
 }
 
-const Values& Program::run(std::span<const Input> inputs) {
-  forward(inputs, calls_.size(), nullptr, 0);
+const Values& Program::run(std::span<const Input> inputs, std::optional<std::uint64_t> noise) {
+  const FlushDenormals flush;
+  const bool stream = options_.purpose.stream;
+  if (arena_.data() == nullptr) use_arena({});
+  if (revision_ != draft_.model->revision()) derive_weights();
+  take_inputs(inputs);
+  for (std::size_t n = 0; n < calls_.size(); ++n) {
+    const Draft::Node& node = draft_.nodes[n];
+    Pass& pass = calls_[n].pass;
+    set_sizes(n);
+    pass.training = noise.has_value();
+    if (noise) pass.noise = mix(*noise + node.origin);
+    if (stream && pass.inputs[node.clock.value_or(0)].time == 0) continue;
+    try {
+      node.layer->forward(pass);
+    } catch (const Error& error) {
+      fail(draft_.model->graph().place_of(node.origin), ": ", error.what());
+    }
+  }
+  for (Graph::Value v = 0; stream && v < values_.size(); ++v) positions_[v] += values_[v].time;
   return output();
 }
 
-void Program::forward(std::span<const Input> inputs, std::size_t count,
-                      const TrainingKernels* training, std::uint64_t noise) {
+MeanLoss Program::loss(const Targets& targets) {
   const FlushDenormals flush;
-  if (arena_.data() == nullptr) allocate();
-  take_inputs(inputs);
-  for (std::size_t n = 0; n < count; ++n) {
-    Call& call = calls_[n];
-    set_sizes(n);
-    call.pass.training = training != nullptr;
-    call.pass.kernels = training;
-    call.pass.noise = mix(noise + n);
-    if (options_.mode == Mode::stream && call.inputs[0].time == 0) continue;
-    try {
-      call.layer->forward(call.pass);
-    } catch (const Error& error) {
-      fail(model_->graph().place_of(n), ": ", error.what());
-    }
+  const Values& y = output();
+  const std::size_t expected = y.rows() * options_.loss->targets_per_row(y.channels);
+  if (targets.values.size() != expected) {
+    fail("an output of ", y.rows(), " x ", y.channels, " needs ", counted(expected, "target"),
+         ", not ", targets.values.size());
   }
-  if (options_.mode != Mode::stream) return;
-  for (Graph::Value v = 0; v < values_.size(); ++v) positions_[v] += values_[v].time;
+  if (!targets.weights.empty() && targets.weights.size() != y.batch * y.time) {
+    fail("expected a weight for each of ", counted(y.batch * y.time, "row"), ", found ",
+         targets.weights.size());
+  }
+  LossPass& pass = *loss_pass_;
+  pass = {y,
+          targets,
+          gradient(values_.size() - 1),
+          pass.scratch,
+          pass.state,
+          options_.purpose.stream ? positions_.back() - y.time : 0};
+  return options_.loss->compute(pass);
 }
 
 void Program::take_inputs(std::span<const Input> inputs) {
-  const Graph& graph = model_->graph();
-  if (inputs.size() != graph.input_count())
-    fail("the model has ", counted(graph.input_count(), "input"), ", not ", inputs.size());
+  const Purpose& purpose = options_.purpose;
+  if (inputs.size() != draft_.inputs)
+    fail("the model has ", counted(draft_.inputs, "input"), ", not ", inputs.size());
   for (Graph::Value v = 0; v < inputs.size(); ++v) {
     const Input& x = inputs[v];
-    const Shape& shape = graph.shape(v);
-    const bool one_step = shape.rank() == 1 || options_.mode == Mode::stream;
-    const bool time_fits = one_step ? x.time == 1 : shape[0] == any_length || shape[0] == x.time;
-    if (!time_fits || x.channels != shape.back() || x.batch != inputs[0].batch) {
-      const Shape found =
-          x.time == 1 ? Shape{x.batch, x.channels} : Shape{x.batch, x.time, x.channels};
+    Values& taken = values_[v];
+    const Shape& shape = *taken.shape;
+    const bool any_time = shape.is_sequence() && (purpose.stream || shape[0] == any_length);
+    if ((!any_time && x.time != (shape.is_sequence() ? shape[0] : 1)) ||
+        x.step_size() != taken.step_size() || (x.spatial > 1 && x.spatial != taken.spatial) ||
+        x.batch != inputs[0].batch) {
+      const Shape found = x.spatial > 1 ? Shape{x.batch, x.time, x.spatial, x.channels}
+                          : x.time == 1 ? Shape{x.batch, x.channels}
+                                        : Shape{x.batch, x.time, x.channels};
       fail("input ", v + 1, " of the model takes the shape ", shape.batched(inputs[0].batch).text(),
            ", not ", found.text());
     }
-    if (x.batch > options_.batch || (shape[0] == any_length && x.time > options_.time)) {
-      fail("memory was planned for ", options_.batch, " samples of ", options_.time, " steps, not ",
+    if (x.batch > purpose.batch || (any_time && x.time > purpose.time)) {
+      fail("memory was planned for ", purpose.batch, " samples of ", purpose.time, " steps, not ",
            x.batch, " of ", x.time);
     }
     for (std::size_t b = 0; x.lengths != nullptr && b < x.batch; ++b) {
       if (x.lengths[b] > x.time)
         fail("a sequence's length is ", x.lengths[b], ", but it has ", counted(x.time, "step"));
     }
-    if (options_.mode != Mode::training) check_finite_input({x.data, x.size()});
-    float* const scaled = values_[v].data;
-    values_[v] = x;
-    if (shape.rank() == 1) values_[v].lengths = nullptr;
-    if (v == 0 && options_.scale)
-      model_->scaler.apply({x.data, x.size()}, values_[v].data = scaled);
+    if (!purpose.training) check_finite_input({x.data, x.size()});
+    taken.batch = x.batch;
+    taken.time = x.time;
+    taken.lengths = shape.is_sequence() ? x.lengths : nullptr;
+    if (v == 0 && options_.scale) {
+      draft_.model->scaler.apply({x.data, x.size()}, taken.data);
+    } else {
+      taken.data = x.data;
+    }
   }
 }
 
-void Program::set_sizes(std::size_t node) {
-  const Graph& graph = model_->graph();
-  const std::vector<Graph::Value>& sources = graph.nodes()[node].inputs;
-  Call& call = calls_[node];
-  for (std::size_t i = 0; i < sources.size(); ++i) call.inputs[i] = values_[sources[i]];
-  const Values& x = values_[sources[0]];
-  const bool is_sequence = !call.lengths.empty();
-  const std::size_t before = call.pass.position = positions_[sources[0]];
+void Program::set_sizes(std::size_t n) {
+  const Draft::Node& node = draft_.nodes[n];
+  Call& call = calls_[n];
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) call.inputs[i] = values_[node.inputs[i]];
+  const Graph::Value from = node.inputs[node.clock.value_or(0)], to = draft_.inputs + n;
+  const Values& x = values_[from];
+  Values& y = values_[to];
+  const std::uint64_t before = call.pass.position = positions_[from];
+  const auto steps_from = [&](std::size_t time) {
+    return node.layer->output_time(before + time) - positions_[to];
+  };
 
-  std::size_t time = options_.mode == Mode::stream ? x.time : 1;
-  if (is_sequence) {
-    time = call.layer->output_time(before + x.time) -
-           (before > 0 ? call.layer->output_time(before) : 0);
+  y.batch = x.batch;
+  y.lengths = node.clock && x.lengths != nullptr ? call.lengths.data() : nullptr;
+  for (std::size_t b = 0; y.lengths != nullptr && b < x.batch; ++b)
+    call.lengths[b] = static_cast<std::uint32_t>(steps_from(x.lengths[b]));
+  if (node.clock) {
+    y.time = steps_from(x.time);
+  } else if (y.shape->is_sequence()) {
+    y.time = (*y.shape)[0];
+  } else {
+    y.time = options_.purpose.stream && x.time == 0 ? 0 : 1;
   }
-  const bool has_lengths = is_sequence && x.lengths != nullptr;
-  for (std::size_t b = 0; has_lengths && b < x.batch; ++b) {
-    call.lengths[b] = static_cast<std::uint32_t>(call.layer->output_time(x.lengths[b]));
-  }
-  Values& y = values_[graph.input_count() + node];
-  y = call.pass.output = {y.data, x.batch, time, y.channels,
-                          has_lengths ? call.lengths.data() : nullptr};
+  call.pass.output = y;
 }
 
 std::size_t Program::shortest_time() const {

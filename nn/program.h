@@ -1,40 +1,37 @@
 #pragma once
 
 #include <neuma/nn/arena.h>
-#include <neuma/nn/model.h>
+#include <neuma/nn/loss.h>
+#include <neuma/nn/rewrites/rewrites.h>
 
 namespace neuma::nn {
 
 /// A batch of samples for one input of a model, borrowed from the caller. It needs no alignment.
 struct Input : Values {
-  /// `x` is [batch, channels] or [batch, time, channels]. `steps`, if given, has the length of each
-  /// sequence; what follows that in `x` must be finite, and is ignored.
+  /// `x` is [batch, channels] or [batch, time, ..., channels]. `steps`, if given, has the length of
+  /// each sequence; what follows that in `x` must be finite, and is ignored.
   Input(const Tensor& x, std::span<const std::uint32_t> steps = {});
+  /// `width` counts all the values of one step.
   Input(const float* x, std::size_t samples, std::size_t steps, std::size_t width,
         const std::uint32_t* each_length = nullptr)
       : Values{const_cast<float*>(x), samples, steps, width, each_length} {}
 };
 
-/// A graph compiled to a flat list of calls, with all their memory planned in one arena. After
-/// construction nothing is allocated. The model must outlive it; each thread needs its own.
-/// `Session`, `Stream` and `Trainer` are its faces.
+/// A graph, rewritten and compiled to a flat list of calls, with all their memory planned in one
+/// arena. After construction nothing is allocated. The model must outlive it; each thread needs its
+/// own. `Session`, `Stream` and `Trainer` are its faces.
 class Program {
  public:
-  enum class Mode { inference, stream, training };
-
   struct Options {
-    std::size_t batch = 1;  // The most samples in a run.
-    std::size_t time = 1;   // The most steps, for inputs of any length.
-    Mode mode = Mode::inference;
-    bool scale = true;  // Whether to apply the model's scaler to the first input.
+    Purpose purpose;
+    bool scale = true;           // Whether to apply the model's scaler to the first input.
+    const Loss* loss = nullptr;  // If there is one, the output is what it takes.
   };
 
   /// One layer's place in the list.
   struct Call {
-    const Layer* layer;
     Pass pass;
     std::vector<Values> inputs;
-    std::vector<const float*> weights;
     std::vector<std::uint32_t> lengths;
     // For training. A gradient that several layers add to is first written to a buffer of its own.
     bool has_backward = false;
@@ -48,47 +45,59 @@ class Program {
 
   /// The floats of memory that it needs. Unless it is given some, the first run allocates them.
   std::size_t arena_size() const { return arena_size_; }
+  /// An empty arena stands for the heap.
   void use_arena(std::span<float> arena);
-  void allocate();
 
-  /// Runs every layer. The result is valid until the next run.
-  const Values& run(std::span<const Input> inputs);
-  /// Runs the first `count` layers; as in training, if it is given the kernels for that.
-  void forward(std::span<const Input> inputs, std::size_t count, const TrainingKernels* training,
-               std::uint64_t noise);
-  /// Forgets a stream's past.
-  void reset();
+  /// Runs every layer; as in training, if it has a key for the noise. The result is valid until the
+  /// next run.
+  const Values& run(std::span<const Input> inputs, std::optional<std::uint64_t> noise = {});
+  /// The loss of the last run. It also gives the output its gradient.
+  MeanLoss loss(const Targets& targets);
 
-  /// Sizes are those of the last run, or before any, the largest.
+  /// Tells a stream how many steps lie behind it. At zero, it forgets its state.
+  void seek(std::uint64_t position);
+  std::uint64_t position(Graph::Value v) const { return positions_[v]; }
+  /// All that a stream remembers.
+  std::span<float> state() const { return arena_.first(state_size_); }
+
+  /// What runs. A stream's `purpose.time` is 1 if some layer takes no blocks.
+  const Draft& draft() const { return draft_; }
+  std::span<Call> calls() { return calls_; }
+  /// Values are numbered as in the draft. Sizes are those of the last run, or else the largest.
   const Values& value(Graph::Value v) const { return values_[v]; }
   const Values& output() const { return values_.back(); }
   /// The fewest steps in any value.
   std::size_t shortest_time() const;
   /// The gradient of the loss by a value, with null data if no weight depends on it.
   Values gradient(Graph::Value v) const;
-  std::span<Call> calls() { return calls_; }
 
  private:
-  void plan_forward();
+  bool plan_forward();
   void plan_backward();
+  std::size_t bind(float*& pointer, std::size_t buffer);
+  void bind_state(float*& pointer, std::size_t floats);
+  void derive_weights();
   void take_inputs(std::span<const Input> inputs);
   void set_sizes(std::size_t node);
 
-  /// A pointer that is to point at a buffer of the plan, once there is an arena.
+  /// A pointer that is to point into the arena: at a buffer of the plan, or a place in the state.
   struct Binding {
     float** pointer;
-    std::size_t buffer;
+    std::size_t place;
+    bool is_state;
   };
 
-  const Model* model_;
   Options options_;
+  Draft draft_;
+  std::uint64_t revision_ = 0;  // Of the weights that the draft's own were derived from.
   std::vector<Call> calls_;
   std::vector<Values> values_;
   std::vector<float*> gradients_;
   std::vector<std::uint64_t> positions_;  // In a stream, the steps of each value so far.
+  std::unique_ptr<LossPass> loss_pass_;
   ArenaPlan plan_;
   std::vector<Binding> bindings_;
-  std::size_t arena_size_ = 0;
+  std::size_t state_size_ = 0, arena_size_ = 0;
   std::span<float> arena_;
   PagedFloats own_arena_;
 };

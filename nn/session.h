@@ -1,5 +1,6 @@
 // Inference that allocates nothing after set-up. The model is only read, so it can serve many
-// threads, each with a session or stream of its own. It must outlive them.
+// threads, each with a session or stream of its own. It must outlive them. An input that is NaN or
+// infinite is an error, which leaves a stream as it was.
 #pragma once
 
 #include <neuma/nn/program.h>
@@ -12,14 +13,9 @@ class Session {
   /// For up to `batch` samples of up to `time` steps. A non-empty `arena` is used in place of the
   /// heap.
   explicit Session(const Model& model, std::size_t batch = 1, std::size_t time = 1,
-                   std::span<float> arena = {})
-      : program_(model, {.batch = batch, .time = time}) {
-    arena.empty() ? program_.allocate() : program_.use_arena(arena);
-  }
+                   std::span<float> arena = {});
   /// The floats that an arena needs.
-  static std::size_t arena_size(const Model& model, std::size_t batch = 1, std::size_t time = 1) {
-    return Program(model, {.batch = batch, .time = time}).arena_size();
-  }
+  static std::size_t arena_size(const Model& model, std::size_t batch = 1, std::size_t time = 1);
 
   /// The result is valid until the next run.
   const Values& run(const Input& x) { return program_.run({&x, 1}); }
@@ -29,16 +25,15 @@ class Session {
   Program program_;
 };
 
-/// Runs one sequence of any length, a step at a time. Every layer must be causal.
+/// Runs one sequence of any length, in steps or in blocks. However it is cut, the outputs have the
+/// bits of the whole. Every layer must be causal.
 class Stream {
  public:
-  explicit Stream(const Model& model, std::span<float> arena = {})
-      : program_(model, {.mode = Program::Mode::stream}) {
-    arena.empty() ? program_.allocate() : program_.use_arena(arena);
-  }
-  static std::size_t arena_size(const Model& model) {
-    return Program(model, {.mode = Program::Mode::stream}).arena_size();
-  }
+  static constexpr std::size_t usual_block = 64;
+
+  /// Memory is planned for `block` steps at once. Longer blocks run in pieces of that size.
+  explicit Stream(const Model& model, std::span<float> arena = {}, std::size_t block = usual_block);
+  static std::size_t arena_size(const Model& model, std::size_t block = usual_block);
 
   /// The output for this step, valid until the next; empty between the strides of a convolution or
   /// pooling. A model that reduces a sequence to one vector gives that of the steps so far.
@@ -50,11 +45,21 @@ class Stream {
     const Values& y = program_.run(inputs);
     return {y.data, y.size()};
   }
+
+  /// Takes any number of steps, and returns the part of `y` that it filled: the steps that they
+  /// complete, or the newest vector. `y` may be `x`, if the model keeps the sizes.
+  std::span<float> process(std::span<const float> x, std::span<float> y);
+  /// The sequences among the inputs must have one length.
+  std::span<float> process(std::span<const Input> inputs, std::span<float> y);
+  /// The floats that `y` needs for a block of so many steps, now or later.
+  std::size_t output_size(std::size_t steps) const;
+
   /// Starts a new sequence.
-  void reset() { program_.reset(); }
+  void reset() { program_.seek(0); }
 
  private:
   Program program_;
+  std::vector<Input> piece_;
 };
 
 }  // namespace neuma::nn

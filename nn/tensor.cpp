@@ -5,9 +5,8 @@
 
 namespace neuma::nn {
 
-Shape::Shape(std::span<const std::size_t> sizes) : rank_(sizes.size()) {
-  if (rank_ > most_dimensions) fail("expected at most 4 dimensions, found ", rank_);
-  for (std::size_t axis = 0; axis < rank_; ++axis) sizes_[axis] = sizes[axis];
+void Shape::refuse_rank(std::size_t rank) {
+  fail("expected at most ", most_dimensions, " dimensions, found ", rank);
 }
 
 std::size_t Shape::elements() const {
@@ -21,15 +20,13 @@ std::size_t Shape::elements() const {
 }
 
 Shape Shape::batched(std::size_t batch) const {
-  const std::size_t sizes[] = {batch, sizes_[0], sizes_[1], sizes_[2], sizes_[3]};
+  std::size_t sizes[most_dimensions + 1] = {batch};
+  std::copy(begin(), end(), sizes + 1);
   return Shape(std::span(sizes, rank_ + 1));
 }
 
 Shape Shape::with_back(std::size_t size) const {
-  if (rank_ == 0) return {size};
-  Shape result = *this;
-  result.sizes_[rank_ - 1] = size;
-  return result;
+  return rank_ == 0 ? Shape{size} : with(rank_ - 1, size);
 }
 
 std::string Shape::text() const {

@@ -12,14 +12,18 @@ namespace neuma::nn {
 /// In a model's input shape, a sequence of any length: `{any_length, 70}`.
 inline constexpr std::size_t any_length = SIZE_MAX;
 
-/// The sizes of up to four dimensions, the last of which is contiguous in memory.
+/// The sizes of up to eight dimensions, the last of which is contiguous in memory.
 class Shape {
  public:
-  static constexpr std::size_t most_dimensions = 4;
+  static constexpr std::size_t most_dimensions = 8;
 
   Shape() = default;
-  Shape(std::initializer_list<std::size_t> sizes) : Shape(std::span(sizes.begin(), sizes.size())) {}
-  explicit Shape(std::span<const std::size_t> sizes);
+  constexpr Shape(std::initializer_list<std::size_t> sizes)
+      : Shape(std::span(sizes.begin(), sizes.size())) {}
+  constexpr explicit Shape(std::span<const std::size_t> sizes) : rank_(sizes.size()) {
+    if (rank_ > most_dimensions) refuse_rank(rank_);
+    for (std::size_t axis = 0; axis < rank_; ++axis) sizes_[axis] = sizes[axis];
+  }
 
   std::size_t rank() const { return rank_; }
   std::size_t operator[](std::size_t axis) const { return sizes_[axis]; }
@@ -28,15 +32,29 @@ class Shape {
   const std::size_t* end() const { return sizes_ + rank_; }
   /// The product of the sizes. Throws if no memory could hold it.
   std::size_t elements() const;
+  /// Of a sample: whether its first axis is time, and the values in one step or in a vector.
+  bool is_sequence() const { return rank_ > 1; }
+  std::size_t step_size() const { return is_sequence() ? with(0, 1).elements() : back(); }
+  /// A batch of such samples. If they are sequences, they have `time` steps.
+  Shape batched(std::size_t batch, std::size_t time) const {
+    return (is_sequence() ? with(0, time) : *this).batched(batch);
+  }
   /// This shape with one more dimension in front.
   Shape batched(std::size_t batch) const;
-  /// This shape with another last size.
+  /// This shape with another size along one axis, or along the last.
+  Shape with(std::size_t axis, std::size_t size) const {
+    Shape result = *this;
+    result.sizes_[axis] = size;
+    return result;
+  }
   Shape with_back(std::size_t size) const;
   /// "[32, 768]", "[any, 70]"
   std::string text() const;
   bool operator==(const Shape&) const = default;
 
  private:
+  [[noreturn]] static void refuse_rank(std::size_t rank);
+
   std::size_t sizes_[most_dimensions] = {};
   std::size_t rank_ = 0;
 };

@@ -1,11 +1,8 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
-#include <neuma/base/isa.h>
 #include <neuma/base/math.h>
 #include <neuma/nn/kernels/gemm.h>
-#include <neuma/nn/kernels/vector.h>
-#include <neuma/nn/layers/winograd.h>
 #include <neuma/nn/trainer.h>
 
 #include <algorithm>
@@ -22,48 +19,30 @@ void check_optimizer(const Optimizer& optimizer) {
 
 }  // namespace
 
-LossPoint::LossPoint(const Graph& graph, const Loss& loss)
-    : layers(graph.nodes().size()), value(graph.value_count() - 1) {
-  const std::string_view last = graph.nodes().back().layer->kind();
-  if (loss.kind == Loss::Kind::squared_error || (last != "softmax" && last != "sigmoid")) return;
-  const bool categorical = loss.kind == Loss::Kind::cross_entropy;
-  if (categorical != (last == "softmax") || loss.groups > 1) {
-    fail("a model that ends in ", last, " cannot train with ",
-         loss.groups > 1 ? "grouped "
-         : categorical   ? ""
-                         : "binary ",
-         "cross-entropy");
-  }
-  --layers;
-  value = graph.nodes().back().inputs[0];
-}
-
 Trainer::Trainer(Model& model, const Options& options)
     : model_(model),
       options_(options),
-      program_(model,
-               {.batch = options.batch, .time = options.time, .mode = Program::Mode::training}),
-      point_(model.graph(), options.loss) {
+      program_(model, {.purpose = {options.batch, options.time, true, options.carry_state},
+                       .loss = &*options_.loss}) {
   check_optimizer(options.optimizer);
   const Graph& graph = model.graph();
   for (std::size_t n = 0; n < graph.nodes().size(); ++n)
     shares_weights_ |= graph.nodes()[n].owner != n;
 
-  program_.allocate();
+  program_.use_arena({});
   gradients_.resize(graph.stored_size());
   moments_.resize(graph.stored_size() * (options.optimizer.kind == Optimizer::Kind::adam ? 2 : 1));
   has_gradient_.resize(graph.parameters().size());
-  parts_.resize(memory_for_parts);
+  std::size_t rows = 0;
+  for (const Program::Call& call : program_.calls())
+    rows = std::max({rows, call.pass.input().rows(), call.pass.output.rows()});
+  partial_sums_.resize(memory_for_sums(rows));
   pending_.reserve(graph.parameters().size());
 }
 
 MeanLoss Trainer::loss(std::span<const Input> x, const Targets& targets, bool as_in_training) {
-  const FlushDenormals flush;
-  kernels_ = {&kernels<GradientKernels>(), &kernels<WeightKernels>(),
-              &kernels<CellGradientKernels>(), &kernels<NormTrainingKernels>(), &winograd};
-  program_.forward(x, point_.layers, as_in_training ? &kernels_ : nullptr,
-                   mix(mix(options_.seed) + steps));
-  return compute_loss(options_.loss, scores(), targets, program_.gradient(point_.value).data);
+  program_.run(x, as_in_training ? std::optional(mix(mix(options_.seed) + steps)) : std::nullopt);
+  return program_.loss(targets);
 }
 
 std::span<const float> Trainer::gradient(std::span<const Input> x, const Targets& targets) {
@@ -74,7 +53,7 @@ std::span<const float> Trainer::gradient(std::span<const Input> x, const Targets
   return gradients_;
 }
 
-MeanLoss Trainer::step(std::span<const Input> x, const Targets& targets, double pace) {
+MeanLoss Trainer::step(std::span<const Input> x, const Targets& targets, double rate_scale) {
   const FlushDenormals flush;
   const MeanLoss result = loss(x, targets, true);
   const auto check_finite = [&](std::string_view what, double value) {
@@ -86,7 +65,7 @@ MeanLoss Trainer::step(std::span<const Input> x, const Targets& targets, double 
 
   // Without clipping or sharing, a layer's weights can change as soon as its gradient is known.
   const bool fused = options_.clip <= 0 && !shares_weights_;
-  prepare_update(pace);
+  prepare_update(rate_scale);
   run_backward(true, fused);
   if (options_.clip > 0) {
     const double norm = std::sqrt(sum_of_squares(gradients_.data(), gradients_.size()));
@@ -98,7 +77,7 @@ MeanLoss Trainer::step(std::span<const Input> x, const Targets& targets, double 
   return result;
 }
 
-void Trainer::prepare_update(double pace) {
+void Trainer::prepare_update(double rate_scale) {
   const Optimizer& o = options_.optimizer;
   const bool adam = o.kind == Optimizer::Kind::adam;
   // Adam's averages start at zero. The correction for that is folded into the rate and epsilon.
@@ -108,33 +87,33 @@ void Trainer::prepare_update(double pace) {
   update_ = {.w = model_.weights().data(),
              .m = moments_.data(),
              .v = adam ? moments_.data() + gradients_.size() : nullptr,
-             .rate = static_cast<float>(pace * o.rate * second / first),
+             .rate = static_cast<float>(rate_scale * o.rate * second / first),
              .beta1 = static_cast<float>(o.beta1),
              .beta2 = static_cast<float>(o.beta2),
              .epsilon = static_cast<float>(o.epsilon * second),
              .gradient_scale = 1,
              .l2 = static_cast<float>(o.l2),
-             .keep = static_cast<float>(1 - pace * o.rate * o.decay)};
+             .keep = static_cast<float>(1 - rate_scale * o.rate * o.decay)};
 }
 
 void Trainer::run_backward(bool learn, bool fused) {
-  const Graph& graph = model_.graph();
+  const Draft& draft = program_.draft();
   learning_ = learn;
   pending_.clear();
   std::fill(has_gradient_.begin(), has_gradient_.end(), false);
-  for (std::size_t n = point_.layers; n-- > 0;) {
+  for (std::size_t n = draft.nodes.size(); n-- > 0;) {
     Program::Call& call = program_.calls()[n];
     if (!call.has_backward) continue;
-    node_ = &graph.nodes()[n];
+    node_ = &draft.nodes[n];
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {
       float* const buffer = call.input_gradients[i].data;
       call.input_gradients[i] = call.inputs[i];
       call.input_gradients[i].data = buffer;
     }
-    output = program_.gradient(graph.input_count() + n);
+    output = program_.gradient(draft.inputs + n);
     inputs = call.input_gradients;
     scratch = call.scratch;
-    call.layer->backward(call.pass, *this);
+    node_->layer->backward(call.pass, *this);
     finish_layer(fused);
 
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {
@@ -157,11 +136,9 @@ void Trainer::finish_layer(bool fused) {
       if (update.v != nullptr) update.v += offset;
       update_by_product(update, x, dy);
       add_column_sums(bias, dy);
-    } else if (is_deep_and_narrow(x, dy)) {
-      add_transposed_in_parts(gradient(p - node_->first_parameter), x, dy, bias, parts_.data());
     } else {
-      const Matrix sum = packed(gradients_.data() + offset, x.columns, dy.columns);
-      multiply_transposed(*kernels_.weights, sum, x, dy, has_gradient_[p] ? sum : Matrix(), bias);
+      sum_over_rows(packed(gradients_.data() + offset, x.columns, dy.columns), x, dy,
+                    has_gradient_[p], bias, partial_sums_.empty() ? nullptr : partial_sums_.data());
       has_gradient_[p] = true;
     }
   }

@@ -1,42 +1,35 @@
 #pragma once
 
 #include <neuma/nn/kernels/update.h>
-#include <neuma/nn/loss.h>
 #include <neuma/nn/optimizer.h>
 #include <neuma/nn/program.h>
 
 namespace neuma::nn {
-
-/// Where in a graph a loss is taken. A cross-entropy takes the logits, since after a softmax or a
-/// sigmoid small probabilities have lost their digits; such a last layer is then left out.
-struct LossPoint {
-  std::size_t layers;  // Those that run.
-  Graph::Value value;
-
-  LossPoint(const Graph& graph, const Loss& loss);
-};
 
 /// Training steps: forward, loss, backward and the optimizer. After construction nothing is
 /// allocated. Inside `with_workers`, steps use all threads. `train::fit` is the loop around it.
 class Trainer final : private Backward {
  public:
   struct Options {
-    Loss loss;
+    AnyLoss loss;
     Optimizer optimizer;
     std::size_t batch = 32;  // The most samples in a step.
     std::size_t time = 1;    // The most steps, for inputs of any length.
     double clip = 0;         // If above zero, the largest norm of the whole gradient.
     std::uint64_t seed = 1;  // For dropout.
+    /// Each batch is the next chunk of the sequences of the one before, and goes on from its state.
+    /// The gradient stops at a chunk's start: truncated backpropagation through time.
+    bool carry_state = false;
   };
 
   /// The model must outlive the trainer.
   Trainer(Model& model, const Options& options);
 
-  /// Changes the weights, at `pace` times the optimizer's rate, and returns the loss from before.
-  /// A loss that is NaN or infinite throws, and changes nothing.
-  MeanLoss step(std::span<const Input> x, const Targets& targets, double pace = 1);
-  MeanLoss step(const Input& x, const Targets& targets, double pace = 1) {
-    return step({&x, 1}, targets, pace);
+  /// Changes the weights, at `rate_scale` times the optimizer's rate, and returns the loss from
+  /// before. A loss that is NaN or infinite throws, and changes nothing.
+  MeanLoss step(std::span<const Input> x, const Targets& targets, double rate_scale = 1);
+  MeanLoss step(const Input& x, const Targets& targets, double rate_scale = 1) {
+    return step({&x, 1}, targets, rate_scale);
   }
 
   /// The loss alone: as in inference, or as the next step would find it, with its dropout.
@@ -44,7 +37,11 @@ class Trainer final : private Backward {
   /// The next step's gradient, laid out like the model's weights. No weight changes.
   std::span<const float> gradient(std::span<const Input> x, const Targets& targets);
   /// What the last loss was taken of: the outputs, or the logits before a last softmax or sigmoid.
-  const Values& scores() const { return program_.value(point_.value); }
+  const Values& scores() const { return program_.output(); }
+
+  /// With `carry_state`: says how many steps lie before the next chunk. Zero starts new sequences.
+  void seek(std::uint64_t position) { program_.seek(position); }
+  std::span<float> state() { return program_.state(); }
 
   /// The optimizer's memory, for checkpoints.
   std::span<float> moments() { return moments_; }
@@ -54,7 +51,7 @@ class Trainer final : private Backward {
   void run_backward(bool learn, bool fused);
   void finish_layer(bool fused);
   void apply_update(std::size_t parameter);
-  void prepare_update(double pace);
+  void prepare_update(double rate_scale);
   float* gradient(std::size_t n) override;
   void affine(std::size_t n, ConstMatrix x, ConstMatrix dy) override;
   float* measured(std::size_t n) override;
@@ -67,12 +64,10 @@ class Trainer final : private Backward {
   Model& model_;
   Options options_;
   Program program_;
-  LossPoint point_;
   bool shares_weights_ = false;
   PagedFloats gradients_, moments_;
-  Floats parts_;
+  Floats partial_sums_;
   Update update_{};
-  TrainingKernels kernels_{};
 
   // The backward pass in progress.
   const Graph::Node* node_ = nullptr;

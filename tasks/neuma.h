@@ -90,6 +90,11 @@ neuma_status neuma_run(neuma_runner* runner, const float* input, size_t count, c
 /* One step of an endless sequence. Between strides there is no output. Real time. */
 neuma_status neuma_step(neuma_runner* runner, const float* input, size_t count,
                         const float** output, size_t* output_count);
+/* Any number of steps of that sequence; the bits do not depend on how it is cut. `output` has room
+ * for `capacity` floats, and gets the steps that these complete, or the newest vector. With too
+ * little room, nothing runs. Real time. */
+neuma_status neuma_process(neuma_runner* runner, const float* input, size_t count, float* output,
+                           size_t capacity, size_t* output_count);
 /* Forgets the steps so far. Real time. */
 void neuma_reset(neuma_runner* runner);
 

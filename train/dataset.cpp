@@ -86,7 +86,7 @@ Dataset Dataset::subset(std::span<const std::size_t> chosen) const {
 
 nn::Tensor Dataset::inputs() const {
   const std::size_t time = samples.empty() ? 0 : steps(samples[0]);
-  nn::Tensor x(shape.rank() == 2 ? nn::Shape{size(), time, shape.back()} : shape.batched(size()));
+  nn::Tensor x(shape.batched(size(), time));
   for (std::size_t i = 0; i < size(); ++i) {
     if (samples[i].x.size() != x.columns())
       fail("sample ", i + 1, " has ", samples[i].x.size(), " values, not ", x.columns());

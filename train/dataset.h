@@ -74,7 +74,7 @@ struct Dataset {
   std::vector<std::size_t> groups() const { return groups_.firsts(sources.size()); }
 
   std::size_t size() const { return samples.size(); }
-  std::size_t steps(const Sample& sample) const { return sample.x.size() / shape.back(); }
+  std::size_t steps(const Sample& sample) const { return sample.x.size() / shape.step_size(); }
   /// Those that have samples here.
   std::size_t count_sources() const;
   /// These samples only. Sources and labels keep their numbers.

@@ -6,21 +6,27 @@
 
 namespace neuma::train {
 
-DatasetFeed::DatasetFeed(const Dataset& data, const nn::Graph& graph, const nn::Loss& loss,
+DatasetFeed::DatasetFeed(const Dataset& data, const nn::Graph& graph, const nn::AnyLoss& loss,
                          Options options)
     : data_(data),
       graph_(graph),
       options_(std::move(options)),
-      class_numbers_(loss.kind == nn::Loss::Kind::cross_entropy) {
+      class_numbers_(loss->link() == nn::Loss::Link::softmax) {
   const nn::Shape& input = graph.shape(0);
-  const std::size_t outputs = graph.shape(graph.value_count() - 1).back();
-  width_ = loss.targets_per_row(outputs);
+  const nn::Shape& output = graph.shape(graph.value_count() - 1);
+  const std::size_t outputs = output.step_size();
+  width_ = outputs / output.back() * loss->targets_per_row(output.back());
+  carries_state = options_.chunk > 0;
+  if (carries_state && !output.is_sequence())
+    fail("chunks need a model whose output is a sequence, not ", output.text());
   nn::check_size("the batch size", options_.batch);
   if (data.samples.empty()) fail("there are no samples to train on");
-  if (input.rank() != data.shape.rank() || input.back() != data.shape.back()) {
+  if (input != (input.is_sequence() ? data.shape.with(0, input[0]) : data.shape)) {
     fail("the model takes the shape ", input.text(), ", but the data has ", data.shape.text());
   }
   has_classes = data.samples[0].y.empty();
+  if (has_classes && output.rank() > 2)
+    fail("labels need an output of [channels] or [time, channels], not ", output.text());
   if (has_classes && outputs != data.labels.size() && (outputs != 1 || data.labels.size() != 2)) {
     fail("the model has ", counted(outputs, "output"), ", but the data has ",
          counted(data.labels.size(), "label"));
@@ -31,15 +37,18 @@ DatasetFeed::DatasetFeed(const Dataset& data, const nn::Graph& graph, const nn::
   }
   for (const Sample& sample : data.samples) {
     check_sample(sample);
-    time = std::max(time, data.steps(sample));
+    stretch_ = std::max(stretch_, data.steps(sample));
   }
-  if (options_.crop > 0) time = std::min(time, options_.crop);
+  if (options_.crop > 0) stretch_ = std::min(stretch_, options_.crop);
+  time = carries_state ? std::min(stretch_, options_.chunk) : stretch_;
+  chunks_ = nn::divide_up(stretch_, time);
   samples = std::min(options_.batch, data.size());
-  steps = nn::divide_up(data.size(), samples);
+  steps = nn::divide_up(data.size(), samples) * chunks_;
 
   order_.resize(data.size());
-  x_.resize(samples * time * input.back());
-  weights_.resize(samples * graph.output_time(time));
+  x_.resize(samples * time * input.step_size());
+  weights_.resize(samples *
+                  (carries_state ? graph.most_output_time(time) : graph.output_time(time)));
   targets_.resize(weights_.size() * width_);
   lengths_.resize(samples);
 }
@@ -48,7 +57,8 @@ void DatasetFeed::check_sample(const Sample& sample) const {
   const std::size_t length = data_.steps(sample);
   const std::size_t rows = graph_.output_time(length);
   const auto name = [&] { return data_.sources.at(sample.source).path; };
-  if (sample.x.size() != length * data_.shape.back() || (data_.shape.rank() == 1 && length != 1)) {
+  if (sample.x.size() != length * data_.shape.step_size() ||
+      (data_.shape.rank() == 1 && length != 1)) {
     fail(name(), ": ", counted(sample.x.size(), "value"), " do not make the shape ",
          data_.shape.text());
   }
@@ -83,28 +93,36 @@ Batch DatasetFeed::batch(std::size_t epoch, std::size_t step) {
     if (options_.shuffle) Random(options_.seed, hash("order", epoch)).shuffle(order_);
     ordered_for_ = epoch;
   }
+  const std::size_t number = step / chunks_, position = step % chunks_ * time;
   const std::span<const std::size_t> chosen =
       std::span(order_)
-          .subspan(step * samples)
-          .first(std::min(samples, order_.size() - step * samples));
+          .subspan(number * samples)
+          .first(std::min(samples, order_.size() - number * samples));
+  const auto taken_of = [&](std::size_t b) {
+    return std::min(stretch_, data_.steps(data_.samples[chosen[b]]));
+  };
   std::size_t longest = 1;
   bool ragged = false;
   for (std::size_t b = 0; b < chosen.size(); ++b) {
-    lengths_[b] = static_cast<std::uint32_t>(std::min(time, data_.steps(data_.samples[chosen[b]])));
+    lengths_[b] =
+        static_cast<std::uint32_t>(std::clamp(taken_of(b), position, position + time) - position);
     longest = std::max<std::size_t>(longest, lengths_[b]);
   }
-  if (graph_.shape(0).rank() == 2 && graph_.shape(0)[0] != nn::any_length) longest = time;
+  if (graph_.shape(0).is_sequence() && graph_.shape(0)[0] != nn::any_length && !carries_state)
+    longest = time;
 
-  const std::size_t channels = data_.shape.back();
-  const std::size_t rows = graph_.output_time(longest);
-  Random random(options_.seed, hash("crops", epoch * steps + step));
+  const std::size_t channels = data_.shape.step_size();
+  const std::size_t done = position > 0 ? graph_.output_time(position) : 0;
+  const std::size_t rows = graph_.output_time(position + longest) - done;
+  Random random(options_.seed, hash("crops", (epoch * steps + step) / chunks_));
   for (std::size_t b = 0; b < chosen.size(); ++b) {
     const Sample& sample = data_.samples[chosen[b]];
-    const std::size_t first = random.below(data_.steps(sample) - lengths_[b] + 1);
+    const std::size_t first = random.below(data_.steps(sample) - taken_of(b) + 1);
+    const float* const from =
+        sample.x.data() + (first + std::min(position, taken_of(b))) * channels;
     float* const x = &x_[b * longest * channels];
-    std::fill(std::copy_n(sample.x.data() + first * channels, lengths_[b] * channels, x),
-              x + longest * channels, 0);
-    write_targets(sample, first, graph_.output_time(lengths_[b]),
+    std::fill(std::copy_n(from, lengths_[b] * channels, x), x + longest * channels, 0);
+    write_targets(sample, first + done, graph_.output_time(position + lengths_[b]) - done,
                   std::span(targets_).subspan(b * rows * width_, rows * width_));
     const bool weighted = !options_.class_weights.empty() && sample.label != no_label;
     std::fill_n(weights_.data() + b * rows, rows,
@@ -115,7 +133,8 @@ Batch DatasetFeed::batch(std::size_t epoch, std::size_t step) {
       nn::Input(x_.data(), chosen.size(), longest, channels, ragged ? lengths_.data() : nullptr);
   return {{&input_, 1},
           {std::span(targets_).first(chosen.size() * rows * width_),
-           std::span(weights_).first(chosen.size() * rows)}};
+           std::span(weights_).first(chosen.size() * rows)},
+          position};
 }
 
 }  // namespace neuma::train

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <neuma/nn/loss.h>
 #include <neuma/nn/program.h>
 #include <neuma/train/dataset.h>
 
@@ -9,6 +8,8 @@ namespace neuma::train {
 struct Batch {
   std::span<const nn::Input> inputs;
   nn::Targets targets;
+  /// Where a feed carries state: the steps of these sequences in the batches before. 0 starts anew.
+  std::uint64_t position = 0;
 };
 
 /// A source of batches for `fit`.
@@ -16,10 +17,11 @@ class Feed {
  public:
   virtual ~Feed() = default;
 
-  std::size_t steps = 0;     // Batches in an epoch.
-  std::size_t samples = 0;   // The most in a batch.
-  std::size_t time = 1;      // The most steps in a sample, for inputs of any length.
-  bool has_classes = false;  // Whether an accuracy is worth measuring.
+  std::size_t steps = 0;       // Batches in an epoch.
+  std::size_t samples = 0;     // The most in a batch.
+  std::size_t time = 1;        // The most steps in a sample, for inputs of any length.
+  bool has_classes = false;    // Whether an accuracy is worth measuring.
+  bool carries_state = false;  // Whether batches are chunks of longer sequences.
 
   /// Valid until the next call. It must depend on nothing but its arguments, so that a run can
   /// resume at any step. Validation always asks for epoch 0.
@@ -37,10 +39,12 @@ class DatasetFeed final : public Feed {
     std::uint64_t seed = 1;
     std::size_t crop = 0;  // If above zero, random stretches of so many steps.
     std::vector<float> class_weights;
+    std::size_t chunk = 0;  // If above zero, each batch comes in chunks of so many steps.
   };
 
   /// The data and the graph must outlive it.
-  DatasetFeed(const Dataset& data, const nn::Graph& graph, const nn::Loss& loss, Options options);
+  DatasetFeed(const Dataset& data, const nn::Graph& graph, const nn::AnyLoss& loss,
+              Options options);
   Batch batch(std::size_t epoch, std::size_t step) override;
 
  private:
@@ -52,7 +56,8 @@ class DatasetFeed final : public Feed {
   const nn::Graph& graph_;
   Options options_;
   bool class_numbers_;
-  std::size_t width_;  // Targets per row.
+  std::size_t width_;                     // Targets per step of the output.
+  std::size_t stretch_ = 1, chunks_ = 1;  // The most steps taken of a sample, and their chunks.
   std::vector<std::size_t> order_;
   std::size_t ordered_for_ = SIZE_MAX;
   PagedFloats x_;

@@ -1,5 +1,4 @@
 #include <neuma/base/bytes.h>
-#include <neuma/base/denormals.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/trainer.h>
@@ -23,9 +22,9 @@ struct Tally {
     weight += batch.weight;
   }
 
-  void count_right(const nn::Loss& kind, const nn::Values& y, std::span<const float> targets) {
-    const std::size_t width = kind.targets_per_row(y.channels);
-    const float middle = kind.kind == nn::Loss::Kind::squared_error ? 0.5F : 0;  // A logit's is 0.
+  void count_right(const nn::AnyLoss& of, const nn::Values& y, std::span<const float> targets) {
+    const std::size_t width = of->targets_per_row(y.channels);
+    const float middle = of->link() == nn::Loss::Link::none ? 0.5F : 0;  // A logit's is 0.
     for (std::size_t b = 0; b < y.batch; ++b) {
       for (std::size_t t = 0; t < y.length(b); ++t, ++rows) {
         const std::span<const float> target = targets.subspan((b * y.time + t) * width, width);
@@ -42,17 +41,16 @@ struct Tally {
   double accuracy() const { return rows > 0 ? right / rows : Epoch::unknown; }
 };
 
-Tally measure(const nn::Model& model, Feed& feed, const nn::Loss& loss) {
-  const FlushDenormals flush;
-  const nn::LossPoint point(model.graph(), loss);
-  nn::Program program(model, {.batch = feed.samples, .time = feed.time});
-  const nn::Values& y = program.value(point.value);
-  Floats unused_gradient(y.size());
+Tally measure(const nn::Model& model, Feed& feed, const nn::AnyLoss& loss) {
+  nn::Program program(
+      model, {.purpose = {.batch = feed.samples, .time = feed.time, .stream = feed.carries_state},
+              .loss = &*loss});
   Tally tally;
   for (std::size_t step = 0; step < feed.steps; ++step) {
     const Batch batch = feed.batch(0, step);
-    program.forward(batch.inputs, point.layers, nullptr, 0);
-    tally.add(nn::compute_loss(loss, y, batch.targets, unused_gradient.data()));
+    if (feed.carries_state) program.seek(batch.position);
+    const nn::Values& y = program.run(batch.inputs);
+    tally.add(program.loss(batch.targets));
     if (feed.has_classes) tally.count_right(loss, y, batch.targets.values);
   }
   return tally;
@@ -67,7 +65,7 @@ class Loop {
         options_(options),
         monitor_(*options.monitor),
         trainer_(model, {options.loss, options.optimizer, training.samples, training.time,
-                         options.clip, options.seed}) {}
+                         options.clip, options.seed, training.carries_state}) {}
 
   History run() {
     Checkpoint* const checkpoint = monitor_.checkpoint;
@@ -105,6 +103,7 @@ class Loop {
     const std::size_t number = trainer_.steps;
     const Batch batch = training_.batch(number / training_.steps, number % training_.steps);
     const double pace = options_.schedule.pace(number, total_steps(), cuts_);
+    if (training_.carries_state) trainer_.seek(batch.position);
     tally_.add(trainer_.step(batch.inputs, batch.targets, pace));
     if (training_.has_classes)
       tally_.count_right(options_.loss, trainer_.scores(), batch.targets.values);
@@ -164,6 +163,7 @@ class Loop {
     if (!finished()) {
       add("moments", trainer_.moments());
       add("best_weights", best_weights_);
+      if (training_.carries_state) add("state", trainer_.state());
     }
     Json epochs = Json::array();
     for (const Epoch& e : history_.epochs) {
@@ -199,6 +199,7 @@ class Loop {
     fill("weights", model_.weights());
     if (finished()) return;
     fill("moments", trainer_.moments());
+    if (training_.carries_state) fill("state", trainer_.state());
     best_weights_.resize(options_.patience > 0 && !history_.epochs.empty() ? model_.weights().size()
                                                                            : 0);
     fill("best_weights", best_weights_);
@@ -225,9 +226,8 @@ bool takes_symbols(const nn::Graph& graph) {
 }
 
 /// A single output is read as the second label's probability.
-void check_gives_score(const nn::Graph& graph, const nn::Loss& loss) {
-  if (loss.kind == nn::Loss::Kind::binary_cross_entropy &&
-      graph.nodes().back().layer->kind() != "sigmoid")
+void check_gives_score(const nn::Graph& graph, const nn::AnyLoss& loss) {
+  if (loss->link() == nn::Loss::Link::sigmoid && graph.nodes().back().layer->kind() != "sigmoid")
     fail("a model with one output for two labels must end in a sigmoid");
 }
 
@@ -276,16 +276,19 @@ History fit(nn::Model& model, const Dataset& data, const FitOptions& options) {
     parts.training = smote(parts.training, model.scaler, options.seed, *options.monitor);
   record_data(model.info, data, options.seed);
 
-  DatasetFeed training(parts.training, model.graph(), options.loss,
-                       {options.batch, true, options.seed, options.crop, options.class_weights});
+  DatasetFeed training(
+      parts.training, model.graph(), options.loss,
+      {options.batch, true, options.seed, options.crop, options.class_weights, options.chunk});
   if (parts.test.samples.empty()) return fit(model, training, nullptr, options);
-  DatasetFeed validation(
-      parts.test, model.graph(), options.loss,
-      {.batch = options.batch, .shuffle = false, .class_weights = options.class_weights});
+  DatasetFeed validation(parts.test, model.graph(), options.loss,
+                         {.batch = options.batch,
+                          .shuffle = false,
+                          .class_weights = options.class_weights,
+                          .chunk = options.chunk});
   return fit(model, training, &validation, options);
 }
 
-nn::MeanLoss mean_loss(const nn::Model& model, Feed& feed, const nn::Loss& loss) {
+nn::MeanLoss mean_loss(const nn::Model& model, Feed& feed, const nn::AnyLoss& loss) {
   Tally tally;
   with_workers([&] { tally = measure(model, feed, loss); });
   return {tally.mean_loss(), tally.weight};

@@ -10,7 +10,7 @@
 namespace neuma::train {
 
 struct FitOptions {
-  nn::Loss loss;
+  nn::AnyLoss loss;
   nn::Optimizer optimizer;
   std::size_t epochs = 20;
   std::size_t batch = 32;
@@ -28,6 +28,9 @@ struct FitOptions {
   bool smote = false;
   std::vector<float> class_weights;
   std::size_t crop = 0;  // Trains on random stretches of so many steps.
+  /// If above zero, long sequences train in chunks of so many steps, one after another, each from
+  /// the state that the last one left.
+  std::size_t chunk = 0;
   /// Scored after each epoch. If early stopping or a plateau schedule needs one and there is none,
   /// `validation_share` of the training data is set aside.
   const Dataset* validation = nullptr;
@@ -49,7 +52,7 @@ History fit(nn::Model& model, const Dataset& data, const FitOptions& options);
 History fit(nn::Model& model, Feed& training, Feed* validation, const FitOptions& options);
 
 /// The mean loss over a feed's epoch 0, as in inference.
-nn::MeanLoss mean_loss(const nn::Model& model, Feed& feed, const nn::Loss& loss);
+nn::MeanLoss mean_loss(const nn::Model& model, Feed& feed, const nn::AnyLoss& loss);
 
 /// Notes in a model's `info` what is needed to use it on new data, and to train it again.
 void record_data(Json& info, const Dataset& data, std::uint64_t seed);

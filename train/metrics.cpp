@@ -13,9 +13,7 @@ namespace {
 /// The model's output for `count` equally long samples, averaged over time.
 nn::Tensor score_run(const nn::Predictor& model, const Dataset& data, std::size_t first,
                      std::size_t count, double skip) {
-  const std::size_t channels = data.shape.back();
-  nn::Tensor x(data.shape.rank() == 2 ? nn::Shape{count, data.steps(data.samples[first]), channels}
-                                      : nn::Shape{count, channels});
+  nn::Tensor x(data.shape.batched(count, data.steps(data.samples[first])));
   for (std::size_t i = 0; i < count; ++i) {
     const std::span<const float> values = data.samples[first + i].x;
     if (values.size() != x.columns())
@@ -26,7 +24,7 @@ nn::Tensor score_run(const nn::Predictor& model, const Dataset& data, std::size_
   if (y.shape().rank() < 3) return y;
   const std::size_t time = y.shape()[1];
   const auto begin = static_cast<std::size_t>(skip * static_cast<double>(time));
-  nn::Tensor means({count, y.shape().back()});
+  nn::Tensor means({count, y.shape().with(0, 1).with(1, 1).elements()});
   for (std::size_t i = 0; i < means.size(); ++i) {
     double sum = 0;
     for (std::size_t t = begin; t < time; ++t)

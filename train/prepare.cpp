@@ -15,7 +15,7 @@ namespace {
 template <class Visit>
 void for_rows(const Dataset& data, const Visit& visit) {
   for (const Sample& sample : data.samples) {
-    for (std::size_t t = 0; t < data.steps(sample); ++t)
+    for (std::size_t t = 0; t < sample.x.size() / data.shape.back(); ++t)
       visit(sample.x.subspan(t * data.shape.back(), data.shape.back()));
   }
 }

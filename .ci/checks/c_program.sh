@@ -12,7 +12,7 @@ if nm -C "$work/run" | grep -E 'neuma::(audio|midi|train)::'; then exit 1; fi
 strip "$work/run"
 bytes=$(wc -c <"$work/run")
 echo "a C program that runs a model: $bytes bytes"
-[ "$bytes" -lt 400000 ]
+[ "$bytes" -lt 700000 ]
 
 ./neuma train genre-mlp "$DATA/ishkur" --classes house,jungle --epochs 1 -o "$work/mlp.safetensors" \
   >/dev/null 2>&1

@@ -6,13 +6,15 @@
 #include <neuma/base/files.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/description.h>
-#include <neuma/nn/layers/merge.h>
-#include <neuma/nn/layers/scatter.h>
+#include <neuma/nn/layers.h>
 #include <neuma/nn/session.h>
 #include <neuma/tasks/embed/audio_stream.h>
+#include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/genre/genre.h>
+#include <neuma/tests/support/layer_cases.h>
 
+#include "../../examples/custom_layer.h"
 #include <algorithm>
 #include <cstdio>
 
@@ -84,8 +86,7 @@ void write_network_case(const std::string& name, const Model& model, std::size_t
   Random random(1);
   std::vector<float> inputs(60 * steps * channels);
   for (float& value : inputs) value = static_cast<float>(random.below(20));
-  Program program(model, {.time = steps,
-                          .mode = steps == 1 ? Program::Mode::stream : Program::Mode::inference});
+  Program program(model, {{.time = steps, .stream = steps == 1}});
   std::vector<float> scores;
   for (std::size_t i = 0; i < inputs.size(); i += steps * channels) {
     const Input x(&inputs[i], 1, steps, channels);
@@ -123,6 +124,40 @@ Model other_layers() {
   return Model(graph);
 }
 
+bool has_attention(std::string_view layers) {
+  return layers.find("attention") != std::string::npos;
+}
+
+/// All the rows of the layers' tests, side by side.
+Model every_layer() {
+  Graph graph({any_length, 6}, {Sigmoid()});
+  std::vector<Graph::Value> ends;
+  const auto add_row = [&](const std::string& layers) {
+    if (has_attention(layers)) return;
+    const Graph::Value end = graph.chain(parse_layers(layers), 1);
+    ends.push_back(graph.shape(end).is_sequence() ? graph.add(GlobalAveragePool(), {end}) : end);
+  };
+  std::ranges::for_each(test::causal_layers, add_row);
+  std::ranges::for_each(test::other_layers, add_row);
+  add_row("globalmax, reshape 2 3, transpose 1 0, flatten");
+  graph.add(Concatenate(), ends);
+  return Model(graph);
+}
+
+/// For firmware_headers.cpp: a stream for each causal row, and a list of them.
+std::string stream_headers() {
+  std::string headers, list = "void for_each_stream(const auto& visit) {\n";
+  for (const char* layers : test::causal_layers) {
+    if (has_attention(layers)) continue;
+    const embed::Firmware firmware =
+        embed::firmware_for(Model({any_length, 6}, parse_layers(layers)),
+                            {.name = cat('n', headers.size()), .block = 4});
+    headers += firmware.header;
+    list += cat("  visit(", firmware.type, "(), \"", layers, "\");\n");
+  }
+  return headers + list + "}\n";
+}
+
 /// For firmware_headers.cpp. The second input holds two triples a step.
 Model with_two_inputs(bool whole) {
   Graph graph;
@@ -150,6 +185,10 @@ int main(int /*argc*/, char** argv) try {
   write_audio_case(folder + "mlp_48000", mlp, two, 48000);
   write_network_case(folder + "lstm", streaming_lstm(), 1);
   write_network_case(folder + "layers_int8", other_layers().with_int8(), 25);
+  write_network_case(folder + "every", every_layer(), 9);
+  write_network_case(folder + "custom",
+                     Model::load(folder + "custom_layer.safetensors", {LeakyIntegrator()}), 1);
+  write_file(folder + "streams.h", stream_headers());
   with_two_inputs(true).save(folder + "whole.safetensors");
   with_two_inputs(false).save(folder + "steps.safetensors");
   return 0;

@@ -1,11 +1,13 @@
-// firmware_headers FOLDER: headers of models with two inputs, compiled for the desktop, give the
-// library's outputs for every length. firmware_cases.cpp makes the models.
+// firmware_headers FOLDER: headers, compiled for the desktop, give the library's outputs for every
+// length and for blocks of any size. firmware_cases.cpp makes the models.
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
+#include <neuma/nn/description.h>
 #include <neuma/nn/session.h>
 #include <neuma/tasks/embed/parts.h>
 
 #include "steps.h"
+#include "streams.h"
 #include "whole.h"
 #include <algorithm>
 #include <cstdio>
@@ -58,11 +60,23 @@ void check_steps(const Model& model) {
   }
 }
 
+void check_blocks(auto network, const char* layers) {
+  const Model model({any_length, channels}, parse_layers(layers));
+  Stream stream(model);
+  std::vector<float> found(stream.output_size(longest)), expected = found;
+  for (const std::size_t steps : {1, 12, 0, 3, 4, 5, 1, 9}) {
+    if (!std::ranges::equal(network.process(x.data(), steps, found.data()),
+                            stream.process({x.data(), steps * channels}, expected)))
+      fail(layers, ": the outputs differ for a block of ", steps);
+  }
+}
+
 }  // namespace
 
 int main(int /*argc*/, char** argv) try {
   check_whole(embed::network_of(ModelFile::load(cat(argv[1], "/whole.safetensors"))));
   check_steps(embed::network_of(ModelFile::load(cat(argv[1], "/steps.safetensors"))));
+  for_each_stream([](auto network, const char* layers) { check_blocks(network, layers); });
   return 0;
 } catch (const Error& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -4,6 +4,7 @@
 # make MODEL=mlp.safetensors                   builds it, and prints its flash and RAM
 # make run MODEL=mlp.safetensors INPUT=clip.raw  runs it on an emulated board; main.cpp says on what
 #
+# HEADER, in place of MODEL, is a header that a program wrote, with its own layers' headers beside it.
 # EXPORT goes to `neuma export`. FLASH, RAM and STACK are in KB; the link fails if they are exceeded.
 # Build neuma first.
 
@@ -16,9 +17,9 @@ RAM ?= 128
 STACK ?= 8
 CROSS ?= arm-none-eabi-
 
-# The desktop's own sources. With -flto, only the kernels that the model calls remain.
-ENGINE := $(foreach name,gemm int8 vector,nn/kernels/$(name).cpp nn/kernels/$(name).simd.cpp) \
-  nn/layers/cells.simd.cpp nn/layers/norm.simd.cpp \
+# The desktop's own sources. With -flto, only the forward passes and kernels that the model calls remain.
+ENGINE := $(foreach name,kernels layers,$(subst $(ROOT)/,,$(wildcard $(ROOT)/nn/$(name)/*.cpp))) \
+  nn/rewrites/projected_embedding.cpp \
   audio/gate.cpp audio/stream.cpp audio/samples.simd.cpp audio/spectra.simd.cpp
 SOURCES := $(ENGINE) $(addprefix examples/firmware/,board.cpp one_core.cpp main.cpp)
 OBJECTS := $(SOURCES:%.cpp=$(OUT)/%.o)
@@ -39,12 +40,13 @@ $(OUT)/firmware.elf: $(OBJECTS) board.ld always
 	  -T board.ld -Wl,--gc-sections,--print-memory-usage
 
 $(OUT)/%.o: $(ROOT)/%.cpp
-	@mkdir -p $(@D) && $(CROSS)g++ $(FLAGS) -I$(ROOT)/build/include -I$(OUT) -MMD -MP -c $< -o $@
+	@mkdir -p $(@D) && $(CROSS)g++ $(FLAGS) -I$(ROOT)/build/include -I$(OUT) $(addprefix -I,$(dir $(HEADER))) \
+	  -MMD -MP -c $< -o $@
 
 $(OUT)/examples/firmware/main.o: $(OUT)/model.h
 $(OUT)/model.h: always
-	$(if $(MODEL),,$(error give a model file: make MODEL=mlp.safetensors))
-	@mkdir -p $(OUT) && $(NEUMA) export '$(MODEL)' $(EXPORT) -o $@
+	$(if $(MODEL)$(HEADER),,$(error give a model file: make MODEL=mlp.safetensors))
+	@mkdir -p $(OUT) && $(if $(HEADER),cp '$(HEADER)' $@,$(NEUMA) export '$(MODEL)' $(EXPORT) -o $@)
 
 run: $(OUT)/firmware.elf
 	$(if $(INPUT),,$(error give the input: make run INPUT=clip.raw))

@@ -1,9 +1,9 @@
-// Each layer as ONNX operators. Between layers, values keep our layout: [batch, time, channels].
+// Each layer as ONNX operators. Between layers, values keep our layout: [batch, time, ...,
+// channels]. There is a `translate` for each type in the list of layers.h.
 #include <neuma/base/error.h>
-#include <neuma/nn/description.h>
 #include <neuma/nn/exchange/onnx.h>
 #include <neuma/nn/exchange/onnx_graph.h>
-#include <neuma/nn/layers/window.h>
+#include <neuma/nn/layers.h>
 
 #include <cmath>
 
@@ -12,6 +12,7 @@ namespace {
 
 using Name = OnnxGraph::Name;
 using Attribute = OnnxGraph::Attribute;
+using List = OnnxGraph::Integers;
 
 std::int64_t whole(std::size_t size) { return static_cast<std::int64_t>(size); }
 
@@ -20,33 +21,36 @@ struct Step {
   OnnxGraph& op;
   const Model& model;
   const Graph::Node& node;
-  const Json& settings;
   std::vector<Name> inputs;
 
   const Name& x() const { return inputs[0]; }
   const Shape& shape(std::size_t input = 0) const {
     return model.graph().shape(node.inputs[input]);
   }
-  bool is_sequence() const { return shape().rank() == 2; }
-  std::int64_t count(std::string_view name) const { return whole(settings[name].count()); }
+  bool is_sequence() const { return shape().is_sequence(); }
   Tensor values(std::size_t n) const {
     const std::size_t number = node.first_parameter + n;
     return model.graph().parameters()[number].fetch(model.weights().data() +
                                                     model.graph().offset(number));
   }
   Name weight(std::size_t n) const { return op.constant(values(n)); }
-  /// To or from [batch, channels, time], which ONNX's windows and batch norm take.
-  Name turned(const Name& value) const {
-    return is_sequence() ? op("Transpose", {value}, {{"perm", {0, 2, 1}}}) : value;
+  /// To and from [batch, channels, time, ...], which ONNX's windows and batch norm take.
+  Name channels_first(const Name& value) const { return rotated(value, shape().rank() - 1); }
+  Name channels_last(const Name& value) const { return rotated(value, 1); }
+  Name rotated(const Name& value, std::size_t by) const {
+    List order = {0};
+    for (std::size_t a = 0; a < shape().rank(); ++a)
+      order.push_back(whole((a + by) % shape().rank() + 1));
+    return is_sequence() ? op("Transpose", {value}, {{"perm", order}}) : value;
   }
-  /// These keep the batch and time, and make the rest one dimension, or two with a given last one.
-  Name merged(const Name& value) const {
-    return op("Reshape", {value, is_sequence() ? op.integers({0, 0, -1}) : op.integers({0, -1})});
+  /// Keeps the axes before the input's channels, and gives the rest these sizes.
+  Name with_channels(const Name& value, const List& sizes) const {
+    List all(shape().rank(), 0);
+    all.insert(all.end(), sizes.begin(), sizes.end());
+    return op("Reshape", {value, op.integers(all)});
   }
-  Name divided(const Name& value, std::int64_t last) const {
-    return op("Reshape",
-              {value, is_sequence() ? op.integers({0, 0, -1, last}) : op.integers({0, -1, last})});
-  }
+  /// One of our axes, counted with the batch.
+  std::int64_t axis(int ours) const { return ours < 0 ? whole(shape().rank()) : ours + 1; }
 };
 
 /// x W + b, where W and b are the layer's parameters n and n + 1.
@@ -55,46 +59,102 @@ Name affine(const Step& s, const Name& x, std::size_t n) {
   return s.op("Add", {s.op("MatMul", {x, s.op("Transpose", {s.weight(n)})}), s.weight(n + 1)});
 }
 
-/// x (1 + erf(x / sqrt 2)) / 2
-Name gelu(const Step& s) {
+Name translate(const Step& s, const Dense& /*layer*/) { return affine(s, s.x(), 0); }
+Name translate(const Step& s, const Softmax& /*layer*/) { return s.op("Softmax", {s.x()}); }
+Name translate(const Step& s, const Dropout& /*layer*/) { return s.x(); }
+Name translate(const Step& s, const Prelu& /*layer*/) {
+  return s.op("PRelu", {s.x(), s.weight(0)});
+}
+
+Name translate(const Step& s, const Activation& layer) {
   OnnxGraph& op = s.op;
+  const Attribute alpha = Attribute::real("alpha", layer.settings.alpha);
+  switch (layer.settings.function) {
+    case Function::sigmoid: return op("Sigmoid", {s.x()});
+    case Function::tanh: return op("Tanh", {s.x()});
+    case Function::relu: return op("Relu", {s.x()});
+    case Function::silu: return op("Mul", {s.x(), op("Sigmoid", {s.x()})});
+    case Function::leaky_relu: return op("LeakyRelu", {s.x()}, {alpha});
+    case Function::elu: return op("Elu", {s.x()}, {alpha});
+    case Function::exp: return op("Exp", {op("Min", {s.x(), op.real(88)})});
+    case Function::log: return op("Log", {op("Max", {s.x(), op.real(0x1p-126F)})});
+    case Function::sqrt: return op("Sqrt", {s.x()});
+    case Function::abs: return op("Abs", {s.x()});
+    case Function::negate: return op("Neg", {s.x()});
+    case Function::gelu: break;
+  }
   const Name erf = op("Erf", {op("Div", {s.x(), op.real(std::sqrt(2.0F))})});
   return op("Mul", {op("Mul", {s.x(), op("Add", {erf, op.real(1)})}), op.real(0.5F)});
 }
 
-Attribute epsilon(const Step& s) {
-  return Attribute::real("epsilon", static_cast<float>(s.settings["epsilon"].number()));
+Name translate(const Step& s, const BatchNorm& layer) {
+  return s.channels_last(
+      s.op("BatchNormalization",
+           {s.channels_first(s.x()), s.weight(0), s.weight(1), s.weight(2), s.weight(3)},
+           {Attribute::real("epsilon", layer.settings.epsilon)}));
 }
 
-Name batch_norm(const Step& s) {
-  return s.turned(s.op("BatchNormalization",
-                       {s.turned(s.x()), s.weight(0), s.weight(1), s.weight(2), s.weight(3)},
-                       {epsilon(s)}));
+Name translate(const Step& s, const LayerNorm& layer) {
+  return s.op("LayerNormalization", {s.x(), s.weight(0), s.weight(1)},
+              {Attribute::real("epsilon", layer.settings.epsilon)});
 }
 
-Name convolution(const Step& s) {
-  const std::string& padding = s.settings["padding"].string();
-  const Window window{s.settings["width"].count(), 1, s.settings["dilation"].count(),
-                      padding == "same"     ? Padding::same
-                      : padding == "causal" ? Padding::causal
-                                            : Padding::valid};
-  const std::size_t trail = padding == "same" ? window.span() - 1 - window.lead() : 0;
-  return s.turned(s.op("Conv", {s.turned(s.x()), s.weight(0), s.weight(1)},
-                       {{"kernel_shape", OnnxGraph::Integers{s.count("width")}},
-                        {"strides", OnnxGraph::Integers{s.count("stride")}},
-                        {"dilations", OnnxGraph::Integers{s.count("dilation")}},
-                        {"pads", {whole(window.lead()), whole(trail)}}}));
+/// The attributes of a layer's windows.
+struct Windows {
+  List widths, strides, dilations, pads, output_padding;
+
+  Windows(const Step& s, const auto& settings) : pads(2 * (s.shape().rank() - 1)) {
+    for (std::size_t axis = 0; axis + 1 < s.shape().rank(); ++axis) {
+      const Window w = settings.window(axis);
+      const std::int64_t trail =
+          w.padding == Padding::valid
+              ? 0
+              : whole(w.span() - w.lead()) - (w.transposed ? whole(w.stride) : 1);
+      widths.push_back(whole(w.width));
+      strides.push_back(whole(w.stride));
+      dilations.push_back(whole(w.dilation));
+      pads[axis] = whole(w.lead());
+      pads[pads.size() / 2 + axis] = std::max<std::int64_t>(trail, 0);
+      output_padding.push_back(std::max<std::int64_t>(-trail, 0));
+    }
+  }
+};
+
+Name translate(const Step& s, const Convolution& layer) {
+  const Windows w(s, layer.settings);
+  const bool transposed = layer.settings.transposed;
+  return s.channels_last(s.op(transposed ? "ConvTranspose" : "Conv",
+                              {s.channels_first(s.x()), s.weight(0), s.weight(1)},
+                              {transposed ? Attribute("output_padding", w.output_padding)
+                                          : Attribute("kernel_shape", w.widths),
+                               {"strides", w.strides},
+                               {"dilations", w.dilations},
+                               {"pads", w.pads},
+                               {"group", whole(layer.settings.groups)}}));
 }
 
-Name pool(const Step& s, std::string_view type) {
-  const std::int64_t width = s.count("width"), stride = s.count("stride");
-  return s.turned(s.op(type, {s.turned(s.x())},
-                       {{"kernel_shape", OnnxGraph::Integers{width}},
-                        {"strides", OnnxGraph::Integers{stride > 0 ? stride : width}}}));
+Name translate(const Step& s, const Pool& layer) {
+  const Windows w(s, layer.settings);
+  return s.channels_last(s.op(layer.settings.pooling == Pooling::max ? "MaxPool" : "AveragePool",
+                              {s.channels_first(s.x())},
+                              {{"kernel_shape", w.widths}, {"strides", w.strides}}));
 }
 
-Name global_pool(const Step& s, std::string_view type) {
-  return s.op(type, {s.x()}, {{"axes", OnnxGraph::Integers{1}}, {"keepdims", 0}});
+Name translate(const Step& s, const GlobalPool& layer) {
+  List axes;
+  for (std::size_t axis = 1; axis < s.shape().rank(); ++axis) axes.push_back(whole(axis));
+  return s.op(layer.settings.pooling == Pooling::max ? "ReduceMax" : "ReduceMean", {s.x()},
+              {{"axes", axes}, {"keepdims", 0}});
+}
+
+Name translate(const Step& s, const Reduce& layer) {
+  constexpr std::string_view types[] = {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin"};
+  const std::string_view type = types[static_cast<int>(layer.settings.reduction)];
+  const List axes = {s.axis(layer.settings.axis)};
+  const Attribute keep("keepdims", layer.settings.keep || !s.is_sequence() ? 1 : 0);
+  return layer.settings.reduction == Reduction::sum
+             ? s.op(type, {s.x(), s.op.integers(axes)}, {keep})
+             : s.op(type, {s.x()}, {{"axes", axes}, keep});
 }
 
 Name sum_of_rows(const Step& s, const Name& rows) {
@@ -107,6 +167,11 @@ Name embedding(const Step& s) {
   const Name table = op("Pad", {s.weight(0), op.integers({0, 0, 1, 0})});
   const Name symbols = op("Cast", {op("Floor", {s.x()})}, {{"to", OnnxGraph::int64}});
   return sum_of_rows(s, op("Gather", {table, symbols}));
+}
+
+Name translate(const Step& s, const Embedding& /*layer*/) { return embedding(s); }
+Name translate(const Step& s, const ProjectedEmbedding& /*layer*/) {
+  return affine(s, embedding(s), 1);
 }
 
 /// Appends a weight's blocks of rows, one for each gate, in the given order.
@@ -122,12 +187,15 @@ Tensor identity(std::size_t size) {
   return matrix;
 }
 
-/// `order` lists our gates as ONNX wants them.
-Name recurrent(const Step& s, std::string_view type, std::initializer_list<std::size_t> order) {
+Name translate(const Step& s, const Recurrent& layer) {
   OnnxGraph& op = s.op;
-  const std::string& direction = s.settings["direction"].string();
-  const bool projected = s.settings["projected"].boolean();
-  const std::size_t sweeps = direction == "both" ? 2 : 1, units = s.settings["units"].count();
+  // ONNX orders the gates: input, output, forget, cell; and update, reset, new.
+  const std::pair<std::string_view, std::vector<std::size_t>> cells[] = {
+      {"RNN", {0}}, {"LSTM", {0, 3, 1, 2}}, {"GRU", {1, 0, 2}}};
+  constexpr std::string_view directions[] = {"forward", "reverse", "bidirectional"};
+  const auto& [type, order] = cells[static_cast<int>(layer.settings.cell)];
+  const bool projected = layer.settings.projected;
+  const std::size_t sweeps = layer.settings.directions(), units = layer.settings.units;
   const std::size_t gates = units * order.size();
   std::vector<float> w, u, biases;
   for (std::size_t sweep = 0; sweep < sweeps; ++sweep) {
@@ -142,56 +210,58 @@ Name recurrent(const Step& s, std::string_view type, std::initializer_list<std::
   const Name state_weights = op.constant({sweeps, gates, units}, u);
   const Name bias = op.constant({sweeps, 2 * gates}, biases);
   const Attribute size("hidden_size", whole(units));
-  const Attribute way = Attribute::text("direction", sweeps == 2 ? "bidirectional" : direction);
+  const Attribute way =
+      Attribute::text("direction", directions[static_cast<int>(layer.settings.direction)]);
   // Output 0 is [time, sweeps, batch, units], and output 1 the last state, [sweeps, batch, units].
-  const std::size_t last = s.settings["output"].string() == "last" ? 1 : 0;
+  const std::size_t last = layer.settings.output == Steps::last ? 1 : 0;
   const Name y = type == "GRU"
                      ? op(type, {x, input_weights, state_weights, bias},
                           {size, way, {"linear_before_reset", 1}}, last)
                      : op(type, {x, input_weights, state_weights, bias}, {size, way}, last);
-  if (last == 0) return s.merged(op("Transpose", {y}, {{"perm", {2, 0, 1, 3}}}));
+  if (last == 0) return s.with_channels(op("Transpose", {y}, {{"perm", {2, 0, 1, 3}}}), {-1});
   return op("Flatten", {op("Transpose", {y}, {{"perm", {1, 0, 2}}})});
 }
 
 /// [heads, time, time]: the learned bias of each query for each key, or minus infinity where the
 /// key lies ahead or too far back.
-Name position_bias(const Step& s) {
+Name position_bias(const Step& s, std::int64_t window) {
   OnnxGraph& op = s.op;
   const Name padded = op("Pad", {s.weight(4), op.integers({0, 1, 0, 1}), op.real(-INFINITY)});
   const Name time = op("Gather", {op("Shape", {s.x()}), op.integer(1)});
   const Name keys = op("Range", {op.integer(0), time, op.integer(1)});
   const Name ahead = op("Sub", {keys, op("Unsqueeze", {keys, op.integers({1})})});
-  const Name column = op("Clip", {op("Add", {ahead, op.integer(s.count("window"))}), op.integer(0),
-                                  op.integer(s.count("window") + 1)});
+  const Name column =
+      op("Clip", {op("Add", {ahead, op.integer(window)}), op.integer(0), op.integer(window + 1)});
   return op("Gather", {padded, column}, {{"axis", 1}});
 }
 
-Name attention(const Step& s) {
+Name translate(const Step& s, const Attention& layer) {
+  const std::int64_t heads = whole(layer.settings.heads);
   OnnxGraph& op = s.op;
-  const std::int64_t width = whole(s.shape().back()) / s.count("heads");
-  const Name projected =
-      op("Reshape", {affine(s, s.x(), 0), op.integers({0, 0, 3, s.count("heads"), width})});
-  const auto third = [&](std::int64_t n, OnnxGraph::Integers order) {
+  const std::int64_t width = whole(s.shape().back()) / heads;
+  const Name projected = op("Reshape", {affine(s, s.x(), 0), op.integers({0, 0, 3, heads, width})});
+  const auto third = [&](std::int64_t n, List order) {
     const Name part = op("Gather", {projected, op.integer(n)}, {{"axis", 2}});
     return op("Transpose", {part}, {{"perm", order}});
   };
   const Name products = op("MatMul", {third(0, {0, 2, 1, 3}), third(1, {0, 2, 3, 1})});
   const Name scaled = op("Mul", {products, op.real(1 / std::sqrt(static_cast<float>(width)))});
-  const Name p = op("Softmax", {op("Add", {scaled, position_bias(s)})});
+  const Name p =
+      op("Softmax", {op("Add", {scaled, position_bias(s, whole(layer.settings.window))})});
   const Name attended = op("MatMul", {p, third(2, {0, 2, 1, 3})});
-  return affine(s, s.merged(op("Transpose", {attended}, {{"perm", {0, 2, 1, 3}}})), 2);
+  return affine(s, s.with_channels(op("Transpose", {attended}, {{"perm", {0, 2, 1, 3}}}), {-1}), 2);
 }
 
 /// For each triple and each output j, takes x[from + j - to] if the triple covers j. These are
 /// [batch, time, triples, units], and are summed over the triples.
-Name scatter(const Step& s) {
+Name translate(const Step& s, const Scatter& layer) {
   OnnxGraph& op = s.op;
-  const Name triples = s.divided(s.inputs[1], 3), zero = op.real(0);
+  const Name triples = s.with_channels(s.inputs[1], {-1, 3}), zero = op.real(0);
   const auto field = [&](std::int64_t n) {
     return op("Gather", {triples, op.integers({n})}, {{"axis", -1}});
   };
   const Name to = field(0), from = field(1), count = field(2);
-  const Name units = op.real(static_cast<float>(s.count("units")));
+  const Name units = op.real(static_cast<float>(layer.settings.units));
   const Name channels = op.real(static_cast<float>(s.shape().back()));
   const Name slack = op(
       "Min", {to, from, op("Sub", {count, op.real(1)}), op("Sub", {units, op("Add", {to, count})}),
@@ -203,49 +273,68 @@ Name scatter(const Step& s) {
                  op("GreaterOrEqual", {faults, zero})});
   const Name source = op("Where", {covered, op("Add", {from, i}), zero});
   const Name taken =
-      op("GatherElements", {s.x(), op("Cast", {s.merged(source)}, {{"to", OnnxGraph::int64}})},
+      op("GatherElements",
+         {s.x(), op("Cast", {s.with_channels(source, {-1})}, {{"to", OnnxGraph::int64}})},
          {{"axis", -1}});
-  return sum_of_rows(s, op("Where", {covered, s.divided(taken, s.count("units")), zero}));
+  return sum_of_rows(
+      s, op("Where", {covered, s.with_channels(taken, {-1, whole(layer.settings.units)}), zero}));
 }
 
-Name merge(const Step& s, bool side_by_side) {
+Name translate(const Step& s, const Flatten& /*layer*/) { return s.op("Flatten", {s.x()}); }
+
+Name translate(const Step& s, const Unflatten& layer) {
+  return s.op("Reshape",
+              {s.x(), s.op.integers({0, -1, whole(s.shape().back() / layer.settings.steps)})});
+}
+
+Name translate(const Step& s, const Reshape& layer) {
+  List sizes = {0};
+  sizes.insert(sizes.end(), layer.settings.sizes.begin(), layer.settings.sizes.end());
+  return s.op("Reshape", {s.x(), s.op.integers(sizes)});
+}
+
+Name translate(const Step& s, const Transpose& layer) {
+  List order = {0};
+  for (const int axis : layer.settings.order) order.push_back(s.axis(axis));
+  return s.op("Transpose", {s.x()}, {{"perm", order}});
+}
+
+Name translate(const Step& s, const Slice& layer) {
+  const auto [begin, end, step, axis] = layer.settings;
+  return s.op("Slice", {s.x(), s.op.integers({begin}), s.op.integers({end != 0 ? end : INT64_MAX}),
+                        s.op.integers({s.axis(axis)}), s.op.integers({whole(step)})});
+}
+
+Name translate(const Step& s, const Pad& layer) {
+  constexpr std::string_view modes[] = {"constant", "edge", "reflect"};
+  List pads(2 * (s.shape().rank() + 1));
+  pads[s.axis(layer.settings.axis)] = whole(layer.settings.before);
+  pads[s.axis(layer.settings.axis) + pads.size() / 2] = whole(layer.settings.after);
+  return s.op("Pad", {s.x(), s.op.integers(pads)},
+              {Attribute::text("mode", modes[static_cast<int>(layer.settings.fill)])});
+}
+
+Name translate(const Step& s, const LastStep& /*layer*/) {
+  return s.op("Gather", {s.x(), s.op.integer(-1)}, {{"axis", 1}});
+}
+
+Name translate(const Step& s, const Concatenate& /*layer*/) {
   Name y = s.x();
-  for (const Name& x : std::span(s.inputs).subspan(1))
-    y = side_by_side ? s.op("Concat", {y, x}, {{"axis", -1}}) : s.op("Add", {y, x});
+  for (const Name& x : std::span(s.inputs).subspan(1)) y = s.op("Concat", {y, x}, {{"axis", -1}});
   return y;
 }
 
-Name translate(const Step& s) {
-  const std::string_view kind = s.node.layer->kind();
-  if (kind == "dense") return affine(s, s.x(), 0);
-  if (kind == "sigmoid") return s.op("Sigmoid", {s.x()});
-  if (kind == "tanh") return s.op("Tanh", {s.x()});
-  if (kind == "relu") return s.op("Relu", {s.x()});
-  if (kind == "gelu") return gelu(s);
-  if (kind == "softmax") return s.op("Softmax", {s.x()});
-  if (kind == "dropout") return s.x();
-  if (kind == "batchnorm") return batch_norm(s);
-  if (kind == "layernorm")
-    return s.op("LayerNormalization", {s.x(), s.weight(0), s.weight(1)}, {epsilon(s)});
-  if (kind == "elman") return recurrent(s, "RNN", {0});
-  if (kind == "lstm") return recurrent(s, "LSTM", {0, 3, 1, 2});  // Input, output, forget, cell.
-  if (kind == "gru") return recurrent(s, "GRU", {1, 0, 2});       // Update, reset, new.
-  if (kind == "conv") return convolution(s);
-  if (kind == "maxpool") return pool(s, "MaxPool");
-  if (kind == "avgpool") return pool(s, "AveragePool");
-  if (kind == "globalmax") return global_pool(s, "ReduceMax");
-  if (kind == "globalavg") return global_pool(s, "ReduceMean");
-  if (kind == "last_step") return s.op("Gather", {s.x(), s.op.integer(-1)}, {{"axis", 1}});
-  if (kind == "embedding") return embedding(s);
-  if (kind == "projected_embedding") return affine(s, embedding(s), 1);
-  if (kind == "attention") return attention(s);
-  if (kind == "flatten") return s.op("Flatten", {s.x()});
-  if (kind == "unflatten")
-    return s.op("Reshape",
-                {s.x(), s.op.integers({0, -1, whole(s.shape().back()) / s.count("steps")})});
-  if (kind == "concatenate" || kind == "add") return merge(s, kind == "concatenate");
-  if (kind == "scatter") return scatter(s);
-  fail("only built-in layers can be written as ONNX");
+/// The axes that an input lacks must come after the batch.
+Name translate(const Step& s, const Arithmetic& layer) {
+  constexpr std::string_view types[] = {"Add", "Sub", "Mul", "Div", "Max", "Min"};
+  Name y;
+  for (std::size_t n = 0; n < s.inputs.size(); ++n) {
+    Name x = s.inputs[n];
+    for (std::size_t rank = s.shape(n).rank(); rank < s.shape(n == 0 ? 1 : 0).rank(); ++rank)
+      x = s.op("Unsqueeze", {x, s.op.integers({1})});
+    y = n == 0 ? x : s.op(types[static_cast<int>(layer.settings.op)], {y, x});
+  }
+  return y;
 }
 
 Name scaled(OnnxGraph& op, const Name& x, const Scaler& scaler) {
@@ -260,7 +349,6 @@ Name scaled(OnnxGraph& op, const Name& x, const Scaler& scaler) {
 
 std::string to_onnx(const Model& model) {
   const Graph& graph = model.graph();
-  const Json description = describe(graph);
   OnnxGraph op;
   std::vector<Name> values;
   for (Graph::Value value = 0; value < graph.input_count(); ++value) {
@@ -270,10 +358,12 @@ std::string to_onnx(const Model& model) {
   values[0] = scaled(op, values[0], model.scaler);
   for (std::size_t n = 0; n < graph.nodes().size(); ++n) {
     const Graph::Node& node = graph.nodes()[n];
-    Step step{op, model, node, description["layers"].items()[n]["settings"]};
+    Step step{op, model, node};
     for (const Graph::Value input : node.inputs) step.inputs.push_back(values[input]);
     op.scope = cat(n, '.', node.layer->kind());
-    values.push_back(at_place(graph.place_of(n), [&] { return translate(step); }));
+    if (!visit_built_in(node.layer,
+                        [&](const auto& layer) { values.push_back(translate(step, layer)); }))
+      fail(graph.place_of(n), ": only built-in layers can be written as ONNX");
   }
   op.output("output", values.back(), model.output_shape(), "output_time");
   return op.file(model.info);

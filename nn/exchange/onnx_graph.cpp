@@ -61,7 +61,7 @@ Message declaration(std::string_view name, const Shape& sample, std::string_view
 OnnxGraph::Attribute::Attribute(std::string_view name, std::int64_t value)
     : bytes(attribute(name, integer_type).whole(3, value).bytes) {}
 
-OnnxGraph::Attribute::Attribute(std::string_view name, Integers values) {
+OnnxGraph::Attribute::Attribute(std::string_view name, const Integers& values) {
   Message message = attribute(name, integers_type);
   for (const std::int64_t value : values) message.whole(8, value);
   bytes = message.bytes;
@@ -105,8 +105,8 @@ OnnxGraph::Name OnnxGraph::integer(std::int64_t value) {
   return initializer({}, int64, bytes_of(std::span(&value, 1)));
 }
 
-OnnxGraph::Name OnnxGraph::integers(Integers values) {
-  return initializer({values.size()}, int64, bytes_of(std::span(values.begin(), values.size())));
+OnnxGraph::Name OnnxGraph::integers(const Integers& values) {
+  return initializer({values.size()}, int64, bytes_of(std::span(values)));
 }
 
 OnnxGraph::Name OnnxGraph::operator()(std::string_view type,

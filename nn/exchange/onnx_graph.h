@@ -10,11 +10,11 @@ class OnnxGraph {
  public:
   /// Values are known by their names.
   using Name = std::string;
-  using Integers = std::initializer_list<std::int64_t>;
+  using Integers = std::vector<std::int64_t>;
 
   struct Attribute {
     Attribute(std::string_view name, std::int64_t value);
-    Attribute(std::string_view name, Integers values);
+    Attribute(std::string_view name, const Integers& values);
     static Attribute real(std::string_view name, float value);
     static Attribute text(std::string_view name, std::string_view value);
 
@@ -38,7 +38,7 @@ class OnnxGraph {
   Name constant(const Tensor& values) { return constant(values.shape(), values); }
   Name real(float value) { return constant({}, {&value, 1}); }
   Name integer(std::int64_t value);
-  Name integers(Integers values);
+  Name integers(const Integers& values);
 
   /// Applies an operator, and returns its output number `wanted`.
   Name operator()(std::string_view type, std::initializer_list<std::string_view> inputs,

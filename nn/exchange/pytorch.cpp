@@ -1,6 +1,7 @@
 // Our weights have PyTorch's layouts and names, so the work is to find which module is which layer.
 #include <neuma/base/error.h>
 #include <neuma/nn/exchange/pytorch.h>
+#include <neuma/nn/exchange/pytorch_roles.h>
 #include <neuma/nn/exchange/state_dict.h>
 
 #include <algorithm>
@@ -12,8 +13,18 @@ namespace {
 constexpr std::size_t none = SIZE_MAX;
 constexpr std::string_view digits = "0123456789";
 
-bool is_one_of(const AnyLayer& layer, std::initializer_list<std::string_view> kinds) {
-  return std::count(kinds.begin(), kinds.end(), layer->kind()) > 0;
+Role role(const AnyLayer& layer) {
+  Role found;
+  visit_built_in(layer, [&](const auto& own) { found = role_of(own); });
+  return found;
+}
+
+/// The layers in the order of a graph's nodes: branches before what joins them.
+void list_layers(const Layers& layers, std::vector<const AnyLayer*>& list) {
+  for (const AnyLayer& layer : layers) {
+    for (const Layers& branch : layer.branches) list_layers(branch, list);
+    list.push_back(&layer);
+  }
 }
 
 /// The tensors of one module, or of one level of a stacked recurrent module.
@@ -107,7 +118,7 @@ bool is_bias(const Parameter& parameter) { return parameter.name.find(".bias") !
 bool is_left_out(const Graph& graph, std::size_t layer, const Parameter& parameter,
                  const Module& module) {
   const std::span<const Parameter> all = parameters_of(graph, layer);
-  return graph.nodes()[layer].layer->kind() == "batchnorm" &&
+  return graph.nodes()[layer].layer.is<BatchNorm>() &&
          parameter.kind != Parameter::Kind::measured && module.find(all[0]) == nullptr &&
          module.find(all[1]) == nullptr;
 }
@@ -126,8 +137,7 @@ struct Match {
   bool may_have_none(std::size_t layer) const {
     const auto weighted = std::ranges::count_if(
         graph.nodes(), [](const Graph::Node& node) { return node.parameter_count > 0; });
-    return graph.nodes()[layer].layer->kind() == "layernorm" &&
-           std::cmp_less(modules.size(), weighted);
+    return graph.nodes()[layer].layer.is<LayerNorm>() && std::cmp_less(modules.size(), weighted);
   }
   /// Whether the modules are known to stand in the order of the layers. The numbers in their names
   /// are needed for that only to tell which norm has no weights.
@@ -179,6 +189,7 @@ struct Match {
   void assign() {
     if (!ordered) assign(0);
     assign(none);
+    faults += std::ranges::count(taken, 0);
   }
 
   /// Two modules that could swap places must differ only in the numbers of their names.
@@ -216,70 +227,85 @@ struct Match {
 Layers without_idle_flatten(const Layers& layers) {
   Layers needed;
   bool pooled = false;
-  for (const AnyLayer& layer : layers) {
-    pooled |= is_one_of(layer, {"globalmax", "globalavg"});
-    if (!pooled || layer->kind() != "flatten") needed.push_back(layer);
+  for (AnyLayer layer : layers) {
+    for (Layers& branch : layer.branches) branch = without_idle_flatten(branch);
+    pooled |= layer.is<GlobalPool>();
+    if (!pooled || !layer.is<Flatten>()) needed.push_back(layer);
   }
   return needed;
 }
 
-Graph graph_of(const Layers& layers, std::size_t channels, std::size_t steps) {
+/// The shape of an input of one channel.
+Shape input_for(std::span<const AnyLayer* const> layers, std::size_t steps) {
   // Symbols come in sequences, of which one symbol is the shortest; but batch norm takes vectors.
-  const auto is_batch_norm = [](const AnyLayer& layer) { return layer->kind() == "batchnorm"; };
-  bool is_sequence =
-      layers[0]->kind() == "embedding" && std::ranges::none_of(layers, is_batch_norm);
-  for (const AnyLayer& layer : layers) {
-    if (is_one_of(layer, {"attention", "projected_embedding", "unflatten"}))
-      fail("PyTorch has no module that matches our ", layer->kind());
-    if (layer->kind() == "flatten" && steps == 0)
+  const auto is_batch_norm = [](const AnyLayer* layer) { return layer->is<BatchNorm>(); };
+  bool is_sequence = layers[0]->is<Embedding>() && std::ranges::none_of(layers, is_batch_norm);
+  bool reshaped = false;  // A vector may become a sequence.
+  for (const AnyLayer* layer : layers) {
+    is_sequence |= role(*layer).needs_sequence && !reshaped;
+    if (layer->is<Flatten>() && steps == 0 && !reshaped)
       fail("flatten needs --steps, the length of the input");
-    is_sequence |= is_one_of(layer, {"elman", "lstm", "gru", "conv", "maxpool", "avgpool",
-                                     "globalmax", "globalavg", "last_step"});
+    reshaped |= layer->is<Reshape>() && !(*layer)->keeps_time();
   }
-  if (steps == 0 && !is_sequence) return {{channels}, layers};
-  return {{steps > 0 ? steps : any_length, channels}, layers};
+  return steps == 0 && !is_sequence ? Shape{1} : Shape{steps > 0 ? steps : any_length, 1};
 }
 
-/// What the first layer with weights would take in, if it were one of these modules.
-std::vector<std::size_t> likely_channels(const std::vector<Module>& modules, const Layers& layers,
-                                         std::size_t steps) {
-  const Graph graph = graph_of(layers, 1, steps);
-  if (graph.parameters().empty()) fail("none of the layers has weights");
-  if (modules.empty()) fail("the file has no tensors");
-  std::vector<std::size_t> sizes;
-  for (std::size_t layer = 0; layer < layers.size(); ++layer) {
-    if (parameters_of(graph, layer).empty()) continue;
-    if (layers[layer]->kind() == "embedding") break;
-    const bool is_norm = is_one_of(layers[layer], {"batchnorm", "layernorm"});
-    const Parameter& weight = parameters_of(graph, layer)[0];
-    for (const Module& module : modules) {
-      const Array* tensor = module.find(weight);
-      if (tensor == nullptr && is_norm) tensor = module.find(parameters_of(graph, layer).back());
-      if (tensor == nullptr || tensor->shape.rank() != weight.shape.rank()) continue;
-      const std::size_t size = tensor->shape[is_norm ? 0 : 1] / graph.shape(layer).back();
-      if (size > 0 && std::count(sizes.begin(), sizes.end(), size) == 0) sizes.push_back(size);
-    }
-    if (!is_norm) break;
+/// The channels of the input, as each tensor would have them if it were the first layer's.
+std::vector<std::size_t> likely_channels(const Arrays& state_dict, const Layers& layers,
+                                         std::span<const AnyLayer* const> listed,
+                                         const Shape& input) {
+  std::size_t groups = 1, for_each_channel = 1;
+  for (const AnyLayer* layer : listed) {
+    if (layer->is<Embedding>()) return {1};
+    if (role(*layer).hides_input)
+      fail("the weights do not show the size of what \"", (*layer)->kind(),
+           "\" takes; give --inputs");
+    if (layer->is<Convolution>()) groups = layer->as<Convolution>()->settings.groups;
+    if (layer->is<Convolution>() || layer->is<Dense>() || layer->is<Recurrent>()) break;
   }
-  if (sizes.empty()) return {1};
+  // Pools and a flatten may come before the first product.
+  Graph start;
+  start.input(input);
+  for (const AnyLayer& layer : layers) {
+    if (!layer.branches.empty() || layer.is<Convolution>() || layer.is<Dense>() ||
+        layer.is<Recurrent>() || layer.is<Prelu>())
+      break;
+    for_each_channel = start.shape(start.add(layer, {start.value_count() - 1})).back();
+  }
+  std::vector<std::size_t> sizes;
+  for (const std::size_t axis : {1, 0}) {
+    for (const Array& tensor : state_dict.all()) {
+      const std::size_t size = tensor.shape[axis] * (axis == 1 ? groups : 1) / for_each_channel;
+      if (size > 0 && std::ranges::count(sizes, size) == 0) sizes.push_back(size);
+    }
+  }
+  sizes.push_back(1);
   return sizes;
 }
 
-/// Whether PyTorch holds the input of `layer` as [channels, time], as it does around convolutions.
-bool has_time_last(const Graph& graph, std::size_t layer) {
-  while (layer-- > 0) {
-    const AnyLayer& before = graph.nodes()[layer].layer;
-    if (is_one_of(before, {"conv", "maxpool", "avgpool", "batchnorm"})) return true;
-    if (is_one_of(before, {"dense", "elman", "lstm", "gru", "embedding"})) break;
-  }
-  return false;
+/// The node that made the value which `node` mainly reads, or none for the input.
+std::size_t node_before(const Graph& graph, std::size_t node) {
+  if (node == graph.nodes().size()) return node - 1;
+  return graph.nodes()[node].inputs[graph.nodes()[node].clock.value_or(0)] - 1;
 }
 
-/// The steps of the sequence, if `layer` reads one that PyTorch flattened with time last. Else 1.
-std::size_t steps_flattened_last(const Graph& graph, std::size_t layer) {
-  while (layer-- > 0 && graph.nodes()[layer].layer->kind() != "dense") {
-    if (graph.nodes()[layer].layer->kind() == "flatten")
-      return has_time_last(graph, layer) ? graph.shape(layer)[0] : 1;
+/// Where PyTorch has the channels in the input of `node`.
+Role::Channels layout_before(const Graph& graph, std::size_t node) {
+  while ((node = node_before(graph, node)) != none) {
+    const AnyLayer& layer = graph.nodes()[node].layer;
+    const bool passes_on = layer.is<Softmax>() || layer.is<LayerNorm>();
+    if (!passes_on && role(layer).channels != Role::anywhere) return role(layer).channels;
+  }
+  return Role::anywhere;
+}
+
+/// The rows of the sequence, if `node` reads one that PyTorch flattened with channels first.
+/// Else 1.
+std::size_t steps_flattened_last(const Graph& graph, std::size_t node) {
+  while ((node = node_before(graph, node)) != none && !graph.nodes()[node].layer.is<Dense>()) {
+    if (!graph.nodes()[node].layer.is<Flatten>()) continue;
+    const Shape& input = graph.shape(graph.nodes()[node].inputs[0]);
+    return layout_before(graph, node) == Role::first ? input.elements() / input.back() : 1;
   }
   return 1;
 }
@@ -293,16 +319,29 @@ void refuse_guesses_at_axes(const Match& match) {
     fail(
         "the output would have its steps first, where PyTorch's has its channels: drop "
         "\"flatten\"");
-  for (std::size_t n = 0; n < count && !match.options.on_channels; ++n) {
-    const AnyLayer& layer = graph.nodes()[n].layer;
-    const Shape& input = graph.shape(n);
-    if (input.rank() == 1 || (match.module_of[n] != none && input[0] != input[1])) continue;
-    if (has_time_last(graph, n) ? is_one_of(layer, {"softmax", "layernorm", "dense"})
-                                : n > 0 && layer->kind() == "batchnorm") {
-      fail(graph.place_of(n), " works on the channels, but PyTorch's axis ",
-           layer->kind() == "batchnorm" ? "1" : "-1", " is time here, which cannot be imported",
-           "; if yours works on the channels too, give --on-channels");
-    }
+  for (std::size_t n = 0; n < count; ++n) {
+    const Graph::Node& node = graph.nodes()[n];
+    const auto is_flattened = [&](Graph::Value v) {
+      return v > 0 && (graph.nodes()[v - 1].layer.is<Flatten>()
+                           ? layout_before(graph, v - 1) == Role::first
+                           : !graph.nodes()[v - 1].layer.is<Dense>() &&
+                                 steps_flattened_last(graph, v - 1) > 1);
+    };
+    if (node.inputs.size() > 1 && std::ranges::any_of(node.inputs, is_flattened))
+      fail(graph.place_of(n),
+           " joins what PyTorch flattened in another order, which cannot be imported");
+
+    const Role own = role(node.layer);
+    const Role::Channels layout = layout_before(graph, n);
+    const Shape& input = graph.shape(node.inputs[0]);
+    if (match.options.on_channels || !own.takes_either || !input.is_sequence() ||
+        layout == Role::anywhere || layout == own.channels)
+      continue;
+    const std::size_t other = input[own.channels == Role::first ? 0 : input.rank() - 2];
+    if (match.module_of[n] != none && other != input.back()) continue;
+    fail(graph.place_of(n), " works on the channels, but PyTorch's axis ",
+         own.channels == Role::first ? "1" : "-1", " is time here, which cannot be imported",
+         "; if yours works on the channels too, give --on-channels");
   }
 }
 
@@ -332,7 +371,7 @@ void add_weights(Arrays& weights, const Arrays& state_dict, const Match& match, 
   const Module& module = match.modules[match.module_of[layer]];
   std::vector<const Array*> spare = module.tensors;
   const std::size_t steps = steps_flattened_last(match.graph, layer);
-  const bool is_dense = match.graph.nodes()[layer].layer->kind() == "dense";
+  const bool is_dense = match.graph.nodes()[layer].layer.is<Dense>();
   for (const Parameter& parameter : parameters) {
     const bool is_missing = std::erase(spare, module.find(parameter)) == 0;
     if (is_missing && (is_left_out(match.graph, layer, parameter, module) ||
@@ -347,7 +386,7 @@ void add_weights(Arrays& weights, const Arrays& state_dict, const Match& match, 
            " is missing; with track_running_stats=False, an output depends on its whole batch");
     }
     const Tensor values = state_dict.floats(module.key(parameter), parameter.shape);
-    const bool by_input = !(is_dense && is_bias(parameter));
+    const bool by_input = !(is_dense && is_bias(parameter)) && values.size() > 1;
     weights.add(parameter.name, steps_first(values, by_input ? steps : 1));
   }
   if (!spare.empty()) fail("tensor ", spare[0]->name, " belongs to no layer");
@@ -360,16 +399,30 @@ Imported from_state_dict(Safetensors file, const Layers& listed, const ImportOpt
   const Layers layers = without_idle_flatten(listed);
   std::vector<Module> modules = modules_of(state_dict);
   if (!options.modules.empty()) modules = in_order(std::move(modules), options.modules);
+  std::vector<const AnyLayer*> nodes;
+  list_layers(layers, nodes);
+  const Shape input = input_for(nodes, options.steps);
+  if (modules.empty()) fail("the file has no tensors");
   std::optional<Match> best;
-  for (const std::size_t channels : likely_channels(modules, layers, options.steps)) {
-    Match match{graph_of(layers, channels, options.steps), modules, options};
-    match.assign();
-    if (!best || match.faults < best->faults) best.emplace(std::move(match));
+  std::string refusal;
+  for (const std::size_t channels : options.inputs > 0
+                                        ? std::vector{options.inputs}
+                                        : likely_channels(state_dict, layers, nodes, input)) {
+    try {
+      Match match{Graph(input.with_back(channels), layers), modules, options};
+      match.assign();
+      if (!best || match.faults < best->faults) best.emplace(std::move(match));
+      if (best->faults == 0) break;
+    } catch (const Error& error) {
+      if (refusal.empty()) refusal = error.what();
+    }
   }
+  if (!best) fail(refusal);
+  if (best->graph.parameters().empty()) fail("none of the layers has weights");
 
   Arrays weights;
-  std::vector<std::string> sources(layers.size());
-  for (std::size_t layer = 0; layer < layers.size(); ++layer) {
+  std::vector<std::string> sources(nodes.size());
+  for (std::size_t layer = 0; layer < nodes.size(); ++layer) {
     if (parameters_of(best->graph, layer).empty()) continue;
     at_place(best->graph.place_of(layer), [&] { add_weights(weights, state_dict, *best, layer); });
     if (best->module_of[layer] == none) continue;

@@ -16,6 +16,8 @@ struct ImportOptions {
   bool no_bias = false;
   /// Settles which axis a layer works on where its weights cannot: the channels, and not time.
   bool on_channels = false;
+  /// The size of a vector, or of each step. With 0, the weights must show it.
+  std::size_t inputs = 0;
 };
 
 struct Imported {
@@ -23,8 +25,8 @@ struct Imported {
   std::vector<std::string> sources;  // For each layer, the name of its first tensor, if any.
 };
 
-/// The `listed` layers run in a row, stacked recurrent ones one by one. A missing, spare or
-/// mis-shaped tensor is an error that names it.
+/// The `listed` layers run in a row or in branches, stacked recurrent ones one by one. A missing,
+/// spare or mis-shaped tensor is an error that names it.
 Imported from_state_dict(Safetensors file, const Layers& listed, const ImportOptions& options = {});
 
 }  // namespace neuma::nn

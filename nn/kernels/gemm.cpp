@@ -12,8 +12,7 @@ constexpr std::size_t least_task = std::size_t{1} << 18;
 /// From this size up, tasks are several to a thread, so that a slow thread can be helped.
 constexpr std::size_t large_task = std::size_t{1} << 24;
 
-constexpr std::size_t part_count = 8, part_floats = memory_for_parts / part_count,
-                      least_part_rows = 2048;
+constexpr std::size_t part_count = 8, part_floats = 1 << 14, least_part_rows = 2048;
 
 constexpr std::size_t least(std::size_t a, std::size_t b) { return a < b ? a : b; }
 
@@ -69,28 +68,31 @@ void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix 
       {.c = c, .a = a, .b = b, .start = start, .b_transposed = true});
 }
 
-void multiply_transposed(const WeightKernels& kernel, Matrix c, ConstMatrix a, ConstMatrix b,
-                         ConstMatrix start, float* b_sums) {
-  run(kernel.multiply_transposed,
+void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start, float* b_sums) {
+  run(kernels<WeightKernels>().multiply_transposed,
       {.c = c, .a = a, .b = b, .start = start, .a_transposed = true, .b_sums = b_sums});
 }
 
-bool is_deep_and_narrow(ConstMatrix a, ConstMatrix b) {
-  return a.rows >= part_count * least_part_rows &&
-         packed_size(a.columns + 1, b.columns) <= part_floats;
+std::size_t memory_for_sums(std::size_t rows) {
+  return rows >= part_count * least_part_rows ? part_count * part_floats : 0;
 }
 
-void add_transposed_in_parts(float* c, ConstMatrix a, ConstMatrix b, float* b_sums, float* memory) {
+void sum_over_rows(Matrix c, ConstMatrix a, ConstMatrix b, bool adds, float* b_sums,
+                   float* memory) {
+  if (memory == nullptr || memory_for_sums(a.rows) == 0 ||
+      packed_size(a.columns + 1, b.columns) > part_floats)
+    return multiply_transposed(c, a, b, adds ? c : Matrix(), b_sums);
   const std::size_t size = packed_size(a.columns, b.columns);
   parallel_for(part_count, [&](std::size_t n) {
     const std::size_t first = a.rows * n / part_count;
     const std::size_t rows = a.rows * (n + 1) / part_count - first;
     float* const part = memory + n * part_floats;
     clear(part, size + b.columns);
-    multiply_transposed(kernels<WeightKernels>(), packed(part, a.columns, b.columns),
-                        a.some_rows(first, rows), b.some_rows(first, rows), {}, part + size);
+    multiply_transposed(packed(part, a.columns, b.columns), a.some_rows(first, rows),
+                        b.some_rows(first, rows), {}, part + size);
   });
-  add_column_sums(c, row_major(memory, part_count, size, part_floats));
+  if (!adds) clear(c.data, size);
+  add_column_sums(c.data, row_major(memory, part_count, size, part_floats));
   add_column_sums(b_sums, row_major(memory + size, part_count, b.columns, part_floats));
 }
 

@@ -15,16 +15,15 @@ void multiply(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {});
 /// c = start + a b^T
 void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {});
 /// c = start + a^T b. While b passes by, its rows are added to `b_sums`, unless that is null.
-void multiply_transposed(const struct WeightKernels& kernel, Matrix c, ConstMatrix a, ConstMatrix b,
-                         ConstMatrix start = {}, float* b_sums = nullptr);
+void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {},
+                         float* b_sums = nullptr);
 
-/// Adds a^T b to a packed c, and b's rows to `b_sums`. A small product over very many rows is
-/// shared out by rows, so that each thread reads only those that it has just written. The parts are
-/// fixed, and so are the bits.
-void add_transposed_in_parts(float* c, ConstMatrix a, ConstMatrix b, float* b_sums, float* memory);
-/// Whether it takes such a product, and the floats of `memory`.
-bool is_deep_and_narrow(ConstMatrix a, ConstMatrix b);
-inline constexpr std::size_t memory_for_parts = 1 << 17;
+/// A weight's gradient: the same for a packed c, which starts as zero unless `adds`. A small
+/// product over very many rows is shared out by rows, so that each thread reads only those that it
+/// has just written. The parts are fixed, and so are the bits.
+void sum_over_rows(Matrix c, ConstMatrix a, ConstMatrix b, bool adds, float* b_sums, float* memory);
+/// The floats of `memory` that it needs, for up to so many rows.
+std::size_t memory_for_sums(std::size_t rows);
 
 /// The most rows of `a` and `b` that `update_by_product` takes.
 inline constexpr std::size_t block_depth = 256;

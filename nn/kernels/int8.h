@@ -1,5 +1,6 @@
-// Products with 8-bit weights. Column j of the matrix is scales[j] times whole numbers from -127 to
-// 127. Each stretch of a row of x is likewise rounded to a step times 16-bit numbers, so that
+// Products with weights quantized to 8 bits. Column j of the matrix is scales[j] times whole
+// numbers from -127 to 127. Each stretch of a row of x is likewise rounded to a step times 16-bit
+// numbers, so that
 //
 //     y[j] = bias[j] + sum over the stretches of (step scales[j]) (sum over k of x'[k] w'[k][j]).
 //

@@ -27,14 +27,18 @@ void in_rows(const Matrix& y, const Run& run) {
 
 }  // namespace
 
-void activate(Function f, float* y, const float* x, std::size_t count) {
+void activate_usual(Function f, float* y, const float* x, std::size_t count) {
   in_parts(count, [&](auto& k, auto i, auto n) { k.activate(f, y + i, x + i, n); });
 }
 
-void activate_backward(const GradientKernels& kernel, Function f, float* dx, const float* dy,
-                       const float* x, const float* y, std::size_t count) {
+void activate_other(Function f, float* y, const float* x, std::size_t count, float alpha) {
+  in_parts(count, [&](auto& k, auto i, auto n) { k.activate_other(f, y + i, x + i, n, alpha); });
+}
+
+void activate_backward(Function f, float* dx, const float* dy, const float* x, const float* y,
+                       std::size_t count, float alpha) {
   in_parts(count, [&](auto&, auto i, auto n) {
-    kernel.activate_backward(f, dx + i, dy + i, x + i, y + i, n);
+    kernels<GradientKernels>().activate_backward(f, dx + i, dy + i, x + i, y + i, n, alpha);
   });
 }
 
@@ -42,7 +46,8 @@ void softmax(Matrix y, ConstMatrix x) {
   in_rows(y, [&](auto& k, auto i) { k.softmax(y.row(i), x.row(i), y.columns); });
 }
 
-void softmax_backward(const GradientKernels& kernel, Matrix dx, ConstMatrix dy, ConstMatrix y) {
+void softmax_backward(Matrix dx, ConstMatrix dy, ConstMatrix y) {
+  const GradientKernels& kernel = kernels<GradientKernels>();
   in_rows(dx, [&](auto&, auto i) {
     kernel.softmax_backward(dx.row(i), dy.row(i), y.row(i), y.columns);
   });
@@ -54,6 +59,10 @@ void add(float* y, const float* a, const float* b, std::size_t count, float scal
 
 void multiply_elements(float* y, const float* a, const float* b, std::size_t count) {
   in_parts(count, [&](auto& k, auto i, auto n) { k.multiply(y + i, a + i, b + i, n); });
+}
+
+void add_products(Matrix y, ConstMatrix a, ConstMatrix b) {
+  kernels<VectorKernels>().add_products(y, a, b);
 }
 
 void standardize(Matrix y, ConstMatrix x, const float* mean, const float* deviation) {

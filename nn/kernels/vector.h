@@ -8,25 +8,46 @@
 
 namespace neuma::nn {
 
-struct GradientKernels;
+enum class Function {
+  sigmoid,
+  tanh,
+  relu,
+  gelu,
+  silu,
+  leaky_relu,
+  elu,
+  exp,
+  log,
+  sqrt,
+  abs,
+  negate
+};
 
-enum class Function { sigmoid, tanh, relu, gelu };
-
-/// y = f(x)
-void activate(Function f, float* y, const float* x, std::size_t count);
-/// dx = f'(x) dy, where y = f(x). Only GELU reads x, and only the others read y.
-void activate_backward(const GradientKernels& kernel, Function f, float* dx, const float* dy,
-                       const float* x, const float* y, std::size_t count);
+/// Those up to GELU, and the rest. They are apart so that firmware links only the half that it
+/// uses.
+void activate_usual(Function f, float* y, const float* x, std::size_t count);
+void activate_other(Function f, float* y, const float* x, std::size_t count, float alpha);
+/// y = f(x). `alpha` shapes the negative half of leaky ReLU and ELU.
+[[gnu::always_inline]] inline void activate(Function f, float* y, const float* x, std::size_t count,
+                                            float alpha = 0) {
+  f <= Function::gelu ? activate_usual(f, y, x, count) : activate_other(f, y, x, count, alpha);
+}
+/// dx = f'(x) dy, where y = f(x). Sigmoid, tanh and ReLU do not read x.
+void activate_backward(Function f, float* dx, const float* dy, const float* x, const float* y,
+                       std::size_t count, float alpha = 0);
 
 /// In each row, y = e^x / sum(e^x).
 void softmax(Matrix y, ConstMatrix x);
 /// In each row, dx = y (dy - sum(y dy)).
-void softmax_backward(const GradientKernels& kernel, Matrix dx, ConstMatrix dy, ConstMatrix y);
+void softmax_backward(Matrix dx, ConstMatrix dy, ConstMatrix y);
 
 /// y = a + scale b
 void add(float* y, const float* a, const float* b, std::size_t count, float scale = 1);
 /// y = a b
 void multiply_elements(float* y, const float* a, const float* b, std::size_t count);
+/// y += a b, element by element, on this thread. With a `row_step` of zero, b's one row is
+/// repeated, or y's takes the sum.
+void add_products(Matrix y, ConstMatrix a, ConstMatrix b);
 /// In each row, y = (x - mean) / deviation.
 void standardize(Matrix y, ConstMatrix x, const float* mean, const float* deviation);
 /// sums[j] += x[0][j] + x[1][j] + ...
@@ -54,9 +75,11 @@ inline constexpr std::size_t task_floats = 16384;
 /// The functions above, each on one thread.
 struct VectorKernels {
   void (*activate)(Function f, float* y, const float* x, std::size_t count);
+  void (*activate_other)(Function f, float* y, const float* x, std::size_t count, float alpha);
   void (*softmax)(float* y, const float* x, std::size_t count);
   void (*add)(float* y, const float* a, const float* b, std::size_t count, float scale);
   void (*multiply)(float* y, const float* a, const float* b, std::size_t count);
+  void (*add_products)(const Matrix& y, const ConstMatrix& a, const ConstMatrix& b);
   void (*standardize)(float* y, const float* x, const float* mean, const float* deviation,
                       std::size_t count);
   void (*add_column_sums)(float* sums, const ConstMatrix& x);
@@ -74,7 +97,7 @@ struct VectorKernels {
 /// Those that only losses and backward passes need.
 struct GradientKernels {
   void (*activate_backward)(Function f, float* dx, const float* dy, const float* x, const float* y,
-                            std::size_t count);
+                            std::size_t count, float alpha);
   void (*softmax_backward)(float* dx, const float* dy, const float* y, std::size_t count);
   float (*sum_of_squares)(const float* x, std::size_t count);
   /// Where source = number: dx += dy.

@@ -36,6 +36,23 @@ struct Gaussian {
   }
 };
 
+/// The functions that few networks spend their time in.
+void activate_other(Function f, float* y, const float* in, size_t count, float alpha) {
+  const auto of = [&](Vec x) NEUMA_INLINE_LAMBDA -> Vec {
+    switch (f) {
+      case Function::silu: return x * sigmoid(x);
+      case Function::leaky_relu: return select(x > 0.0F, x, alpha * x);
+      case Function::elu: return select(x > 0.0F, x, alpha * (exp(x) - 1.0F));
+      case Function::exp: return exp(x);
+      case Function::log: return select(x < 0.0F, __builtin_nanf(""), log(max(x, 0x1p-126F)));
+      case Function::sqrt: return sqrt(x);
+      case Function::abs: return abs(x);
+      default: return -x;
+    }
+  };
+  for_runs(count, [&](size_t i, size_t n) { store(y + i, of(load(in + i, n)), n); });
+}
+
 void activate(Function f, float* y, const float* in, size_t count) {
   if (f == Function::relu) {
     return map(
@@ -51,8 +68,22 @@ void activate(Function f, float* y, const float* in, size_t count) {
   });
 }
 
+/// f'(x), for the functions of `activate_other`. Where it has no finite value, it is zero.
+NEUMA_INLINE Vec other_slope(Function f, Vec x, Vec y, float alpha) {
+  switch (f) {
+    case Function::silu: return fma(sigmoid(x), 1.0F - y, y);
+    case Function::leaky_relu: return select(x > 0.0F, Vec(1.0F), alpha);
+    case Function::elu: return select(x > 0.0F, 1.0F, y + alpha);
+    case Function::exp: return y;
+    case Function::log: return select(x > 0.0F, 1.0F / x, 0.0F);
+    case Function::sqrt: return select(x > 0.0F, 0.5F / y, 0.0F);
+    case Function::abs: return select(x > 0.0F, 1.0F, select(x < 0.0F, Vec(-1.0F), 0.0F));
+    default: return -1.0F;
+  }
+}
+
 void activate_backward(Function f, float* dx, const float* dy, const float* in, const float* out,
-                       size_t count) {
+                       size_t count, float alpha) {
   const auto by_sigmoid = [](Vec d, Vec y) { return d * y * (1.0F - y); };
   const auto by_tanh = [](Vec d, Vec y) { return d * fma(-y, y, 1.0F); };
   const auto by_relu = [](Vec d, Vec y) { return select(y > 0.0F, d, 0.0F); };
@@ -65,6 +96,11 @@ void activate_backward(Function f, float* dx, const float* dy, const float* in, 
     case Function::tanh: return map(dx, count, by_tanh, dy, out);
     case Function::relu: return map(dx, count, by_relu, dy, out);
     case Function::gelu: return map(dx, count, by_gelu, dy, in);
+    default:
+      for_runs(count, [&](size_t i, size_t n) {
+        store(dx + i, load(dy + i, n) * other_slope(f, load(in + i, n), load(out + i, n), alpha),
+              n);
+      });
   }
 }
 
@@ -109,6 +145,14 @@ void add(float* y, const float* a, const float* b, size_t count, float factor) {
 void multiply(float* y, const float* a, const float* b, size_t count) {
   map(
       y, count, [](Vec p, Vec q) { return p * q; }, a, b);
+}
+
+void add_products(const nn::Matrix& y, const nn::ConstMatrix& a, const nn::ConstMatrix& b) {
+  for (size_t i = 0; i < a.rows; ++i) {
+    for_runs(a.columns, [&](size_t j, size_t n) {
+      store(y.at(i, j), fma(load(a.at(i, j), n), load(b.at(i, j), n), load(y.at(i, j), n)), n);
+    });
+  }
 }
 
 void standardize(float* y, const float* x, const float* mean, const float* deviation,
@@ -203,9 +247,9 @@ float cross_entropy(float* dy, const float* logits, size_t t, size_t count, floa
 template <>
 const neuma::nn::VectorKernels& neuma::kernels_for<neuma::nn::VectorKernels, neuma::simd::isa>() {
   using namespace simd;
-  static constexpr nn::VectorKernels table = {activate,    softmax,         add,     multiply,
-                                              standardize, add_column_sums, dropout, keep_larger,
-                                              scale,       move_towards};
+  static constexpr nn::VectorKernels table = {
+      activate,    activate_other,  softmax, add,         multiply, add_products,
+      standardize, add_column_sums, dropout, keep_larger, scale,    move_towards};
   return table;
 }
 

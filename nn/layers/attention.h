@@ -12,23 +12,26 @@ namespace neuma::nn {
 ///     p[t] = softmax over s of (q[t] . k[s] / sqrt(d) + position[t - s])
 ///     y[t] = (sum over s of p[t][s] v[s], for all heads) W' + b'
 ///
-/// `position` is a learned bias for each distance, stored from the farthest to the nearest.
+/// `position` is a learned bias for each distance, stored from the farthest to the nearest. There
+/// is no `run` for firmware: its products pack their operands on the stack, which is too small
+/// there.
 class Attention : public Layer {
  public:
-  explicit Attention(std::size_t heads, std::size_t window = 256)
-      : heads_(heads), window_(window) {}
+  struct Settings {
+    std::size_t heads, window;
+  } settings;
+
+  explicit Attention(std::size_t heads, std::size_t window = 256) : settings{heads, window} {}
 
   std::string_view kind() const override { return "attention"; }
   void fields(Fields& fields) override;
   Needs needs(const Pass& pass) const override;
+  bool takes_blocks(bool training) const override { return !training; }
   bool backward_reads_output() const override { return false; }
   bool takes_int8() const override { return true; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   void forward(const Pass& pass) const override;
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  std::size_t heads_, window_;
 };
 
 }  // namespace neuma::nn

@@ -10,7 +10,8 @@ using nn::CellStep;
 using nn::StepRows;
 using std::size_t;
 
-/// Up to sixteen units of one sequence. A row holds its blocks (gates or notes) one after another.
+/// Up to sixteen units of one sequence. A row holds its blocks (gates or saved activations) one
+/// after another.
 struct Units {
   size_t sequence, first, count, units;
 
@@ -73,8 +74,8 @@ struct Lstm {
       u.put(s.gates, 1, f);
       u.put(s.gates, 2, g);
       u.put(s.gates, 3, o);
-      u.put(s.notes, 0, c);
-      u.put(s.notes, 1, tanh_c);
+      u.put(s.saved, 0, c);
+      u.put(s.saved, 1, tanh_c);
     }
     return o * tanh_c;
   }
@@ -84,8 +85,8 @@ struct Lstm {
     const Vec f = u.get(s.gates, 1);
     const Vec g = u.get(s.gates, 2);
     const Vec o = u.get(s.gates, 3);
-    const Vec c = u.get(s.notes, 0);
-    const Vec tanh_c = u.get(s.notes, 1);
+    const Vec c = u.get(s.saved, 0);
+    const Vec tanh_c = u.get(s.saved, 1);
     const Vec dc = fma(dh * o, tanh_slope(tanh_c), u.state(s.c));
     u.put(s.p, 0, dc * g * sigmoid_slope(i));
     u.put(s.p, 1, dc * c * sigmoid_slope(f));
@@ -110,8 +111,8 @@ struct Gru {
       u.put(s.gates, 0, r);
       u.put(s.gates, 1, z);
       u.put(s.gates, 2, n);
-      u.put(s.notes, 1, gap);
-      u.put(s.notes, 2, q);
+      u.put(s.saved, 1, gap);
+      u.put(s.saved, 2, q);
     }
     return fma(z, gap, n);
   }
@@ -120,8 +121,8 @@ struct Gru {
     const Vec r = u.get(s.gates, 0);
     const Vec z = u.get(s.gates, 1);
     const Vec dn = dh * (1.0F - z) * tanh_slope(u.get(s.gates, 2));
-    const Vec dr = dn * u.get(s.notes, 2) * sigmoid_slope(r);
-    const Vec dz = dh * u.get(s.notes, 1) * sigmoid_slope(z);
+    const Vec dr = dn * u.get(s.saved, 2) * sigmoid_slope(r);
+    const Vec dz = dh * u.get(s.saved, 1) * sigmoid_slope(z);
     u.put(s.p, 0, dr);
     u.put(s.p, 1, dz);
     u.put(s.p, 2, dn);

@@ -1,74 +1,191 @@
+// With the taps of each window laid side by side in a row ("im2col"), a convolution is a dense
+// layer on those rows, or one for each group.
 #include <neuma/base/error.h>
+#include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/layers/convolution.h>
-#include <neuma/nn/layers/convolution_forward.h>
 #include <neuma/nn/layers/dense.h>
-#include <neuma/nn/layers/winograd.h>
-
-#include <algorithm>
+#include <neuma/nn/layers/samples.h>
 
 namespace neuma::nn {
+namespace {
 
-Shape windowed_shape(const Window& window, const Shape& input, std::size_t channels) {
-  check_size("width", window.width);
-  check_size("stride", window.stride);
-  check_size("dilation", window.dilation);
-  check_size("the window's span", window.span());
-  if (input[0] == any_length) return {any_length, channels};
-  if (window.output_time(input[0]) == 0)
-    fail("a window of ", window.span(), " steps does not fit the shape ", input.text());
-  return {window.output_time(input[0]), channels};
+/// Each filter has a channel to itself, so the products run along the channels.
+bool is_depthwise(const Convolution::Settings& s, std::size_t channels) {
+  return s.groups > 1 && s.groups == channels && s.groups == s.filters;
 }
 
-void Conv1d::fields(Fields& fields) {
-  fields.count("filters", filters_);
-  fields.count("width", window_.width);
-  fields.count("stride", window_.stride);
-  fields.count("dilation", window_.dilation);
-  fields.choice("padding", window_.padding, {"same", "valid", "causal"});
-}
+/// The rows of a pass: [groups, taps, channels of a group] for each output.
+struct Columns : Patches {
+  bool depthwise;
+  std::size_t groups, channels, filters;  // The last two are one group's.
+  std::size_t rows;
 
-Shape Conv1d::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {
-  check_size("filters", filters_);
-  const Shape output = windowed_shape(window_, one_sequence(inputs), filters_);
-  declare_affine(parameters, "", {filters_, inputs[0].back(), window_.width});
-  return output;
-}
+  Columns(const Pass& pass, const Convolution::Settings& s)
+      : Patches(pass, s.window(0), s.window(1)),
+        depthwise(is_depthwise(s, pass.input().channels)),
+        groups(depthwise ? 1 : s.groups),
+        channels(pass.input().channels / groups),
+        filters(s.filters / groups),
+        rows(pass.output.rows()) {}
 
-Needs Conv1d::needs(const Pass& pass) const {
-  const std::size_t windows =
-      Shape{pass.output.rows(), window_.width, pass.input().channels}.elements();
-  const Needs other = winograd_needs(pass, window_);
-  return {.saved = std::max(windows, other.saved),
-          .scratch = std::max(windows, other.scratch),
-          .state = window_.span() * pass.input().channels};
-}
+  std::size_t depth() const { return taps() * channels; }
+  Matrix at(float* memory) const { return row_major(memory, rows, groups * depth()); }
+  Matrix inputs(Matrix all, std::size_t g) const { return all.some_columns(g * depth(), depth()); }
+  Matrix outputs(Matrix all, std::size_t g) const { return all.some_columns(g * filters, filters); }
+  template <class Float>
+  MatrixOf<Float> weights(Float* all, std::size_t g) const {
+    return packed(all + g * packed_size(depth(), filters), depth(), filters);
+  }
+  /// Depthwise: tap k of each row, and its weights as a row that stands for all.
+  Matrix tap(Matrix all, std::size_t k) const { return all.some_columns(k * channels, channels); }
+  template <class Float>
+  MatrixOf<Float> tap_weights(Float* all, std::size_t k) const {
+    return {all + k * panel_width, rows, channels, 0, taps() * panel_width};
+  }
+};
 
-void Conv1d::forward(const Pass& pass) const {
-  if (winograd_pays(pass, window_)) return pass.kernels->winograd->forward(pass, window_);
-  convolution_forward(pass, window_);
-}
-
-void Conv1d::backward(const Pass& pass, Backward& gradients) const {
-  if (winograd_pays(pass, window_))
-    return pass.kernels->winograd->backward(pass, window_, gradients);
-  const Values& dx = gradients.input();
-  const Values& dy = gradients.output;
-  const Matrix d_windows =
-      window_rows(dx.data != nullptr ? gradients.scratch : nullptr, pass, window_);
-  affine_backward(pass, gradients, 0, window_rows(pass.saved, pass, window_), dy.matrix(),
-                  d_windows.data);
-  if (dx.data == nullptr) return;
-
-  // Each step gathers its gradient from all the windows that it was in.
-  for_samples(dx, [&](std::size_t b) {
-    clear(dx.at(b, 0), dx.time * dx.channels);
-    for (std::size_t t = 0; t < dy.length(b); ++t) {
-      for (std::size_t k = 0; k < window_.width; ++k) {
-        const float* const part = d_windows.row(b * dy.time + t) + k * dx.channels;
-        if (float* const sum = window_.tap(dx, b, t, k)) add(sum, sum, part, dx.channels);
+void im2col(const Pass& pass, const Columns& c, Matrix windows) {
+  const Values& y = pass.output;
+  const std::size_t steps = y.batch * y.time, depth = c.depth();
+  const std::size_t grain = task_floats / (y.spatial * windows.columns) + 1;
+  parallel_ranges(steps, grain, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) {
+      for (std::size_t h = 0; h < y.spatial; ++h) {
+        float* const row = windows.row(i * y.spatial + h);
+        c.for_taps(pass.input(), i / y.time, i % y.time, h, [&](std::size_t k, const float* x) {
+          for (std::size_t g = 0; g < c.groups; ++g) {
+            float* const to = row + g * depth + k * c.channels;
+            x != nullptr ? copy(to, x + g * c.channels, c.channels) : clear(to, c.channels);
+          }
+        });
       }
     }
   });
+}
+
+/// Each step gathers its gradient from all the windows that it was in.
+void col2im(const Values& dx, const Values& y, const Columns& c, Matrix d_windows) {
+  for_samples(dx, [&](std::size_t b) {
+    clear(dx.at(b, 0), dx.time * dx.step_size());
+    for (std::size_t t = 0; t < y.length(b); ++t) {
+      for (std::size_t h = 0; h < y.spatial; ++h) {
+        const float* const row = d_windows.row((b * y.time + t) * y.spatial + h);
+        c.for_taps(dx, b, t, h, [&](std::size_t k, float* sum) {
+          for (std::size_t g = 0; sum != nullptr && g < c.groups; ++g, sum += c.channels)
+            add(sum, sum, row + g * c.depth() + k * c.channels, c.channels);
+        });
+      }
+    }
+  });
+}
+
+}  // namespace
+
+Window Convolution::Settings::window(std::size_t axis) const {
+  if (axis == 1 && dimensions == Dimensions::one) return {};
+  const auto size = [&](const Integers& sizes) { return static_cast<std::size_t>(sizes[axis]); };
+  return {size(width), size(stride), size(dilation),
+          axis == 1 && padding == Padding::causal ? Padding::same : padding, transposed};
+}
+
+std::string_view Convolution::kind() const {
+  if (settings.dimensions == Dimensions::one) return settings.transposed ? "convtranspose" : "conv";
+  return settings.transposed ? "convtranspose2d" : "conv2d";
+}
+
+void Convolution::fields(Fields& fields) {
+  fields.implied("dimensions", settings.dimensions);
+  fields.implied("transposed", settings.transposed);
+  fields.count("filters", settings.filters);
+  fields.integers("width", settings.width);
+  fields.integers("stride", settings.stride);
+  fields.integers("dilation", settings.dilation);
+  fields.choice("padding", settings.padding, {"same", "valid", "causal"});
+  fields.optional_count("groups", settings.groups);
+}
+
+std::size_t Convolution::output_time(std::size_t time) const {
+  return settings.window(0).output_size(time);
+}
+
+bool Convolution::is_causal() const {
+  if (settings.transposed) return settings.padding == Padding::causal;
+  return settings.padding != Padding::same || settings.width[0] == 1;
+}
+
+Shape Convolution::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {
+  const Settings& s = settings;
+  check_size("filters", s.filters);
+  check_sizes("width", s.width, s.dimensions);
+  check_sizes("stride", s.stride, s.dimensions);
+  check_sizes("dilation", s.dilation, s.dimensions);
+  check_size("groups", s.groups);
+  const Shape output = windowed_shape(inputs, s.dimensions, s.window(0), s.window(1));
+  const std::size_t channels = output.back();
+  if (channels % s.groups != 0 || s.filters % s.groups != 0)
+    fail(s.groups, " groups do not divide both ", channels, " channels and ", s.filters,
+         " filters");
+
+  const std::size_t sizes[] = {s.transposed ? channels : s.filters,
+                               (s.transposed ? s.filters : channels) / s.groups, s.window(0).width,
+                               s.window(1).width};
+  declare_affine(parameters, "", Shape(std::span(sizes, output.rank() + 1)));
+  parameters.back().shape = {s.filters};
+  if (!is_depthwise(s, channels)) {
+    parameters.end()[-2].groups = s.groups;
+    parameters.end()[-2].transposed = s.transposed;
+  }
+  return output.with_back(s.filters);
+}
+
+Needs Convolution::needs(const Pass& pass) const {
+  const Columns c(pass, settings);
+  const std::size_t windows = Shape{c.rows, c.groups, c.depth()}.elements();
+  return {.saved = windows, .scratch = windows, .state = c.state_size()};
+}
+
+void Convolution::run(const Pass& pass, const Settings& s) {
+  const Columns c(pass, s);
+  const Matrix windows = c.at(pass.saved), y = pass.output.matrix();
+  im2col(pass, c, windows);
+  c.remember();
+  if (c.depthwise) {
+    copy_rows(y, every_row(pass.weights[1]));
+    for (std::size_t k = 0; k < c.taps(); ++k)
+      add_products(y, c.tap(windows, k), c.tap_weights(pass.weights[0], k));
+    return;
+  }
+  for (std::size_t g = 0; g < c.groups; ++g) {
+    const float* const own[] = {c.weights(pass.weights[0], g).data,
+                                pass.weights[1] + g * c.filters};
+    affine(c.outputs(y, g), c.inputs(windows, g), {own, pass.weights.int8});
+  }
+}
+
+void Convolution::backward(const Pass& pass, Backward& gradients) const {
+  const Columns c(pass, settings);
+  const Values& dx = gradients.input();
+  const Matrix windows = c.at(pass.saved), dy = gradients.output.matrix();
+  const Matrix d_windows = c.at(gradients.scratch);
+  if (settings.groups == 1) {
+    affine_backward(pass, gradients, 0, windows, dy, dx.data != nullptr ? d_windows.data : nullptr);
+  } else if (c.depthwise) {
+    clear(d_windows.data, d_windows.rows * d_windows.columns);
+    add_column_sums(gradients.gradient(1), dy);
+    for (std::size_t k = 0; k < c.taps(); ++k) {
+      add_products(c.tap(d_windows, k), dy, c.tap_weights(pass.weights[0], k));
+      add_products(c.tap_weights(gradients.gradient(0), k), dy, c.tap(windows, k));
+    }
+  } else {
+    for (std::size_t g = 0; g < c.groups; ++g) {
+      const Matrix dw = c.weights(gradients.gradient(0), g);
+      multiply_by_transposed(c.inputs(d_windows, g), c.outputs(dy, g),
+                             c.weights(pass.weights[0], g));
+      multiply_transposed(dw, c.inputs(windows, g), c.outputs(dy, g), dw,
+                          gradients.gradient(1) + g * c.filters);
+    }
+  }
+  if (dx.data != nullptr) col2im(dx, gradients.output, c, d_windows);
 }
 
 }  // namespace neuma::nn

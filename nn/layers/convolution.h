@@ -1,38 +1,60 @@
 #pragma once
 
-#include <neuma/nn/layer.h>
 #include <neuma/nn/layers/window.h>
 
 namespace neuma::nn {
 
 struct ConvolutionOptions {
-  std::size_t stride = 1, dilation = 1;
+  Integers stride = 1, dilation = 1;
+  /// Along the height, `causal` pads as `same` does.
   Padding padding = Padding::same;
+  /// Each group of filters sees its own share of the channels. One for each channel is "depthwise".
+  std::size_t groups = 1;
 };
 
-/// y[t] = b + sum over taps k of x[t stride + k dilation - lead] W[k]
-class Conv1d : public Layer {
+/// y[t] = b + sum over taps k of x[t stride + k dilation - lead] W[k], along one axis or two.
+class Convolution : public Layer {
  public:
-  Conv1d(std::size_t filters, std::size_t width, const ConvolutionOptions& options = {})
-      : filters_(filters), window_{width, options.stride, options.dilation, options.padding} {}
+  struct Settings {
+    Dimensions dimensions;
+    bool transposed;
+    std::size_t filters;
+    Integers width, stride, dilation;
+    Padding padding;
+    std::size_t groups;
 
-  std::string_view kind() const override { return "conv"; }
+    Window window(std::size_t axis) const;
+  } settings;
+
+  Convolution(Dimensions dimensions, bool transposed, std::size_t filters, const Integers& width,
+              const ConvolutionOptions& o)
+      : settings{dimensions, transposed, filters,   width,
+                 o.stride,   o.dilation, o.padding, o.groups} {}
+
+  std::string_view kind() const override;
   void fields(Fields& fields) override;
-  std::size_t output_time(std::size_t time) const override { return window_.output_time(time); }
+  std::size_t output_time(std::size_t time) const override;
   Needs needs(const Pass& pass) const override;
-  bool is_causal() const override { return window_.padding != Padding::same || window_.width == 1; }
+  bool is_causal() const override;
+  bool takes_blocks(bool /*training*/) const override { return true; }
   bool backward_reads_output() const override { return false; }
-  bool takes_int8() const override { return true; }
+  bool takes_int8() const override { return settings.groups == 1 && !settings.transposed; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
-  void forward(const Pass& pass) const override;
+  static void run(const Pass& pass, const Settings& s);
+  void forward(const Pass& pass) const override { run(pass, settings); }
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  std::size_t filters_;
-  Window window_;
 };
 
-/// Checks a window against its input, and gives the shape of its output.
-Shape windowed_shape(const Window& window, const Shape& input, std::size_t channels);
+template <Dimensions dimensions, bool transposed>
+struct ConvolutionOf : Convolution {
+  ConvolutionOf(std::size_t filters, const Integers& width, const ConvolutionOptions& options = {})
+      : Convolution(dimensions, transposed, filters, width, options) {}
+};
+
+using Conv1d = ConvolutionOf<Dimensions::one, false>;
+using Conv2d = ConvolutionOf<Dimensions::two, false>;
+/// Each step becomes `stride` steps. With `valid`, the tail of the last window follows them.
+using ConvTranspose1d = ConvolutionOf<Dimensions::one, true>;
+using ConvTranspose2d = ConvolutionOf<Dimensions::two, true>;
 
 }  // namespace neuma::nn

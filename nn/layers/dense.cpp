@@ -1,6 +1,5 @@
 #include <neuma/base/text.h>
 #include <neuma/nn/layers/dense.h>
-#include <neuma/nn/layers/dense_forward.h>
 
 namespace neuma::nn {
 
@@ -11,7 +10,7 @@ void declare_affine(std::vector<Parameter>& parameters, std::string_view prefix,
   parameters.push_back({cat(prefix, "bias"), {shape[0]}, Parameter::Kind::plain, spread});
 }
 
-// dx = dy W^T,  dW = x^T dy,  db = the sum of dy's rows.
+// dx = dy W^T,  dW = x^T dy,  db = the sum of dy's rows. The engine computes the last two.
 void affine_backward(const Pass& pass, Backward& gradients, std::size_t n, ConstMatrix x,
                      ConstMatrix dy, float* dx) {
   if (dx != nullptr) {
@@ -22,12 +21,10 @@ void affine_backward(const Pass& pass, Backward& gradients, std::size_t n, Const
 }
 
 Shape Dense::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {
-  check_size("units", units_);
-  declare_affine(parameters, "", {units_, one_input(inputs).back()});
-  return inputs[0].with_back(units_);
+  check_size("units", settings.units);
+  declare_affine(parameters, "", {settings.units, one_input(inputs).back()});
+  return inputs[0].with_back(settings.units);
 }
-
-void Dense::forward(const Pass& pass) const { dense_forward(pass); }
 
 void Dense::backward(const Pass& pass, Backward& gradients) const {
   affine_backward(pass, gradients, 0, pass.input().matrix(), gradients.output.matrix(),

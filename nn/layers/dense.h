@@ -1,24 +1,37 @@
 #pragma once
 
+#include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/kernels/int8.h>
 #include <neuma/nn/layer.h>
 
 namespace neuma::nn {
 
-/// y = x W + b, for each sample or each step of a sequence.
+/// y = x W + b, where `weights` starts with W and b. Inlined, it lets a firmware's linker drop the
+/// product that it does not need.
+[[gnu::always_inline]] inline void affine(Matrix y, ConstMatrix x, Weights weights) {
+  if (weights.int8) return multiply_int8(y, x, weights[0], weights[1]);
+  multiply(y, x, packed(weights[0], x.columns, y.columns), every_row(weights[1]));
+}
+
+/// y = x W + b, over the channels.
 class Dense : public Layer {
  public:
-  explicit Dense(std::size_t units) : units_(units) {}
+  struct Settings {
+    std::size_t units;
+  } settings;
+
+  explicit Dense(std::size_t units) : settings{units} {}
 
   std::string_view kind() const override { return "dense"; }
-  void fields(Fields& fields) override { fields.count("units", units_); }
+  void fields(Fields& fields) override { fields.count("units", settings.units); }
   bool backward_reads_output() const override { return false; }
   bool takes_int8() const override { return true; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
-  void forward(const Pass& pass) const override;
+  [[gnu::always_inline]] static void run(const Pass& pass, const Settings& /*s*/) {
+    affine(pass.output.matrix(), pass.input().matrix(), pass.weights);
+  }
+  void forward(const Pass& pass) const override { run(pass, settings); }
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  std::size_t units_;
 };
 
 /// Declares the matrix and the bias of y = x W + b, as `prefix`weight and `prefix`bias.

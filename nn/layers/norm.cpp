@@ -1,6 +1,8 @@
 #include <neuma/base/error.h>
+#include <neuma/base/isa.h>
+#include <neuma/base/threads.h>
 #include <neuma/nn/layers/norm.h>
-#include <neuma/nn/layers/norm_forward.h>
+#include <neuma/nn/layers/norm_kernels.h>
 
 namespace neuma::nn {
 namespace {
@@ -14,31 +16,75 @@ Shape declare_norm(std::span<const Shape> inputs, std::vector<Parameter>& parame
   return inputs[0];
 }
 
+/// The rows that are not padding.
+std::size_t real_rows(const Values& x) {
+  std::size_t count = 0;
+  for (std::size_t b = 0; b < x.batch; ++b) count += x.length(b) * x.spatial;
+  return count;
+}
+
+std::size_t channels_per_task(const Values& x) {
+  return round_up(task_floats / (x.rows() + 1) + 1, 2 * panel_width);
+}
+
+/// The weights are: weight, bias, running mean, running variance.
+Norm batch_norm_of(const Pass& pass, float epsilon) {
+  return {pass.input(),
+          pass.weights[0],
+          pass.weights[1],
+          pass.saved,
+          pass.saved + pass.input().channels,
+          epsilon};
+}
+
+std::size_t rows_per_task(const Values& x) { return 2 * task_floats / x.channels + 1; }
+
+Norm layer_norm_of(const Pass& pass, float epsilon) {
+  return {
+      pass.input(), pass.weights[0], pass.weights[1], pass.saved, pass.saved + pass.input().rows(),
+      epsilon};
+}
+
 }  // namespace
 
 void BatchNorm::fields(Fields& fields) {
-  fields.real("epsilon", epsilon_);
-  fields.real("momentum", momentum_);
+  fields.real("epsilon", settings.epsilon);
+  fields.real("momentum", settings.momentum);
 }
 
 Shape BatchNorm::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {
-  if (!(momentum_ >= 0 && momentum_ <= 1)) fail("momentum must be from 0 to 1, not ", momentum_);
-  const Shape shape = declare_norm(inputs, parameters, epsilon_);
+  if (!(settings.momentum >= 0 && settings.momentum <= 1))
+    fail("momentum must be from 0 to 1, not ", settings.momentum);
+  const Shape shape = declare_norm(inputs, parameters, settings.epsilon);
   parameters.push_back({"running_mean", {shape.back()}, Parameter::Kind::measured});
   parameters.push_back({"running_var", {shape.back()}, Parameter::Kind::measured, 0, 1});
   return shape;
 }
 
-void BatchNorm::forward(const Pass& pass) const { batch_norm_forward(pass, epsilon_); }
+void BatchNorm::run(const Pass& pass, const Settings& s) {
+  const Norm norm = batch_norm_of(pass, s.epsilon);
+  const NormKernels& kernel = kernels<NormKernels>();
+  // One row has no variance, so it is normalised as in inference.
+  const bool measure = pass.training && real_rows(norm.x) > 1;
+  if (!measure) {
+    copy(norm.mean, pass.weights[2], norm.x.channels);
+    copy(norm.variance, pass.weights[3], norm.x.channels);
+  }
+  parallel_ranges(norm.x.channels, channels_per_task(norm.x),
+                  [&](std::size_t begin, std::size_t end) {
+                    if (measure) kernels<NormTrainingKernels>().measure_batch(norm, begin, end);
+                    kernel.batch_norm(norm, pass.output.data, begin, end);
+                  });
+}
 
 void BatchNorm::backward(const Pass& pass, Backward& gradients) const {
-  const Norm norm = batch_norm_of(pass, epsilon_);
+  const Norm norm = batch_norm_of(pass, settings.epsilon);
   const auto rows = static_cast<float>(real_rows(norm.x));
   const NormGradients d = {gradients.output.data, gradients.input().data, gradients.gradient(0),
                            gradients.gradient(1), rows > 1};
   parallel_ranges(norm.x.channels, channels_per_task(norm.x),
                   [&](std::size_t begin, std::size_t end) {
-                    pass.kernels->norms->batch_norm_backward(norm, d, begin, end);
+                    kernels<NormTrainingKernels>().batch_norm_backward(norm, d, begin, end);
                   });
 
   float* const mean = gradients.measured(2);
@@ -46,12 +92,13 @@ void BatchNorm::backward(const Pass& pass, Backward& gradients) const {
   if (mean == nullptr || !d.measured) return;
   // The running variance is the unbiased one: rows / (rows - 1) times the batch's.
   add(norm.variance, norm.variance, norm.variance, norm.x.channels, 1 / (rows - 1));
-  kernels<VectorKernels>().move_towards(mean, norm.mean, momentum_, norm.x.channels);
-  kernels<VectorKernels>().move_towards(variance, norm.variance, momentum_, norm.x.channels);
+  kernels<VectorKernels>().move_towards(mean, norm.mean, settings.momentum, norm.x.channels);
+  kernels<VectorKernels>().move_towards(variance, norm.variance, settings.momentum,
+                                        norm.x.channels);
 }
 
 Shape LayerNorm::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {
-  return declare_norm(inputs, parameters, epsilon_);
+  return declare_norm(inputs, parameters, settings.epsilon);
 }
 
 Needs LayerNorm::needs(const Pass& pass) const {
@@ -59,10 +106,15 @@ Needs LayerNorm::needs(const Pass& pass) const {
   return {.saved = 2 * x.rows(), .scratch = divide_up(x.rows(), rows_per_task(x)) * 2 * x.channels};
 }
 
-void LayerNorm::forward(const Pass& pass) const { layer_norm_forward(pass, epsilon_); }
+void LayerNorm::run(const Pass& pass, const Settings& s) {
+  const Norm norm = layer_norm_of(pass, s.epsilon);
+  parallel_ranges(norm.x.rows(), rows_per_task(norm.x), [&](std::size_t begin, std::size_t end) {
+    kernels<NormKernels>().layer_norm(norm, pass.output.data, begin, end);
+  });
+}
 
 void LayerNorm::backward(const Pass& pass, Backward& gradients) const {
-  const Norm norm = layer_norm_of(pass, epsilon_);
+  const Norm norm = layer_norm_of(pass, settings.epsilon);
   const std::size_t channels = norm.x.channels;
   const std::size_t grain = rows_per_task(norm.x);
   // Each task sums its rows' weight and bias gradients in a row of its own.
@@ -70,7 +122,7 @@ void LayerNorm::backward(const Pass& pass, Backward& gradients) const {
   clear(sums.data, sums.rows * sums.columns);
   parallel_ranges(norm.x.rows(), grain, [&](std::size_t begin, std::size_t end) {
     float* const own = sums.row(begin / grain);
-    pass.kernels->norms->layer_norm_backward(
+    kernels<NormTrainingKernels>().layer_norm_backward(
         norm, {gradients.output.data, gradients.input().data, own, own + channels}, begin, end);
   });
   add_column_sums(gradients.gradient(0), sums.some_columns(0, channels));

@@ -5,13 +5,17 @@
 
 namespace neuma::nn {
 
-/// In training, the mean and variance are each channel's over the batch and its steps; in
+/// In training, the mean and variance are each channel's over all the other axes; in
 /// inference, running averages of those, which move by `momentum` at each step. Ioffe and Szegedy,
 /// "Batch Normalization".
 class BatchNorm : public Layer {
  public:
+  struct Settings {
+    float epsilon, momentum;
+  } settings;
+
   explicit BatchNorm(double epsilon = 1e-5, double momentum = 0.1)
-      : epsilon_(static_cast<float>(epsilon)), momentum_(static_cast<float>(momentum)) {}
+      : settings{static_cast<float>(epsilon), static_cast<float>(momentum)} {}
 
   std::string_view kind() const override { return "batchnorm"; }
   void fields(Fields& fields) override;
@@ -19,30 +23,30 @@ class BatchNorm : public Layer {
   bool works_in_place(bool training) const override { return !training; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
-  void forward(const Pass& pass) const override;
+  static void run(const Pass& pass, const Settings& s);
+  void forward(const Pass& pass) const override { run(pass, settings); }
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  float epsilon_, momentum_;
 };
 
 /// The mean and variance are those of one step's channels. Ba, Kiros and Hinton, "Layer
 /// Normalization".
 class LayerNorm : public Layer {
  public:
-  explicit LayerNorm(double epsilon = 1e-5) : epsilon_(static_cast<float>(epsilon)) {}
+  struct Settings {
+    float epsilon;
+  } settings;
+
+  explicit LayerNorm(double epsilon = 1e-5) : settings{static_cast<float>(epsilon)} {}
 
   std::string_view kind() const override { return "layernorm"; }
-  void fields(Fields& fields) override { fields.real("epsilon", epsilon_); }
+  void fields(Fields& fields) override { fields.real("epsilon", settings.epsilon); }
   Needs needs(const Pass& pass) const override;
   bool works_in_place(bool training) const override { return !training; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
-  void forward(const Pass& pass) const override;
+  static void run(const Pass& pass, const Settings& s);
+  void forward(const Pass& pass) const override { run(pass, settings); }
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  float epsilon_;
 };
 
 }  // namespace neuma::nn

@@ -5,7 +5,7 @@
 //
 // where the means run over the same values as the forward pass's.
 #include <neuma/base/simd.h>
-#include <neuma/nn/layers/norm_forward.h>
+#include <neuma/nn/layers/norm_kernels.h>
 
 namespace neuma::simd {
 namespace {
@@ -24,9 +24,9 @@ template <class Visit, class Skip>
 NEUMA_INLINE float for_steps(const nn::Values x, const Visit& visit, const Skip& skip) {
   size_t count = 0;
   const size_t runs = x.lengths != nullptr ? x.batch : 1;
-  const size_t time = x.lengths != nullptr ? x.time : x.batch * x.time;
+  const size_t time = (x.lengths != nullptr ? x.time : x.batch * x.time) * x.spatial;
   for (size_t b = 0; b < runs; ++b) {
-    const size_t length = x.lengths != nullptr ? x.lengths[b] : time;
+    const size_t length = x.lengths != nullptr ? x.lengths[b] * x.spatial : time;
     for (size_t t = 0; t < length; ++t) visit((b * time + t) * x.channels);
     for (size_t t = length; t < time; ++t) skip((b * time + t) * x.channels);
     count += length;

@@ -1,59 +1,69 @@
-// Layers that take the largest or the mean value of each channel over time.
+// Layers that take the largest or the mean value of each channel.
 #pragma once
 
-#include <neuma/nn/layer.h>
-#include <neuma/nn/layers/pool_forward.h>
+#include <neuma/nn/layers/window.h>
 
 namespace neuma::nn {
 
-/// Over whole windows. A stride of 0 is the width, so that the windows do not overlap.
+enum class Pooling { max, average };
+
+/// Over whole windows.
 class Pool : public Layer {
  public:
-  Pool(Pooling pooling, std::size_t width, std::size_t stride)
-      : pooling_(pooling), width_(width), stride_(stride) {}
+  struct Settings {
+    Pooling pooling;
+    Dimensions dimensions;
+    Integers width, stride;  // A stride of 0 is the width, so that the windows do not overlap.
 
-  std::string_view kind() const override {
-    return pooling_ == Pooling::max ? "maxpool" : "avgpool";
-  }
+    Window window(std::size_t axis) const;
+  } settings;
+
+  Pool(Pooling pooling, Dimensions dimensions, const Integers& width, const Integers& stride)
+      : settings{pooling, dimensions, width, stride} {}
+
+  std::string_view kind() const override;
   void fields(Fields& fields) override;
-  std::size_t output_time(std::size_t time) const override { return window().output_time(time); }
+  std::size_t output_time(std::size_t time) const override;
   Needs needs(const Pass& pass) const override;
+  bool takes_blocks(bool /*training*/) const override { return true; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
-  void forward(const Pass& pass) const override;
+  static void run(const Pass& pass, const Settings& s);
+  void forward(const Pass& pass) const override { run(pass, settings); }
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  Window window() const { return {width_, stride_ > 0 ? stride_ : width_}; }
-  Pooling pooling_;
-  std::size_t width_, stride_;
 };
 
-struct MaxPool : Pool {
-  explicit MaxPool(std::size_t width, std::size_t stride = 0) : Pool(Pooling::max, width, stride) {}
+template <Pooling pooling, Dimensions dimensions>
+struct PoolOf : Pool {
+  explicit PoolOf(const Integers& width, const Integers& stride = 0)
+      : Pool(pooling, dimensions, width, stride) {}
 };
 
-struct AveragePool : Pool {
-  explicit AveragePool(std::size_t width, std::size_t stride = 0)
-      : Pool(Pooling::average, width, stride) {}
-};
+using MaxPool = PoolOf<Pooling::max, Dimensions::one>;
+using AveragePool = PoolOf<Pooling::average, Dimensions::one>;
+using MaxPool2d = PoolOf<Pooling::max, Dimensions::two>;
+using AveragePool2d = PoolOf<Pooling::average, Dimensions::two>;
 
-/// Over the whole sequence: [time, channels] to [channels]. An empty sequence gives zeros.
+/// Over the whole sample: [time, ..., channels] to [channels]. An empty sequence gives zeros.
 class GlobalPool : public Layer {
  public:
-  explicit GlobalPool(Pooling pooling) : pooling_(pooling) {}
+  struct Settings {
+    Pooling pooling;
+  } settings;
+
+  explicit GlobalPool(Pooling pooling) : settings{pooling} {}
 
   std::string_view kind() const override {
-    return pooling_ == Pooling::max ? "globalmax" : "globalavg";
+    return settings.pooling == Pooling::max ? "globalmax" : "globalavg";
   }
+  void fields(Fields& fields) override { fields.implied("pooling", settings.pooling); }
   Needs needs(const Pass& pass) const override;
+  bool takes_blocks(bool training) const override { return !training; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
-  void forward(const Pass& pass) const override;
+  static void run(const Pass& pass, const Settings& s);
+  void forward(const Pass& pass) const override { run(pass, settings); }
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  Pooling pooling_;
 };
 
 struct GlobalMaxPool : GlobalPool {

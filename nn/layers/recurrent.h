@@ -3,27 +3,59 @@
 #pragma once
 
 #include <neuma/nn/layer.h>
-#include <neuma/nn/layers/cells.h>
 
 namespace neuma::nn {
 
+enum class Cell { elman, lstm, gru };
+/// `both` puts the channels of a forward and a reverse layer side by side.
+enum class Direction { forward, reverse, both };
+/// The state after each step, [time, units], or only after the last one read, [units].
+enum class Steps { all, last };
+
+struct RecurrentOptions {
+  Direction direction = Direction::forward;
+  Steps output = Steps::all;
+  /// In training, the share of the state that the gates do not see: one mask for a whole sequence
+  /// (Gal and Ghahramani, "A Theoretically Grounded Application of Dropout in Recurrent Neural
+  /// Networks").
+  float dropout = 0;
+  /// If above zero, the gradient is cut off every so many steps. The state goes on.
+  std::size_t truncate = 0;
+  /// The input is x W + b itself, so the layer has no W and b. One direction only.
+  bool projected = false;
+};
+
 class Recurrent : public Layer {
  public:
-  Recurrent(Cell cell, std::size_t units, const RecurrentOptions& options)
-      : recurrence_{options, cell, units} {}
+  struct Settings {
+    Cell cell;
+    std::size_t units;
+    Direction direction;
+    Steps output;
+    float dropout;
+    std::size_t truncate;
+    bool projected;
+
+    std::size_t directions() const { return direction == Direction::both ? 2 : 1; }
+    std::size_t gate_units() const {
+      return units * (cell == Cell::elman ? 1 : cell == Cell::gru ? 3 : 4);
+    }
+  } settings;
+
+  Recurrent(Cell cell, std::size_t units, const RecurrentOptions& o)
+      : settings{cell, units, o.direction, o.output, o.dropout, o.truncate, o.projected} {}
 
   std::string_view kind() const override;
   void fields(Fields& fields) override;
   Needs needs(const Pass& pass) const override;
-  bool is_causal() const override { return recurrence_.direction == Direction::forward; }
+  bool is_causal() const override { return settings.direction == Direction::forward; }
+  bool takes_blocks(bool /*training*/) const override { return true; }
   bool backward_reads_output() const override { return false; }
   bool takes_int8() const override { return true; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
-  void forward(const Pass& pass) const override;
+  static void run(const Pass& pass, const Settings& s);
+  void forward(const Pass& pass) const override { run(pass, settings); }
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  Recurrence recurrence_;
 };
 
 /// Elman, "Finding Structure in Time".

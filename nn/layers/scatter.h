@@ -13,17 +13,19 @@ namespace neuma::nn {
 /// The list ends at the first triple that is empty or does not fit.
 class Scatter : public Layer {
  public:
-  explicit Scatter(std::size_t units) : units_(units) {}
+  struct Settings {
+    std::size_t units;
+  } settings;
+
+  explicit Scatter(std::size_t units) : settings{units} {}
 
   std::string_view kind() const override { return "scatter"; }
-  void fields(Fields& fields) override { fields.count("units", units_); }
+  void fields(Fields& fields) override { fields.count("units", settings.units); }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
+  static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override;
   void backward(const Pass& pass, Backward& gradients) const override;
-
- private:
-  std::size_t units_;
 };
 
 }  // namespace neuma::nn

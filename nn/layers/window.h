@@ -1,9 +1,7 @@
-// A window that slides along time, for convolution and pooling.
+// Windows that slide along time, and along a second axis, for convolution and pooling.
 #pragma once
 
-#include <neuma/base/threads.h>
-#include <neuma/nn/kernels/vector.h>
-#include <neuma/nn/pass.h>
+#include <neuma/nn/layer.h>
 
 namespace neuma::nn {
 
@@ -13,47 +11,85 @@ enum class Padding {
   causal  // Zeros before the start, so that each step has an output and sees no later step.
 };
 
-/// Output t reads the steps t stride + k dilation - lead, for each tap k below `width`.
+/// A window slides over [time, channels] or over [time, height, channels].
+enum class Dimensions { one, two };
+
+/// Output t reads the steps t stride + k dilation - lead, for each tap k below `width`. Transposed,
+/// input t adds to those outputs, so that a stride stretches the sequence.
 struct Window {
   std::size_t width = 1, stride = 1, dilation = 1;
   Padding padding = Padding::valid;
+  bool transposed = false;
 
   std::size_t span() const { return (width - 1) * dilation + 1; }
   std::size_t lead() const {
-    return padding == Padding::same     ? (span() - 1) / 2
-           : padding == Padding::causal ? span() - 1
-                                        : 0;
+    if (padding != Padding::same) return padding == Padding::causal && !transposed ? span() - 1 : 0;
+    if (!transposed) return (span() - 1) / 2;
+    return span() < stride ? 0 : (span() - stride + 1) / 2;
   }
-  std::size_t output_time(std::size_t time) const {
-    if (padding != Padding::valid) return divide_up(time, stride);
-    return time < span() ? 0 : (time - span()) / stride + 1;
+  /// It counts in 64 bits, because a stream of samples passes 2^32 within a day.
+  std::uint64_t output_size(std::uint64_t size) const {
+    if (padding != Padding::valid) return transposed ? size * stride : (size + stride - 1) / stride;
+    if (transposed) return size == 0 ? 0 : (size - 1) * stride + span();
+    return size < span() ? 0 : (size - span()) / stride + 1;
   }
-
-  /// The step of sample b in `x` under tap k of output t, or null where that is padding.
-  float* tap(const Values& x, std::size_t b, std::size_t t, std::size_t k) const {
-    const std::size_t step = t * stride + k * dilation;
-    return step < lead() || step - lead() >= x.length(b) ? nullptr : x.at(b, step - lead());
-  }
-
-  /// A stream keeps its last `span()` steps in a ring. The window then ends at the newest.
-  void remember(const Pass& pass) const {
-    const std::size_t channels = pass.input().channels;
-    if (pass.state != nullptr)
-      copy(pass.state + pass.position % span() * channels, pass.input().data, channels);
-  }
-  const float* tap(const Pass& pass, std::size_t b, std::size_t t, std::size_t k) const {
-    if (pass.state == nullptr) return tap(pass.input(), b, t, k);
-    return pass.state + (pass.position + 1 + k * dilation) % span() * pass.input().channels;
+  /// The step under tap k of output t. Padding lies before the start or past the end.
+  std::ptrdiff_t source(std::size_t t, std::size_t k) const {
+    if (!transposed) return static_cast<std::ptrdiff_t>(t * stride + k * dilation - lead());
+    const auto stretched = static_cast<std::ptrdiff_t>(t + lead() - k * dilation);
+    const auto factor = static_cast<std::ptrdiff_t>(stride);
+    return stretched % factor == 0 ? stretched / factor : PTRDIFF_MAX;
   }
 };
 
-/// Calls `visit(b)` for each sample of `x`.
-template <class Visit>
-void for_samples(const Values& x, const Visit& visit) {
-  parallel_ranges(x.batch, task_floats / (x.time * x.channels + 1) + 1,
-                  [&](std::size_t begin, std::size_t end) {
-                    for (std::size_t b = begin; b < end; ++b) visit(b);
-                  });
-}
+/// The windows of one pass. A stream keeps each sample's last `span()` steps in a ring.
+class Patches {
+ public:
+  Patches(const Pass& pass, const Window& along, const Window& across);
+
+  std::size_t taps() const { return along_.width * across_.width; }
+  std::size_t state_size() const { return x_.batch * along_.span() * x_.step_size(); }
+
+  /// Calls `visit(tap, channels)` for the window of the output at step t and height h of sample b.
+  /// `channels` points into `x`, which is the input or its gradient, or is null for padding. The
+  /// steps of earlier blocks have no gradient.
+  template <class Visit>
+  void for_taps(const Values& x, std::size_t b, std::size_t t, std::size_t h,
+                const Visit& visit) const {
+    const auto length = static_cast<std::ptrdiff_t>(x.length(b));
+    for (std::size_t k = 0, tap = 0; k < along_.width; ++k) {
+      const std::ptrdiff_t step = along_.source(t, k) + shift_;
+      float* const row = step >= length                           ? nullptr
+                         : step >= 0                              ? x.at(b, step)
+                         : state_ != nullptr && x.data == x_.data ? in_ring(b, step)
+                                                                  : nullptr;
+      for (std::size_t j = 0; j < across_.width; ++j, ++tap) {
+        const auto height = static_cast<std::size_t>(across_.source(h, j));
+        visit(tap, row != nullptr && height < x.spatial ? row + height * x.channels : nullptr);
+      }
+    }
+  }
+  /// Keeps the end of a stream's block, once its outputs are known.
+  void remember() const;
+
+ private:
+  /// `step` counts from the start of the block, and lies within a span of it.
+  float* in_ring(std::size_t b, std::ptrdiff_t step) const {
+    const std::size_t span = along_.span(), slot = phase_ + step + (step < 0 ? span : 0);
+    return state_ + (b * span + (slot < span ? slot : slot - span)) * x_.step_size();
+  }
+
+  const Values& x_;
+  Window along_, across_;
+  float* state_;
+  std::size_t phase_ = 0;     // The place in the ring of the block's first step.
+  std::ptrdiff_t shift_ = 0;  // How far a stream's first window lies from a new sequence's.
+};
+
+/// For `build`: checks that a setting has one size, or one for each axis.
+void check_sizes(std::string_view name, const Integers& sizes, Dimensions dimensions);
+/// For `build`: checks the windows against the input, and gives the shape of their outputs.
+Shape windowed_shape(std::span<const Shape> inputs, Dimensions dimensions, const Window& along,
+                     const Window& across);
 
 }  // namespace neuma::nn

@@ -22,10 +22,7 @@ namespace {
 thread_local char last_error[1024];
 
 bool can_step(const nn::Model& network) {
-  for (const nn::Graph::Node& node : network.graph().nodes()) {
-    if (!node.layer->is_causal()) return false;
-  }
-  return network.input_shape().rank() == 2;
+  return network.input_shape().is_sequence() && !network.graph().first_look_ahead();
 }
 
 neuma_status check_part(const neuma_model* model, std::size_t part) {
@@ -39,7 +36,7 @@ neuma_runner* runner_of(const std::shared_ptr<const nn::Predictor>& predictor,
                         std::size_t most_steps) {
   auto runner = std::make_unique<neuma_runner>();
   runner->predictor = predictor;
-  runner->channels = predictor->input_shape().back();
+  runner->channels = predictor->input_shape().step_size();
   if (const auto* network = dynamic_cast<const nn::Model*>(predictor.get())) {
     if (network->graph().input_count() > 1)
       fail("the part has ", network->graph().input_count(), " inputs, and a runner gives it one");
@@ -61,6 +58,19 @@ neuma_status deliver(const float** output, std::size_t* count, bool given,
     if (!nn::all_finite(values)) fail("the input is so large that the output is not finite");
     *output = values.data();
     *count = values.size();
+  });
+}
+
+/// The same for a stream, whose state an overflow would spoil for ever.
+neuma_status deliver_stream(neuma_runner* runner, const float** output, std::size_t* count,
+                            bool given, FunctionRef<std::span<const float>()> compute) {
+  if (runner != nullptr && !runner->stream)
+    return refuse(NEUMA_UNSUPPORTED, "only a network of sequences that never looks ahead can step");
+  return deliver(output, count, runner != nullptr && given, [&] {
+    const std::span<const float> y = compute();
+    if (nn::all_finite(y)) return y;
+    runner->stream->reset();
+    fail("the input is so large that the output is not finite; the sequence starts anew");
   });
 }
 
@@ -135,9 +145,9 @@ neuma_status neuma_describe_part(const neuma_model* model, size_t part, neuma_pa
     *description = {
         .name = name.c_str(),
         .input_steps = steps == nn::any_length ? 0 : steps,
-        .input_channels = input.back(),
+        .input_channels = input.step_size(),
         .output_channels = network != nullptr
-                               ? network->output_shape().back()
+                               ? network->output_shape().step_size()
                                : predictor->predict(nn::Tensor(input.batched(1))).size(),
         .is_network = network != nullptr ? 1 : 0,
         .can_step = network != nullptr && can_step(*network) ? 1 : 0};
@@ -173,13 +183,15 @@ neuma_status neuma_run(neuma_runner* runner, const float* input, size_t count, c
 
 neuma_status neuma_step(neuma_runner* runner, const float* input, size_t count,
                         const float** output, size_t* output_count) {
-  if (runner != nullptr && !runner->stream)
-    return refuse(NEUMA_UNSUPPORTED, "only a network of sequences that never looks ahead can step");
-  return deliver(output, output_count, runner != nullptr && input != nullptr, [&] {
-    const std::span<const float> y = runner->stream->step(std::span(input, count));
-    if (nn::all_finite(y)) return y;
-    runner->stream->reset();
-    fail("the input is so large that the output is not finite; the sequence starts anew");
+  return deliver_stream(runner, output, output_count, input != nullptr,
+                        [&] { return runner->stream->step(std::span(input, count)); });
+}
+
+neuma_status neuma_process(neuma_runner* runner, const float* input, size_t count, float* output,
+                           size_t capacity, size_t* output_count) {
+  const float* filled = nullptr;
+  return deliver_stream(runner, &filled, output_count, input != nullptr && output != nullptr, [&] {
+    return runner->stream->process(std::span(input, count), {output, capacity});
   });
 }
 

@@ -1,16 +1,17 @@
 #include <neuma/audio/beat_matrix.h>
 #include <neuma/base/error.h>
 #include <neuma/base/version.h>
+#include <neuma/nn/exchange/source.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/runtime.h>
-#include <neuma/tasks/embed/source.h>
 #include <neuma/tasks/genre/blocks.h>
 
 namespace neuma::embed {
 namespace {
 
 namespace beat = audio::beat;
+using nn::Constants;
 
 /// An identifier that no keyword, function or other namespace has.
 std::string namespace_for(std::string_view name) {
@@ -102,11 +103,9 @@ bool runs_in_steps(const nn::Model& network, const FirmwareOptions& options) {
   if (options.steps > 0 && !any_length)
     fail("--steps needs a model of sequences of any length, and this one takes ", input.text());
   if (!any_length || options.steps > 0) return options.stream;
-  for (std::size_t n = 0; n < network.graph().nodes().size(); ++n) {
-    if (network.graph().nodes()[n].layer->is_causal()) continue;
-    fail(network.graph().place_of(n),
+  if (const std::optional<std::size_t> n = network.graph().first_look_ahead())
+    fail(network.graph().place_of(*n),
          " looks at later steps; give the longest sequence with --steps");
-  }
   return true;
 }
 
@@ -121,8 +120,12 @@ Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options
   if (options.rate != 0 && !listens) fail("--rate needs a model on beat matrices");
 
   Constants constants;
-  auto [code, ram] = network_source(network, runs_in_steps(network, options),
-                                    options.steps > 0 ? options.steps : 1, constants);
+  const bool stream = runs_in_steps(network, options);
+  if (options.block != 1 && !stream) fail("--block needs a model that runs as a stream");
+  auto [code, ram] =
+      nn::network_source(network, stream, std::max(options.steps, options.block), constants);
+  std::string includes;
+  for (const std::string& path : options.includes) includes += cat("#include \"", path, "\"\n");
   std::vector<std::string> labels = score_names(model);
   if (listens) {
     code += listener_source(network, labels.size(), options.rate != 0 ? options.rate : beat::rate,
@@ -134,8 +137,8 @@ Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options
   const std::string type = listens ? "Listener" : "Network";
   return {
       cat("// Written by neuma ", release, ", whose sources it needs: see docs/embedding.md.\n",
-          "#pragma once\n\n#include <neuma/tasks/embed/runtime.h>\n\nnamespace ", space,
-          " {\n\n/// On a Cortex-M: the weights and tables, and one ", type, ".\n",
+          "#pragma once\n\n#include <neuma/tasks/embed/runtime.h>\n", includes, "\nnamespace ",
+          space, " {\n\n/// On a Cortex-M: the weights and tables, and one ", type, ".\n",
           "inline constexpr std::size_t flash_bytes = ", constants.bytes, ", ram_bytes = ", ram,
           ";\ninline constexpr std::array<const char*, ", labels.size(), "> labels = {",
           join(labels, ", "), "};\n\n", constants.text, '\n', code, "\n/// What to make one of.\n",

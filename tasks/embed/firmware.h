@@ -15,6 +15,9 @@ struct FirmwareOptions {
   std::size_t steps = 0;
   bool stream = false;
   int rate = 0;  // Of the samples that a model on beat matrices is to hear; zero is 22,050 Hz.
+  std::size_t block =
+      1;  // The steps that a stream runs at once. More are faster, and take more RAM.
+  std::vector<std::string> includes;  // The headers of your own layers.
 };
 
 struct Firmware {

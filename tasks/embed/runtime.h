@@ -1,34 +1,13 @@
-// All that an exported header includes. Nothing here needs a heap, exceptions, RTTI or threads.
+// All that an exported header includes. What it calls needs no heap, exceptions, RTTI or threads.
 #pragma once
 
 #include <neuma/audio/stream.h>
-#include <neuma/base/denormals.h>
-#include <neuma/nn/layers/convolution_forward.h>
-#include <neuma/nn/layers/embedding_forward.h>
-#include <neuma/nn/layers/merge_forward.h>
-#include <neuma/nn/layers/norm_forward.h>
-#include <neuma/nn/layers/pool_forward.h>
-#include <neuma/nn/layers/recurrent_forward.h>
-#include <neuma/nn/layers/scatter_forward.h>
+#include <neuma/nn/exchange/runtime.h>
 #include <neuma/tasks/embed/tally.h>
 
 #include <array>
 
 namespace neuma::embed {
-
-/// The layout of nn/kernels/int8.h.
-template <std::size_t columns, std::size_t count>
-struct Int8Matrix {
-  float scales[columns];
-  std::int8_t values[count];
-};
-
-/// Whether the step after `position` others gives a window's next output. It counts in 64 bits,
-/// because a stream of samples passes 2^32 within a day.
-inline bool completes(const nn::Window& window, std::uint64_t position) {
-  const std::size_t first = window.span() - 1 - window.lead();
-  return position >= first && (position - first) % window.stride == 0;
-}
 
 /// The bytes of a `Listener`'s counters, where a pointer has 32 bits.
 inline constexpr std::size_t listener_counters = 512;

@@ -75,7 +75,7 @@ class PianistRecipe final : public Recipe {
     nn::AdamW optimizer(settings.real("rate"), settings.real("decay"));
     optimizer.beta2 = 0.99;
     train::fit(model, *training, parts.test.size() > 0 ? validation.get() : nullptr,
-               {.loss = encoding == Encoding::roll ? nn::Loss(nn::BinaryCrossEntropy())
+               {.loss = encoding == Encoding::roll ? nn::AnyLoss(nn::BinaryCrossEntropy())
                                                    : nn::CrossEntropy(),
                 .optimizer = optimizer,
                 .epochs = epochs,

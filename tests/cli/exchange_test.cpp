@@ -1,4 +1,4 @@
-// import, export to ONNX, reproduce and --seeds. tests/oracles/onnx_runtime.py runs the ONNX files.
+// import, export to ONNX, reproduce and --seeds. .ci/checks/onnx_runtime.py runs the ONNX files.
 #include <neuma/base/files.h>
 #include <neuma/base/npy.h>
 #include <neuma/nn/exchange/onnx.h>
@@ -87,7 +87,7 @@ struct Rows : test::TemporaryFolder {
 
 TEST_CASE("imported networks give PyTorch's outputs") {
   const Json cases = StateDict::fixture().metadata;
-  REQUIRE(cases.members().size() == 10);
+  REQUIRE(cases.members().size() == 12);
   for (const Json::Member& each : cases.members()) {
     const StateDict saved(each.key);
     const test::CommandResult result = saved.take(saved.flags);

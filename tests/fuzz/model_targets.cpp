@@ -26,7 +26,7 @@ constexpr std::size_t most_floats = 1 << 14, steps = 6;
 
 /// Two samples, with values that suit an embedding too.
 Tensor inputs_for(const Shape& sample) {
-  const Shape shape = sample[0] == any_length ? Shape{2, steps, sample.back()} : sample.batched(2);
+  const Shape shape = sample.batched(2, sample[0] == any_length ? steps : sample[0]);
   if (shape.elements() > most_floats) fail("too large to run here");
   Tensor x(shape);
   Random random(1);
@@ -44,17 +44,17 @@ std::vector<Tensor> inputs_for(const Model& model) {
 }
 
 void train_a_step(Model& model, std::span<const Input> inputs, std::size_t outputs) {
-  const Program plan(model, {.batch = 2, .time = steps, .mode = Program::Mode::training});
+  const Program plan(model, {{.batch = 2, .time = steps, .training = true}});
   if (plan.arena_size() > 8 * most_floats) return;
   Trainer trainer(model, {.loss = Mse(), .batch = 2, .time = steps});
   trainer.step(inputs, {std::vector<float>(outputs)});
 }
 
 void stream(const Model& model, const Tensor& x, std::span<const float> whole) {
-  if (x.shape().rank() < 3 || Stream::arena_size(model) > most_floats) return;
-  Stream stream(model);
+  if (x.shape().rank() < 3 || Stream::arena_size(model, 2) > most_floats) return;
+  Stream stream(model, {}, 2);
   std::vector<float> last;
-  const std::size_t width = x.shape().back();
+  const std::size_t width = model.input_shape().step_size();
   for (std::size_t t = 0; t < x.shape()[1]; ++t) {
     const std::span<const float> y = stream.step(x.row(1).subspan(t * width, width));
     if (!y.empty()) last.assign(y.begin(), y.end());
@@ -95,10 +95,12 @@ void use_layers(std::string_view text) {
 }
 
 Inputs layers_samples() {
-  return {"dense 5, relu, dropout 0.2, batchnorm, dense 2, softmax",
-          "conv 3 2 causal dilation=2, gelu, maxpool 2, lstm 2 last, sigmoid",
-          "embedding 3 4, attention 2, layernorm, gru 2 both, tanh, flatten",
-          "elman 2, avgpool 2 1, globalmax"};
+  return {
+      "dense 5, relu, dropout 0.2, batchnorm, dense 2, softmax",
+      "reshape 0 0 1, conv2d 2 2 causal, multiply(mean 1 keep | elu), slice 1 axis=0, pad 1 1 edge",
+      "conv 3 2 causal dilation=2, gelu, maxpool 2, lstm 2 last, sigmoid",
+      "embedding 3 4, attention 2, layernorm, gru 2 both, tanh, flatten",
+      "elman 2, avgpool 2 1, globalmax"};
 }
 
 /// What is left of a mutated file, with its header's length, its offsets and its checksum mended.
@@ -217,6 +219,10 @@ const Target layers_target = {
     ",gru 2|,conv 2 3|,maxpool|,avgpool|,globalmax|,globalavg|,embedding 3 2|"
     ",projected_embedding 3 2 2|,attention 1|,flatten|,unflatten 2|,last_step|,concatenate|"
     ",scatter 4|,add| causal| same| valid| both| reverse| last| projected| truncate=2| dropout=0.5|"
+    ",conv2d 2 2x3|,convtranspose 2 3 2|,convtranspose2d 2 2|,maxpool2d|,reshape 0 0 1|,reshape 0 "
+    "-1|"
+    ",transpose 1 0|,slice 1|,pad 1 2|,mean|,max 0|,prelu|,log|,residual(tanh)|,gate(globalavg)|"
+    ",divide(|,multiply(|)| axis=0| keep| reflect| groups=2| -1|"
     " stride=2| dilation=3| window=2| 1| 2| 3|1e-45",
     true};
 

@@ -71,8 +71,7 @@ TEST_CASE("every form of the product agrees with the plain loop, bit for bit whe
             multiply_by_transposed(c, left, pack(panels.data(), right_t), start);
           });
           check([&](Matrix c) {
-            multiply_transposed(kernels<WeightKernels>(), c, row_major(a_t.data(), s.k, s.m), right,
-                                start);
+            multiply_transposed(c, row_major(a_t.data(), s.k, s.m), right, start);
           });
         });
       });

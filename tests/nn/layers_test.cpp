@@ -1,9 +1,13 @@
 #include <neuma/nn/description.h>
+#include <neuma/nn/finite.h>
 #include <neuma/nn/gradient_check.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/session.h>
 #include <neuma/nn/trainer.h>
+#include <neuma/tests/support/layer_cases.h>
 #include <neuma/tests/support/support.h>
+
+#include <algorithm>
 
 using namespace neuma;
 using namespace neuma::nn;
@@ -41,62 +45,13 @@ TEST_CASE("each layer's gradients agree with numeric ones") {
   const Tensor x = random_tensor({3, 9, 4}, 1);
   const std::uint32_t lengths[] = {9, 4, 7};
   const Input input(x, lengths);
-  for (const char* text : {"sigmoid",
-                           "tanh",
-                           "relu",
-                           "gelu",
-                           "softmax",
-                           "dropout 0.3",
-                           "dense 17",
-                           "batchnorm",
-                           "layernorm",
-                           "elman 5",
-                           "elman 5 both last dropout=0.3",
-                           "lstm 5 dropout=0.3",
-                           "lstm 3 reverse last",
-                           "gru 5 both dropout=0.3",
-                           "gru 17 last",
-                           "gru 2 projected",
-                           "conv 5 3",
-                           "conv 5 2 causal dilation=3",
-                           "conv 5 3 valid stride=2",
-                           "maxpool 2",
-                           "avgpool 3 2",
-                           "globalmax",
-                           "globalavg",
-                           "attention 2 4",
-                           "attention 3",
-                           "flatten",
-                           "unflatten 3",
-                           "last_step",
-                           "dropout 0.2, relu, dropout 0.2, tanh, batchnorm, gelu"}) {
+  const auto check = [&](const char* text) {
     INFO(std::string(text));
     CHECK(gradient_error(Model({9, 4}, parse_layers(cat("dense 6, ", text))), {&input, 1}) < 0.01);
-  }
-}
-
-TEST_CASE("a wide convolution trains on the sums that inference takes, with right gradients") {
-  const std::uint32_t lengths[] = {35, 4, 33, 0, 20};
-  for (const char* padding : {"same", "valid", "causal"}) {
-    for (const std::size_t time : {35, 36}) {
-      INFO(std::string(padding), " ", time);
-      const Tensor x = random_tensor({5, time, 4}, 1);
-      const Input input(x, lengths);
-      Model model({any_length, 4},
-                  parse_layers(cat("dense 33, conv 50 3 ", padding, ", globalavg")));
-      const std::vector<float> targets(250);
-      Trainer trainer(model, {.loss = Mse(), .optimizer = Sgd(0.1), .batch = 5, .time = time});
-      Session session(model, 5, time);
-      test::for_each_isa([&] {
-        trainer.loss({&input, 1}, {targets}, true);
-        const double gap =
-            test::largest_difference({trainer.scores().data, 250}, {session.run(input).data, 250});
-        CHECK(gap < 1e-6);
-        CHECK(gap > 0);  // Or it was the plain sum that ran.
-      });
-      CHECK(gradient_error(model, {&input, 1}) < 0.01);
-    }
-  }
+  };
+  std::ranges::for_each(test::causal_layers, check);
+  std::ranges::for_each(test::other_layers, check);
+  std::ranges::for_each(test::fixed_layers, check);
 }
 
 TEST_CASE("attention's gradients are right across blocks of queries, and an embedding's") {
@@ -123,19 +78,6 @@ TEST_CASE("scatter adds runs where its second input says, up to one that does no
   const Values& y = session.run(inputs);
   CHECK(std::vector(y.data, y.data + y.size()) == std::vector<float>{2, 3, 6, 0, 8, 0});
   CHECK(gradient_error(scattering({Dense(4)}), inputs) < 0.01);
-}
-
-TEST_CASE("a projected embedding equals an embedding and a dense layer, for few steps and many") {
-  const Model separate({any_length, 1}, {Embedding(5, 3), Dense(18)});
-  Arrays weights = separate.arrays();
-  weights.all()[1].name = "0.projection.weight";
-  weights.all()[2].name = "0.projection.bias";
-  const Model joined(Graph({any_length, 1}, {ProjectedEmbedding(5, 3, 18)}), weights);
-  for (const Tensor& x : {Tensor({1, 2, 1}, {4, 1}), Tensor({2, 4, 1}, {4, 1, 0, 1, 2, 2, 3, 1})}) {
-    const Input input(x);
-    CHECK(test::largest_difference(joined.predict(x), separate.predict(x)) == 0);
-    CHECK(gradient_error(joined, {&input, 1}) < 0.01);
-  }
 }
 
 TEST_CASE("gradients are right through branches, merges, shared weights and two inputs") {
@@ -167,39 +109,29 @@ TEST_CASE("the gradient check notices a wrong backward pass") {
   CHECK(gradient_error(Model({4}, {Dense(3), Faulty()}), {&input, 1}) > 0.5);
 }
 
-TEST_CASE("stepping gives the bits of the whole sequence") {
-  const Tensor x = random_tensor({1, 120, 4}, 1);
-  for (const char* text :
-       {"elman 5", "lstm 18, gru 7, batchnorm, dropout", "lstm 5 last, dense 2, softmax",
-        "conv 5 3 causal dilation=2, relu, conv 3 2 causal stride=3",
-        "conv 5 4 valid stride=2, maxpool 3 2, gru 3", "avgpool 2, globalmax",
-        "maxpool 2, last_step", "layernorm, globalavg, gelu",
-        "dense 32, attention 2 20, attention 4 200"}) {
+TEST_CASE("padding changes no result") {
+  const Tensor x = random_tensor({1, 12, 6}, 1);
+  const std::uint32_t length[] = {7};
+  const auto check = [&](const char* text) {
     INFO(std::string(text));
-    const Model model({any_length, 4}, parse_layers(text));
-    const Tensor whole = model.predict(x);
-    Stream stream(model);
-    for (int round = 0; round < 2; ++round) {
-      std::vector<float> stepped;
-      for (std::size_t t = 0; t < 120; ++t) {
-        const std::span<const float> y = stream.step(x.row(0).subspan(4 * t, 4));
-        if (!y.empty() && model.output_shape().rank() == 1) stepped.clear();
-        stepped.insert(stepped.end(), y.begin(), y.end());
-      }
-      CHECK(test::largest_difference(stepped, whole) == 0);
-      stream.reset();
-    }
-  }
+    const Model model({any_length, 6}, parse_layers(text));
+    Session session(model, 1, 12);
+    const Values& y = session.run({x, length});
+    const Tensor cut = model.predict(Tensor({1, 7, 6}, x.row(0).first(42)));
+    CHECK(test::largest_difference({y.data, y.length(0) * y.step_size()}, cut) == 0);
+    CHECK(all_finite({y.data, y.size()}));
+  };
+  std::ranges::for_each(test::causal_layers, check);
+  std::ranges::for_each(test::other_layers, check);
 }
 
-TEST_CASE("padding changes no result") {
-  const Model model({any_length, 4},
-                    parse_layers("conv 6 3, lstm 3 both, attention 2, maxpool 2, globalavg"));
-  const Tensor x = random_tensor({1, 12, 4}, 1);
-  const std::uint32_t length[] = {7};
-  Session session(model, 1, 12);
-  const Tensor cut = model.predict(Tensor({1, 7, 4}, x.row(0).first(28)));
-  CHECK(test::largest_difference({session.run({x, length}).data, 6}, cut) == 0);
+TEST_CASE("a sample may have any rank, and every layer comes back from its description") {
+  const Model model({any_length, 2, 3, 4}, parse_layers("dense 5, transpose 0 2 1 3, sum 1"));
+  CHECK(model.predict(random_tensor({2, 7, 2, 3, 4}, 1)).shape() == Shape{2, 7, 2, 5});
+  for (const char* text : test::causal_layers) {
+    const Json description = describe(Graph({any_length, 6}, parse_layers(text)));
+    CHECK(describe(graph_from(description)).dump() == description.dump());
+  }
 }
 
 TEST_CASE("dropout keeps the mean and drops its share") {
@@ -230,6 +162,18 @@ TEST_CASE("mistakes in a model name the layer, the shapes or the word") {
                          model("globalavg, lstm 3")));
   CHECK(
       test::fails_with("a window of 11 steps does not fit the shape [10, 6]", model("maxpool 11")));
+  CHECK(test::fails_with("the end of the layers: expected \")\"", model("residual(dense 6")));
+  CHECK(test::fails_with("\")\" at character 8", model("dense 6)")));
+  CHECK(test::fails_with("in brackets", model("gate, dense 6")));
+  CHECK(
+      test::fails_with("the shapes [10, 5] and [10, 6] do not match", model("residual(dense 5)")));
+  CHECK(test::fails_with("\"reshape 0 0 1\" makes", model("conv2d 4 3")));
+  CHECK(test::fails_with("width must be one number", model("conv 4 3x3")));
+  CHECK(test::fails_with("4 groups do not divide", model("conv 4 3 groups=4")));
+  CHECK(test::fails_with("do not fill [10, 4, 1]", model("reshape 0 4 -1")));
+  CHECK(test::fails_with("each axis of [10, 6] once", model("transpose 1 1")));
+  CHECK(test::fails_with("has no axis 2", model("mean 2")));
+  CHECK(test::fails_with("leaves nothing", model("slice 6")));
   CHECK(test::fails_with("at most 268435456 weights", model("dense 9000000, dense 9000000")));
   CHECK(test::fails_with("layer 2 (add): the shapes [6] and [5] do not match", [] {
     Graph graph({6}, {Dense(5)});

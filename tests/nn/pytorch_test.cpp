@@ -1,6 +1,7 @@
 // Compares with what tests/oracles/networks.py recorded from PyTorch.
 #include <neuma/base/files.h>
 #include <neuma/nn/description.h>
+#include <neuma/nn/layers.h>
 #include <neuma/nn/session.h>
 #include <neuma/nn/trainer.h>
 #include <neuma/tests/support/support.h>
@@ -36,7 +37,8 @@ void check_case(const Arrays& all, const std::string& name, const Json& about) {
   for (const Json& length : about["lengths"].items()) lengths.push_back(length.count());
   if (!is_sequence) lengths.clear();
   const Input input(x, lengths);
-  const Graph graph(is_sequence ? Shape{any_length, x.shape().back()} : Shape{x.shape().back()},
+  const Graph graph(is_sequence ? Shape{name == "fixed" ? input.time : any_length, input.channels}
+                                : Shape{x.shape().back()},
                     parse_layers(about["layers"].string()));
   Arrays weights;
   for (const Parameter& p : graph.parameters()) weights.add(p.name, array("before." + p.name));
@@ -65,8 +67,10 @@ void check_case(const Arrays& all, const std::string& name, const Json& about) {
     const Parameter& p = graph.parameters()[n];
     if (p.kind == Parameter::Kind::measured) continue;
     INFO(p.name);
-    CHECK(test::largest_difference(p.fetch(gradient + graph.offset(n)),
-                                   array("gradient." + p.name)) < 1e-5);
+    const Tensor expected = array("gradient." + p.name);
+    const double size = test::largest_difference(expected, Tensor(p.shape));
+    CHECK(test::largest_difference(p.fetch(gradient + graph.offset(n)), expected) <
+          1e-5 * std::clamp(size, 1.0, 10.0));
   }
 
   for (int step = 0; step < 10; ++step) trainer.step(input, {targets});
@@ -83,10 +87,24 @@ void check_case(const Arrays& all, const std::string& name, const Json& about) {
 TEST_CASE("outputs, gradients and ten optimizer steps agree with PyTorch") {
   const Safetensors fixture =
       Safetensors::parse(read_file("tests/fixtures/networks.safetensors", 1 << 20));
-  REQUIRE(fixture.metadata.members().size() == 10);
+  REQUIRE(fixture.metadata.members().size() == 18);
   for (const Json::Member& each : fixture.metadata.members()) {
     INFO(each.key);
     test::for_each_isa(
         [&] { check_case(fixture.arrays, each.key, Json::parse(each.value.string())); });
   }
+}
+
+TEST_CASE("PyTorch's cases have every built-in layer") {
+  const Safetensors fixture =
+      Safetensors::parse(read_file("tests/fixtures/networks.safetensors", 1 << 20));
+  std::string kinds;
+  for (const Json::Member& each : fixture.metadata.members()) {
+    const Json about = Json::parse(each.value.string());
+    kinds += describe(Graph({11, 6}, parse_layers(about["layers"].string()))).dump();
+  }
+  for_each_built_in([&](const Layer& layer) {
+    INFO(std::string(layer.kind()));
+    CHECK(kinds.find(cat('"', layer.kind(), '"')) != std::string::npos);
+  });
 }

@@ -107,7 +107,7 @@ TEST_CASE("row weights, ignored targets and groups make a weighted mean") {
   const float classes[] = {0, 0, 1, -1};
   const float weights[] = {1, 3};
   const MeanLoss loss =
-      compute_loss(CrossEntropy(2), {logits, 2, 1, 4}, {classes, weights}, gradient);
+      CrossEntropy(2).compute({{logits, 2, 1, 4}, {classes, weights}, {gradient, 2, 1, 4}});
   CHECK(loss.weight == 5);
   CHECK(loss.mean == doctest::Approx((std::log(2) + 4 * std::log(1 + std::exp(-2))) / 5));
   CHECK(gradient[1] == doctest::Approx(0.1));

@@ -8,6 +8,7 @@ gradients in training, and the weights after ten optimizer steps.
 from __future__ import annotations
 
 import json
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,12 @@ def apply(
         return module.attend(x), lengths
     if isinstance(module, nn.Embedding):
         return module(x.long()).sum(-2), lengths
-    if isinstance(module, nn.BatchNorm1d) and x.dim() == 3:
+    if isinstance(module, nn.BatchNorm2d):
+        y = torch.zeros_like(x)
+        rows = x[mask_of(x, lengths)].movedim(-1, 1)[:, :, None].contiguous()
+        y[mask_of(x, lengths)] = module(rows)[:, :, 0].movedim(1, -1)
+        return y, lengths
+    if isinstance(module, (nn.BatchNorm1d, nn.PReLU)) and x.dim() == 3:
         y = torch.zeros_like(x)
         y[mask_of(x, lengths)] = module(x[mask_of(x, lengths)])
         return y, lengths
@@ -80,6 +86,148 @@ def apply(
         outputs = [slide(s[:n]) for s, n in zip(x, lengths)]
         return nn.utils.rnn.pad_sequence(outputs, True), torch.tensor([len(s) for s in outputs])
     return module(x), lengths
+
+
+def each(function: Callable[..., Tensor], *back: int, module: Any = None) -> Any:
+    """A function of single samples without padding. `back` counts from the newest value, 0."""
+    return module or nn.Identity(), {"each": function, "back": back or (0,)}
+
+
+def turned(module: Any, before: tuple[int, ...] = (), steps: int = 0) -> Any:
+    """A module that takes its channels first; `steps` keeps so many outputs for each input."""
+
+    def run(x: Tensor) -> Tensor:
+        y = module(functional.pad(x.movedim(-1, 0), before or (0, 0))).movedim(0, -1)
+        return y[: steps * len(x)] if steps else y
+
+    return each(run, module=module)
+
+
+def for_samples(function: Any, values: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
+    outputs = [
+        function(*(x[b] if x.dim() == 2 else x[b, : lengths[b]] for x, lengths in values))
+        for b in range(BATCH)
+    ]
+    return nn.utils.rnn.pad_sequence(outputs, True), torch.tensor([len(y) for y in outputs])
+
+
+def scatter(x: Tensor, triples: Tensor) -> Tensor:
+    y = torch.zeros(len(x), 12)
+    for t, row in enumerate(triples.long()):
+        for to, start, count in row.view(-1, 3):
+            if count < 1 or to + count > 12 or start + count > x.shape[1]:
+                break
+            y[t, to : to + count] += x[t, start : start + count]
+    return y
+
+
+class Projected(nn.Embedding):
+    def __init__(self) -> None:
+        super().__init__(SYMBOLS, 3)
+        self.projection = nn.Linear(3, 4)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.projection(super().forward(x))
+
+
+def operation_cases() -> dict[str, list[tuple[str, Any]]]:
+    """Our text for each node, in order, and PyTorch's form of it."""
+    c, pad = CHANNELS, functional.pad
+
+    def dense(inputs: int, units: int, back: int = 0, text: str = "dense {},") -> tuple[str, Any]:
+        module = nn.Linear(inputs, units)
+        return text.format(units), each(module, back, module=module)
+
+    return {
+        "functions": [
+            dense(c, 7),
+            ("leakyrelu 0.2,", nn.LeakyReLU(0.2)),
+            ("elu 0.7,", nn.ELU(0.7)),
+            ("negate,", each(torch.neg)),
+            ("silu,", nn.SiLU()),
+            ("prelu,", nn.PReLU()),
+            dense(7, 5),
+            ("prelu 5,", nn.PReLU(5)),
+            ("exp,", each(torch.exp)),
+            ("sqrt,", each(torch.sqrt)),
+            ("log,", each(torch.log)),
+            ("abs,", each(torch.abs)),
+            ("dropout 0", nn.Identity()),
+        ],
+        "broadcast": [
+            dense(c, 4),
+            ("gate(globalavg,", each(lambda x: x.mean(0))),
+            dense(4, 4, text="dense {}),"),
+            ("", each(torch.mul, 0, 2)),
+            dense(4, 1, text="subtract(dense {} |),"),
+            ("", each(torch.sub, 0, 1)),
+            dense(4, 1, text="divide(| dense {},"),
+            ("exp),", each(torch.exp)),
+            ("", each(torch.div, 2, 0)),
+            ("maximum(mean 0 keep |),", each(lambda x: x.mean(0, True))),
+            ("", each(torch.maximum, 0, 1)),
+            dense(4, 4, text="minimum(dense {} |),"),
+            ("", each(torch.minimum, 0, 1)),
+            dense(4, 4, text="residual(dense {}),"),
+            ("", each(torch.add, 0, 1)),
+            ("concatenate(sum keep |", each(lambda x: x.sum(-1, True))),
+            ("max keep |", each(lambda x: x.amax(-1, True), 1)),
+            ("min keep)", each(lambda x: x.amin(-1, True), 2)),
+            ("", each(lambda *x: torch.cat(x, -1), 2, 1, 0)),
+        ],
+        "groups": [
+            ("conv 18 3 groups=3,", turned(nn.Conv1d(c, 18, 3, padding=1, groups=3))),
+            ("conv 18 2 causal groups=18,", turned(nn.Conv1d(18, 18, 2, groups=18), (1, 0))),
+            ("convtranspose 4 4 2 groups=2,", turned(nn.ConvTranspose1d(18, 4, 4, 2, 1, groups=2))),
+            ("convtranspose 3 3 2,", turned(nn.ConvTranspose1d(4, 3, 3, 2, 1, 1))),
+            ("convtranspose 3 2 1 2 valid,", turned(nn.ConvTranspose1d(3, 3, 2, dilation=2))),
+            (
+                "convtranspose 3 3 2 causal groups=3",
+                turned(nn.ConvTranspose1d(3, 3, 3, 2, groups=3), steps=2),
+            ),
+        ],
+        "images": [
+            ("reshape 0 0 1,", each(lambda x: x[..., None])),
+            ("conv2d 4 3x2 causal,", turned(nn.Conv2d(1, 4, (3, 2)), (0, 1, 2, 0))),
+            ("batchnorm,", nn.BatchNorm2d(4)),
+            ("maxpool2d 1x2,", turned(nn.MaxPool2d((1, 2)))),
+            ("conv2d 4 3 2x1 groups=4,", turned(nn.Conv2d(4, 4, 3, (2, 1), 1, groups=4))),
+            ("convtranspose2d 2 2x3 2 valid,", turned(nn.ConvTranspose2d(4, 2, (2, 3), 2))),
+            ("avgpool2d 2 1x2,", turned(nn.AvgPool2d(2, (1, 2)))),
+            ("gate(sum 1 keep),", each(lambda x: x.sum(1, True))),
+            ("", each(torch.mul, 0, 1)),
+            ("globalavg", each(lambda x: x.mean((0, 1)))),
+        ],
+        "axes": [
+            dense(c, 8),
+            ("slice 1 -1,", each(lambda x: x[:, 1:-1])),
+            ("slice 1 0 2 axis=0,", each(lambda x: x[1::2])),
+            ("pad 1 2 0 edge,", each(lambda x: pad(x.T, (1, 2), "replicate").T)),
+            ("pad 2 1 reflect,", each(lambda x: pad(x, (2, 1), "reflect"))),
+            ("reshape 0 3 -1,", each(lambda x: x.reshape(-1, 3, 3))),
+            ("pad 1 0 axis=1,", each(lambda x: pad(x, (0, 0, 1, 0)))),
+            ("transpose 0 2 1,", each(lambda x: x.transpose(1, 2))),
+            ("reshape 0 -1,", each(lambda x: x.flatten(1))),
+            ("unflatten 2,", each(lambda x: x.reshape(-1, 6))),
+            ("concatenate(last_step |", each(lambda x: x[-1])),
+            ("max 0)", each(lambda x: x.amax(0), 1)),
+            ("", each(lambda *x: torch.cat(x), 1, 0)),
+        ],
+        "fixed": [
+            dense(c, 2),
+            ("transpose 1 0,", each(lambda x: pad(x.T, (0, TIME - len(x))))),
+            ("flatten,", each(torch.flatten)),
+            ("reshape 11 2", each(lambda x: x.view(11, 2))),
+        ],
+        "symbols_moved": [
+            (f"scatter 12(embedding {SYMBOLS} 14 |)", nn.Embedding(SYMBOLS, 14)),
+            ("", each(scatter, 0, 1)),
+        ],
+        "symbols_projected": [
+            ("slice 0 1,", each(lambda x: x[:, :1])),
+            (f"projected_embedding {SYMBOLS} 3 4", Projected()),
+        ],
+    }
 
 
 def cases() -> dict[str, tuple[str, str, str, list[Any]]]:
@@ -178,6 +326,9 @@ def cases() -> dict[str, tuple[str, str, str, list[Any]]]:
             "clipped",
             [nn.Embedding(SYMBOLS, 10), Attention(10, 2, 4), nn.Linear(10, 5)],
         ),
+    } | {
+        name: (" ".join(text for text, _ in nodes), "mse", "clipped", [node for _, node in nodes])
+        for name, nodes in operation_cases().items()
     }
 
 
@@ -190,13 +341,18 @@ def run_case(
         nn.init.uniform_(parameter, -0.6, 0.6)
     flat = name in ("mlp", "normed", "softmax")
     x = torch.randn(BATCH, CHANNELS) if flat else torch.randn(BATCH, TIME, CHANNELS)
-    if name == "symbols":
+    if name.startswith("symbols"):
         x = torch.randint(SYMBOLS, x.shape).float()
 
     def forward() -> Tensor:
-        y, lengths = x, torch.tensor(LENGTHS)
+        values = [(x, torch.tensor(LENGTHS))]
         for module, options in steps:
-            y, lengths = apply(module, options, y, lengths)
+            values.append(
+                for_samples(options["each"], [values[-1 - n] for n in options["back"]])
+                if "each" in options
+                else apply(module, options, *values[-1])
+            )
+        y, lengths = values[-1]
         return y[mask_of(y, lengths)] if y.dim() == 3 else y
 
     def weights(prefix: str) -> dict[str, Tensor]:

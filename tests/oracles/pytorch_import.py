@@ -34,6 +34,12 @@ def convolved(m: Any, x: Tensor) -> Tensor:
     return m.head(m.features(x.transpose(1, 2)).flatten(1))  # type: ignore[no-any-return]
 
 
+def gated(m: Any, x: Tensor) -> Tensor:
+    x = x.transpose(1, 2)
+    x = x + m.conv1(x).tanh() * nn.functional.silu(m.conv2(x))
+    return nn.functional.elu(m.up(x)).mean(-1)
+
+
 def cases() -> dict[str, tuple[nn.Module, list[str]]]:
     c = CHANNELS
     deep = [m for _ in range(6) for m in (nn.Linear(c, c), nn.Tanh())]
@@ -117,6 +123,37 @@ def cases() -> dict[str, tuple[nn.Module, list[str]]]:
                 rnn=nn.RNN(3, 2, batch_first=True),
             ),
             ["embedding 7 3, elman 2 last"],
+        ),
+        "image": (
+            Named(
+                lambda m, x: m.net(x[:, None]),
+                net=nn.Sequential(
+                    nn.Conv2d(1, 4, 3, padding=1),
+                    nn.BatchNorm2d(4),
+                    nn.PReLU(4),
+                    nn.Conv2d(4, 4, (3, 2), groups=4),
+                    nn.MaxPool2d((2, 1)),
+                    nn.Flatten(),
+                    nn.Linear(60, 2),
+                ),
+            ),
+            [
+                "reshape 0 0 1, conv2d 4 3 same, batchnorm, prelu 4, conv2d 4 3x2 valid groups=4, "
+                "maxpool2d 2x1, flatten, dense 2",
+                *("--steps", "12", "--inputs", "4"),
+            ],
+        ),
+        "gated": (
+            Named(
+                gated,
+                conv1=nn.Conv1d(c, c, 3, padding=1, groups=2),
+                conv2=nn.Conv1d(c, c, 3, padding=1, groups=2),
+                up=nn.ConvTranspose1d(c, 2, 4, 2, 1),
+            ),
+            [
+                "residual(multiply(conv 4 3 same groups=2, tanh | conv 4 3 same groups=2, silu)), "
+                "convtranspose 2 4 2 same, elu, globalavg"
+            ],
         ),
     }
 

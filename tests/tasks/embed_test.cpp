@@ -240,6 +240,15 @@ TEST_CASE("C runs, steps and resets a network, even after the model is freed") {
         }) == 0);
   CHECK(test::largest_difference({output, count}, y.row(0).last(2)) == 0);
 
+  float blocks[6] = {};
+  CHECK(test::allocations_in([&] {
+          neuma_reset(runner);
+          neuma_process(runner, x.data(), 140, blocks, 6, &count);
+          neuma_process(runner, x.data() + 140, 70, blocks + count, 2, &count);
+        }) == 0);
+  CHECK(test::largest_difference(blocks, y) == 0);
+  CHECK(neuma_process(runner, x.data(), 210, blocks, 5, &count) == NEUMA_BAD_ARGUMENT);
+
   CHECK(neuma_run(runner, x.data(), 71, &output, &count) == NEUMA_BAD_ARGUMENT);
   CHECK((error_says("70 values") && count == 0));
   CHECK(neuma_run(runner, Floats(280).data(), 280, &output, &count) == NEUMA_BAD_ARGUMENT);
@@ -280,13 +289,14 @@ TEST_CASE("a header keeps names as text, and refuses what firmware cannot run") 
   CHECK(firmware.header.find(R"({"\042};\012", "\303\251"})") != std::string::npos);
 
   const nn::Model longer({nn::any_length, 4}, nn::parse_layers("unflatten 2"));
-  CHECK(firmware_for(longer, {.steps = 3}).header.find("1, v0.time * 2, 2};") != std::string::npos);
+  CHECK(firmware_for(longer, {.steps = 3}).header.find("Timing{1, 2, 1, 2}(v0.time)") !=
+        std::string::npos);
 
   const auto refuses = [](const char* layers, std::string_view words) {
     const nn::Model network({nn::any_length, 4}, nn::parse_layers(layers));
     return test::fails_with(words, [&] { firmware_for(network); });
   };
-  CHECK(refuses("attention 2", "layer 1 (attention) cannot run in firmware"));
+  CHECK(refuses("attention 2", "layer 1 (attention): it cannot run in firmware"));
   CHECK(refuses("lstm 3 both", "--steps"));
 }
 

@@ -47,6 +47,7 @@ std::string two_models(const Dataset& data, Monitor& monitor) {
                                  .schedule = {.kind = Schedule::Kind::plateau, .patience = 1},
                                  .patience = 4,
                                  .crop = 6,
+                                 .chunk = model.output_shape().is_sequence() ? 4U : 0U,
                                  .monitor = &monitor});
     file.info.set(layers, history.text());
     file.add(cat("part", file.parts().size()), model);
@@ -58,7 +59,7 @@ std::string two_models(const Dataset& data, Monitor& monitor) {
 
 TEST_CASE("each loss learns classes from sequences, at the last step or at every step") {
   const auto [training, held_out] = split(sequences(200, 1.5));
-  const std::pair<const char*, nn::Loss> cases[] = {
+  const std::pair<const char*, nn::AnyLoss> cases[] = {
       {"gru 6 last, dense 2, softmax", nn::CrossEntropy()},
       {"elman 6, dense 2, sigmoid", nn::Mse()},
       {"conv 4 3, relu, globalavg, dense 1, sigmoid", nn::BinaryCrossEntropy()}};
@@ -119,6 +120,36 @@ TEST_CASE("a run that is interrupted again and again resumes to the bits of an u
   CHECK(test::fails_with("unfinished training", [&] { Checkpoint(folder / "state", run, false); }));
   folder.write("state", read_file(folder / "state", 1 << 20).substr(0, 2000));
   CHECK(test::fails_with("the file is cut off", [&] { Checkpoint(folder / "state", run, true); }));
+}
+
+TEST_CASE("chunks of unequal sequences have the loss of the whole ones") {
+  const Dataset data = sequences(11, 1);
+  nn::Model model(data.shape, nn::parse_layers("conv 3 2 valid stride=2, gru 4, dense 2"));
+  model.scaler = {{100, 0}, {1, 1}};
+  const auto loss_in = [&](std::size_t chunk) {
+    DatasetFeed feed(data, model.graph(), {}, {.batch = 4, .chunk = chunk});
+    return mean_loss(model, feed, {});
+  };
+  for (const std::size_t chunk : {1, 3, 50}) {
+    CHECK(loss_in(chunk).weight == loss_in(0).weight);
+    CHECK(loss_in(chunk).mean == doctest::Approx(loss_in(0).mean).epsilon(1e-6));
+    const double before = loss_in(0).mean;
+    fit(model, data, {.optimizer = nn::Adam(0.01), .epochs = 5, .batch = 4, .chunk = chunk});
+    CHECK(loss_in(0).mean < before);
+  }
+}
+
+TEST_CASE("a network learns from samples of three axes") {
+  nn::Tensor x({40, 6, 5, 2}, test::random_floats(2400, 1));
+  std::vector<int> classes(40);
+  for (std::size_t i = 0; i < 40; ++i) {
+    classes[i] = static_cast<int>(i % 2);
+    for (std::size_t n = 0; n < 5; ++n) x(i, classes[i] == 0 ? 20 + 2 * n : 4 + 10 * n) += 4;
+  }
+  const auto [training, held_out] = split(Dataset::of_classes(x, classes, {"across", "along"}));
+  nn::Model model({6, 5, 2}, nn::parse_layers("conv2d 4 3, batchnorm, relu, globalmax, dense 2"));
+  fit(model, training, {.optimizer = nn::Adam(0.03), .epochs = 40});
+  CHECK(evaluate(model, held_out).figures["accuracy"].number() == 1);
 }
 
 TEST_CASE("a model that does not fit the data is refused") {

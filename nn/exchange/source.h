@@ -1,9 +1,9 @@
-// The pieces of an exported header.
+// A network as C++ source, which needs only runtime.h and the headers of any layers of your own.
 #pragma once
 
 #include <neuma/nn/model.h>
 
-namespace neuma::embed {
+namespace neuma::nn {
 
 /// The definitions of constant arrays, and the bytes that they take.
 class Constants {
@@ -12,7 +12,7 @@ class Constants {
   std::string add(const std::string& name, std::span<const float> values);
   std::string add(const std::string& name, std::span<const std::uint32_t> values);
   std::string add(const std::string& name, std::span<const std::uint8_t> values);
-  /// A matrix in the layout of nn/kernels/int8.h. Returns a pointer to its start.
+  /// A matrix in the layout of kernels/int8.h. Returns a pointer to its start.
   std::string add_int8(const std::string& name, std::span<const float> memory, std::size_t columns);
 
   std::string text;
@@ -32,8 +32,8 @@ struct NetworkSource {
   std::size_t ram;   // Its size.
 };
 
-/// `steps` is the most that an input of any length may have.
-NetworkSource network_source(const nn::Model& model, bool stream, std::size_t steps,
+/// `steps` is the most that an input of any length may have, or that a stream runs at once.
+NetworkSource network_source(const Model& model, bool stream, std::size_t steps,
                              Constants& constants);
 
-}  // namespace neuma::embed
+}  // namespace neuma::nn

@@ -1,4 +1,4 @@
-// The kernels of winograd.h.
+// The kernels of winograd.cpp.
 #pragma once
 
 #include <cstddef>

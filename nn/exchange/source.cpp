@@ -1,12 +1,11 @@
 #include <neuma/base/text.h>
-#include <neuma/nn/kernels/matrix.h>
-#include <neuma/tasks/embed/source.h>
+#include <neuma/nn/exchange/source.h>
 
-namespace neuma::embed {
+namespace neuma::nn {
 namespace {
 
 std::string literal(std::integral auto value) { return cat(+value); }
-using embed::literal;
+using nn::literal;
 
 /// "{1,2,3,}", in lines of about 100 characters.
 template <class Number>
@@ -55,13 +54,13 @@ std::string Constants::add(const std::string& name, std::span<const std::uint8_t
 
 std::string Constants::add_int8(const std::string& name, std::span<const float> memory,
                                 std::size_t columns) {
-  const std::span<const float> scales = memory.first(nn::round_up(columns));
+  const std::span<const float> scales = memory.first(round_up(columns));
   const std::span whole(reinterpret_cast<const std::int8_t*>(memory.data() + scales.size()),
                         memory.size_bytes() - scales.size_bytes());
-  text += cat("alignas(64) inline constexpr neuma::embed::Int8Matrix<", scales.size(), ", ",
+  text += cat("alignas(64) inline constexpr neuma::nn::Int8Matrix<", scales.size(), ", ",
               whole.size(), "> ", name, " = {", list_of(scales), ", ", list_of(whole), "};\n");
   bytes += memory.size_bytes();
   return name + ".scales";
 }
 
-}  // namespace neuma::embed
+}  // namespace neuma::nn

@@ -1,7 +1,23 @@
+// A convolution of width 3 with four products for every two outputs, in place of six (Lavin and
+// Gray, "Fast Algorithms for Convolutional Neural Networks"). Outputs t and t + 1 read the steps
+// d0 to d3, and the taps are W0 to W2:
+//
+//     m0 = (d0 - d2) W0                    m1 = (d1 + d2) (W0 + W1 + W2) / 2
+//     m3 = (d1 - d3) W2                    m2 = (d2 - d1) (W0 - W1 + W2) / 2
+//
+//     y[t] = m0 + m1 + m2                  y[t + 1] = m1 - m2 - m3
+//
+// So m_j = v_j U_j, where v mixes the steps, U mixes the taps, and y mixes the m. The backward pass
+// applies the transposes of the three mixes. It rounds differently from the plain sum, so only
+// training uses it: in inference, a sample's bits must not depend on its batch.
 #include <neuma/base/isa.h>
 #include <neuma/nn/kernels/gemm.h>
-#include <neuma/nn/layers/winograd.h>
-#include <neuma/nn/layers/winograd_mixes.h>
+#include <neuma/nn/layers/convolution.h>
+#include <neuma/nn/layers/samples.h>
+#include <neuma/nn/rewrites/rewrites.h>
+#include <neuma/nn/rewrites/winograd_mixes.h>
+
+#include <algorithm>
 
 namespace neuma::nn {
 namespace {
@@ -63,8 +79,12 @@ struct Pairs {
 };
 
 Rows steps_of(const Window& window, const Values& x, std::size_t b, std::size_t t) {
-  return {{window.tap(x, b, t, 0), window.tap(x, b, t, 1), window.tap(x, b, t, 2),
-           window.tap(x, b, t, 3)}};
+  Rows rows{};
+  for (std::size_t k = 0; k < 4; ++k) {
+    const auto step = static_cast<std::size_t>(window.source(t, k));
+    if (step < x.length(b)) rows.row[k] = x.at(b, step);
+  }
+  return rows;
 }
 
 Rows outputs_of(const Values& y, std::size_t b, std::size_t t) {
@@ -77,12 +97,7 @@ void for_products(FunctionRef<void(std::size_t)> product) {
   for (std::size_t j = 0; j < 4; ++j) product(j);
 }
 
-bool suits(const Pass& pass, const Window& window) {
-  return pass.training && window.width == 3 && window.stride == 1 && window.dilation == 1 &&
-         pass.input().channels >= 32 && pass.output.channels >= 32;
-}
-
-void forward(const Pass& pass, const Window& window) {
+void winograd_forward(const Pass& pass, const Window& window) {
   const Mixes& mix = kernels<Mixes>();
   const Pairs p(pass);
   const Values& y = pass.output;
@@ -101,7 +116,7 @@ void forward(const Pass& pass, const Window& window) {
   });
 }
 
-void backward(const Pass& pass, const Window& window, Backward& gradients) {
+void winograd_backward(const Pass& pass, const Window& window, Backward& gradients) {
   const Mixes& mix = kernels<Mixes>();
   const Pairs p(pass);
   const Values& dy = gradients.output;
@@ -117,8 +132,7 @@ void backward(const Pass& pass, const Window& window, Backward& gradients) {
   float* const d_bias = gradients.gradient(1);
   for_products([&](std::size_t j) {
     if (dx.data != nullptr) multiply_by_transposed(dv[j], dm[j], p.u[j]);
-    multiply_transposed(*pass.kernels->weights, du[j], p.v[j], dm[j], {},
-                        j == 1 ? d_bias : nullptr);
+    multiply_transposed(du[j], p.v[j], dm[j], {}, j == 1 ? d_bias : nullptr);
   });
   p.for_panels(gradients.gradient(0), [&](const Rows& d_taps, std::size_t column) {
     mix.taps_backward(d_taps, du.at(0, column), p.channels * panel_width);
@@ -130,20 +144,43 @@ void backward(const Pass& pass, const Window& window, Backward& gradients) {
   });
 }
 
+/// Mixing the taps costs the same for any batch, and an odd last step makes a pair of its own.
+bool pays(const Pass& pass) {
+  const std::size_t time = pass.output.time;
+  return pass.training && pass.output.rows() >= 128 && (time % 2 == 0 || time > 3);
+}
+
+struct Winograd final : Convolution {
+  explicit Winograd(const Convolution& layer) : Convolution(layer) {}
+
+  Needs needs(const Pass& pass) const override {
+    const Pairs p(pass);
+    const Needs plain = Convolution::needs(pass);
+    return {.saved = std::max(plain.saved, 4 * (p.v.step + p.u.step + p.m.step)),
+            .scratch = std::max(plain.scratch, 4 * p.v.step)};
+  }
+  void forward(const Pass& pass) const override {
+    pays(pass) ? winograd_forward(pass, settings.window(0)) : run(pass, settings);
+  }
+  void backward(const Pass& pass, Backward& gradients) const override {
+    pays(pass) ? winograd_backward(pass, settings.window(0), gradients)
+               : Convolution::backward(pass, gradients);
+  }
+};
+
 }  // namespace
 
-Needs winograd_needs(const Pass& pass, const Window& window) {
-  if (!suits(pass, window)) return {};
-  const Pairs p(pass);
-  return {.saved = 4 * (p.v.step + p.u.step + p.m.step), .scratch = 4 * p.v.step};
+void use_winograd(Draft& draft) {
+  if (!draft.purpose.training || draft.purpose.stream) return;
+  for (Draft::Node& node : draft.nodes) {
+    const Convolution* layer = node.layer.as<Convolution>();
+    if (layer == nullptr || !node.built_in) continue;
+    const Convolution::Settings& s = layer->settings;
+    const bool is_plain = s.dimensions == Dimensions::one && !s.transposed && s.groups == 1;
+    const bool is_wide = s.filters >= 32 && draft.shapes[node.inputs[0]].back() >= 32;
+    if (is_plain && is_wide && s.width[0] == 3 && s.stride[0] == 1 && s.dilation[0] == 1)
+      node.layer = Winograd(*layer);
+  }
 }
-
-bool winograd_pays(const Pass& pass, const Window& window) {
-  // Mixing the taps costs the same for any batch, and an odd last step makes a pair of its own.
-  const std::size_t time = pass.output.time;
-  return suits(pass, window) && pass.output.rows() >= 128 && (time % 2 == 0 || time > 3);
-}
-
-const Winograd winograd = {forward, backward};
 
 }  // namespace neuma::nn

@@ -1,5 +1,5 @@
 #include <neuma/base/simd.h>
-#include <neuma/nn/layers/winograd_mixes.h>
+#include <neuma/nn/rewrites/winograd_mixes.h>
 
 namespace neuma::simd {
 namespace {

@@ -1,0 +1,64 @@
+// Rewrites choose how a graph is computed. They change a program's own copy of it, never the model
+// or its file, and the results only by rounding. `Model::rewrites` turns them off.
+#pragma once
+
+#include <neuma/base/function_ref.h>
+#include <neuma/nn/model.h>
+
+namespace neuma::nn {
+
+/// What a program is for.
+struct Purpose {
+  std::size_t batch = 1;  // The most samples in a run.
+  std::size_t time = 1;   // The most steps, for inputs of any length and in a stream.
+  bool training = false;
+  bool stream = false;    // Each run goes on from where the last one ended.
+  bool firmware = false;  // Every layer must keep its static `run`.
+};
+
+/// A graph on its way to a program. As in a graph, node n makes value `inputs + n`.
+struct Draft {
+  struct Node : Graph::Node {
+    std::size_t origin;  // Its number in the model's graph.
+    bool built_in;       // Not so a class of the user's that derives from a built-in one.
+    std::vector<const float*> weights;
+  };
+  /// Weights that a rewrite computes from the model's, and again whenever those change.
+  struct Derived {
+    virtual ~Derived() = default;
+    virtual void compute() = 0;
+  };
+
+  /// Takes the model's first `count` nodes.
+  Draft(const Model& source, std::size_t count, const Purpose& use);
+
+  const Model* model;
+  Purpose purpose;
+  std::size_t inputs;
+  std::vector<Shape> shapes;
+  std::vector<Node> nodes;
+  std::vector<std::unique_ptr<Derived>> derived;
+
+  /// How many inputs of nodes each value feeds.
+  std::vector<std::size_t> count_uses() const;
+  /// Calls `rewrite(n)` for each built-in node n whose output is the only input of a built-in node
+  /// n + 1, and of no other. If it returns true, node n now does the work of both, and node n + 1
+  /// goes.
+  void for_pairs(FunctionRef<bool(std::size_t)> rewrite);
+};
+
+/// Applies all those below, in this order.
+void rewrite(Draft& draft);
+
+/// An embedding and the product that follows it become one table.
+void project_embeddings(Draft& draft);
+/// In inference, a batch norm goes into the weights of the dense layer or convolution before it.
+void fold_batch_norms(Draft& draft);
+/// In training, a convolution of width 3 takes two thirds of the multiplications.
+void use_winograd(Draft& draft);
+/// A stream's single steps through a recurrent layer alternate the order of its two products.
+void order_recurrent_products(Draft& draft);
+/// In inference, an activation runs in the call of the product before it.
+void fuse_activations(Draft& draft);
+
+}  // namespace neuma::nn
