@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check that ONNX Runtime gives neuma's outputs, within 1e-4, on synthetic inputs.
 
-    python tests/oracles/onnx_runtime.py [MODEL...]
+    python .ci/checks/onnx_runtime.py [MODEL...]
 
 Run it from the repository's root, after `make`. It checks random networks that between them have
 every built-in layer, then each network of the given models. `scripts/same_bits.py --keep` writes a
@@ -33,60 +33,31 @@ def layer(kind: str, *inputs: int, **settings: Any) -> dict[str, Any]:
     return {"kind": kind, "inputs": list(inputs), "settings": settings}
 
 
-def graph(inputs: list[list[int | None]], *layers: dict[str, Any]) -> dict[str, Any]:
-    """A layer that names no input takes the value before it."""
-    wired = [e | {"inputs": e["inputs"] or [len(inputs) + n - 1]} for n, e in enumerate(layers)]
-    return {"inputs": inputs, "layers": wired}
+def graph(inputs: list[list[int | None]], *layers: dict[str, Any]) -> str:
+    return json.dumps({"inputs": inputs, "layers": layers})
 
 
-def random_graphs() -> dict[str, dict[str, Any]]:
-    plain = [layer("dense", units=7), layer("batchnorm"), layer("gelu"), layer("dropout")]
-    plain += [layer("layernorm", epsilon=0.01), layer("tanh"), layer("dense", units=5)]
-    plain += [layer("relu"), layer("sigmoid"), layer("softmax")]
-    graphs = {
-        "vectors": graph([[6]], *plain),
-        "sequences": graph([[None, 6]], *plain),
-        "embedding": graph([[3]], layer("embedding", symbols=9, units=4)),
-        "attention": graph(
-            [[None, 1]],
-            layer("projected_embedding", symbols=9, width=3, units=6),
-            layer("attention", heads=2, window=5),
-            layer("attention", heads=3, window=100),
-            layer("unflatten", steps=2),
-            layer("dense", units=2),
-            layer("last_step"),
-        ),
-        "branches": graph(
+def random_networks() -> list[str]:
+    """The rows of the layers' tests, and the graphs that a row cannot say."""
+    rows = re.findall(r'"([^"]+)"', Path("tests/support/layer_cases.h").read_text())
+    return [
+        *rows,
+        "globalavg, batchnorm, prelu 6, layernorm 0.01, slice 1 5, max, pad 1 1 edge, softmax",
+        "elman 5 reverse, lstm 4 both, gru 4 reverse last",
+        "conv 5 4 same stride=2, conv 4 3 same dilation=2, maxpool 3 1",
+        "dense 8, lstm 2 projected, dense 3, elman 3 projected",
+        graph([[3]], layer("embedding", 0, symbols=9, units=4)),
+        graph([[None, 1]], layer("projected_embedding", 0, symbols=9, width=3, units=6)),
+        graph([[None, 7], [None, 12]], layer("scatter", 0, 1, units=6)),
+        graph(
             [[8, 3], [8, 3], [2]],
             layer("dense", 0, units=3),
             layer("dense", 1, units=3) | {"shares": 3},
             layer("add", 0, 3, 4),
-            layer("flatten"),
+            layer("flatten", 5),
             layer("concatenate", 2, 6, 2),
         ),
-        "scatter": graph([[None, 7], [None, 12]], layer("scatter", 0, 1, units=6)),
-    }
-    for cell, gates in (("elman", 1), ("lstm", 4), ("gru", 3)):
-        graphs[f"{cell} projected"] = graph(
-            [[None, 4 * gates]], layer(cell, units=4, projected=True)
-        )
-        for way in ("forward", "reverse", "both"):
-            graphs[f"{cell} {way}"] = graph(
-                [[None, 3]],
-                layer(cell, units=5, direction=way),
-                layer(cell, units=4, direction=way, output="last"),
-            )
-    for padding in ("same", "valid", "causal"):
-        for pool in ("max", "avg"):
-            graphs[f"conv {padding} {pool}"] = graph(
-                [[None, 3]],
-                layer("conv", filters=5, width=4, padding=padding, stride=2),
-                layer("conv", filters=4, width=3, padding=padding, dilation=2),
-                layer(f"{pool}pool", width=2),
-                layer(f"{pool}pool", width=3, stride=1),
-                layer(f"global{pool}"),
-            )
-    return graphs
+    ]
 
 
 def inputs_for(part: dict[str, Any], time: int) -> list[Any]:
@@ -95,7 +66,7 @@ def inputs_for(part: dict[str, Any], time: int) -> list[Any]:
     arrays = []
     for number, sample in enumerate(description["inputs"]):
         shape = [3, *(size or time for size in sample)]
-        x = RANDOM.normal(size=shape)
+        x: Any = RANDOM.normal(size=shape)
         if number == 0 and "scaler" in part:
             x = x * part["scaler"]["deviation"] + part["scaler"]["mean"]
         for entry in description["layers"]:
@@ -135,7 +106,7 @@ def check(name: str, model: Path, part: dict[str, Any], work: Path) -> None:
 
 def built_in_kinds(work: Path) -> set[str]:
     """The error for an unknown layer lists them."""
-    call = ["./neuma", "import", "x", "--layers", "?", "-o", str(work / "none")]
+    call = ["./neuma", "import", "x", "--layers", "?", "-o", str(work / "none.safetensors")]
     message = subprocess.run(call, capture_output=True, text=True, check=False).stderr
     return set(re.findall(r"\w+", message.split("the layers are")[1]))
 
@@ -147,13 +118,14 @@ def main() -> None:
         source = Path(__file__).with_name("network_outputs.cpp")
         flags = ["-std=c++20", "-Ibuild/include", "-o", work / "network_outputs"]
         run(*compiler, source, "build/libneuma.a", *flags)
-        graphs = random_graphs()
-        covered = {entry["kind"] for each in graphs.values() for entry in each["layers"]}
-        assert covered == built_in_kinds(work), covered ^ built_in_kinds(work)
-        for name, description in graphs.items():
+        covered = set()
+        for text in random_networks():
             model = work / "random.safetensors"
-            run(work / "network_outputs", model, json.dumps(description), "", "")
-            check(name, model, networks_of(model)[0], work)
+            run(work / "network_outputs", model, text)
+            part = networks_of(model)[0]
+            covered |= {entry["kind"] for entry in part["settings"]["layers"]}
+            check(text, model, part, work)
+        assert covered == built_in_kinds(work), covered ^ built_in_kinds(work)
         for model in map(Path, sys.argv[1:]):
             for part in networks_of(model):
                 check(f"{model.stem}, {part['name']}", model, part, work)
