@@ -1,8 +1,10 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
+#include <neuma/midi/file.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/composer/evidence.h>
+#include <neuma/tasks/composer/material.h>
 #include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/explain/explanation.h>
 #include <neuma/tasks/unfamiliar.h>
@@ -227,6 +229,40 @@ void gather_files(const train::Dataset& data, std::span<const Json> unfamiliar,
   result.shap.values.reshape({result.files.size(), result.outputs.size(), result.features.size()});
 }
 
+/// A composer recipe is less sure of a short piece than its learner is. The difference is credited
+/// to one more feature, so that the values still add up to what `predict` says.
+void credit_material(const nn::ModelFile& model, const Run& run, Explanation& result) {
+  const auto* recipe = dynamic_cast<const composer::PieceRecipe*>(&recipe_of(model));
+  if (recipe == nullptr || sums_evidence(model)) return;
+  const std::size_t files = result.files.size(), outputs = result.outputs.size();
+  const std::size_t last = result.features.size();
+  nn::Tensor inputs({files, last + 1}), values({files, outputs, last + 1});
+  std::vector<char> is_short(files);
+  parallel_job(files, [&](std::size_t file) {
+    const midi::Score piece = midi::read(result.files[file]);
+    const std::size_t material = composer::material_of(piece);
+    is_short[file] = composer::certainty_of(material, model.info["features"]) < 1 ? 1 : 0;
+    const Prediction prediction =
+        is_short[file] != 0 ? recipe->judge(model, piece, run) : Prediction();
+    *std::ranges::copy(result.inputs.row(file), &inputs(file, 0)).out =
+        static_cast<float>(material);
+    for (std::size_t k = 0; k < outputs; ++k) {
+      float& score = result.scores(file, k);
+      const float own = score;
+      if (is_short[file] != 0) score = prediction.scores[k];
+      float* row = &values[(file * outputs + k) * (last + 1)];
+      *std::ranges::copy(result.shap_of(file, k), row).out = score - own;
+    }
+  });
+  if (std::ranges::count(is_short, 1) == 0) return;
+  result.features.emplace_back("amount_of_music");
+  result.inputs = std::move(inputs);
+  result.shap.values = std::move(values);
+  for (std::vector<float>* importance : {&result.gini, &result.permutation}) {
+    if (!importance->empty()) importance->push_back(0);
+  }
+}
+
 /// The samples of the inputs whose names end in `ending`.
 train::Dataset named(const train::Dataset& data, std::string_view ending) {
   std::vector<std::size_t> chosen;
@@ -281,6 +317,7 @@ Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const
   }
   result.permutation = shuffle_features(mixer, picks, data, result.regression, run.seed());
   gather_files(data, unfamiliar_in(model, data, run), result);
+  credit_material(model, run, result);
   return result;
 }
 

@@ -278,6 +278,11 @@ TEST_CASE("each composer recipe learns synthetic styles, and its saved model lab
     const Json tune = prediction_for(line_of(twinkle), model);
     CHECK(tune["unfamiliar"].boolean());
     CHECK(confidence_of(tune) < 0.6);
+    const std::string path = folder.write("tune.mid", midi::encode(line_of(twinkle)));
+    const Json why = run_command({"explain", model, path, "--orders", "1", "--json"}).lines().at(0);
+    double sum = why["base"]["waltz"].number();
+    for (const Json& value : why["shap"]["waltz"].items()) sum += value.number();
+    CHECK(sum == doctest::Approx(tune["scores"]["waltz"].number()).epsilon(1e-3));
   }
 }
 
