@@ -56,7 +56,7 @@ case $1 in
     # Every source has an ending, and no built program has one.
     name=neuma-$VERSION
     rm -rf "build/$name" && mkdir -p "build/$name"
-    { ls Makefile LICENSE ./*.md pyproject.toml .clang-format .clang-tidy .gitignore .ci/run
+    { ls Makefile CMakeLists.txt compile_flags.txt LICENSE ./*.md pyproject.toml .clang-format .clang-tidy .gitignore .ci/run
       find $FOLDERS cli examples tests bench docs scripts .ci \
         \( -name build -o -name __pycache__ \) -prune -o -type f \( -name '[!.]*.*' -o -name Makefile \) -print
     } | tar -cf - -T - | tar -xf - -C "build/$name"

@@ -217,7 +217,8 @@ class Reader:
                 check_python(block.text)
                 return "Python, checked against the oracles"
             case "cmake":
-                start = "cmake_minimum_required(VERSION 3.13)\nproject(app C)\nadd_executable(app app.c)\n"
+                start = "cmake_minimum_required(VERSION 3.18)\nproject(app C CXX)\nadd_executable(app app.c)\n"
+                start += f'set(NEUMA_URL "{ROOT.as_uri()}")\nset(NEUMA_COMMIT HEAD)\n'
                 (self.folder / "CMakeLists.txt").write_text(start + block.text)
                 run(
                     ["cmake", "-B", "made", f"-DCMAKE_PREFIX_PATH={self.work}/package"], self.folder

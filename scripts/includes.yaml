@@ -1,0 +1,7 @@
+# Shows clangd the source tree as <neuma/...>, before any build and without links.
+version: 0
+overlay-relative: true
+use-external-names: true
+roots:
+  - {name: /neuma-headers/neuma, type: directory-remap, external-contents: ..}
+  - {name: /neuma-headers/neuma/neuma.h, type: file, external-contents: ../tasks/neuma.h}
