@@ -91,7 +91,10 @@ TEST_CASE_FIXTURE(Tables, "every learner takes categories, dates, flags, duratio
     CHECK(nn::argmax(why["permutation"].floats()) == 0);
   }
   CHECK(test::run_command({"inspect", model}).out.find("one-hot: ") != std::string::npos);
-  CHECK(test::run_command({"export", model, "-o", folder / "m.onnx"}).status == 0);
+  const test::CommandResult exported =
+      test::run_command({"export", model, "-o", folder / "m.onnx"});
+  CHECK(exported.status == 0);
+  CHECK(exported.says("inputs in order: genre = "));
   CHECK(test::run_command({"reproduce", model, path}).status == 0);
   CHECK(test::run_command({"map", path, "--method", "pca"}).status == 0);
 }
