@@ -1,4 +1,4 @@
-// import, export to ONNX, reproduce and --seeds. .ci/checks/onnx_runtime.py runs the ONNX files.
+// import, export to ONNX, reproduce and --seeds. tests/oracles/onnx_runtime.py runs the ONNX files.
 #include <neuma/base/files.h>
 #include <neuma/base/npy.h>
 #include <neuma/nn/exchange/onnx.h>

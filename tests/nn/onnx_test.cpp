@@ -1,4 +1,4 @@
-// Reads the files back by the field numbers of onnx.proto. .ci/checks/onnx_runtime.py runs them.
+// Reads the files back by the field numbers of onnx.proto. tests/oracles/onnx_runtime.py runs them.
 #include <neuma/nn/description.h>
 #include <neuma/nn/exchange/onnx.h>
 #include <neuma/tests/support/support.h>

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check that ONNX Runtime gives neuma's outputs, within 1e-4, on synthetic inputs.
 
-    python .ci/checks/onnx_runtime.py [MODEL...]
+    python tests/oracles/onnx_runtime.py [MODEL...]
 
 Run it from the repository's root, after `make`. It checks random networks that between them have
 every built-in layer, then each network of the given models. `scripts/same_bits.py --keep` writes a
