@@ -134,7 +134,7 @@ $(KERNEL_OBJECTS): EXTRA := $(if $(findstring address,$(SANITIZE)),-fno-sanitize
 $(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $(wildcard train/report/*.cpp) \
   $(filter-out %/audio_stream.cpp,$(wildcard tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
 HOT := $(KERNELS) $(addprefix nn/,finite.cpp loss.cpp program.cpp trainer.cpp \
-  $(addprefix layers/,convolution.cpp dense.cpp pool.cpp recurrent.cpp reduce.cpp) \
+  $(addprefix layers/,convolution.cpp dense.cpp pool.cpp recurrent.cpp reduce.cpp window.cpp) \
   rewrites/recurrent_order.cpp rewrites/winograd.cpp)
 $(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp isa.cpp) \
   $(filter-out $(HOT),$(wildcard tasks/embed/c_*.cpp nn/*.cpp nn/layers/*.cpp nn/rewrites/*.cpp)) nn/kernels/vector.cpp): OPTIMIZE := -Os

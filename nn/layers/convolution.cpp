@@ -47,20 +47,23 @@ struct Columns : Patches {
 void im2col(const Pass& pass, const Columns& c, Matrix windows) {
   const Values& y = pass.output;
   const std::size_t steps = y.batch * y.time, depth = c.depth();
-  const std::size_t grain = task_floats / (y.spatial * windows.columns) + 1;
-  parallel_ranges(steps, grain, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i) {
-      for (std::size_t h = 0; h < y.spatial; ++h) {
-        float* const row = windows.row(i * y.spatial + h);
-        c.for_taps(pass.input(), i / y.time, i % y.time, h, [&](std::size_t k, const float* x) {
-          for (std::size_t g = 0; g < c.groups; ++g) {
-            float* const to = row + g * depth + k * c.channels;
-            x != nullptr ? copy(to, x + g * c.channels, c.channels) : clear(to, c.channels);
-          }
-        });
-      }
+  const std::size_t groups = c.groups, channels = c.channels;
+  const auto fill = [&](std::size_t b, std::size_t t) {
+    for (std::size_t h = 0; h < y.spatial; ++h) {
+      float* const row = windows.row((b * y.time + t) * y.spatial + h);
+      c.for_taps(pass.input(), b, t, h, [=](std::size_t k, const float* x) {
+        for (std::size_t g = 0; g < groups; ++g) {
+          float* const to = row + g * depth + k * channels;
+          x != nullptr ? copy(to, x + g * channels, channels) : clear(to, channels);
+        }
+      });
     }
-  });
+  };
+  if (steps == 1) return fill(0, 0);
+  parallel_ranges(steps, task_floats / (y.spatial * windows.columns) + 1,
+                  [&](std::size_t begin, std::size_t end) {
+                    for (std::size_t i = begin; i < end; ++i) fill(i / y.time, i % y.time);
+                  });
 }
 
 /// Each step gathers its gradient from all the windows that it was in.
@@ -149,6 +152,7 @@ void Convolution::run(const Pass& pass, const Settings& s) {
   const Matrix windows = c.at(pass.saved), y = pass.output.matrix();
   im2col(pass, c, windows);
   c.remember();
+  if (s.groups == 1) return affine(y, windows, pass.weights);
   if (c.depthwise) {
     copy_rows(y, every_row(pass.weights[1]));
     for (std::size_t k = 0; k < c.taps(); ++k)
