@@ -4,6 +4,8 @@
 #include <neuma/nn/exchange/pytorch.h>
 #include <neuma/tasks/table/imported.h>
 
+#include <algorithm>
+
 namespace neuma::cli {
 namespace {
 
@@ -15,7 +17,10 @@ nn::Safetensors read_state_dict(const std::string& path) {
 
 /// Points out where a user of PyTorch may expect something else, which no tensor would show.
 void note_differences(const Call& call, const nn::Model& model) {
-  for (const std::string& layer : split(lower(call.flags.text("layers")), ',')) {
+  std::string layers = lower(call.flags.text("layers"));
+  std::ranges::replace_if(
+      layers, [](char c) { return c == '(' || c == '|' || c == ')'; }, ',');
+  for (const std::string& layer : split(layers, ',')) {
     const auto says = [&](const char* word) { return layer.find(word) != std::string::npos; };
     if (!says("conv") || says("same") || says("valid") || says("causal")) continue;
     call.console.note(cat('"', trim(layer), "\" pads to keep the length; add \"valid\" for ",
