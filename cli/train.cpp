@@ -8,6 +8,7 @@
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/tasks/outputs.h>
+#include <neuma/tasks/reproduction.h>
 #include <neuma/train/checkpoint.h>
 #include <neuma/train/fit.h>
 
@@ -92,7 +93,10 @@ void run_train(const Call& call) {
   const std::string report_path = call.report();
 
   const Recipe& recipe = recipe_named(call.arguments[0]);
-  const Experiment experiment(recipe, call.arguments[1], {flags, &call.console});
+  const bool resumes = flags.flag("resume") && exists(state_path);
+  const Experiment experiment(
+      recipe, call.arguments[1],
+      {resumes ? settings_to_resume(flags, state_path, call.console) : flags, &call.console});
   for (const train::Dataset* data : {&experiment.data(), &experiment.separate_test()}) {
     for (const train::Source& source : data->sources) call.protect(source.path);
   }

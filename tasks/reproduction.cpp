@@ -5,6 +5,7 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/reproduction.h>
+#include <neuma/train/checkpoint.h>
 
 namespace neuma {
 namespace {
@@ -128,6 +129,24 @@ Reproduction train_again(const nn::ModelFile& model, const std::string& data, co
 }
 
 }  // namespace
+
+Settings settings_to_resume(Settings given, const std::string& checkpoint,
+                            train::Monitor& monitor) {
+  const Json run = train::Checkpoint::run_of_other_release(checkpoint);
+  if (run.is_null()) return given;
+  monitor.note(cat(checkpoint,
+                   ": another release wrote it, so its settings are kept, and the data cannot be "
+                   "checked in full"));
+  Differences unknown;  // The checkpoint names any that matter, once it is compared.
+  at_place(checkpoint, [&] {
+    for (const auto& [name, value] : run["settings"].members()) {
+      if (given.find(name) != nullptr && !given.is_given(name))
+        restore(given, name, value, unknown);
+    }
+    if (!given.is_given("group")) restore(given, "group", run["split"]["group"], unknown);
+  });
+  return given;
+}
 
 Reproduction reproduce(const nn::ModelFile& model, const std::string& data, const Settings& paths,
                        train::Monitor& monitor) {

@@ -19,6 +19,10 @@ struct Reproduction {
 Reproduction reproduce(const nn::ModelFile& model, const std::string& data, const Settings& paths,
                        train::Monitor& monitor = train::Monitor::silent());
 
+/// The settings with which to go on from a checkpoint. Another release may have had other defaults,
+/// so what the user has not given is as that run had it.
+Settings settings_to_resume(Settings given, const std::string& checkpoint, train::Monitor& monitor);
+
 /// Whether `data`, as it was loaded from `path` for the model to score, has the hash in the model's
 /// record. That includes any part that was held out.
 bool is_recorded_data(const nn::ModelFile& model, const train::Dataset& data,

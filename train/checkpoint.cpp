@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
+#include <neuma/base/version.h>
 #include <neuma/train/checkpoint.h>
 
 #include <algorithm>
@@ -26,7 +27,19 @@ void check_same_run(const Json& stored, const Json& now) {
   }
 }
 
+bool is_of_this_release(const nn::Safetensors& file) {
+  const Json* writer = file.metadata.find("release");
+  return writer != nullptr && writer->string() == release;
+}
+
 }  // namespace
+
+Json Checkpoint::run_of_other_release(const std::string& path) {
+  const nn::Safetensors file = nn::Safetensors::load(path, largest_file);
+  const Json* run = file.metadata.find("run");
+  if (run == nullptr || is_of_this_release(file)) return {};
+  return at_place(path, [&] { return Json::parse(run->string()); });
+}
 
 Checkpoint::Checkpoint(std::string path, Json run, bool resume)
     : path_(std::move(path)), run_(std::move(run)), due_at_(seconds_now() + least_seconds_apart) {
@@ -44,10 +57,15 @@ void Checkpoint::read() {
       fail("the checkpoint has format version ", stated->string(), ", and this neuma reads up to ",
            version);
     file.check_seal();
-    check_same_run(Json::parse(file.metadata["run"].string()), run_);
+    const bool is_ours = is_of_this_release(file);
+    Json expected = run_;
+    if (const Json* data = run_.find("data");
+        !is_ours && data != nullptr && data->find("files") != nullptr)
+      expected.set("data", Json::object({{"files", (*data)["files"]}}));
+    check_same_run(Json::parse(file.metadata["run"].string()), expected);
     const Json fits = Json::parse(file.metadata["fits"].string());
     for (const Json& fit : fits.items()) {
-      fits_.push_back({fit["fingerprint"].string(),
+      fits_.push_back({is_ours ? fit["fingerprint"].string() : "",
                        State{fit["facts"], file.arrays.take_under(cat(fits_.size()))}});
     }
   });
@@ -57,7 +75,8 @@ void Checkpoint::remove() const { remove_file(path_); }
 
 const Checkpoint::State* Checkpoint::begin_fit(const std::string& fingerprint) {
   if (begun_ == fits_.size()) fits_.push_back({fingerprint});
-  const Fit& fit = fits_[begun_++];
+  Fit& fit = fits_[begun_++];
+  if (fit.fingerprint.empty()) fit.fingerprint = fingerprint;
   if (fit.fingerprint != fingerprint)
     fail(path_, ": it is of another run: the network or its data differ");
   return fit.state ? &*fit.state : nullptr;
@@ -76,8 +95,10 @@ void Checkpoint::save() {
         Json::object({{"fingerprint", fits_[n].fingerprint}, {"facts", fits_[n].state->facts}}));
     file.arrays.add_under(cat(n), fits_[n].state->arrays);
   }
-  file.metadata =
-      Json::object({{"neuma_checkpoint", version}, {"run", run_.dump()}, {"fits", fits.dump()}});
+  file.metadata = Json::object({{"neuma_checkpoint", version},
+                                {"release", release},
+                                {"run", run_.dump()},
+                                {"fits", fits.dump()}});
   file.seal();
   write_file(path_, file.bytes());
   due_at_ = seconds_now() + std::max(least_seconds_apart, 50 * (seconds_now() - start));

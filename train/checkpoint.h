@@ -15,6 +15,10 @@ class Checkpoint {
   /// existing file is read, and must describe the same run. Without, there must be none.
   Checkpoint(std::string path, Json run, bool resume);
 
+  /// The run that the file describes if another release wrote it, and else null. That release's
+  /// features may differ from ours, so its hashes of values are not compared.
+  static Json run_of_other_release(const std::string& path);
+
   const std::string& path() const { return path_; }
   /// Deletes the file, once the model is safe.
   void remove() const;
@@ -35,7 +39,7 @@ class Checkpoint {
 
  private:
   struct Fit {
-    std::string fingerprint;
+    std::string fingerprint;  // Empty if it is another release's.
     std::optional<State> state;
   };
 

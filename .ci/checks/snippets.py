@@ -130,7 +130,8 @@ def check_math(text: str) -> None:
 
 
 def check_python(text: str) -> None:
-    oracles = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/oracles/*.py"))
+    scripts = [*ROOT.glob("tests/oracles/*.py"), ROOT / ".ci/checks/onnx_runtime.py"]
+    oracles = "".join(path.read_text("utf-8") for path in scripts)
     for node in ast.walk(ast.parse(text)):
         for field in ("attr", "module", "name"):
             name = getattr(node, field, None)
@@ -278,7 +279,7 @@ class Reader:
                 raise Miss("CI does not install these packages")
             paths = []
         else:  # An interpreter or an example, whose first argument is a file or folder.
-            paths = words[:1]
+            paths = words[1:2] if name.endswith("genre_folds") else words[:1]
         for path in paths:
             if not (folder / path).exists():
                 raise Miss(f"there is no {path}")

@@ -52,7 +52,7 @@ constexpr Column columns[] = {
     {"key", key, [](A a) { return a.key ? a.key->key.name() : ""; }},
     {"key_confidence", number, [](A a) { return a.key ? fixed(a.key->confidence, 3) : ""; }},
     {"key_changes", number, [](A a) { return a.key ? cat(a.key->changes) : ""; }},
-    {"non_diatonic", number, [](A a) { return a.key ? fixed(a.non_diatonic, 4) : ""; }},
+    {"non_diatonic", number, [](A a) { return a.programs.empty() ? "" : fixed(a.non_diatonic, 4); }},
     {"velocity", number, [](A a) { return a.programs.empty() ? "" : fixed(a.velocity, 1); }},
     {"melody_channel", number,
      [](A a) { return a.parts.chosen ? cat(a.parts.melody()->channel + 1) : ""; }},

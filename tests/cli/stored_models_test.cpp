@@ -1,7 +1,12 @@
 // Release 0.1.0 trained the small models in tests/fixtures/version1/recipes on synthetic data, and
 // gave the answers beside them. They are never written again.
+#include <neuma/audio/reader.h>
 #include <neuma/base/files.h>
+#include <neuma/base/system.h>
 #include <neuma/base/text.h>
+#include <neuma/nn/model_file.h>
+#include <neuma/tasks/composer/synthetic.h>
+#include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tests/support/command.h>
 
 using namespace neuma;
@@ -29,4 +34,28 @@ TEST_CASE("a model of each recipe from release 0.1.0 answers as it did") {
       }
     }
   }
+}
+
+TEST_CASE("a training that release 0.1.0 left unfinished goes on, with its settings") {
+  const test::TemporaryFolder folder;
+  const auto resume = [&](const std::string& recipe, const std::string& data) {
+    folder.write(
+        "model.checkpoint",
+        read_file(cat("tests/fixtures/version1/recipes/", recipe, ".checkpoint"), 1 << 20));
+    return test::run_command({"train", recipe, data, "-o", folder / "model", "--resume"});
+  };
+  const auto epochs = [&] {
+    return nn::ModelFile::load(folder / "model").info["settings"]["epochs"].count();
+  };
+  const std::string pieces = composer::write_synthetic_pieces(folder / "pieces", 5);
+  CHECK(resume("composer-lstm", pieces).status == 0);
+  CHECK(epochs() == 300);
+
+  // The features of these files have changed since.
+  const std::string tracks =
+      genre::write_synthetic_tracks(folder / "tracks", genre::Style::jungle, 8, 6);
+  CHECK(resume("genre-elman", tracks).status == 0);
+  CHECK(epochs() == 600);
+  remove_file(find_files(tracks, audio::endings).paths[0]);
+  CHECK(resume("genre-elman", tracks).says("it is of another run"));
 }
