@@ -11,7 +11,7 @@
 #include <neuma/base/random.h>
 #include <neuma/base/table.h>
 #include <neuma/midi/file.h>
-#include <neuma/midi/key_cues.h>
+#include <neuma/midi/key.h>
 #include <neuma/tasks/melody/synthetic.h>
 
 #include <algorithm>
@@ -30,7 +30,7 @@ struct Example {
   midi::Key key;
   std::string source;
   std::size_t fold;
-  float weight;
+  double weight;
 };
 using Examples = std::vector<Example>;
 
@@ -72,7 +72,7 @@ std::optional<midi::Key> key_by_signature(const midi::Score& score) {
 
 /// Adds a piece and its opening: users bring fragments too, which end anywhere and say less.
 void add(midi::Score score, Example example, Examples& examples) {
-  example.cues = midi::key_evidence(score).cues;
+  example.cues = midi::key_cues(score);
   examples.push_back(example);
   const std::vector<midi::Note> notes = midi::pitched_notes(score);
   if (notes.empty()) return;
@@ -81,8 +81,8 @@ void add(midi::Score score, Example example, Examples& examples) {
       notes[0].start.count +
       std::min((notes.back().start - notes[0].start).count * 3 / 5, beats * score.ppq));
   std::erase_if(score.notes, [&](const midi::Note& note) { return note.start >= cut; });
-  examples.push_back({midi::key_evidence(score).cues, example.key, cat(example.source, ", opening"),
-                      example.fold, 0.1F * example.weight});
+  examples.push_back({midi::key_cues(score), example.key, cat(example.source, ", opening"),
+                      example.fold, 0.1 * example.weight});
 }
 
 /// Adds a song's or a chorale's tune as well, which is its first part.
@@ -92,7 +92,7 @@ void add_with_tune(midi::Score score, Example example, Examples& examples) {
   if (parts.size() < 3 || parts.size() > 4) return;
   score.notes = parts[0].notes;
   add(score,
-      {{}, example.key, cat(example.source, ", first part"), example.fold, 0.3F * example.weight},
+      {{}, example.key, cat(example.source, ", first part"), example.fold, 0.3 * example.weight},
       examples);
 }
 
@@ -129,7 +129,7 @@ void load_folder(const std::string& folder, Examples& examples) {
     if (!key) continue;
     add_with_tune(
         score,
-        {{}, *key, cat(folder, named ? " by name" : " by signature"), key->index() % folds, 0.3F},
+        {{}, *key, cat(folder, named ? " by name" : " by signature"), key->index() % folds, 0.3},
         examples);
   }
 }
@@ -146,12 +146,12 @@ midi::KeyProfiles prior_profiles() {
 /// Stochastic gradient descent on the cross-entropy plus penalty |w - prior|^2 / 2.
 midi::KeyProfiles fit(const Examples& examples, std::size_t left_out) {
   constexpr int epochs = 30;
-  constexpr float penalty = 0.3F, first_rate = 0.1F;
+  constexpr double penalty = 0.3, first_rate = 0.1;
   const midi::KeyProfiles prior = prior_profiles();
   midi::KeyProfiles weights = prior;
   Random random(1);
   for (int epoch = 0; epoch < epochs; ++epoch) {
-    const float rate = first_rate * (epochs - epoch) / epochs;
+    const double rate = first_rate * (epochs - epoch) / epochs;
     for (int mode = 0; mode < 2; ++mode) {
       for (int c = 0; c < midi::key_cue_count; ++c) {
         for (int i = 0; i < 12; ++i)
@@ -161,11 +161,11 @@ midi::KeyProfiles fit(const Examples& examples, std::size_t left_out) {
     for (const std::size_t index : random.permutation(examples.size())) {
       const Example& example = examples[index];
       if (example.fold == left_out) continue;
-      std::array<float, 24> error = midi::key_probabilities(example.cues, weights);
+      std::array<double, 24> error = midi::key_probabilities(example.cues, weights);
       error[example.key.index()] -= 1;
       for (int key = 0; key < 24; ++key) {
-        if (std::abs(error[key]) < 1e-3F) continue;  // Most keys are far off, and change nothing.
-        const float step = rate * example.weight * error[key];
+        if (std::abs(error[key]) < 1e-3) continue;  // Most keys are far off, and change nothing.
+        const double step = rate * example.weight * error[key];
         for (int c = 0; c < midi::key_cue_count; ++c) {
           for (int i = 0; i < 12; ++i)
             weights[key / 12][c][i] -= step * example.cues[c][(key + i) % 12];

@@ -49,11 +49,13 @@ std::optional<Key> parse_key(std::string_view text) {
   return Key{tonic % 12, minor};
 }
 
-std::array<float, 24> key_probabilities(const KeyCues& cues, const KeyProfiles& profiles) {
-  std::array<float, 24> scores{};
+KeyCues key_cues(const Score& score) { return key_evidence(score).cues; }
+
+std::array<double, 24> key_probabilities(const KeyCues& cues, const KeyProfiles& profiles) {
+  std::array<double, 24> scores{};
   for (int c = 0; c < key_cue_count; ++c) {
     if (cues[c] == KeyCue{}) continue;
-    std::array<float, 24> twice{};
+    std::array<double, 24> twice{};
     for (int i = 0; i < 12; ++i) twice[i] = twice[i + 12] = cues[c][i];
     for (int mode = 0; mode < 2; ++mode) {
       for (int i = 0; i < 12; ++i) {
@@ -62,10 +64,10 @@ std::array<float, 24> key_probabilities(const KeyCues& cues, const KeyProfiles& 
       }
     }
   }
-  const float highest = *std::max_element(scores.begin(), scores.end());
+  const double highest = *std::max_element(scores.begin(), scores.end());
   double total = 0;
-  for (float& score : scores) total += score = static_cast<float>(math::exp(score - highest));
-  for (float& score : scores) score = static_cast<float>(score / total);
+  for (double& score : scores) total += score = math::exp(score - highest);
+  for (double& score : scores) score /= total;
   return scores;
 }
 

@@ -3,6 +3,7 @@
 
 #include <neuma/midi/score.h>
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -34,5 +35,19 @@ struct KeyEstimate {
 
 /// Empty for under five pitched notes or three pitch classes, and for music that suggests no key.
 std::optional<KeyEstimate> find_key(const Score& score);
+
+// The parts of `find_key`, for fitting other profiles: see key_cues.h and
+// examples/key_profiles.cpp.
+
+inline constexpr int key_cue_count = 23;
+using KeyCue = std::array<double, 12>;
+using KeyCues = std::array<KeyCue, key_cue_count>;
+using KeyProfiles = std::array<KeyCues, 2>;  // Major, then minor.
+
+extern const KeyProfiles key_profiles;
+/// All zero where there are too few notes.
+KeyCues key_cues(const Score& score);
+/// By `Key::index`.
+std::array<double, 24> key_probabilities(const KeyCues& cues, const KeyProfiles& profiles);
 
 }  // namespace neuma::midi

@@ -51,7 +51,7 @@ std::vector<Beat> beats_of(const std::vector<Note>& notes, int ppq) {
     const auto last = std::max(first, static_cast<std::int64_t>(start + length - 0.375));
     skipped = std::max(skipped, first - std::ssize(beats));
     while (std::ssize(beats) <= last - skipped) beats.emplace_back();
-    beats[first - skipped].length[note.pitch % 12] += static_cast<float>(length);
+    beats[first - skipped].length[note.pitch % 12] += length;
     beats[first - skipped].last = &note;
     for (std::int64_t i = first - skipped; i <= last - skipped; ++i) {
       beats[i].sounding |= 1U << note.pitch % 12;
@@ -127,16 +127,16 @@ struct Passage {
     KeyCue cue{};
     double weight = 1, total = 0;
     for (std::size_t t = 0; t < beats.size() && weight > 1e-4; ++t, weight *= fading) {
-      add(cue, beats[from_end ? beats.size() - 1 - t : t], static_cast<float>(weight));
+      add(cue, beats[from_end ? beats.size() - 1 - t : t], weight);
       total += weight;
     }
-    for (float& value : cue) value = static_cast<float>(value / total);
+    for (double& value : cue) value /= total;
     return cue;
   }
 };
 
 KeyCue operator*(double factor, KeyCue cue) {
-  for (float& value : cue) value = static_cast<float>(value * factor);
+  for (double& value : cue) value *= factor;
   return cue;
 }
 
@@ -146,12 +146,12 @@ KeyCue shares(const KeyCue& cue) {
 }
 
 KeyCue square_roots(KeyCue cue) {
-  for (float& value : cue) value = std::sqrt(value);
+  for (double& value : cue) value = std::sqrt(value);
   return cue;
 }
 
 KeyCue lengths(const Passage& passage) {
-  return passage.mean([](KeyCue& cue, const Beat& beat, float weight) {
+  return passage.mean([](KeyCue& cue, const Beat& beat, double weight) {
     for (int i = 0; i < 12; ++i) cue[i] += weight * beat.length[i];
   });
 }
@@ -161,9 +161,9 @@ KeyCue presence(const KeyCue& lengths) { return 6 * shares(square_roots(lengths)
 
 /// A bass note that is lower by a minor sixth has twice the weight.
 KeyCue bass_notes(const Passage& passage) {
-  return 2 * shares(passage.mean([&](KeyCue& cue, const Beat& beat, float weight) {
+  return 2 * shares(passage.mean([&](KeyCue& cue, const Beat& beat, double weight) {
            const int depth = passage.beats[0].bass - beat.bass;
-           cue[beat.bass % 12] += weight * static_cast<float>(math::exp(math::ln2 * depth / 8));
+           cue[beat.bass % 12] += weight * math::exp(math::ln2 * depth / 8);
          }));
 }
 
@@ -173,17 +173,17 @@ PitchClasses roots_in(PitchClasses chord, int third) {
 
 /// How often a triad sounds on each root, in any position. Other notes with it lessen its weight.
 KeyCue triads(const Passage& passage, int third) {
-  return square_roots(passage.mean([&](KeyCue& cue, const Beat& beat, float weight) {
+  return square_roots(passage.mean([&](KeyCue& cue, const Beat& beat, double weight) {
     const int size = size_of(beat.chord);
     for (PitchClasses roots = roots_in(beat.chord, third); roots != 0; roots &= roots - 1)
-      cue[std::countr_zero(roots)] += weight * 13.5F / (size * size);
+      cue[std::countr_zero(roots)] += weight * 13.5 / (size * size);
   }));
 }
 
 /// How often one stands on the lower bass note of this beat and the last.
 KeyCue triads_on_bass(const Passage& passage, int third) {
   int before = pitch_count;
-  return 4 * passage.mean([&](KeyCue& cue, const Beat& beat, float weight) {
+  return 4 * passage.mean([&](KeyCue& cue, const Beat& beat, double weight) {
     const int root = std::min(beat.bass, before) % 12;
     if (roots_in(beat.chord, third) >> root & 1) cue[root] += weight;
     before = beat.bass;
@@ -193,11 +193,11 @@ KeyCue triads_on_bass(const Passage& passage, int third) {
 /// A pick-up is short, so each note counts until the next.
 KeyCue first_notes(const std::vector<Note>& notes, int ppq) {
   KeyCue cue{};
-  float weight = 1;
+  double weight = 1;
   for (std::size_t i = 0; i < 6 && i + 1 < notes.size(); ++i) {
     const auto ticks = std::min<std::int64_t>((notes[i + 1].start - notes[i].start).count, 4 * ppq);
     cue[notes[i].pitch % 12] += weight * ticks;
-    if (ticks > 0) weight *= 0.6F;
+    if (ticks > 0) weight *= 0.6;
   }
   return shares(cue);
 }

@@ -1,4 +1,4 @@
-// How `find_key` works, for fitting other profiles (see examples/key_profiles.cpp).
+// What `find_key` goes by.
 //
 // A piece gives several cues x_c, each with a value for the 12 pitch classes: how long each
 // sounds, which triads stand on it, how the piece begins and ends. Each mode m has a profile w_mc
@@ -16,27 +16,17 @@
 
 #include <neuma/midi/key.h>
 
-#include <array>
-
 namespace neuma::midi {
 
 /// A set of pitch classes, with C in the lowest bit.
 using PitchClasses = unsigned;
 inline constexpr PitchClasses major_scale = 0b1010'1011'0101;
 
-inline constexpr int key_cue_count = 23;
-using KeyCue = std::array<float, 12>;
-using KeyCues = std::array<KeyCue, key_cue_count>;
-using KeyProfiles = std::array<KeyCues, 2>;  // Major, then minor.
-
 struct KeyEvidence {
-  KeyCues cues{};  // All zero where there are too few notes.
+  KeyCues cues{};
   int changes = 0;
 };
 
 KeyEvidence key_evidence(const Score& score);
-/// By `Key::index`.
-std::array<float, 24> key_probabilities(const KeyCues& cues, const KeyProfiles& profiles);
-extern const KeyProfiles key_profiles;
 
 }  // namespace neuma::midi

@@ -1,6 +1,6 @@
 // Printed by examples/key_profiles; docs/results.md names the data. Columns go up in semitones from
 // the tonic. Rows are the cues, in the order of `key_evidence`.
-#include <neuma/midi/key_cues.h>
+#include <neuma/midi/key.h>
 
 namespace neuma::midi {
 
