@@ -6,7 +6,7 @@ if(MSVC)
   message(FATAL_ERROR "neuma needs GCC or Clang")
 endif()
 
-set(patterns base/* nn/* audio/* midi/* train/* tasks/*)
+set(patterns base/* nn/* audio/* midi/* train/* tasks/* api/*)
 file(GLOB_RECURSE files RELATIVE "${PROJECT_SOURCE_DIR}" ${patterns})
 set(made "${PROJECT_BINARY_DIR}/made")
 

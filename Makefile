@@ -21,7 +21,7 @@ endif
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 
-FOLDERS := base nn audio midi train tasks
+FOLDERS := base nn audio midi train tasks api
 MACHINE := $(shell $(CXX) -dumpmachine)
 OPENMP ?= $(shell $(CXX) -fopenmp -include omp.h -E -x c++ /dev/null >/dev/null 2>&1 && echo -fopenmp)
 OPENMP := $(OPENMP)
@@ -69,7 +69,7 @@ $(call remember,shipped,$(SHIPPED))
 $(call remember,members,$(LIBRARY_OBJECTS))
 $(shell mkdir -p build/deps build/include/neuma; for folder in $(FOLDERS) cli tests; do \
   [ -L build/include/neuma/$$folder ] || ln -s ../../../$$folder build/include/neuma/$$folder; done; \
-  [ -L build/include/neuma/neuma.h ] || ln -s ../../../tasks/neuma.h build/include/neuma/neuma.h)
+  [ -e build/include/neuma/neuma.h ] || ln -sf ../../../api/neuma.h build/include/neuma/neuma.h)
 
 .PHONY: all test bench compare lint format deps clean always
 all: $(if $(CLI_OBJECTS),$(OUT)neuma) $(EXAMPLES) $(LIBRARY)
@@ -112,7 +112,7 @@ endif
 $(BUILD)/objects/%.o: %.cpp $(BUILD)/flags $(HEADERS)
 	@echo "compile $<" && mkdir -p $(@D) && $(COMPILE) $(HEADERS:%=-include %) -c $< -o $@
 
-$(BUILD)/objects/%.o: %.c tasks/neuma.h $(BUILD)/flags
+$(BUILD)/objects/%.o: %.c api/neuma.h $(BUILD)/flags
 	@echo "compile $<" && mkdir -p $(@D) && $(CXX) -x c -std=c99 -Wall -Wextra -pedantic $(OPTIMIZE) \
 	  $(SANITIZERS) -Ibuild/include -c $< -o $@
 
@@ -132,12 +132,12 @@ $(KERNEL_OBJECTS): EXTRA := $(if $(findstring address,$(SANITIZE)),-fno-sanitize
   $(if $(SANITIZE)$(findstring -g,$(CXXFLAGS)),,$(NO_UNWINDING))
 # Code with no hot loop in it builds faster like this, and adds less to a program that embeds a model.
 $(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $(wildcard train/report/*.cpp) \
-  $(filter-out %/audio_stream.cpp,$(wildcard tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
+  $(filter-out %/audio_stream.cpp,$(wildcard api/*.cpp tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
 HOT := $(KERNELS) $(addprefix nn/,finite.cpp loss.cpp program.cpp trainer.cpp \
   $(addprefix layers/,convolution.cpp dense.cpp pool.cpp recurrent.cpp reduce.cpp window.cpp) \
   rewrites/recurrent_order.cpp rewrites/winograd.cpp)
 $(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp isa.cpp) \
-  $(filter-out $(HOT),$(wildcard tasks/embed/c_*.cpp nn/*.cpp nn/layers/*.cpp nn/rewrites/*.cpp)) nn/kernels/vector.cpp): OPTIMIZE := -Os
+  $(filter-out $(HOT),$(wildcard api/c_*.cpp nn/*.cpp nn/layers/*.cpp nn/rewrites/*.cpp)) nn/kernels/vector.cpp): OPTIMIZE := -Os
 $(BUILD)/objects/examples/matrix_product.o: OPTIMIZE := -O2
 # The library's workers are std::threads, so it needs no OpenMP runtime. Our programs link OpenMP's
 # ahead of it, except under ThreadSanitizer, which cannot see OpenMP's own synchronisation.

@@ -30,7 +30,7 @@ copy_headers() {
     mkdir -p "$root/include/neuma/${header%/*}"
     cp "$header" "$root/include/neuma/$header"
   done
-  cp tasks/neuma.h "$root/include/neuma/"
+  cp api/neuma.h "$root/include/neuma/"
 }
 
 fill_in() {

@@ -1,8 +1,8 @@
+#include <neuma/neuma.h>
 #include <neuma/nn/classic/lda.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/model_file.h>
 #include <neuma/nn/session.h>
-#include <neuma/tasks/neuma.h>
 #include <neuma/tests/support/support.h>
 
 #include <cmath>

@@ -1,9 +1,10 @@
 // The C interface: audio as it is played.
+#include <neuma/api/c_api.h>
 #include <neuma/audio/resampler.h>
 #include <neuma/tasks/embed/audio_stream.h>
-#include <neuma/tasks/embed/c_api.h>
 
 using namespace neuma;
+using namespace neuma::api;
 using namespace neuma::embed;
 
 struct neuma_audio_stream : AudioStream {  // NOLINT(readability-identifier-naming)

@@ -1,11 +1,12 @@
 // The C interface: labels for files and for notes, which need the model's recipe.
+#include <neuma/api/c_api.h>
 #include <neuma/base/error.h>
 #include <neuma/tasks/catalogue.h>
-#include <neuma/tasks/embed/c_api.h>
 #include <neuma/tasks/embed/note_stream.h>
 #include <neuma/tasks/embed/parts.h>
 
 using namespace neuma;
+using namespace neuma::api;
 using namespace neuma::embed;
 
 struct neuma_note_stream : NoteStream {  // NOLINT(readability-identifier-naming)

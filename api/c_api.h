@@ -2,9 +2,9 @@
 // calls: running a model brings in no audio, MIDI or training.
 #pragma once
 
+#include <neuma/api/neuma.h>
 #include <neuma/base/function_ref.h>
 #include <neuma/nn/model_file.h>
-#include <neuma/tasks/neuma.h>
 
 struct neuma_model {  // NOLINT(readability-identifier-naming)
   neuma::nn::ModelFile file;
@@ -12,7 +12,7 @@ struct neuma_model {  // NOLINT(readability-identifier-naming)
   std::string info;
 };
 
-namespace neuma::embed {
+namespace neuma::api {
 
 /// Keeps the message for `neuma_error`, and returns the status.
 neuma_status refuse(neuma_status status, std::string_view message) noexcept;
@@ -33,4 +33,4 @@ neuma_status create(Handle** handle, bool given, neuma_status on_error, const Ma
 
 neuma_model* model_of(nn::ModelFile file);
 
-}  // namespace neuma::embed
+}  // namespace neuma::api

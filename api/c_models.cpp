@@ -1,12 +1,13 @@
 // The C interface: errors, loading, and running a part.
+#include <neuma/api/c_api.h>
 #include <neuma/base/error.h>
 #include <neuma/base/version.h>
 #include <neuma/nn/finite.h>
 #include <neuma/nn/session.h>
-#include <neuma/tasks/embed/c_api.h>
 #include <neuma/tasks/embed/parts.h>
 
 using namespace neuma;
+using namespace neuma::api;
 using namespace neuma::embed;
 
 struct neuma_runner {  // NOLINT(readability-identifier-naming)
@@ -76,7 +77,7 @@ neuma_status deliver_stream(neuma_runner* runner, const float** output, std::siz
 
 }  // namespace
 
-namespace neuma::embed {
+namespace neuma::api {
 
 neuma_status refuse(neuma_status status, std::string_view message) noexcept {
   last_error[message.copy(last_error, sizeof last_error - 1)] = '\0';
@@ -100,7 +101,7 @@ neuma_model* model_of(nn::ModelFile file) {
   return new neuma_model{std::move(file), std::move(labels), std::move(info)};
 }
 
-}  // namespace neuma::embed
+}  // namespace neuma::api
 
 const char* neuma_error() { return last_error; }
 const char* neuma_version() { return release; }
