@@ -1,6 +1,6 @@
 // What all systems share. Their own calls are in system_posix.cpp and system_windows.cpp.
-#include <neuma/base/error.h>
 #include <neuma/base/floats.h>
+#include <neuma/base/missing_path.h>
 #include <neuma/base/system_calls.h>
 
 #include <algorithm>
@@ -92,6 +92,8 @@ InputFile::InputFile(const std::string& path) : path_(path), stream_(platform::o
   const FileStatus status = status_of(path);
   if (status.kind == Kind::folder) fail_to("open", path, EISDIR);
   stream_ = platform::open(path, Access::read);
+  if (!stream_ && errno == ENOENT)
+    throw MissingPath(path, cat("cannot open (", std::strerror(ENOENT), ")"));
   if (!stream_) fail_to("open", path);
   size_ = status.kind == Kind::file ? status.size : 0;
 }

@@ -1,5 +1,4 @@
 #include <neuma/audio/reader.h>
-#include <neuma/base/files.h>
 #include <neuma/base/text.h>
 #include <neuma/cli/console.h>
 
@@ -8,6 +7,7 @@
 #include <csignal>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 namespace neuma::cli {
 namespace {
@@ -53,8 +53,10 @@ std::string without_controls(std::string_view text, bool json) {
 
 }  // namespace
 
-Console::Console(std::FILE* out, std::FILE* err)
-    : ProgressBar(audio::missing_decoders, err), out_(out) {}
+Console::Console(std::FILE* out, std::FILE* err) : out_(out), bar_(*this, err) { is_kept = false; }
+
+Console::Bar::Bar(Console& owner, std::FILE* err)
+    : ProgressBar(audio::missing_decoders, err), console(owner) {}
 
 void Console::outlast_reader() {
   outlasts_reader_ = true;
@@ -67,52 +69,59 @@ void Console::check_output() {
   if (output_error_ == 0 && std::ferror(out_) != 0) output_error_ = errno != 0 ? errno : EIO;
 }
 
-void Console::operator()(std::string_view text) {
-  erase();
-  const std::string safe = without_controls(text, json);
+void Console::add_text(std::string_view lines) {
+  bar_.erase();
+  const std::string safe = without_controls(lines, as_json);
   if (output_error_ == 0) std::fwrite(safe.data(), 1, safe.size(), out_);
   check_output();
   if (output_error_ != 0 && !outlasts_reader_) finish();
 }
 
-void Console::Rows::operator()(std::string_view row) const {
-  if (row.find('"') == std::string_view::npos) return console(row);
-  std::string text;
+void Console::operator()(std::string_view row) {
+  if (row.find('"') == std::string_view::npos) return add_text(row);
+  std::string cells;
   bool cell_starts = true, is_quoted = false, within_quotes = false;
   for (const char c : row) {
     if (cell_starts) is_quoted = c == '"';
     if (is_quoted && c == '"') within_quotes = !within_quotes;
     cell_starts = c == '\t' && !within_quotes;
-    within_quotes && (c == '\t' || c == '\n') ? text += printable({&c, 1}) : text += c;
+    within_quotes && (c == '\t' || c == '\n') ? cells += printable({&c, 1}) : cells += c;
   }
-  console(text);
+  add_text(cells);
 }
 
-void Console::note(std::string_view text) {
-  std::fflush(out_);
-  check_output();
-  if (text == last_note_) return;
-  last_note_ = text;
-  std::string hint;
-  const bool is_missing = lower(text).find("no such file") != std::string::npos;
-  for (std::size_t n = 0; is_missing && suggestions_left_ > 0 && n < typed_paths.size(); ++n) {
-    if (!text.starts_with(typed_paths[n] + ": ")) continue;
-    hint = path_suggestion(typed_paths[n]);
-    --suggestions_left_;
+void Console::add(const Json& record) {
+  std::string line = record.dump() + '\n';
+  if (printed_of_record_ > 0) line.replace(0, std::exchange(printed_of_record_, 0), "]");
+  add_text(line);
+}
+
+void Console::add_values(const Json& start, std::span<const float> rows, std::size_t columns) {
+  if (printed_of_record_ == 0) {
+    const std::string keys = start.dump();
+    printed_of_record_ = keys.size() - 1;
+    has_values_ = false;
+    add_text(keys.substr(0, printed_of_record_) + ",\"values\":[");
   }
-  ProgressBar::note(cat("neuma: ", text, hint));
+  for (; !rows.empty(); rows = rows.subspan(columns), has_values_ = true)
+    add_text((has_values_ ? "," : "") + Json::array(rows.first(columns)).dump());
+}
+
+void Console::Bar::note(std::string_view message) {
+  std::fflush(console.out_);
+  console.check_output();
+  if (message == last_note) return;
+  last_note = message;
+  ProgressBar::note(cat("neuma: ", message));
 }
 
 void Console::failed(const std::string& path, std::string_view message) {
-  if (json)
-    line(Json::object(
-        {{"file", path},
-         {"error", message.starts_with(path + ": ") ? message.substr(path.size() + 2) : message}}));
-  ProgressBar::failed(path, message);
+  if (as_json) Result::failed(path, message);
+  bar_.failed(path, message);
 }
 
 int Console::finish() {
-  const int status = ProgressBar::finish();
+  const int status = bar_.finish();
   std::fflush(out_);
   check_output();
   // Not an `Error`, which would be taken for the failure of one input.
@@ -127,9 +136,9 @@ void Console::fit_began() {
 }
 
 void Console::fit_ended(const train::History* history) {
-  ProgressBar::fit_ended(history);
+  Result::fit_ended(history);
+  bar_.erase();
   if (checkpoint != nullptr) handle_interrupts(SIG_DFL);
-  if (history != nullptr) histories.push_back(*history);
 }
 
 bool Console::should_stop() { return interrupted != 0; }

@@ -1,4 +1,4 @@
-#include <neuma/cli/help.h>
+#include <neuma/cli/words.h>
 
 namespace neuma::cli {
 namespace {
@@ -33,14 +33,16 @@ std::string flag_entry(const Setting& flag) {
 
 std::string overview() {
   std::string text = "neuma: machine learning for music\n\nusage: neuma COMMAND ...\n\n";
-  for (const Command& command : all_commands()) text += entry(command.name, command.summary, 14);
+  for (const Command& command : api::all_commands())
+    text += entry(command.name, command.summary, 14);
   return text + "\n`neuma COMMAND --help` gives a command's flags and an example.\n";
 }
 
-std::string help_for(const Command& command, const Settings& flags, const Variant* chosen) {
+std::string help_for(const Command& command, const Settings& flags,
+                     const std::optional<Variant>& chosen) {
   std::string text = cat("usage: neuma ", command.name, ' ', command.arguments, " [flags]\n\n",
                          command.summary, "\n\n");
-  if (chosen != nullptr) {
+  if (chosen) {
     text += entry(chosen->name, chosen->summary, 20) + '\n';
   } else if (command.variants != nullptr) {
     const std::string subject = split(command.arguments, ' ')[0];

@@ -1,6 +1,7 @@
-#include <neuma/cli/command.h>
+#include <neuma/cli/run.h>
 
 #include <csignal>
+#include <vector>
 
 int main(int argc, char** argv) {
 #if defined(SIGXFSZ)

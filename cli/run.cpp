@@ -1,22 +1,17 @@
 // From a command line to an exit status.
 #include <neuma/base/isa.h>
-#include <neuma/base/threads.h>
 #include <neuma/base/version.h>
-#include <neuma/cli/help.h>
+#include <neuma/cli/console.h>
+#include <neuma/cli/run.h>
 #include <neuma/cli/words.h>
 #include <neuma/train/fit.h>
 
 namespace neuma::cli {
 namespace {
 
-constexpr Setting common_flags[] = {
-    Setting::flag("json", "print one JSON object a line"),
-    Setting::count("threads", 0, "by default, one for each core; results do not depend on it", 1,
-                   most_threads)};
-
 void dispatch(std::span<const std::string> line, Console& console) {
   if (line[0] == "--version" || line[0] == "version" || lower(line[0]) == "-v")
-    return console(cat("neuma ", release, " (", name_of(active_isa()), ")\n"));
+    return console.add_text(cat("neuma ", release, " (", name_of(active_isa()), ")\n"));
   std::vector<std::string> words;
   bool asks_help = false, flags_ended = false;
   for (const std::string& word : line) {
@@ -27,27 +22,21 @@ void dispatch(std::span<const std::string> line, Console& console) {
       words.push_back(word);
     }
   }
-  if (words.empty()) return console(overview());
+  if (words.empty()) return console.add_text(overview());
 
-  const Command& command = command_named(words[0]);
+  const Command& command = command_in(words[0]);
   words.erase(words.begin());
-  Call call{.flags = Settings(command.flags), .console = console, .command = command.name};
-  const std::vector<Variant> variants = command.all_variants();
-  Settings own = call.flags;
-  own.declare(common_flags);
-  const Variant* chosen = variant_in(words, command, variants, own);
-  call.starts_with_variant = chosen != nullptr;
-  if (chosen != nullptr) call.flags.declare(chosen->flags);
+  const std::optional<Variant> variant = variant_in(words, command);
+  Call call{{}, Settings(command.flags), console, variant.has_value(), command.name};
+  if (variant) call.flags.declare(variant->flags);
   call.flags.declare(common_flags);
-  if (asks_help) return console(help_for(command, call.flags, chosen));
+  if (asks_help) return console.add_text(help_for(command, call.flags, variant));
 
   read_words(words, command, call);
-  console.typed_paths = call.typed_paths();
   if (call.writes_files()) console.outlast_reader();
-  active_isa();  // A wrong NEUMA_ISA fails here once, not for each file.
-  console.json = call.flags.flag("json");
+  console.as_json = call.flags.flag("json");
   set_thread_count(static_cast<int>(call.flags.count("threads")));
-  command.run(call);
+  api::run(call);
 }
 
 }  // namespace
@@ -59,14 +48,14 @@ int run(std::span<const std::string> words, std::FILE* out, std::FILE* err) {
   }
   Console console(out, err);
   const auto end_with = [&](std::string_view message, int status) {
-    console.ProgressBar::finish();
+    console.end_progress();
     console.note(message);
     return status;
   };
   try {
     dispatch(words, console);
     return console.finish();
-  } catch (const UsageError& error) {
+  } catch (const api::UsageError& error) {
     return end_with(error.what(), 2);
   } catch (const train::Interrupted& error) {
     return end_with(error.what(), 130);

@@ -1,21 +1,12 @@
 #include <neuma/base/files.h>
 #include <neuma/cli/words.h>
 
-#include <algorithm>
 #include <cstdlib>
 
 namespace neuma::cli {
 namespace {
 
-template <class Items>
-[[noreturn]] void unknown(std::string_view what, std::string_view typed, const Items& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const auto& item : items) names.emplace_back(item.name);
-  const std::string hint = suggestion(typed, names);
-  misuse("there is no ", what, " \"", typed, '"',
-         hint.empty() ? "; there are " + join(names, ", ") : hint);
-}
+using api::misuse;
 
 bool is_flag(std::string_view word) { return word.size() > 1 && word[0] == '-'; }
 
@@ -61,51 +52,26 @@ void refuse_dash(const std::string& word) {
   }
 }
 
-void check_arguments(const Command& command, std::span<const std::string> arguments) {
-  const std::vector<std::string> names = split(command.arguments, ' ');
-  const std::size_t least =
-      std::count_if(names.begin(), names.end(), [](auto& name) { return name[0] != '['; });
-  if (arguments.size() < least) {
-    misuse(command.name, " takes ", command.arguments, ", not ",
-           counted(arguments.size(), "argument"), "; for example: neuma ", command.example);
-  }
-  if (arguments.size() > names.size() && !command.arguments.ends_with("...")) {
-    misuse(command.name, " takes ", command.arguments, ", so \"", arguments[names.size()],
-           "\" is one too many; a name or list with spaces needs quotes");
-  }
-  if (std::count(arguments.begin(), arguments.end(), "") > 0)
-    misuse("an argument is empty, as from a shell variable that is not set");
-}
-
 }  // namespace
 
-const Command& command_named(std::string_view name) {
-  for (const Command& command : all_commands()) {
-    if (command.name == name) return command;
-  }
-  if (is_flag(name)) {
-    const std::string hint = suggestion(name, std::vector<std::string>{"--help", "--version"});
-    misuse("expected a command before ", name, hint.empty() ? "; `neuma --help` lists them" : hint);
-  }
-  unknown("command", name, all_commands());
+const Command& command_in(std::string_view word) {
+  if (!is_flag(word)) return api::command_named(word);
+  const std::string hint = suggestion(word, std::vector<std::string>{"--help", "--version"});
+  misuse("expected a command before ", word, hint.empty() ? "; `neuma --help` lists them" : hint);
 }
 
-const Variant* variant_in(std::span<const std::string> words, const Command& command,
-                          std::span<const Variant> variants, Settings flags) {
-  for (const Variant& variant : variants) flags.declare(variant.flags);
-  for (std::size_t i = 0; i < words.size() && !variants.empty(); ++i) {
-    if (is_flag(words[i])) {
-      const Setting* flag = flags.find(name_in(words[i]));
-      if (flag == nullptr && words[i] != "--") unknown_flag(words[i], command, flags);
-      i += flag != nullptr && takes_next(words[i], *flag);
-      continue;
-    }
-    for (const Variant& variant : variants) {
-      if (variant.name == words[i]) return &variant;
-    }
-    unknown(lower(split(command.arguments, ' ')[0]), words[i], variants);
+std::optional<Variant> variant_in(std::span<const std::string> words, const Command& command) {
+  if (command.variants == nullptr) return std::nullopt;
+  Settings flags(command.flags);
+  flags.declare(common_flags);
+  for (const Variant& variant : command.variants()) flags.declare(variant.flags);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (!is_flag(words[i])) return command.variant_named(words[i]);
+    const Setting* flag = flags.find(name_in(words[i]));
+    if (flag == nullptr && words[i] != "--") unknown_flag(words[i], command, flags);
+    i += flag != nullptr && takes_next(words[i], *flag);
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 void read_words(std::span<const std::string> words, const Command& command, Call& call) {
@@ -135,9 +101,8 @@ void read_words(std::span<const std::string> words, const Command& command, Call
       }
     }
     if (value.empty()) misuse(word, " needs a value: ", flag->value);
-    as_misuse([&] { call.flags.set(flag->name, with_home(value)); });
+    api::as_misuse([&] { call.flags.set(flag->name, with_home(value)); });
   }
-  check_arguments(command, call.arguments);
 }
 
 }  // namespace neuma::cli

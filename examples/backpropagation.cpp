@@ -4,9 +4,9 @@
 //     examples/backpropagation [HIDDEN [SPREAD]]     4 hidden neurons; first weights within +-1
 //
 //     h[j] = tanh(x[0] w[j][0] + x[1] w[j][1] + b[j])      y = sigmoid(sum h[j] v[j] + c)
+#include <neuma/api/outputs.h>
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include "arguments.h"
@@ -102,7 +102,7 @@ train::Figure answers_chart(const Network& network) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check_output("backpropagation.svg");
+  api::check_output("backpropagation.svg");
   const Arguments arguments{argc, argv};
   Network network{std::vector<Neuron>(arguments.whole(1, "HIDDEN", 4, 1, 100))};
   const double spread = arguments.number(2, "SPREAD", 1, 0, 3);

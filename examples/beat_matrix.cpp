@@ -3,11 +3,11 @@
 //     examples/beat_matrix                 a synthetic house track
 //     examples/beat_matrix FILE            the first 30 s of a recording
 //     examples/beat_matrix PITCH PULSE     a tone of PITCH Hz that swells PULSE times a second
+#include <neuma/api/outputs.h>
 #include <neuma/audio/beat_matrix.h>
 #include <neuma/base/math.h>
 #include <neuma/nn/tensor.h>
 #include <neuma/tasks/genre/synthetic.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include "arguments.h"
@@ -84,7 +84,7 @@ train::Figure matrix_chart(std::span<const float> matrix) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check_output("beat_matrix.svg");
+  api::check_output("beat_matrix.svg");
   const std::vector<float> samples = sound_for({argc, argv});
 
   // The analyser does all the stages. `levels_of` repeats the first ones, to show them.

@@ -3,10 +3,10 @@
 //
 //     examples/chart                              draws a synthetic table
 //     examples/chart TABLE OUT.svg TITLE UNIT     UNIT names the values
+#include <neuma/api/outputs.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/table.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include <cstdio>
@@ -43,13 +43,13 @@ train::Figure chart_of(const Table& table, const std::string& title, const std::
 int main(int argc, char** argv) try {
   if (argc == 1) {
     const Table table = Table::parse("x,square,cube\n0,0,0\n1,1,1\n2,4,8\n3,9,27\n", "powers");
-    check_output("chart.svg");
+    api::check_output("chart.svg");
     train::save_picture("chart.svg", {chart_of(table, "A synthetic table", "value")});
     std::puts("Saved chart.svg, of a synthetic table.");
     return 0;
   }
   if (argc != 5 || file_ending(argv[2]) != ".svg") fail("expected TABLE OUT.svg TITLE UNIT");
-  check_output(argv[2]);
+  api::check_output(argv[2]);
   train::save_picture(argv[2], {chart_of(Table::read(argv[1]), argv[3], argv[4])});
 } catch (const Error& error) {
   std::fprintf(stderr, "chart: %s\n", printable(error.what()).c_str());

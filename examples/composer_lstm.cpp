@@ -3,10 +3,10 @@
 //
 //     examples/composer_lstm          makes synthetic pieces in four styles, and learns those
 //     examples/composer_lstm midi     learns your own: midi/Bach/*.mid, midi/Chopin/*.mid, ...
+#include <neuma/api/outputs.h>
 #include <neuma/tasks/composer/networks.h>
 #include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/composer/synthetic.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/progress.h>
 
 #include <iostream>
@@ -14,7 +14,7 @@
 using namespace neuma;
 
 int main(int argc, char** argv) try {
-  check_output("composer_lstm.safetensors");
+  api::check_output("composer_lstm.safetensors");
   const std::string folder =
       argc > 1 ? argv[1] : composer::write_synthetic_pieces("synthetic-pieces");
   train::ProgressBar progress;

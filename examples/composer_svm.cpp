@@ -3,10 +3,10 @@
 //
 //     examples/composer_svm          makes synthetic pieces in four styles, and learns those
 //     examples/composer_svm midi     learns your own: midi/Bach/*.mid, midi/Chopin/*.mid, ...
+#include <neuma/api/outputs.h>
 #include <neuma/nn/classic/svm.h>
 #include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/composer/synthetic.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/fit.h>
 #include <neuma/train/prepare.h>
 #include <neuma/train/report/progress.h>
@@ -16,7 +16,7 @@
 using namespace neuma;
 
 int main(int argc, char** argv) try {
-  check_output("composer_svm.safetensors");
+  api::check_output("composer_svm.safetensors");
   const std::string folder =
       argc > 1 ? argv[1] : composer::write_synthetic_pieces("synthetic-pieces");
   train::ProgressBar progress;

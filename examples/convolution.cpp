@@ -2,9 +2,9 @@
 // where a far larger dense network cannot. See docs/course/5-convolution.md.
 //
 //     examples/convolution [WIDTH [TUNES]]     filters of 5 notes; 2,000 tunes to train on
+#include <neuma/api/outputs.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/layers.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/fit.h>
 #include <neuma/train/metrics.h>
 #include <neuma/train/report/charts.h>
@@ -84,7 +84,7 @@ std::vector<train::Figure> charts_of(const nn::Model& model, std::size_t width,
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check_output("convolution.svg");
+  api::check_output("convolution.svg");
   const Arguments arguments{argc, argv};
   const std::size_t width = arguments.whole(1, "WIDTH", 5, 1, notes);
   const train::Dataset training = synthetic_tunes(arguments.whole(2, "TUNES", 2000, 2, 1e5), 1);

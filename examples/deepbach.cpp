@@ -5,6 +5,7 @@
 //
 // FOLDER has four-voice MIDI files. The networks are smaller than the published ones, which
 // `neuma train deepbach` trains.
+#include <neuma/api/outputs.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/midi/file.h>
@@ -12,7 +13,6 @@
 #include <neuma/tasks/chorale/recipes.h>
 #include <neuma/tasks/chorale/synthetic.h>
 #include <neuma/tasks/corpus/pages.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/progress.h>
 
 #include <iostream>
@@ -21,7 +21,7 @@ using namespace neuma;
 
 int main(int argc, char** argv) try {
   if (argc > 2 && !file_ending(argv[2]).starts_with(".mid")) fail(argv[2], ": expected OUT.mid");
-  if (argc > 2) check_output(argv[2]);
+  if (argc > 2) api::check_output(argv[2]);
   const Recipe& recipe = chorale::deepbach_recipe();
   train::ProgressBar monitor;
   Run run{settings_for(recipe), &monitor};
@@ -48,7 +48,7 @@ int main(int argc, char** argv) try {
     }
     std::cout << pad_right(chorale::voice_names[voice], 9) << join(beats, "") << '\n';
   }
-  if (argc > 2) write_file(argv[2], sealed(midi::encode(piece), "deepbach"));
+  if (argc > 2) write_file(argv[2], api::sealed(midi::encode(piece), "deepbach"));
   return monitor.finish();
 } catch (const Error& error) {
   std::cerr << "deepbach: " << printable(error.what()) << '\n';

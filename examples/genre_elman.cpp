@@ -3,12 +3,12 @@
 //
 //     examples/genre_elman           makes synthetic house tracks and ballads, and learns those
 //     examples/genre_elman music     learns your own: music/classical/*.mp3, music/house/*.wav, ...
+#include <neuma/api/outputs.h>
 #include <neuma/audio/reader.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/tasks/genre/synthetic.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/fit.h>
 #include <neuma/train/report/progress.h>
 
@@ -17,7 +17,7 @@
 using namespace neuma;
 
 int main(int argc, char** argv) try {
-  check_output("genre_elman.safetensors");
+  api::check_output("genre_elman.safetensors");
   const std::string folder =
       argc > 1 ? argv[1] : genre::write_synthetic_tracks("synthetic-songs", genre::Style::ballad);
   train::ProgressBar progress(audio::missing_decoders);

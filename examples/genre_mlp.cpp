@@ -3,12 +3,12 @@
 //
 //     examples/genre_mlp           makes synthetic house and jungle tracks, and learns those
 //     examples/genre_mlp music     learns your own: music/house/*.mp3, music/jungle/*.wav, ...
+#include <neuma/api/outputs.h>
 #include <neuma/audio/reader.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/tasks/genre/synthetic.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/fit.h>
 #include <neuma/train/report/progress.h>
 
@@ -17,8 +17,8 @@
 using namespace neuma;
 
 int main(int argc, char** argv) try {
-  check_output("genre_mlp.safetensors");
-  check_output("genre_mlp.png");
+  api::check_output("genre_mlp.safetensors");
+  api::check_output("genre_mlp.png");
   const std::string folder = argc > 1 ? argv[1] : genre::write_synthetic_tracks("synthetic-music");
   train::ProgressBar progress(audio::missing_decoders);
 

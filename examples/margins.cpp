@@ -2,10 +2,10 @@
 // docs/course/6-margins.md.
 //
 //     examples/margins [COST [GAMMA]]     1 and 1
+#include <neuma/api/outputs.h>
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/classic/svm.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include "arguments.h"
@@ -84,7 +84,7 @@ train::Figure chart_of(const char* title, const nn::Svm& svm, const Arcs& arcs) 
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check_output("margins.svg");
+  api::check_output("margins.svg");
   const Arguments arguments{argc, argv};
   const float cost = arguments.number(1, "COST", 1, 0.001, 1000);
   const float gamma = arguments.number(2, "GAMMA", 1, 0.001, 1000);

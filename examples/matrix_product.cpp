@@ -2,12 +2,12 @@
 // one thread, by the best of several runs in CPU time. See docs/course/9-speed.md.
 //
 //     examples/matrix_product [N]     for N x N matrices; 400, and a multiple of 16
+#include <neuma/api/outputs.h>
 #include <neuma/base/floats.h>
 #include <neuma/base/function_ref.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/kernels/gemm.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include "arguments.h"
@@ -98,7 +98,7 @@ double seconds_for(FunctionRef<void()> work) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check_output("matrix_product.svg");
+  api::check_output("matrix_product.svg");
   const size_t n = Arguments{argc, argv}.whole(1, "N", 400, 16, 2048);
   if (n % 16 != 0) fail("expected a multiple of 16, found ", n);
   Floats a(n * n), b(n * n), expected(n * n);

@@ -3,11 +3,11 @@
 //
 //     examples/music_map           makes synthetic house and jungle tracks, and maps those
 //     examples/music_map music     maps your own MIDI files, or your recordings
+#include <neuma/api/outputs.h>
 #include <neuma/audio/reader.h>
 #include <neuma/base/error.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/map/map.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/progress.h>
 
 #include <cstdio>
@@ -15,7 +15,7 @@
 using namespace neuma;
 
 int main(int argc, char** argv) try {
-  check_output("music_map.html");
+  api::check_output("music_map.html");
   const std::string folder = argc > 1 ? argv[1] : genre::write_synthetic_tracks("synthetic-music");
   train::ProgressBar progress(audio::missing_decoders);
 

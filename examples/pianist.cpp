@@ -4,6 +4,7 @@
 //     examples/pianist maestro    learns the MIDI files in a folder
 //
 // This is a small network and a short run. `neuma continue` has a far better one built in.
+#include <neuma/api/outputs.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
@@ -12,7 +13,6 @@
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/experiment.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/tasks/pianist/continuation.h>
 #include <neuma/tasks/pianist/recipe.h>
 #include <neuma/tasks/pianist/synthetic.h>
@@ -40,8 +40,8 @@ train::Figure roll_of(const pianist::Continuation& result) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check_output("pianist.mid");
-  check_output("pianist.svg");
+  api::check_output("pianist.mid");
+  api::check_output("pianist.svg");
   const std::string folder = argc > 1 ? argv[1] : "synthetic-piano";
   if (argc == 1) {
     make_folder(folder);
@@ -66,7 +66,7 @@ int main(int argc, char** argv) try {
   const double middle = midi::TempoMap(piece).seconds(piece.notes_end()).count / 2;
   const pianist::Continuation result =
       pianist::play_on(pianist::Pianist(*outcome.model), piece, {.at = middle, .seconds = 20});
-  write_file("pianist.mid", sealed(midi::encode(result.score), "pianist"));
+  write_file("pianist.mid", api::sealed(midi::encode(result.score), "pianist"));
   train::save_picture("pianist.svg", {roll_of(result)});
   std::cout << "\npianist.mid has " << printable(unseen) << " up to " << fixed(result.at, 1)
             << " s, and then " << counted(result.new_notes, "new note")

@@ -2,11 +2,11 @@
 // much of the gradient gets back to each note. See docs/course/4-recurrence.md.
 //
 //     examples/vanishing_gradients [NOTES [BIAS]]     40 notes; the last LSTM's forget bias is 3
+#include <neuma/api/outputs.h>
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/trainer.h>
-#include <neuma/tasks/outputs.h>
 #include <neuma/train/report/charts.h>
 
 #include "arguments.h"
@@ -91,7 +91,7 @@ double accuracy(const nn::Model& model, const Tunes& tunes) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  check_output("vanishing_gradients.svg");
+  api::check_output("vanishing_gradients.svg");
   const Arguments arguments{argc, argv};
   const std::size_t notes = arguments.whole(1, "NOTES", 40, 2, 1000);
   const double bias = arguments.number(2, "BIAS", 3, -10, 10);

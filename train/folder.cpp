@@ -1,7 +1,7 @@
 #include <neuma/base/accents.h>
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
-#include <neuma/base/files.h>
+#include <neuma/base/missing_path.h>
 #include <neuma/base/system.h>
 #include <neuma/base/threads.h>
 #include <neuma/train/folder.h>
@@ -83,7 +83,7 @@ std::vector<LabelledFile> list_files(std::span<const std::string> paths,
 
 std::vector<LabelledFile> list_data(const std::string& path,
                                     std::span<const std::string_view> endings, Monitor& monitor) {
-  if (!exists(path)) fail(path, ": no such file or folder");
+  if (!exists(path)) fail(path, ": no such file or folder", path_suggestion(path));
   std::vector<LabelledFile> files;
   const std::size_t skipped = add_files(path, path, endings, no_label, files, monitor);
   if (files.empty()) fail(none_found(path, endings));
@@ -93,10 +93,9 @@ std::vector<LabelledFile> list_data(const std::string& path,
 
 FileList list_label_folders(const std::string& folder, std::span<const std::string_view> endings,
                             std::span<const std::string> classes, Monitor& monitor) {
+  if (!exists(folder)) fail(folder, ": no such file or folder", path_suggestion(folder));
   if (!is_folder(folder))
-    fail(folder, exists(folder)
-                     ? ": expected a folder with a folder for each label in it, found a file"
-                     : ": no such file or folder");
+    fail(folder, ": expected a folder with a folder for each label in it, found a file");
   std::map<std::string, std::string> paths;  // By label.
   std::size_t skipped = 0;
   for (const std::string& name : list_folder(folder)) {
@@ -139,13 +138,16 @@ void for_each_file(std::span<const LabelledFile> files, Monitor& monitor,
                    std::size_t window) {
   const std::thread::id caller = std::this_thread::get_id();
   std::atomic<std::size_t> done = 0;
+  int hints_left = 8;
   std::vector<std::string> errors(std::min(window, files.size()));
+  std::vector<std::optional<MissingPath>> missing(errors.size());
   for (std::size_t first = 0; first < files.size(); first += window) {
     const std::size_t count = std::min(window, files.size() - first);
     parallel_job(count, [&](std::size_t i) {
       try {
         read(first + i);
       } catch (const Error& error) {
+        if (const auto* absent = dynamic_cast<const MissingPath*>(&error)) missing[i] = *absent;
         const std::string& path = files[first + i].path;
         errors[i] = std::string_view(error.what()).starts_with(path + ':')
                         ? error.what()
@@ -156,6 +158,8 @@ void for_each_file(std::span<const LabelledFile> files, Monitor& monitor,
         monitor.progress("reading", so_far, files.size(), "");
     });
     for (std::size_t i = 0; i < count; ++i) {
+      if (missing[i] && hints_left-- > 0) errors[i] += missing[i]->hint();
+      missing[i].reset();
       errors[i].empty() ? use(first + i) : monitor.failed(files[first + i].path, errors[i]);
       errors[i].clear();
     }

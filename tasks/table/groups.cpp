@@ -78,7 +78,8 @@ std::vector<int> given_folds(const Sheet& sheet, Rows& rows, const Run& run) {
   const std::string path = run.settings.text("folds");
   if (path.empty() || (!exists(path) && parse_integer(path))) return {};
   const std::optional<std::size_t> own = column_of_folds(sheet, run.settings);
-  if (!own && !exists(path)) fail(path, ": no such file, and no such column in ", sheet.path());
+  if (!own && !exists(path))
+    fail(path, ": no such file, and no such column in ", sheet.path(), path_suggestion(path));
   const std::optional<Sheet> other = own ? std::nullopt : std::optional(Sheet(path));
   const Sheet& table = own ? sheet : *other;
   const std::size_t column = own ? *own

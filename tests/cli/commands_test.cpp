@@ -1,9 +1,9 @@
 // What all commands share: calls, exit statuses, outputs and bad input.
+#include <neuma/api/command.h>
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/files.h>
 #include <neuma/base/math.h>
 #include <neuma/base/table.h>
-#include <neuma/cli/command.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
 #include <neuma/tests/support/command.h>
@@ -66,7 +66,7 @@ TEST_CASE("a wrong call exits with 2 and suggests the right word") {
     CHECK(result.status == 2);
     CHECK(result.says(each.second));
   }
-  for (const cli::Command& command : cli::all_commands()) {
+  for (const api::Command& command : api::all_commands()) {
     CHECK(
         run_command({cat(command.name), "--help"}).out.find(cat("example: neuma ", command.name)) !=
         std::string::npos);
@@ -166,9 +166,9 @@ TEST_CASE("separate test data is read before training, kept safe, and checked fo
 TEST_CASE("a model may be named after its recipe") {
   const test::TemporaryFolder folder;
   const std::string model = folder.write("genre", nn::ModelFile().bytes());
-  const Setting flags[] = {cli::output_flag("MODEL", "")};
-  cli::Console console(stdout, stderr);
-  cli::Call call{{model}, Settings(flags).set("output", model), console};
+  const Setting flags[] = {api::output_flag("MODEL", "")};
+  api::Result result;
+  api::Call call{{model}, Settings(flags).set("output", model), result};
   CHECK(test::fails_with("would be overwritten", [&] { call.output("output"); }));
   call.starts_with_variant = true;
   CHECK(call.output("output") == model);

@@ -1,14 +1,14 @@
 // No command writes over a file of the user's, and each may be run again.
+#include <neuma/api/command.h>
+#include <neuma/api/playlists.h>
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/files.h>
 #include <neuma/base/image.h>
 #include <neuma/base/system.h>
-#include <neuma/cli/command.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
 #include <neuma/nn/safetensors.h>
 #include <neuma/tasks/melody/synthetic.h>
-#include <neuma/tasks/playlists.h>
 #include <neuma/tests/support/command.h>
 
 #include <unistd.h>
@@ -35,7 +35,7 @@ std::string state_dict() {
   return file.bytes();
 }
 
-std::vector<Setting> output_flags_of(const cli::Command& command) {
+std::vector<Setting> output_flags_of(const api::Command& command) {
   std::vector<Setting> flags = command.flags;
   std::erase_if(flags, [](const Setting& flag) {
     return flag.name != "output" && !flag.value.starts_with("OUT") &&
@@ -101,7 +101,7 @@ TEST_CASE("no output of any command replaces a file of another kind, whatever it
       {"x.npy", workbook},
       {"x.png", workbook},
       {"Makefile", "all:\n"}};
-  for (const cli::Command& command : cli::all_commands()) {
+  for (const api::Command& command : api::all_commands()) {
     for (const Setting& flag : output_flags_of(command)) {
       // The example's inputs are not there, so the refusal comes before any work.
       Words words = split(command.example.substr(0, command.example.find(" -")), ' ');
@@ -152,7 +152,7 @@ TEST_CASE("every command replaces its own outputs, and an empty file") {
       "continue @songs/0.mid --seconds 0.1 -o @out.mid",
       "render @songs/0.mid --to 0.1 -o @out.wav"};
   for (const std::string& line : lines) desk.runs_twice(line);
-  for (const cli::Command& command : cli::all_commands()) {
+  for (const api::Command& command : api::all_commands()) {
     const auto runs_it = [&](const std::string& line) { return line.starts_with(command.name); };
     INFO(command.name);
     CHECK((output_flags_of(command).empty() || std::ranges::any_of(lines, runs_it)));
@@ -217,7 +217,7 @@ TEST_CASE("playlists leave the user's own alone, and keep unfamiliar files apart
   const std::string lists = folder / "lists", own = "#EXTM3U\n/music/mine.mp3\n";
   const Json strange = Json::object({{"unfamiliar", true}});
   const auto sort = [&](std::initializer_list<Prediction> predictions) {
-    Playlists playlists(lists, {"House", "house", "rock", "../up", "unfamiliar"});
+    api::Playlists playlists(lists, {"House", "house", "rock", "../up", "unfamiliar"});
     for (const Prediction& prediction : predictions) playlists.add(prediction);
     playlists.write(train::Monitor::silent());
   };

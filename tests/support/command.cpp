@@ -1,6 +1,6 @@
 #include <neuma/base/system.h>
 #include <neuma/base/threads.h>
-#include <neuma/cli/command.h>
+#include <neuma/cli/run.h>
 #include <neuma/tests/support/command.h>
 
 namespace neuma::test {

@@ -1,0 +1,101 @@
+#include <neuma/api/command.h>
+#include <neuma/base/isa.h>
+#include <neuma/base/missing_path.h>
+
+#include <algorithm>
+
+namespace neuma::api {
+namespace {
+
+template <class Item>
+const Item& named(std::string_view what, std::string_view typed, const std::vector<Item>& items) {
+  std::vector<std::string> names;
+  for (const Item& item : items) {
+    if (item.name == typed) return item;
+    names.emplace_back(item.name);
+  }
+  const std::string hint = suggestion(typed, names);
+  misuse("there is no ", what, " \"", typed, '"',
+         hint.empty() ? "; there are " + join(names, ", ") : hint);
+}
+
+void check_arguments(const Command& command, std::span<const std::string> arguments) {
+  const std::vector<std::string> names = split(command.arguments, ' ');
+  const std::size_t least =
+      std::count_if(names.begin(), names.end(), [](auto& name) { return name[0] != '['; });
+  if (arguments.size() < least) {
+    misuse(command.name, " takes ", command.arguments, ", not ",
+           counted(arguments.size(), "argument"), "; for example: neuma ", command.example);
+  }
+  if (arguments.size() > names.size() && !command.arguments.ends_with("...")) {
+    misuse(command.name, " takes ", command.arguments, ", so \"", arguments[names.size()],
+           "\" is one too many; a name or list with spaces needs quotes");
+  }
+  if (std::count(arguments.begin(), arguments.end(), "") > 0)
+    misuse("an argument is empty, as from a shell variable that is not set");
+}
+
+/// A flag's value as a user would type it.
+std::string as_typed(const Json& value) {
+  if (value.type() == Json::Type::string) return value.string();
+  if (value.type() != Json::Type::array) return value.dump();
+  std::vector<std::string> items;
+  for (const Json& item : value.items()) items.push_back(as_typed(item));
+  return join(items, ",");
+}
+
+}  // namespace
+
+Command analyze_command(), continue_command(), eval_command(), explain_command(), export_command(),
+    features_command(), harmonize_command(), import_command(), inspect_command(), map_command(),
+    melody_command(), notes_command(), predict_command(), render_command(), reproduce_command(),
+    train_command();
+
+const std::vector<Command>& all_commands() {
+  static const std::vector<Command> commands = {
+      inspect_command(),  features_command(), train_command(),   eval_command(),
+      predict_command(),  explain_command(),  analyze_command(), map_command(),
+      melody_command(),   notes_command(),    render_command(),  harmonize_command(),
+      continue_command(), export_command(),   import_command(),  reproduce_command(),
+  };
+  return commands;
+}
+
+const Command& command_named(std::string_view name) {
+  return named("command", name, all_commands());
+}
+
+Variant Command::variant_named(std::string_view typed) const {
+  return named(lower(split(arguments, ' ')[0]), typed, all_variants());
+}
+
+Call call_of(std::string_view command, std::vector<std::string> arguments, const Json& flags,
+             Result& result) {
+  const Command& chosen = command_named(command);
+  const bool has_variant = chosen.variants != nullptr && !arguments.empty();
+  Call call{std::move(arguments), Settings(chosen.flags), result, has_variant, chosen.name};
+  if (has_variant) call.flags.declare(chosen.variant_named(call.arguments[0]).flags);
+  for (const Json::Member& flag : flags.members()) {
+    if (!flag.value.is_null()) as_misuse([&] { call.flags.set(flag.key, as_typed(flag.value)); });
+  }
+  return call;
+}
+
+void run(const Call& call) {
+  const Command& command = command_named(call.command);
+  check_arguments(command, call.arguments);
+  active_isa();  // A wrong NEUMA_ISA fails here once, not for each file.
+  try {
+    command.work(call);
+  } catch (const MissingPath& error) {
+    fail(error.what(), error.hint());
+  }
+}
+
+Result run(std::string_view command, std::vector<std::string> arguments, const Json& flags) {
+  Result result;
+  run(call_of(command, std::move(arguments), flags, result));
+  return result;
+}
+
+}  // namespace neuma::api

@@ -1,0 +1,47 @@
+#include <neuma/api/command.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/experiment.h>
+#include <neuma/tasks/outcome_page.h>
+
+namespace neuma::api {
+namespace {
+
+/// Which of these apply is known only once the model is read.
+std::vector<Setting> recipe_flags() {
+  Settings flags;
+  for (const Recipe* recipe : all_recipes()) flags.declare(recipe->scoring_settings());
+  return flags.declared();
+}
+
+void run_eval(const Call& call) {
+  const std::string report_path = call.report();
+  const nn::ModelFile model = call.load_model(call.arguments[0]);
+  const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
+  Run run{settings_for(recipe), &call.result};
+  for (const Setting& flag : recipe_flags()) {
+    if (call.flags.is_given(flag.name) && run.settings.find(flag.name) == nullptr)
+      misuse("--", flag.name, " does not apply to a ", recipe.name(), " model");
+  }
+  run.settings.take_given(call.flags);
+
+  Outcome outcome = evaluate_on(recipe, model, call.arguments[1], run);
+  if (call.result.as_json && !outcome.leakage.empty()) call.result.note(outcome.leakage);
+  call.result.give(outcome.evaluation->figures, outcome.evaluation->text);
+  if (report_path.empty()) return;
+  train::Page page(cat(call.arguments[0], ", scored on ", call.arguments[1]));
+  add_outcome(page, outcome);
+  outcome.model = model;
+  add_unfamiliar(page, recipe, outcome);
+  page.save(report_path);
+}
+
+}  // namespace
+
+Command eval_command() {
+  std::vector<Setting> flags = {classes_setting, labels_setting, report_flag};
+  for (const Setting& flag : recipe_flags()) flags.push_back(flag);
+  return {"eval", "MODEL DATA", "Scores a saved model on labelled data.", "eval genre music",
+          flags,  run_eval};
+}
+
+}  // namespace neuma::api

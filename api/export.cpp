@@ -1,0 +1,108 @@
+#include <neuma/api/command.h>
+#include <neuma/base/files.h>
+#include <neuma/nn/exchange/onnx.h>
+#include <neuma/tasks/embed/firmware.h>
+#include <neuma/tasks/embed/parts.h>
+#include <neuma/tasks/shipped.h>
+
+namespace neuma::api {
+namespace {
+
+/// Writes the file, and says so. `more` and `details` add to the JSON and to the text.
+void deliver(const Call& call, const std::string& path, std::string_view bytes,
+             const Json& more = Json::object(), std::string_view details = "") {
+  write_file(path, bytes);
+  Json summary = Json::object({{"file", path}, {"bytes", bytes.size()}});
+  for (const Json::Member& member : more.members()) summary.set(member.key, member.value);
+  call.result.give(
+      summary, cat("wrote ", printable(path), ", ", counted(bytes.size(), "byte"), '\n', details));
+}
+
+void export_header(const Call& call, const nn::ModelFile& model, const std::string& path) {
+  if (call.flags.text("weights") == "f16")
+    misuse("--weights f16 only makes files smaller; for a header, use int8");
+  const std::string_view name = file_name(path);
+  const embed::FirmwareOptions options{
+      .name = std::string(name.substr(0, name.rfind('.'))),
+      .part = call.flags.text("part"),
+      .int8 = call.flags.text("weights") == "int8",
+      .steps = call.flags.count("steps"),
+      .stream = call.flags.flag("stream"),
+      .rate = call.flags.is_given("rate") ? static_cast<int>(call.flags.count("rate")) : 0,
+      .block = call.flags.count("block")};
+  const embed::Firmware firmware =
+      at_place(call.arguments[0], [&] { return embed::firmware_for(model, options); });
+  deliver(call, path, firmware.header,
+          Json::object({{"flash", firmware.flash}, {"ram", firmware.ram}}),
+          cat("flash  ", pad_left(cat(firmware.flash), 9), " bytes of weights and tables\n",
+              "RAM    ", pad_left(cat(firmware.ram), 9), " bytes for one ", firmware.type, '\n',
+              "Code and stack come on top; building examples/firmware prints the totals.\n"));
+}
+
+/// In 16 bits if `train --half` saved it so, and nothing is lost by that.
+std::string bytes_as_saved(const nn::ModelFile& model) {
+  std::string single = model.bytes();
+  if (model.info.find("half") == nullptr) return single;
+  const std::string half = model.bytes(nn::Precision::half);
+  return nn::ModelFile::parse(half).bytes() == single ? half : single;
+}
+
+void export_model_file(const Call& call, const nn::ModelFile& model, const std::string& path) {
+  call.refuse({"part", "steps", "stream", "block", "rate"}, "does not apply to .safetensors files");
+  const std::string weights = call.flags.text("weights");
+  deliver(call, path, at_place(call.arguments[0], [&] {
+            if (weights == "int8") return embed::with_int8(model).bytes();
+            if (weights != "f16") return bytes_as_saved(model);
+            embed::require_network(model);
+            return model.bytes(nn::Precision::half);
+          }));
+}
+
+void export_onnx(const Call& call, const nn::ModelFile& model, const std::string& path) {
+  call.refuse({"weights", "steps", "stream", "block", "rate"}, "does not apply to .onnx files");
+  deliver(call, path, at_place(call.arguments[0], [&] {
+            const nn::Model network = embed::network_of(model, call.flags.text("part"));
+            if (network.graph().is_int8())
+              fail("ONNX files hold float weights; export the model that this was made from");
+            return nn::to_onnx(network);
+          }));
+}
+
+void run_export(const Call& call) {
+  const auto is_of_this_model = [&] {
+    return load_model(call.flags.text("output")).info == call.load_model(call.arguments[0]).info;
+  };
+  const std::string path = call.output("output", {".h", ".onnx", ".safetensors"}, is_of_this_model);
+  if (path.empty()) misuse("export needs -o OUT");
+  const nn::ModelFile model = call.load_model(call.arguments[0]);
+  const Json* inputs = model.info.find("encoded_inputs");
+  if (inputs != nullptr && file_ending(path) != ".safetensors") {
+    call.result.note(cat("the network takes no table, but these ", inputs->items().size(),
+                         " inputs in order: ", join(inputs->strings(), "; ")));
+  }
+  if (file_ending(path) == ".h") return export_header(call, model, path);
+  if (file_ending(path) == ".onnx") return export_onnx(call, model, path);
+  export_model_file(call, model, path);
+}
+
+}  // namespace
+
+Command export_command() {
+  return {
+      "export",
+      "MODEL",
+      "Writes a model as a header for firmware, as ONNX, or as a model file with smaller weights.",
+      "export mlp.safetensors --weights int8 -o model.h",
+      {output_flag("OUT", "a .h, .onnx or .safetensors file"),
+       Setting::choice("weights", "same|int8|f16",
+                       "the networks' matrices: int8 is smaller and faster, f16 only smaller"),
+       Setting::text("part", "NAME", "the network to write, of a model that has several"),
+       Setting::count("rate", 22050, "in a header: the rate of the audio samples", 1000, 1536000),
+       Setting::count("steps", 0, "in a header: run whole sequences of up to so many steps", 0,
+                      1 << 24),
+       Setting::flag("stream", "in a header: run a sequence of fixed length a step at a time"),
+       Setting::count("block", 1, "in a header: the steps that a stream runs at once", 1, 1 << 16)},
+      run_export};
+}
+
+}  // namespace neuma::api

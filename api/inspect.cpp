@@ -1,0 +1,271 @@
+#include <neuma/api/scores.h>
+#include <neuma/audio/reader.h>
+#include <neuma/base/file_kind.h>
+#include <neuma/base/files.h>
+#include <neuma/base/system.h>
+#include <neuma/midi/file.h>
+#include <neuma/midi/programs.h>
+#include <neuma/midi/tempo_map.h>
+#include <neuma/nn/model.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/corpus/pages.h>
+#include <neuma/tasks/experiment.h>
+#include <neuma/tasks/genre/recording_page.h>
+#include <neuma/tasks/shipped.h>
+
+#include <algorithm>
+
+namespace neuma::api {
+namespace {
+
+struct Facts {
+  Json json;
+  std::string text;
+};
+
+std::string indented(std::string_view lines) {
+  std::string text;
+  for (const std::string& line : split(lines, '\n'))
+    text += line.empty() ? "" : cat("  ", line, '\n');
+  return text;
+}
+
+std::string repairs_text(const std::vector<std::string>& repairs) {
+  std::string text;
+  for (const std::string& repair : repairs) text += cat("  repaired: ", repair, '\n');
+  return text;
+}
+
+Facts audio_facts(const std::string& path, bool strict) {
+  const audio::Summary s = audio::summarize(path);
+  if (strict && !s.repairs.empty()) fail(path, ": ", s.repairs[0]);
+  const double seconds = static_cast<double>(s.frames) / s.format.rate;
+  return {Json::object({{"file", path},
+                        {"format", s.format.name},
+                        {"rate", s.format.rate},
+                        {"channels", s.format.channels},
+                        {"frames", s.frames},
+                        {"seconds", seconds},
+                        {"peak", s.peak},
+                        {"rms", s.rms},
+                        {"repairs", Json::array(s.repairs)}}),
+          cat(s.format.name, ", ", s.format.rate, " Hz, ", counted(s.format.channels, "channel"),
+              ", ", fixed(seconds, 2), " s, peak ", fixed(s.peak, 3), ", RMS ", fixed(s.rms, 3),
+              '\n', repairs_text(s.repairs))};
+}
+
+Facts parts_facts(const midi::Score& score) {
+  Facts facts{Json::array()};
+  for (const midi::Part& part : midi::parts_of(score)) {
+    const std::string& name = score.tracks[part.track].name;
+    const std::string_view instrument = midi::instrument_of(part.notes[0]);
+    facts.json.push(Json::object({{"track", part.track + 1},
+                                  {"port", part.port + 1},
+                                  {"channel", part.channel + 1},
+                                  {"name", name},
+                                  {"program", part.notes[0].program},
+                                  {"instrument", instrument},
+                                  {"notes", part.notes.size()}}));
+    facts.text +=
+        cat("  track ", pad_left(cat(part.track + 1), 2),
+            score.address_count() > 16 ? cat(", port ", part.port + 1) : "", ", channel ",
+            pad_left(cat(part.channel + 1), 2), ": ", counted(part.notes.size(), "note"), ", ",
+            instrument, trim(name).empty() ? "" : cat(", \"", printable(trim(name)), '"'), '\n');
+  }
+  return facts;
+}
+
+Facts midi_facts(const std::string& path, bool strict) {
+  const midi::Score score = midi::read(path, {.strict = strict});
+  const midi::TempoMap map(score);
+  const double seconds = map.seconds(score.end()).count, tempo = map.main_bpm(score.notes_end());
+  const Facts parts = parts_facts(score);
+  std::vector<std::string> repairs;
+  for (const midi::Repair& repair : score.repairs) repairs.push_back(midi::describe(repair));
+  return {
+      Json::object({{"file", path},
+                    {"format", score.format},
+                    {"ppq", score.ppq},
+                    {"tracks", score.tracks.size()},
+                    {"notes", score.notes.size()},
+                    {"seconds", seconds},
+                    {"tempo", tempo},
+                    {"parts", parts.json},
+                    {"repairs", Json::array(repairs)}}),
+      cat("MIDI format ", score.format, ", ", score.ppq, " ticks a beat, ",
+          counted(score.tracks.size(), "track"), ", ", counted(score.notes.size(), "note"), ", ",
+          fixed(seconds, 2), " s, ", fixed(tempo, 1), " bpm\n", parts.text, repairs_text(repairs))};
+}
+
+/// "a, b" for a list, "key value, key value" for an object.
+std::string plain(const Json& value) {
+  std::vector<std::string> items;
+  if (value.type() == Json::Type::string) return value.string();
+  if (value.type() == Json::Type::number && value.dump().size() > 17)
+    return fixed(value.number(), 4);
+  if (value.type() == Json::Type::array) {
+    for (const Json& item : value.items().first(std::min<std::size_t>(value.items().size(), 32)))
+      items.push_back(plain(item));
+    if (items.size() < value.items().size())
+      items.push_back(cat("... (", value.items().size(), " in all)"));
+  } else if (value.type() == Json::Type::object) {
+    for (const Json::Member& member : value.members())
+      items.push_back(
+          cat(member.key, ' ', member.value == Json("") ? "none" : plain(member.value)));
+  } else {
+    return value.dump();
+  }
+  return items.empty() ? "none" : join(items, ", ");
+}
+
+Facts model_facts(const std::string& path) {
+  const nn::ModelFile model = load_model(path);
+  Facts facts{Json::object({{"file", path}, {"format", "neuma model"}}), "neuma model\n"};
+  for (const Json::Member& fact : model.info.members()) {
+    if (fact.key == sketch_key) continue;  // Hashes, which tell a reader nothing.
+    facts.json.set(fact.key, fact.value);
+    facts.text += cat("  ", printable(cat(fact.key, ": ", plain(fact.value))), '\n');
+  }
+  Json parts = Json::array();
+  for (const auto& [name, predictor] : model.parts()) {
+    const auto* network = dynamic_cast<const nn::Model*>(predictor.get());
+    Json part = Json::object(
+        {{"name", name}, {"kind", network != nullptr ? "network" : predictor->to_part().kind}});
+    if (network != nullptr) part.set("weights", network->parameter_count());
+    facts.text += cat("  part ", printable(name), ": ", part["kind"].string(), '\n',
+                      network != nullptr ? indented(indented(network->summary())) : "");
+    parts.push(part);
+  }
+  facts.json.set("parts", parts);
+  if (model.info.find("recipe") != nullptr)
+    facts.text += indented(recipe_of(model).describe(model));
+  return facts;
+}
+
+/// By content where that is plain, else by the ending, so that the right reader names the fault.
+Facts facts_of(const std::string& path, bool strict) {
+  if (status_of(path).kind == FileStatus::Kind::other)
+    fail(path, ": expected a file, found a pipe or a device");
+  const Identity found = identify(path);
+  switch (found.kind) {
+    case FileKind::model: return model_facts(path);
+    case FileKind::midi: return midi_facts(path, strict);
+    case FileKind::audio: return audio_facts(path, strict);
+    case FileKind::unknown:
+    case FileKind::zeros: break;  // Sound may follow them.
+    default: found.refuse(path, "MIDI, audio or a neuma model");
+  }
+  const std::string ending = file_ending(path);
+  if (ending == ".safetensors") return model_facts(path);
+  const bool midi_ending =
+      std::count(std::begin(midi::file_endings), std::end(midi::file_endings), ending) > 0;
+  return midi_ending ? midi_facts(path, strict) : audio_facts(path, strict);
+}
+
+/// From the lines "  key: value".
+train::Figure model_table(const std::vector<std::string>& lines) {
+  train::TextRows rows;
+  for (const std::string& line : lines) {
+    const std::size_t colon = line.find(": ");
+    if (colon != std::string::npos) rows.push_back({line.substr(0, colon), line.substr(colon + 2)});
+  }
+  return train::table_figure("The model's record", {"key", "value"}, rows, true);
+}
+
+/// The page of --report, with a section for each file. Without that flag it does nothing.
+class Report {
+ public:
+  explicit Report(const Call& call) : call_(call), path_(call.report()) {
+    if (!call.flags.is_given("model")) return;
+    if (path_.empty()) misuse("--model needs --report, which shows the model's outputs");
+    const std::string name = call.flags.text("model");
+    nn::ModelFile model = call.load_model(name);
+    const std::string_view recipe = at_place(name, [&] { return recipe_of(model).name(); });
+    if (!recipe.starts_with("genre") && !recipe.starts_with("melody")) {
+      misuse(name, ": expected a genre or melody model, found one of the recipe ", recipe);
+    }
+    (recipe.starts_with("genre") ? audio_model_ : melody_model_) = std::move(model);
+  }
+
+  void add(const Json& facts, std::string_view text) {
+    if (path_.empty() || ++files_ > most_files) return;
+    const std::string file = facts["file"].string();
+    page_.heading(file);
+    const std::vector<std::string> lines = split(text, '\n');
+    page_.paragraph(lines[0]);
+    const Json* repairs = facts.find("repairs");
+    if (repairs == nullptr) return page_.add(model_table(lines));
+    if (!repairs->items().empty()) page_.paragraph("Repaired: " + join(repairs->strings(), "; "));
+    if (facts.find("ppq") == nullptr) return add_recording(file, facts["seconds"].number());
+    if (!melody_model_) melody_model_ = load_model("melody");
+    corpus::add_piece(page_, midi::read(file), melody::Finder(*melody_model_));
+  }
+
+  void finish() {
+    if (files_ == 0) return;  // An earlier page stays as it is.
+    if (files_ > most_files) {
+      const std::string note = cat("the report shows the first ", most_files, " of ", files_,
+                                   " files; analyze and map report on whole collections");
+      page_.paragraph(cat('(', note, ')'));
+      call_.result.note(note);
+    }
+    page_.save(path_);
+  }
+
+ private:
+  static constexpr std::size_t most_files = 12;
+
+  void add_recording(const std::string& file, double seconds) {
+    if (!audio_model_) audio_model_ = load_model("genre");
+    try {
+      genre::add_recording(page_, file);
+      genre::add_outputs(page_, file, seconds, recipe_of(*audio_model_), *audio_model_);
+    } catch (const Error& error) {  // A readable file may still be too short or silent to analyse.
+      page_.paragraph(error.what());
+      call_.result.note(error.what());
+    }
+  }
+
+  const Call& call_;
+  std::string path_;
+  train::Page page_{"neuma inspect"};
+  std::optional<nn::ModelFile> audio_model_, melody_model_;
+  std::size_t files_ = 0;
+};
+
+void run_inspect(const Call& call) {
+  Report report(call);
+  std::vector<std::string_view> endings = {".safetensors"};
+  endings.insert(endings.end(), std::begin(midi::file_endings), std::end(midi::file_endings));
+  endings.insert(endings.end(), std::begin(audio::endings), std::end(audio::endings));
+  const std::vector<train::LabelledFile> files = call.files(call.arguments, endings);
+  const std::vector<std::string> shipped = shipped_names();
+  std::vector<Facts> results(files.size());
+  const auto read = [&](std::size_t i) {
+    const std::string& path = files[i].path;
+    const bool is_shipped = std::count(shipped.begin(), shipped.end(), path) > 0 && !exists(path);
+    results[i] = is_shipped ? model_facts(path) : facts_of(path, call.flags.flag("strict"));
+  };
+  const auto use = [&](std::size_t i) {
+    const Facts facts = std::move(results[i]);
+    call.result.give(facts.json, cat(printable(files[i].path), ": ", facts.text));
+    report.add(facts.json, facts.text);
+  };
+  train::for_each_file(files, call.result, read, use);
+  report.finish();
+}
+
+}  // namespace
+
+Command inspect_command() {
+  return {"inspect",
+          "PATH...",
+          "Says what a MIDI, audio or model file holds.",
+          "inspect music",
+          {strict_flag, report_flag,
+           Setting::text("model", "MODEL",
+                         "for the report: an audio or melody model in place of the shipped one")},
+          run_inspect};
+}
+
+}  // namespace neuma::api

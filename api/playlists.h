@@ -1,0 +1,34 @@
+#pragma once
+
+#include <neuma/api/outputs.h>
+#include <neuma/tasks/recipe.h>
+
+namespace neuma::api {
+
+/// Whether the path ends in .m3u or .m3u8.
+bool is_playlist_path(std::string_view path);
+
+/// One M3U playlist for each label and one of the unfamiliar files, in UTF-8 and with absolute
+/// paths. Where a name is taken, as by a playlist of the user's, it gets a number: rock-2.m3u.
+class Playlists {
+ public:
+  /// `output` is NAME.m3u, for NAME-LABEL.m3u, or a folder, for LABEL.m3u in it. Throws now if they
+  /// could not be written.
+  Playlists(const std::string& output, const std::vector<std::string>& labels);
+
+  /// False if the file's path has a line break, which the format cannot hold.
+  bool add(const Prediction& prediction);
+  /// Writes them all, so that none is left over from an earlier run; unless no file was added.
+  void write(train::Monitor& monitor);
+
+ private:
+  struct Playlist {
+    std::string label;  // Empty for the unfamiliar files.
+    std::string usual_path, path, entries;
+  };
+  OutputSet files_{"predict"};
+  std::vector<Playlist> playlists_;
+  bool any_added_ = false;
+};
+
+}  // namespace neuma::api

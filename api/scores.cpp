@@ -1,0 +1,107 @@
+#include <neuma/api/outputs.h>
+#include <neuma/api/scores.h>
+#include <neuma/audio/wav_writer.h>
+#include <neuma/base/files.h>
+#include <neuma/base/missing_path.h>
+#include <neuma/midi/edit.h>
+#include <neuma/midi/file.h>
+#include <neuma/midi/synthesiser.h>
+#include <neuma/midi/tempo_map.h>
+#include <neuma/tasks/corpus/pages.h>
+
+#include <algorithm>
+
+namespace neuma::api {
+namespace {
+
+train::Figure marked_roll(const midi::Score& score, MusicOutput::Marker marker) {
+  const midi::TempoMap map(score);
+  std::vector<train::Blocks> groups;
+  train::Blocks given{.name = "given", .muted = true};
+  for (const midi::Note& note : score.notes) {
+    if (note.is_drum()) continue;
+    const std::string_view name = marker(note);
+    auto group =
+        std::find_if(groups.begin(), groups.end(), [&](auto& g) { return g.name == name; });
+    if (group == groups.end() && !name.empty()) group = groups.insert(group, {std::string(name)});
+    (name.empty() ? given : *group)
+        .blocks.push_back({map.seconds(note.start).count, map.seconds(note.end).count, note.pitch});
+  }
+  if (!given.blocks.empty()) groups.insert(groups.begin(), std::move(given));
+  return corpus::roll_chart(groups);
+}
+
+}  // namespace
+
+MusicOutput::MusicOutput(const Call& call) : call_(call) {
+  call.need_output("OUT.mid or -o OUT.wav");
+  music_ = call.output("output", {".mid", ".midi", ".wav"});
+  report_ = call.report();
+}
+
+void MusicOutput::check_length(midi::Seconds length) const {
+  if (file_ending(music_) == ".wav")
+    at_place(music_, [&] { midi::check_synthesis_length(length); });
+}
+
+void MusicOutput::save(const midi::Score& score, Marker marker, std::string_view summary,
+                       Json facts) const {
+  double seconds = midi::TempoMap(score).seconds(score.end()).count;
+  if (file_ending(music_) == ".wav") {
+    seconds = write_sound(music_, score, 44100);
+  } else if (!music_.empty()) {
+    write_file(music_,
+               sealed(at_place(music_, [&] { return midi::encode(score); }), call_.command));
+  }
+  call_.result.music = score;
+  if (!report_.empty()) {
+    train::Page page(music_.empty() ? call_.command : file_name(music_));
+    page.paragraph(summary);
+    page.add(marked_roll(midi::apply_sustain(score), marker));
+    page.save(report_);
+  }
+  if (!call_.arguments.empty()) facts.set("file", call_.arguments[0]);
+  if (!music_.empty()) facts.set("output", music_);
+  facts.set("seconds", seconds);
+  const std::string wrote = music_.empty() ? "" : cat("wrote ", printable(music_), ", ");
+  call_.result.give(facts, cat(wrote, fixed(seconds, 1), " s. ", printable(summary), '\n'));
+}
+
+std::optional<midi::Score> read_score(const Call& call) {
+  if (call.score != nullptr) return *call.score;
+  const std::string& path = call.arguments[0];
+  try {
+    midi::Score score = midi::read(path, {.strict = call.flags.flag("strict")});
+    for (const midi::Repair& repair : score.repairs)
+      call.result.note(cat(path, ": ", midi::describe(repair)));
+    return score;
+  } catch (const MissingPath& error) {
+    call.result.failed(path, error.what() + error.hint());
+  } catch (const Error& error) {
+    call.result.failed(path, error.what());
+  }
+  return std::nullopt;
+}
+
+melody::Finder melody_finder(const Call& call) {
+  const std::string name = call.flags.text("model");
+  const nn::ModelFile model = call.load_model(name);
+  return at_place(name, [&] { return melody::Finder(model); });
+}
+
+double write_sound(const std::string& path, const midi::Score& score, int rate) {
+  const midi::Seconds length =
+      midi::TempoMap(score).seconds(midi::apply_sustain(score).notes_end());
+  midi::check_synthesis_length(length);
+  audio::WavWriter wav(path, {.rate = rate, .channels = 2});
+  wav.check_room(length.count + midi::synthesis_tail.count);
+  std::size_t frames = 0;
+  midi::synthesise(score, rate, [&](std::span<const float> block) {
+    wav.write(block);
+    frames += block.size() / 2;
+  });
+  wav.finish();
+  return static_cast<double>(frames) / rate;
+}
+
+}  // namespace neuma::api

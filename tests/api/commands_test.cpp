@@ -1,0 +1,99 @@
+// The commands as a face other than the command line calls them.
+#include <neuma/api/command.h>
+#include <neuma/base/system.h>
+#include <neuma/base/table.h>
+#include <neuma/midi/edit.h>
+#include <neuma/midi/file.h>
+#include <neuma/tasks/melody/synthetic.h>
+#include <neuma/tests/support/support.h>
+#include <neuma/train/fit.h>
+
+namespace neuma {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::string write_rows(const test::TemporaryFolder& folder) {
+  std::string rows = "u,v,label\n";
+  for (int n = 0; n < 60; ++n)
+    rows += cat(n % 7, ',', n * n % 11, n % 7 < 3 ? ",low\n" : ",high\n");
+  return folder.write("rows.csv", rows);
+}
+
+midi::Score song() {
+  const midi::Score whole = melody::synthetic_song(1).score;
+  return midi::slice(whole, midi::Ticks(0), midi::Ticks(16 * whole.ppq));
+}
+
+TEST_CASE("a model trained into memory has the bytes of a saved one, and labels from there") {
+  const test::TemporaryFolder folder;
+  const std::string rows = write_rows(folder);
+  Json flags = Json::object({{"target", "label"}, {"epochs", 3}, {"half", true}, {"seed", Json()}});
+  const api::Result trained = api::run("train", {"table", rows}, flags);
+  CHECK(list_folder(folder.path()) == Words{"rows.csv"});
+  CHECK(trained.records.at(0)["recipe"].string() == "table");
+  CHECK(trained.histories.at(0).epochs.size() == 3);
+
+  flags.set("output", folder / "model");
+  api::run("train", {"table", rows}, flags);
+  REQUIRE(trained.model);
+  CHECK((trained.model->bytes() == nn::ModelFile::load(folder / "model").bytes()));
+
+  api::Result labelled;
+  api::Call call = api::call_of("predict", {"my model", rows}, Json::object(), labelled);
+  call.model = &*trained.model;
+  api::run(call);
+  CHECK(labelled.records.size() == 60);
+  CHECK((labelled.records == api::run("predict", {folder / "model", rows}).records));
+}
+
+TEST_CASE("a face stops a training that has no checkpoint") {
+  const test::TemporaryFolder folder;
+  struct : api::Result {
+    bool should_stop() override { return true; }
+  } result;
+  const Json flags = Json::object({{"target", "label"}});
+  const api::Call call = api::call_of("train", {"table", write_rows(folder)}, flags, result);
+  CHECK_THROWS_AS(api::run(call), train::Interrupted);
+}
+
+TEST_CASE("music goes in and comes out without a file") {
+  const midi::Score prompt = song();
+  api::Result result;
+  api::Call call = api::call_of("continue", {"my song"}, Json::object({{"seconds", 1}}), result);
+  call.score = &prompt;
+  api::run(call);
+  REQUIRE(result.music);
+  CHECK(result.music->notes.size() == prompt.notes.size() + result.records.at(0)["notes"].count());
+
+  result.is_kept = false;
+  CHECK(test::fails_with("continue needs -o", [&] { api::run(call); }));
+}
+
+TEST_CASE("features come as floats, and missing files as records, the first with a hint") {
+  const test::TemporaryFolder folder;
+  Words arguments(20, folder / "sogn.mid");
+  arguments[0] = "roll";
+  arguments[1] = folder.write("song.mid", midi::encode(song()));
+  const api::Result result = api::run("features", arguments);
+  REQUIRE(result.records.size() == 19);
+  REQUIRE(!result.values.empty());
+  CHECK(result.records[1]["error"].string().ends_with("song.mid\"?"));
+  CHECK(result.records.back()["error"].string().ends_with(')'));
+
+  api::run("features", {"roll", arguments[1]}, Json::object({{"output", folder / "roll.csv"}}));
+  const Table table = Table::read(folder / "roll.csv");
+  CHECK(table.rows() == result.records[0]["rows"].count());
+  CHECK(table.rows() * (table.columns().size() - 1) == result.values.size());
+}
+
+TEST_CASE("a wrong name, flag or count of arguments is a usage error") {
+  CHECK_THROWS_AS(api::run("trian", {}), api::UsageError);
+  CHECK_THROWS_AS(api::run("train", {"tabel", "x"}), api::UsageError);
+  CHECK_THROWS_AS(api::run("train", {}), api::UsageError);
+  CHECK_THROWS_AS(api::run("map", {"x"}, Json::object({{"cluster", 2}})), api::UsageError);
+  CHECK_THROWS_AS(api::run("map", {"x"}, Json::object({{"clusters", 2.5}})), api::UsageError);
+}
+
+}  // namespace
+}  // namespace neuma
