@@ -1,9 +1,9 @@
 #include <neuma/base/error.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/threads.h>
-#include <neuma/nn/classic/eigen.h>
 #include <neuma/nn/classic/kernel_ridge.h>
 #include <neuma/nn/classic/kernels.h>
+#include <neuma/nn/classic/moments.h>
 #include <neuma/nn/classic/softmax.h>
 #include <neuma/nn/classic/training_data.h>
 

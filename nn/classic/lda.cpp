@@ -1,6 +1,7 @@
+#include <neuma/base/eigen.h>
 #include <neuma/base/error.h>
-#include <neuma/nn/classic/eigen.h>
 #include <neuma/nn/classic/lda.h>
+#include <neuma/nn/classic/moments.h>
 #include <neuma/nn/classic/softmax.h>
 #include <neuma/nn/classic/training_data.h>
 

@@ -1,6 +1,7 @@
+#include <neuma/base/eigen.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
-#include <neuma/nn/classic/eigen.h>
+#include <neuma/nn/classic/moments.h>
 #include <neuma/nn/classic/pca.h>
 #include <neuma/nn/classic/points.h>
 #include <neuma/nn/classic/training_data.h>

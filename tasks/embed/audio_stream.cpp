@@ -1,4 +1,5 @@
 #include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/descriptors.h>
 #include <neuma/audio/downmix.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
@@ -7,7 +8,6 @@
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/genre/blocks.h>
-#include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tasks/genre/familiarity.h>
 
 #include <algorithm>
@@ -163,7 +163,7 @@ struct AudioStream::State {
     } else if (kind == "descriptors") {
       front_end = std::make_unique<Sound>(rate, gate);
       describes = true;
-      batch = {1, genre::descriptor_count};
+      batch = {1, audio::descriptor_count};
     } else {
       fail("expected a model of audio, from the recipe genre, genre-mlp or genre-elman");
     }
@@ -203,7 +203,7 @@ struct AudioStream::State {
 
   void score(Samples block, float weight) {
     const FlushDenormals flush;
-    describes ? predict(genre::descriptors_of(block).values, weight) : predict(block, weight);
+    describes ? predict(audio::descriptors_of(block).values, weight) : predict(block, weight);
   }
 
   /// A sequence of outputs gives their mean.

@@ -12,7 +12,7 @@
 namespace neuma::genre {
 namespace {
 
-using Fingerprints = std::vector<Fingerprint>;
+using Fingerprints = std::vector<audio::Fingerprint>;
 
 void group_copies(train::Dataset& data, train::Monitor& monitor) {
   const std::vector<std::size_t> originals = find_copies(*data.fingerprints);
@@ -43,7 +43,7 @@ train::Clip clip_of(const audio::Block& block, std::vector<float> x, bool augmen
 
 /// What loading learns of a file beside its clips.
 struct Heard {
-  Fingerprint fingerprint;
+  audio::Fingerprint fingerprint;
   std::vector<bool> is_music;  // Of each clip.
 };
 
@@ -102,7 +102,7 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
   std::mutex mutex;
   std::map<std::string, Heard> by_path;
   train::Dataset data = load_with(request, run, [&](const std::string& path, const Json& features) {
-    Fingerprinter fingerprinter;
+    audio::Fingerprinter fingerprinter;
     const auto play = [&](audio::Sink sink) {
       play_file(path, [&](std::span<const float> samples) {
         fingerprinter.push(samples);

@@ -1,6 +1,6 @@
 #include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/signals.h>
 #include <neuma/tasks/genre/blocks.h>
-#include <neuma/tasks/genre/signals.h>
 
 #include <algorithm>
 
@@ -53,7 +53,7 @@ std::vector<float> spectra_of(std::span<const float> block) {
 
 void complete_spectra(std::span<float> block, std::size_t frames) {
   const std::span<float> heard = block.first(frames * spectrum_bands);
-  const float gain = 100 / std::max(mean(heard), 1e-12F);
+  const float gain = 100 / std::max(audio::mean(heard), 1e-12F);
   kernels<audio::SampleKernels>().compress(heard.data(), heard.size(), false, gain, 1);
   for (std::size_t i = heard.size(); i < block.size(); ++i) block[i] = block[i - heard.size()];
 }

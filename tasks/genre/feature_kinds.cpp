@@ -1,15 +1,17 @@
 // `neuma features` for audio, and pictures of beat matrices.
 #include <neuma/audio/beat_matrix.h>
 #include <neuma/audio/mel.h>
+#include <neuma/audio/signals.h>
 #include <neuma/base/text.h>
 #include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/genre/genre.h>
-#include <neuma/tasks/genre/signals.h>
 
 #include <algorithm>
 
 namespace neuma::genre {
 namespace {
+
+using audio::Row;
 
 namespace beat = audio::beat;
 
@@ -28,7 +30,7 @@ Image gallery(const std::vector<std::vector<Row>>& rows) {
   Image image(longest * across - gap, rows.size() * down - gap);
   for (std::size_t r = 0; r < rows.size(); ++r) {
     for (std::size_t i = 0; i < rows[r].size(); ++i) {
-      const nn::Tensor by_bin = transposed({{beat::bands, beat::bins}, rows[r][i]});
+      const audio::Signals by_bin = audio::transposed({{beat::bands, beat::bins}, rows[r][i]});
       image.paste(heat_map(by_bin, beat::bands, {-3.5, 1.5, cell, cell}), i * across, r * down);
     }
   }
@@ -158,8 +160,8 @@ class MfccKind final : public AudioKind {
   /// Each coefficient on a scale of its own, or the first would drown the rest.
   Image picture(Row rows, const Settings& settings) const override {
     const std::size_t count = settings.count("coefficients");
-    const nn::Tensor scaled =
-        transposed(standardized(transposed({{rows.size() / count, count}, rows})));
+    const audio::Signals scaled =
+        transposed(standardized(audio::transposed({{rows.size() / count, count}, rows})));
     return heat_map(scaled, count, {-3, 3, 1, 8});
   }
 };

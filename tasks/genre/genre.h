@@ -11,7 +11,7 @@ namespace neuma::genre {
 /// The published networks: on beat matrices, and on sequences of spectra.
 const Recipe& mlp_recipe();
 const Recipe& elman_recipe();
-/// Our best: kernel ridge on the descriptors of descriptors.h.
+/// Our best: kernel ridge on the descriptors of audio/descriptors.h.
 const Recipe& best_recipe();
 
 const FeatureKind& beat_features();

@@ -1,11 +1,11 @@
 #include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/descriptors.h>
 #include <neuma/base/text.h>
 #include <neuma/nn/classic/kernel_ridge.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/genre/audio_recipe.h>
 #include <neuma/tasks/genre/blocks.h>
-#include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tasks/genre/familiarity.h>
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/train/fit.h>
@@ -164,7 +164,7 @@ float plenty(const train::Dataset& training) {
 /// variances add up to 1.
 nn::Scaler group_scaler(const train::Dataset& training) {
   nn::Scaler scaler = train::fit_scaler(training);
-  const std::vector<std::size_t> ends = descriptors_of({}).group_ends;
+  const std::vector<std::size_t> ends = audio::descriptors_of({}).group_ends;
   for (std::size_t group = 0, first = 0; group < ends.size(); first = ends[group++]) {
     const float crowding = std::sqrt(static_cast<float>((ends[group] - first) * ends.size()));
     const auto deviations = std::span(scaler.deviation).subspan(first, ends[group] - first);
@@ -194,9 +194,9 @@ class BestRecipe final : public AudioRecipe {
   Json features(const Settings& /*settings*/) const override {
     return features_named("descriptors");
   }
-  nn::Shape shape(const Json& /*features*/) const override { return {descriptor_count}; }
+  nn::Shape shape(const Json& /*features*/) const override { return {audio::descriptor_count}; }
   std::vector<std::string> meanings(const Json& /*features*/) const override {
-    const Descriptors layout = descriptors_of({});
+    const audio::Descriptors layout = audio::descriptors_of({});
     std::vector<std::string> names;
     for (std::size_t group = 0; group < layout.group_ends.size(); ++group)
       names.resize(layout.group_ends[group], layout.group_names[group]);
@@ -208,12 +208,13 @@ class BestRecipe final : public AudioRecipe {
   void listen(Player play, const audio::GateOptions& gate, bool augment,
               ClipSink take) const override {
     for_each_block(play, gate, [&](std::span<const float> samples, const audio::Block& block) {
-      take(block, descriptors_of(samples).values, false);
+      take(block, audio::descriptors_of(samples).values, false);
       if (!augment) return;
       for (const int percent : {94, 106})
-        take(block, descriptors_of(played_at(percent, samples)).values, true);
+        take(block, audio::descriptors_of(played_at(percent, samples)).values, true);
       const std::size_t length = std::min<std::size_t>(samples.size(), 8 * beat::rate);
-      take(block, descriptors_of(samples.subspan((samples.size() - length) / 2, length)).values,
+      take(block,
+           audio::descriptors_of(samples.subspan((samples.size() - length) / 2, length)).values,
            true);
     });
   }

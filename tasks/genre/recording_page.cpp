@@ -1,8 +1,8 @@
 #include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/descriptors.h>
 #include <neuma/audio/mel.h>
 #include <neuma/base/text.h>
 #include <neuma/tasks/genre/blocks.h>
-#include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tasks/genre/recording_page.h>
 #include <neuma/tasks/pooled_rows.h>
 #include <neuma/train/report/charts.h>
@@ -113,7 +113,7 @@ void add_windows(Outputs& outputs, const std::string& path, const Recipe& recipe
   for_each_block(path, gate_for(model.info["features"]), take, &block_times);
   const std::size_t window = std::clamp<std::size_t>(samples.size() / second / 2, 3, 8) * second;
   for (std::size_t at = 0; at + window <= samples.size(); at += window / 4) {
-    data.samples.push_back({.x = data.keep(descriptors_of({&samples[at], window}).values),
+    data.samples.push_back({.x = data.keep(audio::descriptors_of({&samples[at], window}).values),
                             .start = times[(at + window / 2) / beat::frame_size]});
   }
   if (data.samples.empty()) return;

@@ -1,13 +1,13 @@
 // A drum machine. All styles draw their sounds from the same ranges, so that only what is played
 // tells them apart: house has a kick on every beat at about 124 a minute, jungle a broken beat at
 // 170, and a ballad slow chords with hardly any drums.
+#include <neuma/audio/signal_kernels.h>
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
-#include <neuma/tasks/genre/signal_kernels.h>
 #include <neuma/tasks/genre/synthetic.h>
 
 #include <algorithm>
@@ -91,8 +91,8 @@ constexpr Instrument instruments[] = {
 void play(Sound& track, const Sound& sound, double time, float gain) {
   const auto start = static_cast<std::size_t>(time * synthetic_rate);
   if (start >= track.size()) return;
-  kernels<SignalKernels>().blend(&track[start], gain, sound.data(), 1, &track[start], 0,
-                                 std::min(sound.size(), track.size() - start));
+  kernels<audio::SignalKernels>().blend(&track[start], gain, sound.data(), 1, &track[start], 0,
+                                        std::min(sound.size(), track.size() - start));
 }
 
 }  // namespace

@@ -1,3 +1,4 @@
+#include <neuma/audio/descriptors.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
 #include <neuma/midi/edit.h>
@@ -6,7 +7,6 @@
 #include <neuma/midi/order.h>
 #include <neuma/tasks/composer/features.h>
 #include <neuma/tasks/genre/blocks.h>
-#include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tasks/map/piece_features.h>
 
 #include <algorithm>
@@ -81,10 +81,10 @@ std::vector<float> midi_features(const midi::Score& piece) {
 }
 
 std::vector<float> audio_features(const std::string& path) {
-  std::vector<float> mean(genre::descriptor_count);
+  std::vector<float> mean(audio::descriptor_count);
   float weights = 0;
   const auto take = [&](std::span<const float> samples, const audio::Block& block) {
-    const std::vector<float> values = genre::descriptors_of(samples).values;
+    const std::vector<float> values = audio::descriptors_of(samples).values;
     weights += block.weight();
     for (std::size_t i = 0; i < mean.size(); ++i)
       mean[i] += (values[i] - mean[i]) * (block.weight() / weights);
@@ -97,7 +97,7 @@ std::vector<float> audio_features(const std::string& path) {
 }  // namespace
 
 FeatureLayout layout_of(Kind kind) {
-  if (kind == Kind::audio) return {genre::descriptors_of({}).group_ends};
+  if (kind == Kind::audio) return {audio::descriptors_of({}).group_ends};
   FeatureLayout layout;
   const auto add_group = [&](std::string_view before, std::span<const std::string_view> words,
                              std::string_view after) {

@@ -104,14 +104,14 @@ TEST_CASE("a recording at another rate, gain and start is a copy, and other musi
 TEST_CASE("a loop that opens and closes songs neither hides a copy nor makes one") {
   const auto song = [](std::uint64_t seed, std::size_t start) {
     constexpr std::size_t length = 12000;
-    Fingerprint words;
+    audio::Fingerprint words;
     for (std::size_t t = start; t < length; ++t) {
       const bool loops = t < length / 5 || t >= length - length / 5;
       words.push_back(static_cast<std::uint32_t>(mix(loops ? t % 40 : seed * length + t)));
     }
     return words;
   };
-  const Fingerprint songs[] = {song(2, 0), song(1, 0), song(1, 100)};
+  const audio::Fingerprint songs[] = {song(2, 0), song(1, 0), song(1, 100)};
   CHECK(find_copies(songs) == std::vector<std::size_t>{0, 1, 1});
 }
 

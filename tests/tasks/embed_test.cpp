@@ -1,3 +1,4 @@
+#include <neuma/audio/descriptors.h>
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/files.h>
 #include <neuma/base/threads.h>
@@ -8,7 +9,6 @@
 #include <neuma/tasks/embed/audio_stream.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
-#include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tests/support/command.h>
 
 #include <atomic>
@@ -37,7 +37,7 @@ nn::ModelFile elman() {
   return model_like("genre-elman", "spectrum", {nn::any_length, 70}, "elman 9, dense 2, softmax");
 }
 nn::ModelFile on_descriptors() {
-  return model_like("genre", "descriptors", {genre::descriptor_count}, "dense 2");
+  return model_like("genre", "descriptors", {audio::descriptor_count}, "dense 2");
 }
 
 Handle loaded(const nn::ModelFile& file) {

@@ -1,7 +1,8 @@
+#include <neuma/base/eigen.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/classic/clusters.h>
-#include <neuma/nn/classic/eigen.h>
+#include <neuma/nn/classic/moments.h>
 #include <neuma/nn/classic/neighbours.h>
 #include <neuma/nn/classic/pca.h>
 #include <neuma/nn/classic/umap.h>

@@ -1,12 +1,11 @@
+#include <neuma/audio/signal_kernels.h>
+#include <neuma/audio/signals.h>
 #include <neuma/audio/stft.h>
-#include <neuma/nn/kernels/gemm.h>
-#include <neuma/tasks/genre/signal_kernels.h>
-#include <neuma/tasks/genre/signals.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::genre {
+namespace neuma::audio {
 namespace {
 
 const SignalKernels& loops() { return kernels<SignalKernels>(); }
@@ -17,8 +16,8 @@ void rescale(std::span<float> x, float gain, float offset) {
 }
 
 /// Takes each channel as one frame.
-Signals transform_channels(const Signals& x, std::size_t fft_size, float gain, audio::Keep keep) {
-  audio::Stft stft({std::vector<float>(x.columns(), gain), fft_size, x.columns(), keep});
+Signals transform_channels(const Signals& x, std::size_t fft_size, float gain, Keep keep) {
+  Stft stft({std::vector<float>(x.columns(), gain), fft_size, x.columns(), keep});
   Signals spectra({x.rows(), stft.columns()});
   stft.transform(x, spectra);
   return spectra;
@@ -44,7 +43,7 @@ float interpolate(Row x, double position) {
   return x[before] + (x[before + 1] - x[before]) * static_cast<float>(position - before);
 }
 
-Signals transposed(const nn::Tensor& x, std::size_t first, std::size_t last) {
+Signals transposed(const Signals& x, std::size_t first, std::size_t last) {
   Signals y({last - first, x.rows()});
   loops().transpose(y.data(), x.data() + first, x.rows(), last - first, x.columns());
   return y;
@@ -68,9 +67,7 @@ Signals mean_channel(const Signals& x) {
 
 Signals mixed(const Signals& x, Row weights) {
   Signals y({weights.size() / x.rows(), x.columns()});
-  nn::multiply(nn::row_major(y.data(), y.rows(), y.columns()),
-               nn::row_major(weights.data(), y.rows(), x.rows()),
-               nn::row_major(x.data(), x.rows(), x.columns()));
+  loops().mix(y.data(), weights.data(), x.data(), y.rows(), x.rows(), x.columns());
   return y;
 }
 
@@ -85,7 +82,7 @@ Signals change(const Signals& x, std::size_t lag) {
 Signals halved(const Signals& x) {
   Signals y({x.rows(), x.columns() / 2});
   for (std::size_t c = 0; c < x.rows(); ++c) {
-    kernels<audio::SampleKernels>().mix_down(x.row(c).data(), y.columns(), 2, &y(c, 0));
+    kernels<SampleKernels>().mix_down(x.row(c).data(), y.columns(), 2, &y(c, 0));
   }
   return y;
 }
@@ -96,7 +93,7 @@ Signals scaled(Signals x, float gain) {
 }
 
 Signals logarithm(Signals x, float offset) {
-  kernels<audio::SampleKernels>().compress(x.data(), x.size(), false, 1, offset);
+  kernels<SampleKernels>().compress(x.data(), x.size(), false, 1, offset);
   return x;
 }
 
@@ -140,14 +137,14 @@ Signals standardized(Signals x) {
 
 Signals power_spectra(const Signals& x, std::size_t fft_size) {
   const float gain = 1 / std::sqrt(static_cast<float>(x.columns()));
-  return transform_channels(x, fft_size, gain, audio::Keep::power);
+  return transform_channels(x, fft_size, gain, Keep::power);
 }
 
 Signals autocorrelation(const Signals& spectra, std::size_t length, std::size_t lags) {
   // It is the inverse transform of the power (Wiener and Khinchin). The power is real and even, so
   // that is the real part of the forward transform of one half, with the inner bins counted twice.
   const std::size_t last = spectra.columns() - 1;
-  const Signals sums = transform_channels(spectra, 2 * last, 2, audio::Keep::complex);
+  const Signals sums = transform_channels(spectra, 2 * last, 2, Keep::complex);
   Signals result({spectra.rows(), lags});
   for (std::size_t c = 0; c < spectra.rows(); ++c) {
     for (std::size_t lag = 0; lag < lags; ++lag) {
@@ -160,4 +157,4 @@ Signals autocorrelation(const Signals& spectra, std::size_t length, std::size_t 
   return result;
 }
 
-}  // namespace neuma::genre
+}  // namespace neuma::audio

@@ -1,21 +1,20 @@
 #include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/descriptors.h>
 #include <neuma/audio/mel.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/math.h>
-#include <neuma/tasks/genre/descriptors.h>
 
 #include <algorithm>
 
-namespace neuma::genre {
+namespace neuma::audio {
 namespace {
 
-constexpr std::size_t least_samples = 3 * audio::beat::rate;
+constexpr std::size_t least_samples = 3 * beat::rate;
 
 /// The first `columns` powers of each frame, scaled to a mean of 1.
-nn::Tensor spectrogram(std::span<const float> samples, audio::StftOptions options,
-                       std::size_t columns) {
-  audio::Stft stft(std::move(options));
-  nn::Tensor power({stft.frames_in(samples.size()), columns});
+Signals spectrogram(std::span<const float> samples, StftOptions options, std::size_t columns) {
+  Stft stft(std::move(options));
+  Signals power({stft.frames_in(samples.size()), columns});
   float* next = power.data();
   const auto keep = [&](std::span<const float> rows) {
     for (std::size_t i = 0; i < rows.size(); i += stft.columns()) {
@@ -29,13 +28,13 @@ nn::Tensor spectrogram(std::span<const float> samples, audio::StftOptions option
 }
 
 MelBands mel_bands_of(std::span<const float> samples) {
-  audio::StftOptions options = audio::band_energies(mel_bands);
-  options.window = audio::hann_window(options.fft_size);
+  StftOptions options = band_energies(mel_bands);
+  options.window = hann_window(options.fft_size);
   options.hop = mel_hop;
   MelBands mel;
   mel.energy = transposed(spectrogram(samples, std::move(options), mel_bands));
   mel.level = logarithm(mel.energy, 1e-4F);
-  mel.cepstrum = mixed(mel.level, audio::cosine_basis(mel_bands, mel_bands));
+  mel.cepstrum = mixed(mel.level, cosine_basis(mel_bands, mel_bands));
   mel.onsets = pooled(positive_part(change(fourth_root(mel.energy), 2)), registers);
   return mel;
 }
@@ -59,9 +58,9 @@ Descriptors descriptors_of(std::span<const float> samples) {
     describe_timbre(mel, out);
     describe_rhythm(mel, out);
   }
-  describe_tonality(
-      spectrogram(samples, {audio::hann_window(fine_fft), fine_fft, fine_hop}, fine_bins), out);
+  describe_tonality(spectrogram(samples, {hann_window(fine_fft), fine_fft, fine_hop}, fine_bins),
+                    out);
   return out;
 }
 
-}  // namespace neuma::genre
+}  // namespace neuma::audio

@@ -1,16 +1,16 @@
 // Rhythm: the tempo, the pattern measured in beats, and coarse rates of pulsing. Only the tempo
 // itself moves much when a record is played a little faster.
+#include <neuma/audio/descriptors.h>
 #include <neuma/audio/stream.h>
 #include <neuma/base/math.h>
-#include <neuma/tasks/genre/descriptors.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::genre {
+namespace neuma::audio {
 namespace {
 
-constexpr double frame_rate = static_cast<double>(audio::beat::rate) / mel_hop;
+constexpr double frame_rate = static_cast<double>(beat::rate) / mel_hop;
 constexpr std::size_t fft_size = 4096;  // Holds 30 s and all the lags.
 constexpr std::size_t lags = 900;       // 10 s
 
@@ -65,7 +65,7 @@ double add_tempo(Row correlation, Descriptors& out) {
     for (const double beats : {0.5, 1., 2., 4., 8.})
       fits[i] += interpolate(correlation, period * beats);
   }
-  const std::size_t best = nn::argmax(fits);
+  const std::size_t best = std::ranges::max_element(fits) - fits.begin();
   const double octaves = tempo_octaves * best / candidates;
 
   // Ten overlapping ranges of tempo, each 8% to either side, answer as strongly as the pulse is
@@ -124,4 +124,4 @@ void describe_rhythm(const MelBands& mel, Descriptors& out) {
   add_repetition(onsets, out);
 }
 
-}  // namespace neuma::genre
+}  // namespace neuma::audio

@@ -1,13 +1,48 @@
-// Arithmetic on signals in time, for the descriptors of the `genre` recipe.
+// Arithmetic on signals in time, for descriptors.h.
 #pragma once
 
-#include <neuma/nn/tensor.h>
+#include <neuma/base/floats.h>
 
-namespace neuma::genre {
+#include <algorithm>
+#include <span>
 
-/// [channels, time]
-using Signals = nn::Tensor;
+namespace neuma::audio {
+
 using Row = std::span<const float>;
+
+/// A matrix in row-major order: [channels, time], unless a function says otherwise.
+class Signals {
+ public:
+  struct Shape {
+    std::size_t rows = 0, columns = 0;
+  };
+
+  Signals() = default;
+  /// Zeros.
+  explicit Signals(Shape shape) : shape_(shape), values_(shape.rows * shape.columns) {}
+  Signals(Shape shape, Row values) : Signals(shape) { std::copy_n(values.data(), size(), data()); }
+  // A vector with an allocator of its own would be copied one value at a time.
+  Signals(const Signals& other) : Signals(other.shape_, other) {}
+  Signals(Signals&&) noexcept = default;
+  Signals& operator=(Signals&&) noexcept = default;
+
+  Shape shape() const { return shape_; }
+  std::size_t rows() const { return shape_.rows; }
+  std::size_t columns() const { return shape_.columns; }
+  std::size_t size() const { return values_.size(); }
+  float* data() { return values_.data(); }
+  const float* data() const { return values_.data(); }
+  operator std::span<float>() { return values_; }
+  operator Row() const { return values_; }
+  float& operator()(std::size_t i, std::size_t j) { return values_[i * columns() + j]; }
+  float operator()(std::size_t i, std::size_t j) const { return values_[i * columns() + j]; }
+  std::span<float> row(std::size_t i) { return {data() + i * columns(), columns()}; }
+  Row row(std::size_t i) const { return {data() + i * columns(), columns()}; }
+
+ private:
+  Shape shape_;
+  Floats values_;
+};
 
 /// Edges {0, 2, 5} make two groups: rows 0 and 1, and rows 2 to 4.
 using Edges = std::span<const std::size_t>;
@@ -20,8 +55,8 @@ float mean_product(Row x, Row y);
 float interpolate(Row x, double position);
 
 /// Columns `first` up to `last` of a [time, columns] matrix, as channels.
-Signals transposed(const nn::Tensor& x, std::size_t first, std::size_t last);
-inline Signals transposed(const nn::Tensor& x) { return transposed(x, 0, x.columns()); }
+Signals transposed(const Signals& x, std::size_t first, std::size_t last);
+inline Signals transposed(const Signals& x) { return transposed(x, 0, x.columns()); }
 /// The mean of each group of channels.
 Signals pooled(const Signals& x, Edges edges);
 Signals mean_channel(const Signals& x);
@@ -52,4 +87,4 @@ Signals power_spectra(const Signals& x, std::size_t fft_size);
 /// half that lag, as two bars are much like one.
 Signals autocorrelation(const Signals& spectra, std::size_t length, std::size_t lags);
 
-}  // namespace neuma::genre
+}  // namespace neuma::audio

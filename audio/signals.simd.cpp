@@ -1,7 +1,7 @@
+#include <neuma/audio/signal_kernels.h>
 #include <neuma/base/simd.h>
-#include <neuma/tasks/genre/signal_kernels.h>
 
-namespace neuma::genre {
+namespace neuma::audio {
 namespace {
 
 using namespace simd;
@@ -54,6 +54,25 @@ void subtract_neighbours(float* y, const float* x, std::size_t reach, std::size_
   });
 }
 
+void mix_channels(float* y, const float* w, const float* x, std::size_t outputs, std::size_t inputs,
+                  std::size_t length) {
+  constexpr std::size_t at_once = 4;  // So that no sum waits for its own last product.
+  for_lanes(length, [&](std::size_t t, std::size_t n) {
+    for (std::size_t first = 0; first < outputs; first += at_once) {
+      Vec sums[at_once] = {0.0F, 0.0F, 0.0F, 0.0F};
+      for (std::size_t c = 0; c < inputs; ++c) {
+        const Vec value = load(x + c * length + t, n);
+#pragma GCC unroll 4
+        for (std::size_t k = 0; k < at_once; ++k)
+          sums[k] = fma(value, w[smaller(first + k, outputs - 1) * inputs + c], sums[k]);
+      }
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < at_once; ++k)
+        store(y + smaller(first + k, outputs - 1) * length + t, sums[k], n);
+    }
+  });
+}
+
 void transpose_matrix(float* y, const float* x, std::size_t rows, std::size_t columns,
                       std::size_t row_step) {
   for (std::size_t j = 0; j < columns; j += lanes) {
@@ -71,13 +90,20 @@ void transpose_matrix(float* y, const float* x, std::size_t rows, std::size_t co
 }
 
 }  // namespace
-}  // namespace neuma::genre
+}  // namespace neuma::audio
 
 template <>
-const neuma::genre::SignalKernels&
-neuma::kernels_for<neuma::genre::SignalKernels, neuma::simd::isa>() {
-  using namespace genre;
-  static constexpr SignalKernels table = {
-      total, dot, blend, multiply, rectify, fourth_root, subtract_neighbours, transpose_matrix};
+const neuma::audio::SignalKernels&
+neuma::kernels_for<neuma::audio::SignalKernels, neuma::simd::isa>() {
+  using namespace audio;
+  static constexpr SignalKernels table = {total,
+                                          dot,
+                                          blend,
+                                          multiply,
+                                          rectify,
+                                          fourth_root,
+                                          subtract_neighbours,
+                                          mix_channels,
+                                          transpose_matrix};
   return table;
 }

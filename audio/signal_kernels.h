@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-namespace neuma::genre {
+namespace neuma::audio {
 
 /// Sums run in 16 lanes on every instruction set.
 struct SignalKernels {
@@ -20,9 +20,12 @@ struct SignalKernels {
   void (*fourth_root)(float* x, std::size_t count);
   /// y[i] = x[i] less the mean of x[i - reach] to x[i + reach], which must all exist.
   void (*subtract_neighbours)(float* y, const float* x, std::size_t reach, std::size_t count);
+  /// y[k][t] = the sum over c of w[k][c] x[c][t], as one chain of fused multiply-adds.
+  void (*mix)(float* y, const float* w, const float* x, std::size_t outputs, std::size_t inputs,
+              std::size_t length);
   /// y[j][i] = x[i * row_step + j]
   void (*transpose)(float* y, const float* x, std::size_t rows, std::size_t columns,
                     std::size_t row_step);
 };
 
-}  // namespace neuma::genre
+}  // namespace neuma::audio

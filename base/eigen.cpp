@@ -1,24 +1,13 @@
 // Householder reflections make the matrix tridiagonal, and shifted QR steps then make it diagonal:
 // Golub and Van Loan, "Matrix computations", section 8.3. Throughout, A = V^T T V.
+#include <neuma/base/eigen.h>
 #include <neuma/base/error.h>
-#include <neuma/nn/classic/blocks.h>
-#include <neuma/nn/classic/eigen.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::nn {
+namespace neuma {
 namespace {
-
-/// y += factor x. Four at a time, which the compiler turns into vector instructions.
-void add_scaled(double* __restrict y, double factor, const double* __restrict x, std::size_t size) {
-  std::size_t i = 0;
-  for (; i + 4 <= size; i += 4) {
-#pragma GCC unroll 4
-    for (std::size_t lane = 0; lane < 4; ++lane) y[i + lane] += factor * x[i + lane];
-  }
-  for (; i < size; ++i) y[i] += factor * x[i];
-}
 
 /// m = H m for the reflection H = I - 2 u u^T, where u is zero before `first`.
 void reflect_rows(std::vector<double>& m, const std::vector<double>& u, std::size_t first) {
@@ -106,35 +95,6 @@ void chase(Tridiagonal& t, std::size_t first, std::size_t last) {
 
 }  // namespace
 
-std::vector<double> centre_rows(Tensor& x, std::span<const std::size_t> rows) {
-  std::vector<double> mean(x.columns());
-  if (rows.empty()) return mean;
-  for (const std::size_t i : rows) {
-    for (std::size_t d = 0; d < mean.size(); ++d) mean[d] += x(i, d);
-  }
-  for (double& value : mean) value /= rows.size();
-  for (const std::size_t i : rows) {
-    for (std::size_t d = 0; d < mean.size(); ++d) x(i, d) -= mean[d];
-  }
-  return mean;
-}
-
-std::vector<double> second_moments(const Tensor& x) {
-  const std::size_t n = x.columns();
-  std::vector<double> sums(n * n);
-  for_blocks(n, 32, [&](std::size_t begin, std::size_t end) {
-    std::vector<double> row(end);
-    for (std::size_t r = 0; r < x.rows(); ++r) {
-      std::copy_n(x.row(r).data(), end, row.data());
-      for (std::size_t i = begin; i < end; ++i) add_scaled(&sums[i * n], row[i], row.data(), i + 1);
-    }
-  });
-  for (std::size_t i = 0; i < n; ++i) {
-    for (std::size_t j = 0; j <= i; ++j) sums[j * n + i] = sums[i * n + j] /= x.rows();
-  }
-  return sums;
-}
-
 Eigensystem decompose_symmetric(std::vector<double> matrix, std::size_t size) {
   Tridiagonal t = tridiagonalise(matrix, size);
   double negligible = 0;
@@ -161,4 +121,4 @@ Eigensystem decompose_symmetric(std::vector<double> matrix, std::size_t size) {
   return {std::move(t.diagonal), std::move(t.basis)};
 }
 
-}  // namespace neuma::nn
+}  // namespace neuma

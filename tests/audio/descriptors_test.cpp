@@ -1,13 +1,13 @@
+#include <neuma/audio/descriptors.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/math.h>
-#include <neuma/tasks/genre/descriptors.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tests/support/support.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::genre {
+namespace neuma::audio {
 namespace {
 
 using test::largest_difference;
@@ -28,12 +28,24 @@ TEST_CASE("the autocorrelation by FFT equals the plain sum") {
   });
 }
 
+TEST_CASE("mixed channels equal the plain sum") {
+  const Signals x({3, 37}, test::random_floats(111, 1));
+  const Signals weights({5, 3}, test::random_floats(15, 2));
+  Signals expected({5, 37});
+  for (std::size_t k = 0; k < 5; ++k) {
+    for (std::size_t t = 0; t < 37; ++t) {
+      for (std::size_t c = 0; c < 3; ++c) expected(k, t) += weights(k, c) * x(c, t);
+    }
+  }
+  test::for_each_isa([&] { CHECK(largest_difference(mixed(x, weights), expected) < 1e-6); });
+}
+
 TEST_CASE("the descriptors find the tempo of a beat") {
   for (const double tempo : {100, 124, 174}) {
-    const std::vector<float> noise = test::random_floats(std::size_t{8} * synthetic_rate, 1);
+    const std::vector<float> noise = test::random_floats(std::size_t{8} * genre::synthetic_rate, 1);
     std::vector<float> hits(noise.size());
     for (std::size_t n = 0; n < hits.size(); ++n) {
-      hits[n] = noise[n] * std::exp(-20 * std::fmod(n * tempo / 60 / synthetic_rate, 1.0));
+      hits[n] = noise[n] * std::exp(-20 * std::fmod(n * tempo / 60 / genre::synthetic_rate, 1.0));
     }
     const Descriptors found = descriptors_of(hits);
     const float octaves_above_90 = found.values[found.group_ends[10]];
@@ -42,7 +54,7 @@ TEST_CASE("the descriptors find the tempo of a beat") {
 }
 
 TEST_CASE("the descriptors ignore gain, and have the same bits on every set with FMA") {
-  std::vector<float> track = synthesize(Style::jungle, 4, 1);
+  std::vector<float> track = genre::synthesize(genre::Style::jungle, 4, 1);
   const std::vector<float> expected = descriptors_of(track).values;
   for (float& sample : track) sample /= 64;
   test::for_each_isa([&] {
@@ -62,4 +74,4 @@ TEST_CASE("silence, a click and a constant have finite descriptors of the usual 
 }
 
 }  // namespace
-}  // namespace neuma::genre
+}  // namespace neuma::audio

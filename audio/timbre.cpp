@@ -1,11 +1,11 @@
 // Timbre: the shape of the spectrum, and how it moves from moment to moment.
+#include <neuma/audio/descriptors.h>
+#include <neuma/base/eigen.h>
 #include <neuma/base/math.h>
-#include <neuma/nn/classic/eigen.h>
-#include <neuma/tasks/genre/descriptors.h>
 
 #include <algorithm>
 
-namespace neuma::genre {
+namespace neuma::audio {
 namespace {
 
 Signals first_channels(const Signals& x, std::size_t count) {
@@ -45,7 +45,7 @@ void add_covariance(const Signals& signals, const char* name, Descriptors& out) 
       covariance[i * n + j] = covariance[j * n + i] = mean_product(x.row(i), x.row(j));
     }
   }
-  auto [values, vectors] = nn::decompose_symmetric(std::move(covariance), n);
+  auto [values, vectors] = decompose_symmetric(std::move(covariance), n);
   for (double& value : values) value = math::log(std::max(value, 0.0) + 0.05);
   for (std::size_t i = 0; i < n; ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
@@ -136,4 +136,4 @@ void describe_timbre(const MelBands& mel, Descriptors& out) {
   add_bursts(mel, out);
 }
 
-}  // namespace neuma::genre
+}  // namespace neuma::audio

@@ -1,26 +1,23 @@
 // Tonality: the fine structure of the spectrum, which is what remains of its logarithm when the
 // envelope is taken away. Notes leave ridges in it; drums and noise leave none.
+#include <neuma/audio/descriptors.h>
+#include <neuma/audio/signal_kernels.h>
 #include <neuma/audio/stream.h>
 #include <neuma/base/math.h>
-#include <neuma/nn/kernels/gemm.h>
-#include <neuma/tasks/genre/descriptors.h>
-#include <neuma/tasks/genre/signal_kernels.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::genre {
+namespace neuma::audio {
 namespace {
-
-using nn::Tensor;
 
 constexpr std::size_t octaves[] = {3, 12, 24, 48, 96, 192, 384, fine_bins - 6};  // In bins.
 constexpr std::size_t octave_count = std::size(octaves) - 1;
 
 /// [frames, bins]: each level less the mean of the 11 around it. The top five bins stay zero.
-Tensor fine_structure(const Tensor& power) {
+Signals fine_structure(const Signals& power) {
   constexpr std::size_t reach = 5;
-  Tensor fine = logarithm(power, 1e-4F);
+  Signals fine = logarithm(power, 1e-4F);
   std::vector<float> padded(reach + fine_bins);
   for (std::size_t t = 0; t < fine.rows(); ++t) {
     const std::span<float> row = fine.row(t);
@@ -34,7 +31,7 @@ Tensor fine_structure(const Tensor& power) {
 }
 
 /// [octaves, frames - lag]: the mean over an octave's bins k of x[t][k] y[t + lag][k + shift].
-Signals likeness(const Tensor& x, const Tensor& y, std::size_t lag, int shift = 0) {
+Signals likeness(const Signals& x, const Signals& y, std::size_t lag, int shift = 0) {
   const auto dot = kernels<SignalKernels>().dot;
   Signals result({octave_count, x.rows() - lag});
   for (std::size_t t = 0; t < result.columns(); ++t) {
@@ -64,7 +61,7 @@ void add_mean_and_deviation(const Signals& x, Descriptors& out) {
 }
 
 /// How deep the ridges are in each octave, and how well they last from 23 ms to 1.5 s.
-void add_sustain(const Tensor& fine, const Signals& variance, Descriptors& out) {
+void add_sustain(const Signals& fine, const Signals& variance, Descriptors& out) {
   add_mean_and_deviation(logarithm(variance, 0.01F), out);
   for (const std::size_t lag : {1, 2, 4, 8}) {
     add_mean_and_deviation(normalized(likeness(fine, fine, lag), variance, lag), out);
@@ -84,7 +81,7 @@ void add_sustain(const Tensor& fine, const Signals& variance, Descriptors& out) 
 
 /// Ridges that slide up or down, as a voice's do: how much, how steadily, and whether in
 /// neighbouring octaves at once.
-void add_glides(const Tensor& fine, const Signals& variance, Descriptors& out) {
+void add_glides(const Signals& fine, const Signals& variance, Descriptors& out) {
   for (const std::size_t lag : {1, 2}) {
     const Signals rise = normalized(
         difference(likeness(fine, fine, lag, 1), likeness(fine, fine, lag, -1)), variance, lag);
@@ -100,14 +97,14 @@ void add_glides(const Tensor& fine, const Signals& variance, Descriptors& out) {
 
 /// Whether the same notes come back, as a loop's do: the best likeness in each octave of delay,
 /// from 0.14 to 9 s, for four ranges of frequency.
-void add_recurrence(const Tensor& fine, Descriptors& out) {
+void add_recurrence(const Signals& fine, Descriptors& out) {
   constexpr std::size_t ranges[] = {3, 24, 96, 256, 512};
   constexpr std::size_t fft_size = 2048;  // Holds 30 s and all the lags.
   Signals spectra({std::size(ranges) - 1, fft_size / 2 + 1});
   for (std::size_t r = 0; r < spectra.rows(); ++r) {
     const Signals bins = centred(transposed(fine, ranges[r], ranges[r + 1]));
     const Signals spectrum = mean_channel(power_spectra(bins, fft_size));
-    std::copy(spectrum.begin(), spectrum.end(), spectra.row(r).begin());
+    std::ranges::copy(spectrum.row(0), spectra.row(r).begin());
   }
   const Signals correlations = autocorrelation(spectra, fine.rows(), 400);
   for (std::size_t r = 0; r < correlations.rows(); ++r) {
@@ -123,25 +120,22 @@ void add_recurrence(const Tensor& fine, Descriptors& out) {
 /// Harmony, in any key: the Fourier series of the peaks around the circle of pitch classes. Term 5
 /// is large for a diatonic scale, 3 for triads, 12 for notes that keep to the semitones. Each term
 /// gives its size in a frame, the size of its mean, and how much it changes.
-void add_harmony(Tensor power, Tensor fine, Descriptors& out) {
+void add_harmony(Signals power, Signals fine, Descriptors& out) {
   constexpr int terms[] = {0, 1, 2, 3, 4, 5, 6, 7, 12, 24};
   constexpr std::size_t lowest = 10, bins = 340, lag = 16;  // 108 Hz to 3.8 kHz
-  Tensor basis({bins, 2 * std::size(terms)});
+  Signals basis({2 * std::size(terms), bins});
   for (std::size_t k = 0; k < bins; ++k) {
     const double pitch = math::log(static_cast<double>(lowest + k)) / math::ln2;
     for (std::size_t n = 0; n < std::size(terms); ++n) {
-      basis(k, 2 * n) = static_cast<float>(math::cos_pi(2 * terms[n] * pitch));
-      basis(k, 2 * n + 1) = static_cast<float>(math::sin_pi(2 * terms[n] * pitch));
+      basis(2 * n, k) = static_cast<float>(math::cos_pi(2 * terms[n] * pitch));
+      basis(2 * n + 1, k) = static_cast<float>(math::sin_pi(2 * terms[n] * pitch));
     }
   }
-  const Tensor peaks = product(positive_part(std::move(fine)), fourth_root(std::move(power)));
-  Tensor sums({peaks.rows(), basis.columns()});
-  nn::multiply(nn::row_major(sums.data(), sums.rows(), sums.columns()),
-               nn::row_major(peaks.data() + lowest, peaks.rows(), bins, peaks.columns()),
-               nn::row_major(basis.data(), bins, basis.columns()));
-  for (std::size_t t = 0; t < sums.rows(); ++t) {
-    const float total = sums(t, 0) + 1e-6F;
-    for (float& sum : sums.row(t)) sum /= total;
+  const Signals peaks = product(positive_part(std::move(fine)), fourth_root(std::move(power)));
+  Signals series = mixed(transposed(peaks, lowest, lowest + bins), basis);
+  for (std::size_t t = 0; t < series.columns(); ++t) {
+    const float total = series(0, t) + 1e-6F;
+    for (std::size_t n = 0; n < series.rows(); ++n) series(n, t) /= total;
   }
 
   const auto size = [](float re, float im) { return std::sqrt(re * re + im * im); };
@@ -150,7 +144,6 @@ void add_harmony(Tensor power, Tensor fine, Descriptors& out) {
     for (std::size_t t = 0; t < z.columns(); ++t) total += size(z(2 * n, t), z(2 * n + 1, t));
     return total / z.columns();
   };
-  const Signals series = transposed(sums);
   const Signals changes = change(series, lag);
   for (std::size_t n = 1; n < std::size(terms); ++n) {
     out.add(mean_size(series, n));
@@ -162,8 +155,8 @@ void add_harmony(Tensor power, Tensor fine, Descriptors& out) {
 
 }  // namespace
 
-void describe_tonality(Tensor power, Descriptors& out) {
-  Tensor fine = fine_structure(power);
+void describe_tonality(Signals power, Descriptors& out) {
+  Signals fine = fine_structure(power);
   const Signals variance = likeness(fine, fine, 0);
   add_sustain(fine, variance, out);
   add_glides(fine, variance, out);
@@ -171,4 +164,4 @@ void describe_tonality(Tensor power, Descriptors& out) {
   add_harmony(std::move(power), std::move(fine), out);
 }
 
-}  // namespace neuma::genre
+}  // namespace neuma::audio

@@ -1,12 +1,12 @@
-// What the `genre` recipe hears in a stretch of music: timbre, rhythm and tonality as one row of
-// numbers. None of them depends on the recording's gain, or on sound above 8 kHz.
+// The timbre, rhythm and tonality of a stretch of music, as one row of numbers.
+// None of them depends on the recording's gain, or on sound above 8 kHz.
 #pragma once
 
-#include <neuma/tasks/genre/signals.h>
+#include <neuma/audio/signals.h>
 
 #include <vector>
 
-namespace neuma::genre {
+namespace neuma::audio {
 
 inline constexpr std::size_t descriptor_count = 1347;
 
@@ -47,6 +47,6 @@ inline constexpr std::size_t registers[] = {0, 2, 5, 10, 18, 28, 40, 52, 64};
 void describe_timbre(const MelBands& mel, Descriptors& out);
 void describe_rhythm(const MelBands& mel, Descriptors& out);
 /// `power` is [frames, fine_bins], with a mean of 1.
-void describe_tonality(nn::Tensor power, Descriptors& out);
+void describe_tonality(Signals power, Descriptors& out);
 
-}  // namespace neuma::genre
+}  // namespace neuma::audio
