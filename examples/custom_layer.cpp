@@ -3,6 +3,7 @@
 // wave.
 #include "custom_layer.h"
 
+#include <neuma/api/outputs.h>
 #include <neuma/base/files.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/gradient_check.h>
@@ -18,6 +19,8 @@
 using namespace neuma;
 
 int main() try {
+  api::check_output("custom_layer.safetensors");
+  api::check_output("custom_layer_model.h");
   constexpr std::size_t count = 64, steps = 100;
   Random random(1);
   nn::Tensor noisy({count, steps, 1}), clean({count, steps});
