@@ -86,7 +86,7 @@ void add(midi::Score score, Example example, Examples& examples) {
 }
 
 /// Adds a song's or a chorale's tune as well, which is its first part.
-void add_with_tune(midi::Score score, Example example, Examples& examples) {
+void add_with_tune(midi::Score score, const Example& example, Examples& examples) {
   add(score, example, examples);
   const std::vector<midi::Part> parts = midi::parts_of(score);
   if (parts.size() < 3 || parts.size() > 4) return;
