@@ -130,8 +130,7 @@ def check_math(text: str) -> None:
 
 
 def check_python(text: str) -> None:
-    scripts = [*ROOT.glob("tests/oracles/*.py"), ROOT / ".ci/checks/onnx_runtime.py"]
-    oracles = "".join(path.read_text("utf-8") for path in scripts)
+    oracles = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/oracles/*.py"))
     for node in ast.walk(ast.parse(text)):
         for field in ("attr", "module", "name"):
             name = getattr(node, field, None)
