@@ -41,6 +41,12 @@ foreach(file IN LISTS files)
     endforeach()
   elseif(file MATCHES "\\.cpp$")
     list(APPEND sources ${file})
+    # A folder is one unit, as under `make UNITY=1`.
+    if(NOT file MATCHES "_stb|^api/c_|shipped")
+      get_filename_component(folder ${file} DIRECTORY)
+      string(MAKE_C_IDENTIFIER ${folder} unit)
+      set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${unit})
+    endif()
   elseif(file MATCHES "([^/]*)\\.safetensors$")
     string(APPEND shipped "MODEL(${CMAKE_MATCH_1})")
   endif()
@@ -60,12 +66,12 @@ set_source_files_properties(tasks/shipped.cpp PROPERTIES
 
 # A host's -ffast-math or fused products would change the results.
 target_compile_options(neuma PRIVATE $<$<CONFIG:>:-O2> -fno-fast-math -ffp-contract=off -fno-math-errno
-  -ffunction-sections -fdata-sections -Wno-psabi)
+  -ffunction-sections -fdata-sections -Wno-psabi $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 target_compile_features(neuma PRIVATE cxx_std_20)
 target_precompile_headers(neuma PRIVATE base/precompiled.h)
 target_include_directories(neuma PUBLIC "${made}")
 target_link_options(neuma INTERFACE "$<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip,LINKER:--gc-sections>")
 set_target_properties(neuma PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD OFF)
+  VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 find_package(Threads REQUIRED)
 target_link_libraries(neuma PUBLIC Threads::Threads)

@@ -10,7 +10,8 @@
 #
 # BUILD=build/NAME keeps a variant, programs included, apart from the default build. With it go
 # CXX, CXXFLAGS, LDFLAGS, SANITIZE=address,undefined, OPENMP= (none), RUN (an emulator) and QUICK=1,
-# which optimises only the kernels.
+# which optimises only the kernels. UNITY=1 compiles each folder of the library as one unit: that
+# halves a build from nothing, and slows the next.
 
 BUILD ?= build
 OUT := $(if $(filter build,$(BUILD)),,$(BUILD)/)
@@ -48,7 +49,11 @@ find = $(sort $(wildcard $(foreach folder,$1,$(folder)/$2 $(folder)/*/$2 $(folde
 objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$1)
 KERNELS := $(call find,$(FOLDERS),*.simd.cpp)
 KERNEL_OBJECTS := $(foreach set,$(SETS),$(KERNELS:%.simd.cpp=$(BUILD)/objects/%.$(set).o))
-LIBRARY_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(filter-out $(KERNELS),$(call find,$(FOLDERS),*.cpp)))
+SOURCES := $(filter-out $(KERNELS),$(call find,$(FOLDERS),*.cpp))
+# The rest have flags of their own, or must stay out of a program that does not call them.
+UNITED := $(if $(UNITY),$(filter-out %_stb.cpp api/c_% tasks/shipped.cpp base/workers.cpp,$(SOURCES)))
+UNITS := $(addsuffix unit.cpp,$(sort $(dir $(UNITED))))
+LIBRARY_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(UNITS) $(filter-out $(UNITED),$(SOURCES)))
 CLI_OBJECTS := $(call objects,$(call find,cli,*.cpp))
 TEST_SOURCES := $(call find,tests,*_test.cpp)
 ifdef ONLY
@@ -66,7 +71,7 @@ FLAGS := $(CXX) $(COMPILE) $(LDFLAGS) $(OPENMP)
 remember = $(shell mkdir -p $(BUILD); echo '$2' | cmp -s - $(BUILD)/$1 || echo '$2' >$(BUILD)/$1)
 $(call remember,flags,$(FLAGS))
 $(call remember,shipped,$(SHIPPED))
-$(call remember,members,$(LIBRARY_OBJECTS))
+$(call remember,members,$(LIBRARY_OBJECTS) $(UNITED))
 $(shell mkdir -p build/deps build/include/neuma; for folder in $(FOLDERS) cli tests; do \
   [ -L build/include/neuma/$$folder ] || ln -s ../../../$$folder build/include/neuma/$$folder; done; \
   [ -e build/include/neuma/neuma.h ] || ln -sf ../../../api/neuma.h build/include/neuma/neuma.h)
@@ -111,6 +116,11 @@ endif
 
 $(BUILD)/objects/%.o: %.cpp $(BUILD)/flags $(HEADERS)
 	@echo "compile $<" && mkdir -p $(@D) && $(COMPILE) $(HEADERS:%=-include %) -c $< -o $@
+
+$(call objects,$(UNITS)): $(BUILD)/objects/%/unit.o: $(BUILD)/flags $(BUILD)/members $(HEADERS)
+	@echo "compile $*/" && mkdir -p $(@D) && \
+	  printf '#include "%s"\n' $(filter $(UNITED),$(wildcard $*/*.cpp)) >$(@:.o=.cpp) && \
+	  $(COMPILE) $(HEADERS:%=-include %) -iquote . -Wno-shadow -Wno-subobject-linkage -c $(@:.o=.cpp) -o $@
 
 $(BUILD)/objects/%.o: %.c api/neuma.h $(BUILD)/flags
 	@echo "compile $<" && mkdir -p $(@D) && $(CXX) -x c -std=c99 -Wall -Wextra -pedantic $(OPTIMIZE) \

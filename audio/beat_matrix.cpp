@@ -5,13 +5,13 @@
 namespace neuma::audio {
 namespace {
 
-constexpr std::size_t fft_size = 1024;  // For both transforms.
-constexpr double frame_rate = static_cast<double>(beat::rate) / beat::frame_size;
+constexpr std::size_t transform_size = 1024;  // For both transforms.
+constexpr double frames_a_second = static_cast<double>(beat::rate) / beat::frame_size;
 
 /// The second FFT has no window, and its power is divided by the 900 frames.
 StftOptions beat_bins() {
   return {.window = std::vector<float>(beat::frames, 1.0F / 30),
-          .bands = averaging_bands(beat_bin_edges(), frame_rate, fft_size)};
+          .bands = averaging_bands(beat_bin_edges(), frames_a_second, transform_size)};
 }
 
 SpectrumTables tables_of(const StftOptions& options, const Fft& fft) {
@@ -24,9 +24,9 @@ SpectrumTables tables_of(const StftOptions& options, const Fft& fft) {
 StftOptions band_energies(std::size_t bands) {
   const auto corners = mel_frequencies(bands + 2, lowest_band, highest_band, MelScale::htk);
   return {.window = hann_window(beat::frame_size, 2.0 / beat::frame_size),
-          .fft_size = fft_size,
+          .fft_size = transform_size,
           .hop = beat::frame_size,
-          .bands = triangular_bands(corners, beat::rate, fft_size, Triangle::unit_height)};
+          .bands = triangular_bands(corners, beat::rate, transform_size, Triangle::unit_height)};
 }
 
 std::vector<double> beat_bin_edges() {
@@ -41,7 +41,7 @@ BeatAnalyzer::BeatAnalyzer(int rate, const GateOptions& gate)
     : resampler_(rate, beat::rate, highest_band),
       spectrum_(band_energies(beat::bands)),
       rhythm_(beat_bins()),
-      fft_(fft_size),
+      fft_(transform_size),
       tables_{resampler_.tables(), tables_of(spectrum_, fft_), tables_of(rhythm_, fft_), gate},
       memory_(beat::memory_size(tables_)),
       state_(beat::start(tables_, memory_)) {}
@@ -56,8 +56,8 @@ std::vector<float> beat_matrices(const std::string& path) {
   stream_mono(reader, beat::rate, highest_band,
               [&](std::span<const float> samples) { analyzer.push(samples, append); });
   analyzer.finish(append);
-  if (reader.frames_read() * frame_rate < reader.format().rate)
-    fail_as_too_short(reader, 1 / frame_rate);
+  if (reader.frames_read() * frames_a_second < reader.format().rate)
+    fail_as_too_short(reader, 1 / frames_a_second);
   if (matrices.empty()) matrices.assign(beat::size, static_cast<float>(math::log(0.01)));
   return matrices;
 }

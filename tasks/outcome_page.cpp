@@ -159,16 +159,16 @@ void add_curves(Page& page, std::span<const History> histories) {
   if (all.size() > 1) page.add(line_chart({"Training loss of each fit", {"epoch"}, {"loss"}}, all));
 }
 
-struct Part {
+struct NamedData {
   std::string name;
   const Dataset* data;
 };
 
 /// In cross-validation, each sample is in both parts.
-std::vector<Part> parts_of(const Outcome& outcome) {
+std::vector<NamedData> parts_of(const Outcome& outcome) {
   if (outcome.protocol.ends_with(" folds")) return {{"all folds", &outcome.test}};
-  std::vector<Part> parts = {{"training", &outcome.training}, {"test", &outcome.test}};
-  std::erase_if(parts, [](const Part& part) { return part.data->samples.empty(); });
+  std::vector<NamedData> parts = {{"training", &outcome.training}, {"test", &outcome.test}};
+  std::erase_if(parts, [](const NamedData& part) { return part.data->samples.empty(); });
   return parts;
 }
 
@@ -182,7 +182,7 @@ Figure counts_chart(std::string title, std::vector<std::string> labels,
   return figure;
 }
 
-Figure class_counts(const std::vector<Part>& parts) {
+Figure class_counts(const std::vector<NamedData>& parts) {
   const std::vector<std::string>& labels = parts[0].data->labels;
   std::vector<Group> groups;
   for (const auto& [name, data] : parts) {
@@ -195,7 +195,7 @@ Figure class_counts(const std::vector<Part>& parts) {
 }
 
 /// One point for each value of evenly spaced rows: a sample's, or a step's of a sequence.
-Figure feature_spread(const std::vector<Part>& parts) {
+Figure feature_spread(const std::vector<NamedData>& parts) {
   constexpr std::size_t most_points = 8000, most_named = 40;
   const Dataset& first = *parts[0].data;
   const std::size_t channels = first.shape.back(), stride = channels / 1000 + 1;
@@ -232,7 +232,7 @@ Figure feature_spread(const std::vector<Part>& parts) {
 }
 
 void add_data(Page& page, const Outcome& outcome, const std::optional<Oversampling>& smote) {
-  const std::vector<Part> parts = parts_of(outcome);
+  const std::vector<NamedData> parts = parts_of(outcome);
   if (parts.empty()) return;
   const Dataset& first = *parts[0].data;
   const bool has_labels = !first.labels.empty() && first.samples[0].label != no_label;

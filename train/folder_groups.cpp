@@ -19,7 +19,7 @@ std::string_view folder_part(std::string_view path) {
 
 std::vector<std::string> folders_in(std::string path) {
   std::replace(path.begin(), path.end(), '\\', '/');
-  std::vector<std::string> folders = split(path, '/');
+  std::vector<std::string> folders = neuma::split(path, '/');
   std::erase_if(folders, [](const std::string& name) { return name.empty() || name == "."; });
   return folders;
 }
@@ -112,7 +112,7 @@ bool names_part(std::string_view folder) {
   std::string words = lower(folder);
   std::replace_if(
       words.begin(), words.end(), [](char c) { return c < 'a' || c > 'z'; }, ' ');
-  for (const std::string& word : split(words, ' ')) {
+  for (const std::string& word : neuma::split(words, ' ')) {
     if (std::count(std::begin(parts), std::end(parts), word) > 0) return true;
   }
   return false;

@@ -7,8 +7,6 @@
 namespace neuma::nn {
 namespace {
 
-constexpr std::size_t most_bins = BinnedFeatures::most_bins;
-
 std::vector<BinnedFeatures::Bin> choose_bins(std::vector<float> values) {
   std::sort(values.begin(), values.end());
   std::size_t distinct = 1;
@@ -16,7 +14,7 @@ std::vector<BinnedFeatures::Bin> choose_bins(std::vector<float> values) {
   std::vector<BinnedFeatures::Bin> bins;
   for (std::size_t begin = 0, end = 0; begin < values.size(); begin = end) {
     // What is left is shared anew each time, so a very common value wastes no bins.
-    const std::size_t spare = most_bins - bins.size();
+    const std::size_t spare = BinnedFeatures::most_bins - bins.size();
     const std::size_t share = distinct <= spare ? 1 : (values.size() - begin + spare - 1) / spare;
     while (end < values.size() && (end < begin + share || values[end] == values[end - 1])) {
       distinct -= end == begin || values[end] != values[end - 1] ? 1 : 0;
@@ -35,11 +33,11 @@ BinnedFeatures::BinnedFeatures(const Tensor& x)
     std::vector<float> values(rows);
     for (std::size_t i = 0; i < rows; ++i) values[i] = x(i, feature);
     bins[feature] = choose_bins(values);
-    std::vector<float> tops(most_bins, INFINITY);
+    std::vector<float> tops(BinnedFeatures::most_bins, INFINITY);
     for (std::size_t b = 0; b < bins[feature].size(); ++b) tops[b] = bins[feature][b].most;
     for (std::size_t i = 0; i < rows; ++i) {
       std::size_t bin = 0;
-      for (std::size_t step = most_bins / 2; step > 0; step /= 2) {
+      for (std::size_t step = BinnedFeatures::most_bins / 2; step > 0; step /= 2) {
         bin += step * static_cast<std::size_t>(tops[bin + step - 1] < values[i]);
       }
       numbers[feature * rows + i] = bin;

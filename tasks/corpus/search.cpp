@@ -8,7 +8,7 @@ namespace neuma::corpus {
 namespace {
 
 using enum ColumnKind;
-using Rows = std::vector<bool>;  // Which rows fit.
+using Matches = std::vector<bool>;  // Which rows fit.
 
 /// One "column comparison value".
 class Test {
@@ -89,34 +89,34 @@ class Condition {
  public:
   Condition(const Table& table, std::string_view source) : table_(table), rest_(source) {}
 
-  Rows rows() {
-    Rows result = any();
+  Matches rows() {
+    Matches result = any();
     if (!trim(rest_).empty()) expected("'and' or 'or'");
     return result;
   }
 
  private:
-  Rows any() {
-    Rows result = all();
+  Matches any() {
+    Matches result = all();
     while (take_word("or")) {
-      const Rows other = all();
+      const Matches other = all();
       for (std::size_t i = 0; i < result.size(); ++i) result[i] = result[i] || other[i];
     }
     return result;
   }
 
-  Rows all() {
-    Rows result = one();
+  Matches all() {
+    Matches result = one();
     while (take_word("and")) {
-      const Rows other = one();
+      const Matches other = one();
       for (std::size_t i = 0; i < result.size(); ++i) result[i] = result[i] && other[i];
     }
     return result;
   }
 
-  Rows one() {
+  Matches one() {
     if (++depth_ > 100) fail("more than 100 levels of brackets");
-    Rows result;
+    Matches result;
     if (take_word("not")) {
       result = one();
       result.flip();
@@ -130,7 +130,7 @@ class Condition {
     return result;
   }
 
-  Rows test() {
+  Matches test() {
     const std::size_t length = rest_.find_first_of("=!<>~");
     if (length == 0 || length == std::string_view::npos) expected("a test such as tempo>140");
     const std::size_t column = table_.column(trim(rest_.substr(0, length)));
@@ -138,7 +138,7 @@ class Condition {
     const std::string_view how = comparison();
     const bool quoted = trim(rest_).starts_with('"') || trim(rest_).starts_with('\'');
     const Test check(table_, column, how, quoted ? quoted_value() : bare_value(), quoted);
-    Rows result(table_.rows());
+    Matches result(table_.rows());
     for (std::size_t row = 0; row < result.size(); ++row) result[row] = check.fits(row);
     return result;
   }
@@ -236,8 +236,8 @@ struct SortKey {
 }  // namespace
 
 std::vector<std::size_t> search(const Table& table, const Query& query) {
-  const Rows fitting =
-      trim(query.where).empty() ? Rows(table.rows(), true) : Condition(table, query.where).rows();
+  const Matches fitting = trim(query.where).empty() ? Matches(table.rows(), true)
+                                                    : Condition(table, query.where).rows();
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (fitting[row]) rows.push_back(row);

@@ -9,7 +9,6 @@
 namespace neuma::table {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 
 /// Takes the leading characters that are among these off `text`.
@@ -81,7 +80,8 @@ int month_named(std::string_view word) {
 
 /// Of a date without a time, in lower case.
 std::optional<double> parse_day(std::string_view text, DayOrder order) {
-  const bool has_points = text.find('.') != none, has_dashes = text.find('-') != none;
+  const bool has_points = text.find('.') != std::string_view::npos,
+             has_dashes = text.find('-') != std::string_view::npos;
   std::array<std::string_view, 3> parts;
   std::size_t count = 0;
   int named = 0;
@@ -126,9 +126,9 @@ std::optional<double> parse_date(std::string_view text, DayOrder order) {
   const std::string lowered = lower(text);
   const std::string_view all = lowered;
   const std::size_t colon = all.find(':');
-  if (colon == none) return parse_day(all, order);
+  if (colon == std::string_view::npos) return parse_day(all, order);
   const std::size_t gap = all.find_last_of(" t", colon);
-  if (gap == none) return std::nullopt;
+  if (gap == std::string_view::npos) return std::nullopt;
   std::string_view rest = all.substr(gap + 1);
   const std::optional<double> day = parse_day(all.substr(0, gap), order), time = take_clock(rest),
                               offset = parse_offset(trim(rest));
