@@ -50,4 +50,4 @@ answer=$(build/host "$piece")
 [[ $("$root/neuma" predict composer "$piece") == *"($answer,"* ]] || { echo "the plug-in says $answer"; exit 1; }
 
 cd build/_deps/neuma-src
-quietly clang++ @compile_flags.txt -fsyntax-only examples/stream.cpp "$work/plug_in.cpp"
+quietly clang++ @compile_flags.txt -fsyntax-only -include neuma/neuma.h examples/stream.cpp
