@@ -7,6 +7,7 @@
 #include <neuma/tasks/table/times.h>
 #include <neuma/tests/support/command.h>
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 
