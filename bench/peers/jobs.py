@@ -15,7 +15,7 @@ import numpy as np
 
 
 def run(command: list[str], repeats: int) -> tuple[float, float]:
-    """The best time in seconds, and the peak memory in MB as GNU time finds it."""
+    """The median time in seconds, and the peak memory in MB as GNU time finds it."""
     results = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -29,7 +29,7 @@ def run(command: list[str], repeats: int) -> tuple[float, float]:
         if done.returncode > (1 if {"train", "analyze"} & set(command) else 0):
             sys.exit(f"{shlex.join(command)}: {done.stderr.decode(errors='replace')}")
         results.append((time.perf_counter() - start, int(done.stderr.split()[-1]) / 1000))
-    return min(results)
+    return sorted(results)[len(results) // 2]
 
 
 def tenfold(folder: Path, target: Path) -> None:
@@ -66,28 +66,28 @@ def main() -> None:
 
         # The call, its repeats, and the Python pipeline's arguments.
         jobs: list[tuple[str, int, list[str]]] = [
-            ("neuma train genre-mlp ishkur -o model", 2, ["genre-mlp", str(data / "ishkur")]),
+            ("neuma train genre-mlp ishkur -o model", 3, ["genre-mlp", str(data / "ishkur")]),
             ("neuma train genre-mlp ishkur_x10 -o model", 1, []),
             (
                 "neuma train composer-svm composers -o model",
-                2,
+                3,
                 ["composer-svm", str(data / "composers")],
             ),
             ("neuma train composer-svm composers_x10 -o model", 1, []),
             (
                 "neuma train melody-lda songs --labels songs/melody.tsv -o model",
-                2,
+                3,
                 ["melody-lda", str(data / "songs")],
             ),
-            ("neuma analyze songs", 2, []),
+            ("neuma analyze songs", 3, []),
             ("neuma analyze songs_x10", 1, []),
-            ("neuma features beat two_hours.wav -o beats.npy", 2, []),
-            ("neuma predict composer piece.mid", 10, []),
+            ("neuma features beat two_hours.wav -o beats.npy", 3, []),
+            ("neuma predict composer piece.mid", 11, []),
             ("neuma predict genre clip.ogg", 5, []),
-            ("neuma melody piece.mid", 10, []),
-            ("neuma harmonize tune.mid -o out.mid", 2, []),
-            ("neuma continue piece.mid --at 30 --seconds 30 -o out.mid", 2, []),
-            ("examples/genre_mlp", 2, []),
+            ("neuma melody piece.mid", 11, []),
+            ("neuma harmonize tune.mid -o out.mid", 3, []),
+            ("neuma continue piece.mid --at 30 --seconds 30 -o out.mid", 3, []),
+            ("examples/genre_mlp", 3, []),
         ]
         print("\n| Job | Seconds | MB | Python: seconds | MB | Ratio |\n|---|--:|--:|--:|--:|--:|")
         for call, repeats, peer in jobs:
