@@ -30,7 +30,7 @@ void write_history(const std::string& path, const std::vector<train::History>& h
     std::size_t number = 0;
     for (const train::Epoch& e : histories[fit].epochs)
       table.row(fit + 1, ++number, e.loss, e.accuracy, e.validation_loss, e.validation_accuracy,
-                e.rate);
+                e.learning_rate);
   }
   table.finish();
 }

@@ -143,10 +143,10 @@ midi::KeyProfiles prior_profiles() {
   return prior;
 }
 
-/// Stochastic gradient descent on the cross-entropy plus penalty |w - prior|^2 / 2.
+/// Stochastic gradient descent on the cross-entropy plus weight_decay |w - prior|^2 / 2.
 midi::KeyProfiles fit(const Examples& examples, std::size_t left_out) {
   constexpr int epochs = 30;
-  constexpr double penalty = 0.3, first_rate = 0.1;
+  constexpr double weight_decay = 0.3, first_rate = 0.1;
   const midi::KeyProfiles prior = prior_profiles();
   midi::KeyProfiles weights = prior;
   Random random(1);
@@ -155,7 +155,7 @@ midi::KeyProfiles fit(const Examples& examples, std::size_t left_out) {
     for (int mode = 0; mode < 2; ++mode) {
       for (int c = 0; c < midi::key_cue_count; ++c) {
         for (int i = 0; i < 12; ++i)
-          weights[mode][c][i] -= rate * penalty * (weights[mode][c][i] - prior[mode][c][i]);
+          weights[mode][c][i] -= rate * weight_decay * (weights[mode][c][i] - prior[mode][c][i]);
       }
     }
     for (const std::size_t index : random.permutation(examples.size())) {

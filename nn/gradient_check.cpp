@@ -22,7 +22,7 @@ GradientCheck check_gradients(Model model, std::span<const Input> inputs, const 
   Random random(1);
   for (std::size_t p = 0; p < model.graph().parameters().size(); ++p) {
     const Parameter& parameter = model.graph().parameters()[p];
-    if (parameter.kind == Parameter::Kind::measured) continue;
+    if (parameter.kind == Parameter::Kind::buffer) continue;
     float* const memory = model.weights().data() + model.graph().offset(p);
     const Tensor analytic = parameter.fetch(gradient + model.graph().offset(p));
     Tensor weights = parameter.fetch(memory);

@@ -23,17 +23,17 @@ void check_sample_shape(const Shape& shape) {
 }
 
 /// Of the inputs whose time gives the output's, the first of the highest rank.
-std::optional<std::size_t> clock_of(const Layer& layer, std::span<const Shape> inputs,
-                                    const Shape& output) {
-  std::optional<std::size_t> clock;
+std::optional<std::size_t> time_input_of(const Layer& layer, std::span<const Shape> inputs,
+                                         const Shape& output) {
+  std::optional<std::size_t> time_input;
   for (std::size_t i = 0; i < inputs.size() && output.is_sequence() && layer.keeps_time(); ++i) {
     const Shape& x = inputs[i];
     const bool fits = output[0] == (x[0] == any_length ? any_length : layer.output_time(x[0]));
-    if (fits && x.rank() > (clock ? inputs[*clock].rank() : 1)) clock = i;
+    if (fits && x.rank() > (time_input ? inputs[*time_input].rank() : 1)) time_input = i;
   }
-  if (!clock && output[0] == any_length)
+  if (!time_input && output[0] == any_length)
     fail("it makes a sequence of any length, so an input must be one");
-  return clock;
+  return time_input;
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
   const std::size_t index = nodes_.size();
   const std::size_t first = owner ? nodes_[*owner].first_parameter : parameters_.size();
   std::vector<Parameter> declared;
-  std::optional<std::size_t> clock;
+  std::optional<std::size_t> time_input;
   const Shape output = at_place(place(index, *layer), [&] {
     if (shapes_.size() == most_values)
       fail("a graph has at most ", most_values, " inputs and layers");
@@ -86,7 +86,7 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
     }
     const Shape shape = layer->build(shapes, declared);
     at_place("its output", [&] { check_sample_shape(shape); });
-    clock = clock_of(*layer, shapes, shape);
+    time_input = time_input_of(*layer, shapes, shape);
     std::size_t total = stored_size();
     for (std::size_t n = 0; n < declared.size(); ++n) {
       if (owner && declared[n].shape != parameters_.at(first + n).shape) {
@@ -99,8 +99,8 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
     return shape;
   });
 
-  nodes_.push_back(
-      {std::move(layer), std::move(inputs), owner.value_or(index), first, declared.size(), clock});
+  nodes_.push_back({std::move(layer), std::move(inputs), owner.value_or(index), first,
+                    declared.size(), time_input});
   shapes_.push_back(output);
   if (owner) declared.clear();
   for (Parameter& parameter : declared) {
@@ -136,16 +136,16 @@ std::size_t Graph::time_of(Value value, std::size_t time) const {
   if (shapes_[value].rank() == 1) return 1;
   if (value < input_count()) return time;
   const Node& node = nodes_[value - input_count()];
-  if (!node.clock) return shapes_[value][0];
-  return node.layer->output_time(time_of(node.inputs[*node.clock], time));
+  if (!node.time_input) return shapes_[value][0];
+  return node.layer->output_time(time_of(node.inputs[*node.time_input], time));
 }
 
 std::size_t Graph::most_output_time(std::size_t time) const {
   for (Value v = value_count() - 1; v >= input_count();) {
     const Node& node = nodes_[v - input_count()];
-    if (!node.clock) return time_of(value_count() - 1, time);
+    if (!node.time_input) return time_of(value_count() - 1, time);
     time *= std::max<std::size_t>(node.layer->output_time(1), 1);
-    v = node.inputs[*node.clock];
+    v = node.inputs[*node.time_input];
   }
   return time;
 }
@@ -157,12 +157,13 @@ std::optional<std::size_t> Graph::first_look_ahead() const {
   for (std::size_t n = 0; n < nodes_.size(); ++n) {
     const Node& node = nodes_[n];
     const Value output = input_count() + n;
-    if (!node.layer->is_causal() || (shapes_[output].is_sequence() && !node.clock)) return n;
+    if (!node.layer->is_causal() || (shapes_[output].is_sequence() && !node.time_input)) return n;
     for (const Value input : node.inputs) {
       if (!from_sequence[input]) continue;
       from_sequence[output] = true;
-      const Shape& clock = shapes_[node.clock ? node.inputs[*node.clock] : input];
-      if (shapes_[input].rank() != clock.rank() || shapes_[input][0] != clock[0]) return n;
+      const Shape& time_input = shapes_[node.time_input ? node.inputs[*node.time_input] : input];
+      if (shapes_[input].rank() != time_input.rank() || shapes_[input][0] != time_input[0])
+        return n;
     }
   }
   return std::nullopt;

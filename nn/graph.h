@@ -24,7 +24,7 @@ class Graph {
     std::size_t owner;  // The node whose weights it uses: itself, unless it shares them.
     std::size_t first_parameter, parameter_count;
     /// For a sequence, the place in `inputs` of the one whose time it follows, if there is one.
-    std::optional<std::size_t> clock;
+    std::optional<std::size_t> time_input;
     bool int8 = false;  // Whether its matrices are quantized to 8 bits.
   };
 

@@ -67,7 +67,7 @@ Tensor fetch_int8(const Shape& shape, const float* memory) {
   return values;
 }
 
-Arrays narrowed(const Graph& graph, const Arrays& floats) {
+Arrays quantized(const Graph& graph, const Arrays& floats) {
   Arrays stored;
   for (const Array& array : floats.all()) {
     if (find_int8(graph, array.name, "") == nullptr) {
@@ -87,7 +87,7 @@ Arrays narrowed(const Graph& graph, const Arrays& floats) {
   return stored;
 }
 
-Arrays widened(const Graph& graph, const Arrays& stored) {
+Arrays dequantized(const Graph& graph, const Arrays& stored) {
   Arrays floats;
   for (const Array& array : stored.all()) {
     if (find_int8(graph, array.name, "_scale") != nullptr) continue;

@@ -1,5 +1,5 @@
-// Rounding weights to 8 bits. Each output's weights become whole numbers from -127 to 127, times a
-// scale of their own. Weights that are already such numbers keep their bits.
+// Quantization of weights to 8 bits. Each output's weights become whole numbers from -127 to 127,
+// times a scale of their own. Weights that are already such numbers keep their bits.
 #pragma once
 
 #include <neuma/nn/graph.h>
@@ -13,7 +13,7 @@ Tensor fetch_int8(const Shape& shape, const float* memory);
 
 /// A file holds each 8-bit matrix of a graph as I8, and its scales as "NAME_scale". These convert
 /// from and to floats.
-Arrays narrowed(const Graph& graph, const Arrays& floats);
-Arrays widened(const Graph& graph, const Arrays& stored);
+Arrays quantized(const Graph& graph, const Arrays& floats);
+Arrays dequantized(const Graph& graph, const Arrays& stored);
 
 }  // namespace neuma::nn

@@ -15,10 +15,10 @@ namespace neuma::nn {
 /// An array of weights, as a layer declares it.
 struct Parameter {
   enum class Kind {
-    plain,     // Held as in the file.
-    matrix,    // [outputs, inputs, taps...] in the file; held packed, (taps x inputs) x outputs.
-    measured,  // Plain, and set by the layer rather than by the optimizer: PyTorch's "buffer".
-    int8       // A quantized matrix, from `Graph::with_int8`.
+    plain,   // Held as in the file.
+    matrix,  // [outputs, inputs, taps...] in the file; held packed, (taps x inputs) x outputs.
+    buffer,  // Plain, and set by the layer rather than by the optimizer, as a running mean is.
+    int8     // A quantized matrix, from `Graph::with_int8`.
   };
 
   std::string name;
@@ -63,8 +63,8 @@ class Backward {
   /// the sum of dy's rows. Once `backward` has returned, the engine stores the product or feeds it
   /// straight to the optimizer.
   virtual void affine(std::size_t n, ConstMatrix x, ConstMatrix dy) = 0;
-  /// A `measured` parameter, to change; null when only the gradient is wanted.
-  virtual float* measured(std::size_t n) = 0;
+  /// A `buffer`, to change; null when only the gradient is wanted.
+  virtual float* buffer(std::size_t n) = 0;
 
  protected:
   ~Backward() = default;

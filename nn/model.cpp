@@ -115,7 +115,7 @@ Model Model::with_int8() const {
 }
 
 Part Model::to_part() const {
-  return {"network", describe(graph_), graph_.is_int8() ? narrowed(graph_, arrays()) : arrays()};
+  return {"network", describe(graph_), graph_.is_int8() ? quantized(graph_, arrays()) : arrays()};
 }
 
 Tensor Model::compute(const Tensor& x) const {

@@ -27,7 +27,7 @@ class Model final : public Predictor {
   const Graph& graph() const { return graph_; }
   Shape input_shape() const override { return graph_.shape(0); }
   Shape output_shape() const { return graph_.shape(graph_.value_count() - 1); }
-  /// The number of weights, measured ones included.
+  /// The number of weights, buffers included.
   std::size_t parameter_count() const;
   /// A table of the layers, their output shapes and their numbers of weights.
   std::string summary() const;

@@ -24,7 +24,7 @@ void check_finite(const Arrays& arrays) {
 }
 
 std::unique_ptr<Model> network_from(const Graph& graph, const Arrays& stored) {
-  if (graph.is_int8()) return std::make_unique<Model>(graph, widened(graph, stored));
+  if (graph.is_int8()) return std::make_unique<Model>(graph, dequantized(graph, stored));
   return std::make_unique<Model>(graph, stored);
 }
 

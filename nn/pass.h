@@ -45,9 +45,9 @@ struct Pass {
   std::span<const Values> inputs;
   Values output;
   Weights weights;
-  float* saved = nullptr;  // Working memory, kept for the backward pass.
+  float* saved = nullptr;  // Working memory, and the activations saved for the backward pass.
   bool training = false;
-  std::uint64_t noise = 0;  // A random key, new for each layer and training step.
+  std::uint64_t seed = 0;  // For dropout and the like: new for each layer and training step.
 
   /// In a stream, the layer's memory of earlier steps, which starts as zeros; otherwise null. The
   /// input is then the next block of steps, and the output has those that the block completes.

@@ -43,12 +43,12 @@ void Program::seek(std::uint64_t position) {
   std::fill_n(positions_.begin(), draft_.inputs, position);
   for (std::size_t n = 0; n < calls_.size(); ++n) {
     const Draft::Node& node = draft_.nodes[n];
-    const std::uint64_t before = node.clock ? positions_[node.inputs[*node.clock]] : 0;
+    const std::uint64_t before = node.time_input ? positions_[node.inputs[*node.time_input]] : 0;
     positions_[draft_.inputs + n] = before > 0 ? node.layer->output_time(before) : 0;
   }
 }
 
-const Values& Program::run(std::span<const Input> inputs, std::optional<std::uint64_t> noise) {
+const Values& Program::run(std::span<const Input> inputs, std::optional<std::uint64_t> seed) {
   const FlushDenormals flush;
   const bool stream = options_.purpose.stream;
   if (arena_.data() == nullptr) use_arena({});
@@ -58,9 +58,9 @@ const Values& Program::run(std::span<const Input> inputs, std::optional<std::uin
     const Draft::Node& node = draft_.nodes[n];
     Pass& pass = calls_[n].pass;
     set_sizes(n);
-    pass.training = noise.has_value();
-    if (noise) pass.noise = mix(*noise + node.origin);
-    if (stream && pass.inputs[node.clock.value_or(0)].time == 0) continue;
+    pass.training = seed.has_value();
+    if (seed) pass.seed = mix(*seed + node.origin);
+    if (stream && pass.inputs[node.time_input.value_or(0)].time == 0) continue;
     try {
       node.layer->forward(pass);
     } catch (const Error& error) {
@@ -135,7 +135,7 @@ void Program::set_sizes(std::size_t n) {
   const Draft::Node& node = draft_.nodes[n];
   Call& call = calls_[n];
   for (std::size_t i = 0; i < node.inputs.size(); ++i) call.inputs[i] = values_[node.inputs[i]];
-  const Graph::Value from = node.inputs[node.clock.value_or(0)], to = draft_.inputs + n;
+  const Graph::Value from = node.inputs[node.time_input.value_or(0)], to = draft_.inputs + n;
   const Values& x = values_[from];
   Values& y = values_[to];
   const std::uint64_t before = call.pass.position = positions_[from];
@@ -144,10 +144,10 @@ void Program::set_sizes(std::size_t n) {
   };
 
   y.batch = x.batch;
-  y.lengths = node.clock && x.lengths != nullptr ? call.lengths.data() : nullptr;
+  y.lengths = node.time_input && x.lengths != nullptr ? call.lengths.data() : nullptr;
   for (std::size_t b = 0; y.lengths != nullptr && b < x.batch; ++b)
     call.lengths[b] = static_cast<std::uint32_t>(steps_from(x.lengths[b]));
-  if (node.clock) {
+  if (node.time_input) {
     y.time = steps_from(x.time);
   } else if (y.shape->is_sequence()) {
     y.time = (*y.shape)[0];

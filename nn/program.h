@@ -48,9 +48,9 @@ class Program {
   /// An empty arena stands for the heap.
   void use_arena(std::span<float> arena);
 
-  /// Runs every layer; as in training, if it has a key for the noise. The result is valid until the
+  /// Runs every layer; as in training, if it has a seed for dropout. The result is valid until the
   /// next run.
-  const Values& run(std::span<const Input> inputs, std::optional<std::uint64_t> noise = {});
+  const Values& run(std::span<const Input> inputs, std::optional<std::uint64_t> seed = {});
   /// The loss of the last run. It also gives the output its gradient.
   MeanLoss loss(const Targets& targets);
 

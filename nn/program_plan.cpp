@@ -93,14 +93,14 @@ bool Program::plan_forward() {
     Values& y = values_[draft_.inputs + n];
     Call& call = calls_[n];
     call.inputs.resize(node.inputs.size());
-    call.lengths.resize(node.clock ? purpose.batch : 0);
+    call.lengths.resize(node.time_input ? purpose.batch : 0);
     call.pass = {
         .inputs = call.inputs, .weights = {node.weights.data(), node.int8}, .training = training};
     set_sizes(n);
     // In any block, no step completes more outputs than a sequence's first, or one.
-    if (purpose.stream && node.clock) {
+    if (purpose.stream && node.time_input) {
       call.pass.output.time = y.time =
-          call.inputs[*node.clock].time * std::max<std::size_t>(layer.output_time(1), 1);
+          call.inputs[*node.time_input].time * std::max<std::size_t>(layer.output_time(1), 1);
     }
 
     const std::size_t last = training ? end - n : n;

@@ -12,7 +12,8 @@ namespace neuma::nn {
 namespace {
 
 void check_optimizer(const Optimizer& optimizer) {
-  if (!(optimizer.rate > 0)) fail("the learning rate must be above 0, not ", optimizer.rate);
+  if (!(optimizer.learning_rate > 0))
+    fail("the learning rate must be above 0, not ", optimizer.learning_rate);
   check_rate("the momentum", static_cast<float>(optimizer.beta1));
   check_rate("beta2", static_cast<float>(optimizer.beta2));
 }
@@ -87,13 +88,13 @@ void Trainer::prepare_update(double rate_scale) {
   update_ = {.w = model_.weights().data(),
              .m = moments_.data(),
              .v = adam ? moments_.data() + gradients_.size() : nullptr,
-             .rate = static_cast<float>(rate_scale * o.rate * second / first),
+             .rate = static_cast<float>(rate_scale * o.learning_rate * second / first),
              .beta1 = static_cast<float>(o.beta1),
              .beta2 = static_cast<float>(o.beta2),
              .epsilon = static_cast<float>(o.epsilon * second),
              .gradient_scale = 1,
              .l2 = static_cast<float>(o.l2),
-             .keep = static_cast<float>(1 - rate_scale * o.rate * o.decay)};
+             .keep = static_cast<float>(1 - rate_scale * o.learning_rate * o.weight_decay)};
 }
 
 void Trainer::run_backward(bool learn, bool fused) {
@@ -172,7 +173,7 @@ void Trainer::affine(std::size_t n, ConstMatrix x, ConstMatrix dy) {
   pending_.push_back({p, x, dy});
 }
 
-float* Trainer::measured(std::size_t n) {
+float* Trainer::buffer(std::size_t n) {
   return learning_ ? model_.weights().data() + model_.graph().offset(node_->first_parameter + n)
                    : nullptr;
 }

@@ -54,7 +54,7 @@ class Trainer final : private Backward {
   void prepare_update(double rate_scale);
   float* gradient(std::size_t n) override;
   void affine(std::size_t n, ConstMatrix x, ConstMatrix dy) override;
-  float* measured(std::size_t n) override;
+  float* buffer(std::size_t n) override;
 
   struct PendingProduct {
     std::size_t parameter;

@@ -144,16 +144,16 @@ void add_curves(Page& page, std::span<const History> histories) {
   add_curve(losses, "validation", last, &Epoch::validation_loss);
   add_curve(accuracies, "training", last, &Epoch::accuracy);
   add_curve(accuracies, "validation", last, &Epoch::validation_accuracy);
-  add_curve(rates, "", last, &Epoch::rate);
+  add_curve(rates, "", last, &Epoch::learning_rate);
   for (std::size_t i = 0; i < histories.size(); ++i)
     add_curve(all, cat("fit ", i + 1), histories[i], &Epoch::loss);
 
   page.heading("Learning");
   page.add(line_chart({"Loss", {"epoch"}, {"loss"}}, losses),
            cat(histories.size() > 1 ? cat("The last of ", histories.size(), " fits. ") : "",
-               "The weights of epoch ", last.kept, " are kept."));
+               "The weights of epoch ", last.best_epoch, " are kept."));
   if (!accuracies.empty()) page.add(line_chart({"Accuracy", {"epoch"}, {"accuracy"}}, accuracies));
-  if (last.epochs.back().rate < 0.9 * last.epochs.front().rate) {
+  if (last.epochs.back().learning_rate < 0.9 * last.epochs.front().learning_rate) {
     page.add(line_chart({"Learning rate", {"epoch"}, {"rate"}}, rates));
   }
   if (all.size() > 1) page.add(line_chart({"Training loss of each fit", {"epoch"}, {"loss"}}, all));

@@ -43,7 +43,7 @@ DatasetFeed::DatasetFeed(const Dataset& data, const nn::Graph& graph, const nn::
   time = carries_state ? std::min(stretch_, options_.chunk) : stretch_;
   chunks_ = nn::divide_up(stretch_, time);
   samples = std::min(options_.batch, data.size());
-  steps = nn::divide_up(data.size(), samples) * chunks_;
+  batches = nn::divide_up(data.size(), samples) * chunks_;
 
   order_.resize(data.size());
   x_.resize(samples * time * input.step_size());
@@ -114,7 +114,7 @@ Batch DatasetFeed::batch(std::size_t epoch, std::size_t step) {
   const std::size_t channels = data_.shape.step_size();
   const std::size_t done = position > 0 ? graph_.output_time(position) : 0;
   const std::size_t rows = graph_.output_time(position + longest) - done;
-  Random random(options_.seed, hash("crops", (epoch * steps + step) / chunks_));
+  Random random(options_.seed, hash("crops", (epoch * batches + step) / chunks_));
   for (std::size_t b = 0; b < chosen.size(); ++b) {
     const Sample& sample = data_.samples[chosen[b]];
     const std::size_t first = random.below(data_.steps(sample) - taken_of(b) + 1);

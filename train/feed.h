@@ -17,7 +17,7 @@ class Feed {
  public:
   virtual ~Feed() = default;
 
-  std::size_t steps = 0;       // Batches in an epoch.
+  std::size_t batches = 0;     // In an epoch.
   std::size_t samples = 0;     // The most in a batch.
   std::size_t time = 1;        // The most steps in a sample, for inputs of any length.
   bool has_classes = false;    // Whether an accuracy is worth measuring.

@@ -46,7 +46,7 @@ Tally measure(const nn::Model& model, Feed& feed, const nn::AnyLoss& loss) {
       model, {.purpose = {.batch = feed.samples, .time = feed.time, .stream = feed.carries_state},
               .loss = &*loss});
   Tally tally;
-  for (std::size_t step = 0; step < feed.steps; ++step) {
+  for (std::size_t step = 0; step < feed.batches; ++step) {
     const Batch batch = feed.batch(0, step);
     if (feed.carries_state) program.seek(batch.position);
     const nn::Values& y = program.run(batch.inputs);
@@ -92,29 +92,29 @@ class Loop {
   }
 
  private:
-  std::size_t total_steps() const { return options_.epochs * training_.steps; }
+  std::size_t total_steps() const { return options_.epochs * training_.batches; }
   bool finished() const {
     const std::size_t done = history_.epochs.size();
     return done >= options_.epochs ||
-           (options_.patience > 0 && done >= history_.kept + options_.patience);
+           (options_.patience > 0 && done >= history_.best_epoch + options_.patience);
   }
 
   void step() {
     const std::size_t number = trainer_.steps;
-    const Batch batch = training_.batch(number / training_.steps, number % training_.steps);
-    const double pace = options_.schedule.pace(number, total_steps(), cuts_);
+    const Batch batch = training_.batch(number / training_.batches, number % training_.batches);
+    const double rate_scale = options_.schedule.rate_scale(number, total_steps(), reductions_);
     if (training_.carries_state) trainer_.seek(batch.position);
-    tally_.add(trainer_.step(batch.inputs, batch.targets, pace));
+    tally_.add(trainer_.step(batch.inputs, batch.targets, rate_scale));
     if (training_.has_classes)
       tally_.count_right(options_.loss, trainer_.scores(), batch.targets.values);
-    if (trainer_.steps % training_.steps == 0) end_epoch(pace);
+    if (trainer_.steps % training_.batches == 0) end_epoch(rate_scale);
     monitor_.progress("training", trainer_.steps, total_steps(), status_);
   }
 
-  void end_epoch(double pace) {
+  void end_epoch(double rate_scale) {
     Epoch epoch{.loss = tally_.mean_loss(),
                 .accuracy = tally_.accuracy(),
-                .rate = pace * options_.optimizer.rate};
+                .learning_rate = rate_scale * options_.optimizer.learning_rate};
     tally_ = {};
     if (validation_ != nullptr) {
       const Tally tally = measure(model_, *validation_, options_.loss);
@@ -134,10 +134,10 @@ class Loop {
     history_.epochs.push_back(epoch);
     const bool improved = history_.epochs.size() == 1 || epoch.validation_loss < best_loss_;
     if (improved) best_loss_ = epoch.validation_loss;
-    if (improved || options_.patience == 0) history_.kept = history_.epochs.size();
+    if (improved || options_.patience == 0) history_.best_epoch = history_.epochs.size();
     stalled_ = improved ? 0 : stalled_ + 1;
     if (stalled_ >= options_.schedule.patience) {
-      ++cuts_;
+      ++reductions_;
       stalled_ = 0;
     }
     return improved;
@@ -145,9 +145,9 @@ class Loop {
 
   /// Of the network, its first weights and the first batch.
   std::string fingerprint() {
-    std::uint64_t value = hash(
-        bytes_of(model_.weights()),
-        hash(cat(describe(model_.graph()).dump(), total_steps(), ' ', options_.optimizer.rate)));
+    std::uint64_t value =
+        hash(bytes_of(model_.weights()), hash(cat(describe(model_.graph()).dump(), total_steps(),
+                                                  ' ', options_.optimizer.learning_rate)));
     const Batch batch = training_.batch(0, 0);
     for (const nn::Input& x : batch.inputs)
       value = hash(bytes_of(std::span(x.data, x.size())), value);
@@ -167,8 +167,8 @@ class Loop {
     }
     Json epochs = Json::array();
     for (const Epoch& e : history_.epochs) {
-      epochs.push(Json::array(
-          std::vector{e.loss, e.accuracy, e.validation_loss, e.validation_accuracy, e.rate}));
+      epochs.push(Json::array(std::vector{e.loss, e.accuracy, e.validation_loss,
+                                          e.validation_accuracy, e.learning_rate}));
     }
     result.facts = Json::object({{"steps", trainer_.steps},
                                  {"epochs", epochs},
@@ -215,7 +215,7 @@ class Loop {
   Tally tally_;
   double best_loss_ = 0;
   std::vector<float> best_weights_;
-  std::size_t stalled_ = 0, cuts_ = 0;
+  std::size_t stalled_ = 0, reductions_ = 0;
   std::string status_;
 };
 
@@ -238,7 +238,7 @@ bool needs_validation(const FitOptions& options) {
 }  // namespace
 
 History fit(nn::Model& model, Feed& training, Feed* validation, const FitOptions& options) {
-  if (training.steps == 0) fail("there are no samples to train on");
+  if (training.batches == 0) fail("there are no samples to train on");
   if (validation == nullptr && needs_validation(options))
     fail("early stopping and plateau schedules need validation data");
   History history;

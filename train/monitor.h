@@ -14,13 +14,13 @@ struct Epoch {
   static constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
   double loss = unknown, accuracy = unknown;  // Over the epoch's steps, as they were taken.
   double validation_loss = unknown, validation_accuracy = unknown;
-  double rate = unknown;  // The learning rate of its last step.
+  double learning_rate = unknown;  // Of its last step.
 };
 
-/// The course of one `fit`.
+/// The learning curves of one `fit`.
 struct History {
   std::vector<Epoch> epochs;
-  std::size_t kept = 0;  // The epoch, from 1, whose weights the model has.
+  std::size_t best_epoch = 0;  // The epoch, from 1, whose weights the model has.
 
   /// A table of at most `rows` evenly spaced epochs, with a bar for the loss.
   std::string text(std::size_t rows = 10) const;

@@ -4,7 +4,7 @@
 
 namespace neuma::train {
 
-/// How the learning rate changes during a fit, as a share of the optimizer's own: the pace.
+/// How the learning rate changes during a fit: a factor on the optimizer's own.
 struct Schedule {
   enum class Kind {
     constant,
@@ -15,14 +15,14 @@ struct Schedule {
   };
 
   Kind kind = Kind::constant;
-  std::size_t warm_up = 0;  // Steps over which the pace first rises from zero.
+  std::size_t warm_up = 0;  // Steps over which the rate first rises from zero.
   double floor = 0;
   double factor = 0.5;
   std::size_t patience = 5;
-  double hold = 0;  // The share of the steps that pass at full pace before a cosine or line begins.
+  double hold = 0;  // The share of the steps at the full rate, before a cosine or line begins.
 
-  /// The pace of step `step`, from 0, of `total`, after so many cuts at plateaus.
-  double pace(std::size_t step, std::size_t total, std::size_t cuts) const;
+  /// The factor for step `step`, from 0, of `total`, after so many reductions at plateaus.
+  double rate_scale(std::size_t step, std::size_t total, std::size_t reductions) const;
 };
 
 }  // namespace neuma::train

@@ -206,8 +206,8 @@ class Printer {
     const Draft::Node& node = draft_.nodes[n];
     const Graph::Value y = draft_.inputs + n;
     if (!is_timed(y)) return stream_ ? cat(time, " > 0 ? 1U : 0U") : cat(value(y).time);
-    const Timing t =
-        timing_of(*node.layer, stream_ ? SIZE_MAX >> 28 : value(node.inputs[*node.clock]).time);
+    const Timing t = timing_of(
+        *node.layer, stream_ ? SIZE_MAX >> 28 : value(node.inputs[*node.time_input]).time);
     if (t == Timing()) return time;
     const std::string rule = cat("Timing{", t.first, ", ", t.count, ", ", t.stride, ", ", t.gain,
                                  t.most < UINT64_MAX ? cat(", ", t.most) : "", '}');
@@ -219,8 +219,8 @@ class Printer {
     const Draft::Node& node = draft_.nodes[n];
     const Pass& planned = program_.calls()[n].pass;
     const std::string type = type_of(node.layer), name = cat("layer_", node.origin + 1);
-    const Graph::Value y = draft_.inputs + n, clock = node.inputs[node.clock.value_or(0)];
-    const std::string time = cat('v', clock, ".time");
+    const Graph::Value y = draft_.inputs + n, time_input = node.inputs[node.time_input.value_or(0)];
+    const std::string time = cat('v', time_input, ".time");
 
     std::string text = cat("\n    // ", printable(place_of(n)), '\n',
                            define_value(y, place(value(y).data), steps_of(n, time)),
@@ -229,7 +229,7 @@ class Printer {
     for (const Graph::Value v : node.inputs) {
       inputs.push_back(cat('v', v));
       // The desktop throws here. To go on would reach past the end of a buffer.
-      if (v != clock && is_timed(v) == is_timed(clock) && (stream_ || is_timed(v)))
+      if (v != time_input && is_timed(v) == is_timed(time_input) && (stream_ || is_timed(v)))
         text += cat("      if (v", v, ".time != ", time, ") return {};\n");
     }
     text += cat("      const Values inputs[] = {", join(inputs, ", "), "};\n",

@@ -109,11 +109,11 @@ struct Windows {
       const std::int64_t trail =
           w.padding == Padding::valid
               ? 0
-              : whole(w.span() - w.lead()) - (w.transposed ? whole(w.stride) : 1);
+              : whole(w.span() - w.pad_before()) - (w.transposed ? whole(w.stride) : 1);
       widths.push_back(whole(w.width));
       strides.push_back(whole(w.stride));
       dilations.push_back(whole(w.dilation));
-      pads[axis] = whole(w.lead());
+      pads[axis] = whole(w.pad_before());
       pads[pads.size() / 2 + axis] = std::max<std::int64_t>(trail, 0);
       output_padding.push_back(std::max<std::int64_t>(-trail, 0));
     }

@@ -118,9 +118,8 @@ bool is_bias(const Parameter& parameter) { return parameter.name.find(".bias") !
 bool is_left_out(const Graph& graph, std::size_t layer, const Parameter& parameter,
                  const Module& module) {
   const std::span<const Parameter> all = parameters_of(graph, layer);
-  return graph.nodes()[layer].layer.is<BatchNorm>() &&
-         parameter.kind != Parameter::Kind::measured && module.find(all[0]) == nullptr &&
-         module.find(all[1]) == nullptr;
+  return graph.nodes()[layer].layer.is<BatchNorm>() && parameter.kind != Parameter::Kind::buffer &&
+         module.find(all[0]) == nullptr && module.find(all[1]) == nullptr;
 }
 
 /// Which module each layer takes, for one guess at the input's channels.
@@ -286,7 +285,7 @@ std::vector<std::size_t> likely_channels(const Arrays& state_dict, const Layers&
 /// The node that made the value which `node` mainly reads, or none for the input.
 std::size_t node_before(const Graph& graph, std::size_t node) {
   if (node == graph.nodes().size()) return node - 1;
-  return graph.nodes()[node].inputs[graph.nodes()[node].clock.value_or(0)] - 1;
+  return graph.nodes()[node].inputs[graph.nodes()[node].time_input.value_or(0)] - 1;
 }
 
 /// Where PyTorch has the channels in the input of `node`.
@@ -381,7 +380,7 @@ void add_weights(Arrays& weights, const Arrays& state_dict, const Match& match, 
     }
     if (is_missing && is_bias(parameter))
       fail("tensor ", module.key(parameter), " is missing; for bias=False, give --no-bias");
-    if (is_missing && parameter.kind == Parameter::Kind::measured) {
+    if (is_missing && parameter.kind == Parameter::Kind::buffer) {
       fail("tensor ", module.key(parameter),
            " is missing; with track_running_stats=False, an output depends on its whole batch");
     }

@@ -42,12 +42,12 @@ Shape Dropout::build(std::span<const Shape> inputs, std::vector<Parameter>& /*pa
 
 void Dropout::run(const Pass& pass, const Settings& s) {
   if (!pass.training) return copy(pass.output.data, pass.input().data, pass.output.size());
-  dropout(pass.output.data, pass.input().data, pass.output.size(), s.rate, pass.noise);
+  dropout(pass.output.data, pass.input().data, pass.output.size(), s.rate, pass.seed);
 }
 
 void Dropout::backward(const Pass& pass, Backward& gradients) const {
   dropout(gradients.input().data, gradients.output.data, pass.output.size(), settings.rate,
-          pass.noise);
+          pass.seed);
 }
 
 }  // namespace neuma::nn

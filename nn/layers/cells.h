@@ -16,10 +16,10 @@ struct StepRows {
 /// One step of a block of sequences. Arrays that a pass does without are null.
 struct CellStep {
   std::size_t units, sequences, t;
-  const std::uint32_t* lengths;  // If not null, a sequence sits out the steps past its length.
-  StepRows p, q;                 // x W + b and h U + c. Backward: their gradients.
-  StepRows y;                    // The output. Backward: its gradient.
-  StepRows gates, saved, seen;   // Kept for the backward pass. `seen` is the h of h U.
+  const std::uint32_t* lengths;       // If not null, a sequence sits out the steps past its length.
+  StepRows p, q;                      // x W + b and h U + c. Backward: their gradients.
+  StepRows y;                         // The output. Backward: its gradient.
+  StepRows gates, saved, previous_h;  // Kept for the backward pass. `previous_h` is the h of h U.
   // The state before the step in, and after it out; backward, its gradient. `c` is an LSTM's
   // memory. These rows, and q's going forward, are padded to whole vectors.
   StepRows h, c, masked_h;

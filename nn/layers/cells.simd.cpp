@@ -147,7 +147,7 @@ NEUMA_INLINE void for_units(const CellStep& s, const Body& body) {
 template <class Cell>
 void forward(const CellStep& s) {
   for_units(s, [&](Units u, bool is_active) NEUMA_INLINE_LAMBDA {
-    if (s.seen.data != nullptr) u.put(s.seen, 0, u.state(s.masked_h));
+    if (s.previous_h.data != nullptr) u.put(s.previous_h, 0, u.state(s.masked_h));
     const Vec h = is_active ? Cell::forward(s, u) : u.state(s.h);
     u.set(s.h, h);
     if (s.y.data != nullptr) u.put(s.y, 0, h);

@@ -12,7 +12,7 @@ struct ConvolutionOptions {
   std::size_t groups = 1;
 };
 
-/// y[t] = b + sum over taps k of x[t stride + k dilation - lead] W[k], along one axis or two.
+/// y[t] = b + sum over taps k of x[t stride + k dilation - pad_before] W[k], along one axis or two.
 class Convolution : public Layer {
  public:
   struct Settings {

@@ -56,8 +56,8 @@ Shape BatchNorm::build(std::span<const Shape> inputs, std::vector<Parameter>& pa
   if (!(settings.momentum >= 0 && settings.momentum <= 1))
     fail("momentum must be from 0 to 1, not ", settings.momentum);
   const Shape shape = declare_norm(inputs, parameters, settings.epsilon);
-  parameters.push_back({"running_mean", {shape.back()}, Parameter::Kind::measured});
-  parameters.push_back({"running_var", {shape.back()}, Parameter::Kind::measured, 0, 1});
+  parameters.push_back({"running_mean", {shape.back()}, Parameter::Kind::buffer});
+  parameters.push_back({"running_var", {shape.back()}, Parameter::Kind::buffer, 0, 1});
   return shape;
 }
 
@@ -87,9 +87,9 @@ void BatchNorm::backward(const Pass& pass, Backward& gradients) const {
                     kernels<NormTrainingKernels>().batch_norm_backward(norm, d, begin, end);
                   });
 
-  float* const mean = gradients.measured(2);
-  float* const variance = gradients.measured(3);
-  if (mean == nullptr || !d.measured) return;
+  float* const mean = gradients.buffer(2);
+  float* const variance = gradients.buffer(3);
+  if (mean == nullptr || !d.batch_statistics) return;
   // The running variance is the unbiased one: rows / (rows - 1) times the batch's.
   add(norm.variance, norm.variance, norm.variance, norm.x.channels, 1 / (rows - 1));
   kernels<VectorKernels>().move_towards(mean, norm.mean, settings.momentum, norm.x.channels);

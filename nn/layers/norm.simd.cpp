@@ -88,7 +88,7 @@ void batch_norm_backward(const Norm& norm, const NormGradients& d, size_t begin,
     if (d.x == nullptr) return;
 
     float* const dx = d.x + j;
-    const float share = d.measured ? 1 / count : 0;
+    const float share = d.batch_statistics ? 1 / count : 0;
     const Vec gain = load(norm.weight + j, n) * inverse;
     const auto write = [&](size_t at) {
       store(dx + at, gain * (load(dy + at, n) - share * fma(normalised(at), d_weight, d_bias)), n);

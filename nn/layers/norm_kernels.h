@@ -14,8 +14,8 @@ struct Norm {
 
 struct NormGradients {
   const float* y;
-  float *x, *weight, *bias;  // `x` may be null. The others are added to.
-  bool measured = true;      // False if the mean and variance did not come from x.
+  float *x, *weight, *bias;      // `x` may be null. The others are added to.
+  bool batch_statistics = true;  // False if the mean and variance did not come from x.
 };
 
 /// The equations are in norm.simd.cpp. Batch norm takes a range of channels, layer norm one of

@@ -5,7 +5,7 @@
 namespace neuma::nn {
 namespace {
 
-/// Where a training pass notes which step gave each maximum of the output at `y`.
+/// Where a training pass saves which step gave each maximum of the output at `y`.
 float* argmax_of(const Pass& pass, const float* y) {
   return pass.training ? pass.saved + (y - pass.output.data) : nullptr;
 }

@@ -96,7 +96,7 @@ void Sweep::advance(std::size_t begin, std::size_t end, std::size_t t) const {
   s.q = {recurrent.row(begin), recurrent.row_step};
   if (layer.output == Steps::all)
     s.y = at_step(y.matrix().some_columns(column, layer.units), begin, t, !reversed);
-  s.seen = at_step(seen, begin, t, !reversed);
+  s.previous_h = at_step(previous_h, begin, t, !reversed);
   s.masked_h = {(masked ? masked_h : h).row(begin), h.row_step};
   kernels<CellKernels>().forward[static_cast<int>(layer.cell)](s);
 }
@@ -157,7 +157,7 @@ void Recurrent::run(const Pass& pass, const Settings& s) {
       const std::size_t size = sweep.mask.rows * sweep.mask.row_step;
       for (std::size_t i = 0; i < size; ++i) sweep.mask.data[i] = 1;
       dropout(sweep.mask.data, sweep.mask.data, size, s.dropout,
-              pass.noise + (std::uint64_t{number} << 32));
+              pass.seed + (std::uint64_t{number} << 32));
     }
     sweep.multiply_inputs();
     for_sequence_blocks(
@@ -179,7 +179,7 @@ void Recurrent::backward(const Pass& pass, Backward& gradients) const {
 
     // The weights' gradients are sums over all steps, so each is one product.
     const std::size_t first = 4 * number;
-    gradients.affine(first + s.u, s.seen, d.q);
+    gradients.affine(first + s.u, s.previous_h, d.q);
     if (layer.projected) continue;
     gradients.affine(first, s.x.matrix(), d.p);
     if (dx.data != nullptr) {

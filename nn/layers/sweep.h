@@ -16,7 +16,7 @@ struct Sweep {
   bool reversed, masked;
   std::size_t column;  // Where its channels start in the output.
   // A row for each step of each sequence. Inference has only the gates.
-  Matrix gates, saved, seen;  // `seen` is the state that U was applied to.
+  Matrix gates, saved, previous_h;  // `previous_h` is the state that U was applied to.
   // A row for each sequence.
   Matrix h, c, mask, masked_h, recurrent;
   std::size_t size = 0;  // The floats of all these.
@@ -69,7 +69,7 @@ struct Sweep {
     CellStep s{layer.units, end - begin, t, x.lengths != nullptr ? x.lengths + begin : nullptr};
     s.h = {h.row(begin), h.row_step};
     s.c = {c.row(begin), c.row_step};
-    if (seen.rows == 0) return s;
+    if (previous_h.rows == 0) return s;
     s.gates = at_step(gates, begin, t, later_next);
     s.saved = at_step(saved, begin, t, later_next);
     return s;
@@ -90,7 +90,7 @@ struct Sweep {
                                             : layer.cell == Cell::gru ? 3
                                                                       : 2);
     saved = take(training ? x.rows() : 0, kept, kept);
-    seen = take(training ? x.rows() : 0, layer.units, layer.units);
+    previous_h = take(training ? x.rows() : 0, layer.units, layer.units);
     for (Matrix* state : {&h, &c, &mask, &masked_h})
       *state = take(x.batch, layer.units, round_up(layer.units));
     recurrent =

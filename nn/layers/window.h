@@ -14,15 +14,15 @@ enum class Padding {
 /// A window slides over [time, channels] or over [time, height, channels].
 enum class Dimensions { one, two };
 
-/// Output t reads the steps t stride + k dilation - lead, for each tap k below `width`. Transposed,
-/// input t adds to those outputs, so that a stride stretches the sequence.
+/// Output t reads the steps t stride + k dilation - pad_before, for each tap k below `width`.
+/// Transposed, input t adds to those outputs, so that a stride stretches the sequence.
 struct Window {
   std::size_t width = 1, stride = 1, dilation = 1;
   Padding padding = Padding::valid;
   bool transposed = false;
 
   std::size_t span() const { return (width - 1) * dilation + 1; }
-  std::size_t lead() const {
+  std::size_t pad_before() const {
     if (padding != Padding::same) return padding == Padding::causal && !transposed ? span() - 1 : 0;
     if (!transposed) return (span() - 1) / 2;
     return span() < stride ? 0 : (span() - stride + 1) / 2;
@@ -35,8 +35,8 @@ struct Window {
   }
   /// The step under tap k of output t. Padding lies before the start or past the end.
   std::ptrdiff_t source(std::size_t t, std::size_t k) const {
-    if (!transposed) return static_cast<std::ptrdiff_t>(t * stride + k * dilation - lead());
-    const auto stretched = static_cast<std::ptrdiff_t>(t + lead() - k * dilation);
+    if (!transposed) return static_cast<std::ptrdiff_t>(t * stride + k * dilation - pad_before());
+    const auto stretched = static_cast<std::ptrdiff_t>(t + pad_before() - k * dilation);
     const auto factor = static_cast<std::ptrdiff_t>(stride);
     return stretched % factor == 0 ? stretched / factor : PTRDIFF_MAX;
   }

@@ -37,7 +37,7 @@ PlaceFeed::PlaceFeed(std::span<const Grid> pieces, const Design& design, const O
       targets_(options.batch),
       weights_(options.batch) {
   samples = options.batch;
-  steps = (options.samples + samples - 1) / samples;
+  batches = (options.samples + samples - 1) / samples;
   has_classes = !options.favour_eighths;
   for (std::uint32_t piece = 0; piece < pieces.size(); ++piece) {
     const Grid& grid = pieces[piece];
@@ -55,7 +55,7 @@ std::size_t PlaceFeed::draws_of(const Metadata& metadata) const {
 train::Batch PlaceFeed::batch(std::size_t epoch, std::size_t step) {
   const std::size_t voices = options_.voice ? 1 : voice_count;
   const std::size_t places = moments_.size() * voices;
-  const std::size_t first = (epoch * steps + step) * samples;
+  const std::size_t first = (epoch * batches + step) * samples;
   for (std::size_t row = 0; row < samples;) {
     const std::size_t shuffle = (first + row) / places;
     if (shuffle != shuffle_) deck_ = Random(mix(options_.seed), shuffle).permutation(places);

@@ -59,15 +59,16 @@ nn::Layers cnn_layers(std::size_t classes) {
   return all;
 }
 
-train::FitOptions fit_options(const Course& course, train::Monitor& monitor, std::uint64_t seed) {
+train::FitOptions fit_options(const Hyperparameters& hyper, train::Monitor& monitor,
+                              std::uint64_t seed) {
   return {
       .loss = nn::CrossEntropy(),
-      .optimizer = nn::Adam(course.rate),
-      .epochs = course.epochs,
+      .optimizer = nn::Adam(hyper.learning_rate),
+      .epochs = hyper.epochs,
       .batch = 64,
       .seed = seed,
-      .schedule = {.kind = train::Schedule::Kind::plateau, .patience = (course.patience + 2) / 3},
-      .patience = course.patience,
+      .schedule = {.kind = train::Schedule::Kind::plateau, .patience = (hyper.patience + 2) / 3},
+      .patience = hyper.patience,
       .smote = true,
       .validation_share = 0.1,
       .monitor = &monitor};

@@ -70,13 +70,13 @@ class NetworkRecipe : public PaperRecipe {
  public:
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     nn::Model model(training.shape, layers(training.labels.size()), run.seed());
-    const Course course = {run.settings.real("rate"), run.settings.count("epochs"),
-                           run.settings.count("patience")};
+    const Hyperparameters hyper = {run.settings.real("rate"), run.settings.count("epochs"),
+                                   run.settings.count("patience")};
     // A composer's sub-folders are often whole genres, of which the tenth that stops the training
     // would hold only one or two.
     const bool by_piece =
         !run.settings.is_given("labels") && run.settings.text("split") == "grouped";
-    const train::FitOptions options = fit_options(course, *run.monitor, run.seed());
+    const train::FitOptions options = fit_options(hyper, *run.monitor, run.seed());
     const train::History history =
         train::fit(model, by_piece ? grouped_by_piece(training) : training, options);
     anneal(model, training, options, history);
@@ -86,12 +86,12 @@ class NetworkRecipe : public PaperRecipe {
  protected:
   virtual nn::Layers layers(std::size_t classes) const = 0;
 
-  static std::vector<Setting> settings_of(const Course& course) {
+  static std::vector<Setting> settings_of(const Hyperparameters& hyper) {
     return {
-        Setting::real("rate", course.rate, "the first learning rate", 1e-9, 1),
-        Setting::count("epochs", course.epochs, "the most passes through the data"),
+        Setting::real("rate", hyper.learning_rate, "the first learning rate", 1e-9, 1),
+        Setting::count("epochs", hyper.epochs, "the most passes through the data"),
         Setting::count(
-            "patience", course.patience,
+            "patience", hyper.patience,
             "stop after so many epochs without a lower validation loss, and anneal for as many")};
   }
 };

@@ -13,7 +13,7 @@ class StretchFeed : public train::Feed {
  public:
   train::Batch batch(std::size_t epoch, std::size_t step) final {
     parallel_for(samples, [&](std::size_t b) {
-      const Stretch stretch = draw((epoch * steps + step) * samples + b);
+      const Stretch stretch = draw((epoch * batches + step) * samples + b);
       lengths_[b] = stretch.length;
       fill(stretch, b * time);
     });
@@ -49,7 +49,8 @@ class StretchFeed : public train::Feed {
   /// Says that the next piece has so many steps, of which all but the first are targets.
   void count_piece(std::size_t length) {
     starts_.push_back(starts_.back() + length - 1);
-    steps = options_.steps > 0 ? options_.steps : nn::divide_up(starts_.back(), samples * time);
+    batches =
+        options_.batches > 0 ? options_.batches : nn::divide_up(starts_.back(), samples * time);
   }
   float* input(std::size_t n, std::size_t row) { return &buffers_[n][row * inputs_[n].channels]; }
   /// Writes the rows from `row` on. Many threads call it at once.

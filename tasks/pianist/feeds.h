@@ -19,8 +19,8 @@ struct FeedOptions {
   Encoding encoding = Encoding::events;
   double frame_rate = 10;
   std::size_t batch = 16, crop = 128;
-  std::size_t steps = 0;  // In an epoch. Zero is as many as would cover the pieces once.
-  int transposition = 0;  // Each stretch moves by up to so many semitones.
+  std::size_t batches = 0;  // In an epoch. Zero is as many as would cover the pieces once.
+  int transposition = 0;    // Each stretch moves by up to so many semitones.
   std::uint64_t seed = 1;
 };
 

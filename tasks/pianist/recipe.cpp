@@ -70,7 +70,7 @@ class PianistRecipe final : public Recipe {
                                    static_cast<int>(settings.count("transpose")), run.seed()});
     // The same 192 stretches of the validation part draw the curve. The last weights are kept.
     const auto validation = make_feed(
-        parts.test, {.encoding = encoding, .frame_rate = frame_rate, .crop = 512, .steps = 12});
+        parts.test, {.encoding = encoding, .frame_rate = frame_rate, .crop = 512, .batches = 12});
     const std::size_t epochs = settings.count("epochs");
     nn::AdamW optimizer(settings.real("rate"), settings.real("decay"));
     optimizer.beta2 = 0.99;
@@ -82,7 +82,7 @@ class PianistRecipe final : public Recipe {
                 .seed = run.seed(),
                 .clip = 1,
                 .schedule = {.kind = train::Schedule::Kind::linear,
-                             .warm_up = std::min<std::size_t>(epochs * training->steps / 10, 300),
+                             .warm_up = std::min<std::size_t>(epochs * training->batches / 10, 300),
                              .hold = 0.6},
                 .monitor = run.monitor});
     return model;

@@ -97,7 +97,7 @@ bool follow_in_time(const train::Dataset& data, std::span<const Column> columns,
   const Pairs pairs = neighbours_in(classes, order.size());
   const auto answer = [&](std::size_t row) { return answers.values[row]; };
   const bool has_sorted_classes = answers.classes > 0 && is_sorted_along(order, answers);
-  const bool has_sorted_target = course_of(pairs, answer) >= Course::trends;
+  const bool has_sorted_target = trend_of(pairs, answer) >= Trend::trends;
   if (is_regrouped && has_sorted_target) return false;
   bool has_sort_key = is_regrouped || has_sorted_target;
   Rows unsorted;
@@ -105,8 +105,8 @@ bool follow_in_time(const train::Dataset& data, std::span<const Column> columns,
     const Column& column = columns[i % columns.size()];
     if (column.kind == Kind::category || column.kind == Kind::flag) continue;
     const auto value = [&](std::size_t row) -> double { return data.samples[row].x[i]; };
-    if (const Course course = course_of(pairs, value); course != Course::sorted) {
-      if (course != Course::rests) unsorted.push_back(i);
+    if (const Trend trend = trend_of(pairs, value); trend != Trend::sorted) {
+      if (trend != Trend::rests) unsorted.push_back(i);
     } else if (!is_time(column, value(order[0]) + column.origin)) {
       has_sort_key |= !has_word(column.name, "year month day hour");
     } else if (!is_regrouped && !has_sorted_classes &&

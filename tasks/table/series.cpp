@@ -127,7 +127,7 @@ double distance(const Pairs& pairs, Series value) {
   return sum / pairs.size();
 }
 
-Course course_of(const Pairs& neighbours, Series value) {
+Trend trend_of(const Pairs& neighbours, Series value) {
   std::array<double, 2> counts{}, sums{};
   for (const auto& [a, b] : neighbours) {
     const double step = value(b) - value(a);
@@ -136,10 +136,10 @@ Course course_of(const Pairs& neighbours, Series value) {
     sums[step > 0] += std::abs(step);
   }
   const bool back = counts[1] < counts[0];
-  if (counts[!back] == 0) return Course::rests;
+  if (counts[!back] == 0) return Trend::rests;
   if (6 * counts[back] > counts[!back])
-    return 10 * (counts[0] + counts[1]) < neighbours.size() ? Course::rests : Course::wanders;
-  return counts[back] == 0 || 3 * sums[back] > sums[!back] ? Course::sorted : Course::trends;
+    return 10 * (counts[0] + counts[1]) < neighbours.size() ? Trend::rests : Trend::wanders;
+  return counts[back] == 0 || 3 * sums[back] > sums[!back] ? Trend::sorted : Trend::trends;
 }
 
 bool is_sorted_along(const Rows& order, const Answers& answers) {

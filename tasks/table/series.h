@@ -44,9 +44,9 @@ Pairs neighbours_in(const std::vector<Rows>& lists, std::size_t rows, std::size_
 Pairs strangers_for(Pairs pairs, const Answers& answers);
 /// How far apart the pairs are, on average.
 double distance(const Pairs& pairs, Series value);
-enum class Course { rests, wanders, trends, sorted };
+enum class Trend { rests, wanders, trends, sorted };
 /// A column is sorted also if it starts anew now and then, as a second key or a grid's axis does.
-Course course_of(const Pairs& neighbours, Series value);
+Trend trend_of(const Pairs& neighbours, Series value);
 
 /// Whether the table is sorted by its answers, in this order.
 bool is_sorted_along(const Rows& order, const Answers& answers);

@@ -65,7 +65,7 @@ void check_case(const Arrays& all, const std::string& name, const Json& about) {
   const float* gradient = trainer.gradient({&input, 1}, {targets}).data();
   for (std::size_t n = 0; n < graph.parameters().size(); ++n) {
     const Parameter& p = graph.parameters()[n];
-    if (p.kind == Parameter::Kind::measured) continue;
+    if (p.kind == Parameter::Kind::buffer) continue;
     INFO(p.name);
     const Tensor expected = array("gradient." + p.name);
     const double size = test::largest_difference(expected, Tensor(p.shape));

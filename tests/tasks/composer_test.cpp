@@ -247,9 +247,9 @@ TEST_CASE("annealing goes on from the epoch that was kept, within the most epoch
   train::Monitor& silent = train::Monitor::silent();
   const train::Dataset data =
       load(lstm_recipe(), write_synthetic_pieces(folder / "pieces", 12), silent);
-  const auto is_annealed = [&](const Course& course) {
+  const auto is_annealed = [&](const Hyperparameters& hyper) {
     nn::Model model(data.shape, lstm_layers(4));
-    const train::FitOptions options = fit_options(course, silent);
+    const train::FitOptions options = fit_options(hyper, silent);
     const train::History history = train::fit(model, data, options);
     const nn::Model stopped = model;
     anneal(model, data, options, history);

@@ -111,12 +111,12 @@ TEST_CASE("precision, recall and F1 match a worked example, and a file counts on
 
 TEST_CASE("schedules warm up, fall and stop at their floor") {
   const Schedule cosine{.kind = Schedule::Kind::cosine, .warm_up = 4, .floor = 0.2};
-  CHECK(cosine.pace(0, 104, 0) == 0.25);
-  CHECK(cosine.pace(4, 104, 0) == 1);
-  CHECK(cosine.pace(54, 104, 0) == doctest::Approx(0.6));
+  CHECK(cosine.rate_scale(0, 104, 0) == 0.25);
+  CHECK(cosine.rate_scale(4, 104, 0) == 1);
+  CHECK(cosine.rate_scale(54, 104, 0) == doctest::Approx(0.6));
   const Schedule plateau{.kind = Schedule::Kind::plateau, .floor = 0.2};
-  CHECK(plateau.pace(9, 104, 2) == doctest::Approx(0.25));
-  CHECK(plateau.pace(9, 104, 3) == 0.2);
+  CHECK(plateau.rate_scale(9, 104, 2) == doctest::Approx(0.25));
+  CHECK(plateau.rate_scale(9, 104, 3) == 0.2);
 }
 
 TEST_CASE("label folders are read past strays and bad files, with copies and artists grouped") {

@@ -80,10 +80,11 @@ TEST_CASE("early stopping ends with the best epoch's weights") {
   const History history =
       fit(model, training,
           {.optimizer = nn::Adam(0.05), .epochs = 100, .patience = 6, .validation = &validation});
-  REQUIRE(history.epochs.size() == history.kept + 6);
+  REQUIRE(history.epochs.size() == history.best_epoch + 6);
   DatasetFeed feed(validation, model.graph(), {}, {.shuffle = false});
-  CHECK(mean_loss(model, feed, {}).mean == history.epochs[history.kept - 1].validation_loss);
-  CHECK(history.epochs.back().validation_loss > history.epochs[history.kept - 1].validation_loss);
+  CHECK(mean_loss(model, feed, {}).mean == history.epochs[history.best_epoch - 1].validation_loss);
+  CHECK(history.epochs.back().validation_loss >
+        history.epochs[history.best_epoch - 1].validation_loss);
 }
 
 TEST_CASE("class weights move the answer where the data says nothing") {
