@@ -313,10 +313,21 @@ melody::Lifter fit_lifter(Pieces pieces) {
   return lifter;
 }
 
+constexpr std::string_view signature = "// Written by examples/melody_line.";
+
+/// Throws before the fit if the weights could not be saved, or would replace another kind of file.
+void check_weights_path(const std::string& path) {
+  if (file_ending(path) != ".cpp") fail(path, ": the name must end in .cpp");
+  check_writable(path);
+  const std::string old = exists(path) ? read_file(path, 1 << 24) : "";
+  if (!old.empty() && !old.starts_with(signature))
+    fail(path, ": this program did not write this file, so it stays; choose another name");
+}
+
 std::string source_of(const melody::Lifter& lifter) {
-  std::string text =
-      "// Written by examples/melody_line. Each pass has its hidden layer's weights and biases, "
-      "and\n"
+  std::string text(signature);
+  text +=
+      " Each pass has its hidden layer's weights and biases, and\n"
       "// then its output layer's.\n#include <neuma/tasks/melody/lifter.h>\n\n"
       "namespace neuma::melody {\n\n// clang-format off\n"
       "const std::int16_t lifter_weights[Lifter::pass_count][Lifter::weight_count] = {\n";
@@ -404,6 +415,7 @@ void report_on(const std::string& data) {
 
 int main(int argc, char** argv) try {
   if (argc > 2) {
+    check_weights_path(argv[2]);
     write_file(argv[2], source_of(fit_lifter(training_pieces(argv[1]))));
   } else if (argc > 1) {
     report_on(argv[1]);
