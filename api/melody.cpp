@@ -118,7 +118,8 @@ void run_melody(const Call& call) {
   const auto use = [&](std::size_t i) {
     const Found found = std::move(results[i]);
     const std::string& path = files[i].path;
-    call.result.give(as_json(path, found), as_text(path, found));
+    call.result.as_json ? call.result.add(as_json(path, found))
+                        : call.result.add_text(as_text(path, found));
     if (outputs.empty()) return;
     if (found.tune.empty())
       return call.result.note(cat(path, ": no melody, so ", outputs[i], " is not written"));

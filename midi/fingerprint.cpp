@@ -64,6 +64,19 @@ std::vector<std::int64_t> patterns_of(const std::vector<Note>& pitched, std::int
   return patterns;
 }
 
+/// Hashes are spread evenly, so only those below some limit need sorting.
+std::vector<std::uint32_t> smallest_of(const std::vector<std::int64_t>& hashes, std::size_t count) {
+  constexpr std::int64_t range = std::int64_t{1} << 32;
+  for (std::int64_t limit = 1 + range * 2 * count / (hashes.size() + 1);; limit *= 4) {
+    std::vector<std::int64_t> low = hashes;
+    std::erase_if(low, [&](std::int64_t value) { return value >= limit; });
+    sort_by(low, [](std::int64_t value) { return value; });
+    low.erase(std::unique(low.begin(), low.end()), low.end());
+    if (low.size() >= count || limit >= range)
+      return {low.begin(), low.begin() + std::min(low.size(), count)};
+  }
+}
+
 bool is_near(const Fingerprint& a, const Fingerprint& b, std::size_t shared) {
   if (shared < least_shared) return false;
   // Both samples are complete up to the smaller of their limits.
@@ -97,13 +110,7 @@ Fingerprint fingerprint_of(const Score& score) {
   Fingerprint result{.notes = hash_notes(notes, score.ppq)};
 
   std::erase_if(notes, [](const Note& note) { return note.is_drum(); });
-  const std::vector<std::int64_t> patterns = patterns_of(notes, score.ppq);
-  for (const std::uint32_t i : rising_order(patterns)) {
-    if (result.patterns.size() == Fingerprint::most_patterns) break;
-    if (result.patterns.empty() || result.patterns.back() != patterns[i]) {
-      result.patterns.push_back(patterns[i]);
-    }
-  }
+  result.patterns = smallest_of(patterns_of(notes, score.ppq), Fingerprint::most_patterns);
   return result;
 }
 
@@ -113,23 +120,25 @@ Copies find_copies(std::span<const Fingerprint* const> pieces) {
   for (std::size_t i = 0; i < pieces.size(); ++i) near.join(i, copies.exact[i]);
 
   // Sorted (pattern, piece) pairs: the earlier holders of a pattern stand just before each entry.
-  const auto entry_of = [](std::uint64_t pattern, std::size_t i) { return pattern << 32 | i; };
-  std::size_t entries = 0;
-  for (const Fingerprint* piece : pieces) entries += piece->patterns.size();
+  std::vector<std::size_t> starts = {0};
+  for (std::size_t i = 0; i < pieces.size(); ++i)
+    starts.push_back(starts[i] + (copies.exact[i] == i ? pieces[i]->patterns.size() : 0));
   std::vector<std::uint64_t> index;
-  index.reserve(entries);
+  index.reserve(starts.back());
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     if (copies.exact[i] != i) continue;
-    for (const std::uint32_t pattern : pieces[i]->patterns) index.push_back(entry_of(pattern, i));
+    for (const std::uint64_t pattern : pieces[i]->patterns) index.push_back(pattern << 32 | i);
   }
   std::sort(index.begin(), index.end());
+  // Where each piece's entries went, piece by piece.
+  std::vector<std::uint32_t> places(index.size());
+  std::vector<std::size_t> next = starts;
+  for (std::size_t k = 0; k < index.size(); ++k) places[next[index[k] & UINT32_MAX]++] = k;
 
   std::vector<std::uint32_t> shared(pieces.size()), met;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
-    if (copies.exact[i] != i) continue;
-    for (const std::uint32_t pattern : pieces[i]->patterns) {
-      std::size_t k =
-          std::lower_bound(index.begin(), index.end(), entry_of(pattern, i)) - index.begin();
+    for (std::size_t k : std::span(places).subspan(starts[i], starts[i + 1] - starts[i])) {
+      const std::uint64_t pattern = index[k] >> 32;
       for (std::size_t n = 0; n < neighbours && k > 0 && index[--k] >> 32 == pattern; ++n) {
         const auto other = static_cast<std::uint32_t>(index[k]);
         if (shared[other]++ == 0) met.push_back(other);

@@ -1,4 +1,5 @@
 #include <neuma/base/math.h>
+#include <neuma/base/ratio.h>
 #include <neuma/midi/key_cues.h>
 
 #include <algorithm>
@@ -121,6 +122,9 @@ struct Passage {
   double fading = 1;
   bool from_end = false;
 
+  /// Empty, for a cue that this `share` would scale to nothing.
+  Passage if_any(double share) const { return share != 0 ? *this : Passage{}; }
+
   /// Calls `add(cue, beat, weight)` for each beat, and divides by the sum of the weights.
   template <class Add>
   KeyCue mean(const Add& add) const {
@@ -130,7 +134,7 @@ struct Passage {
       add(cue, beats[from_end ? beats.size() - 1 - t : t], weight);
       total += weight;
     }
-    for (double& value : cue) value /= total;
+    for (double& value : cue) value = ratio(value, total);
     return cue;
   }
 };
@@ -255,40 +259,42 @@ KeyEvidence key_evidence(const Score& score) {
   const double song = chords - framed, bluesy = song * ramp(chromatic, 0.015, 0.05);
 
   const std::vector<Beat> at_home = beats_at_home(beats, scales);
-  const Passage home{at_home}, opening{beats, 0.88};
-  const Passage close{beats, 0.78, true}, last_phrases{beats, 0.935, true};
-  const KeyCue length = lengths(home);
-  const KeyCue majors = triads(home, major_third), minors = triads(home, minor_third);
+  const Passage home{at_home}, opening = Passage{beats, 0.88}.if_any(framed);
+  const Passage close = Passage{beats, 0.78, true}.if_any(framed);
+  const Passage last_phrases = Passage{beats, 0.935, true}.if_any(framed);
+  const KeyCue length = lengths(home), chroma = 4 * shares(length), present = presence(length);
+  const KeyCue majors = triads(home.if_any(chords), major_third);
+  const KeyCue minors = triads(home.if_any(chords), minor_third), last_bass = bass_notes(close);
   const auto last = std::find_if(at_home.rbegin(), at_home.rend(),
                                  [](const Beat& beat) { return beat.last != nullptr; });
   const Note& last_note = last != at_home.rend() ? *last->last : notes.back();
   KeyCue ending{};
   ending[last_note.pitch % 12] = 1;
 
-  // The factors give the cues like ranges, so that one penalty on the weights suits them all.
-  return {{(song - bluesy) * (4 * shares(length)),
+  // The factors give the cues like ranges, so that one weight decay suits them all.
+  return {{(song - bluesy) * chroma,
            song * majors,
            song * minors,
-           song * triads_on_bass(home, major_third),
-           song * triads_on_bass(home, minor_third),
-           bluesy * (4 * shares(length)),
-           (bluesy + framed) * bass_notes(home),
-           (line + framed + bluesy) * presence(length),
-           line * (4 * shares(length)),
+           song * triads_on_bass(home.if_any(song), major_third),
+           song * triads_on_bass(home.if_any(song), minor_third),
+           bluesy * chroma,
+           (bluesy + framed) * bass_notes(home.if_any(bluesy + framed)),
+           (line + framed + bluesy) * present,
+           line * chroma,
            line * first_notes(notes, score.ppq),
            line * ending,
            line * finality(notes, last_note) * ending,
-           framed * presence(length),
+           framed * present,
            framed * majors,
            framed * minors,
-           brief * (4 * shares(length)),
+           brief * chroma,
            framed * presence(lengths(opening)),
            framed * bass_notes(opening),
            framed * triads(opening, minor_third),
            framed * presence(lengths(last_phrases)),
-           framed * bass_notes(close),
+           framed * last_bass,
            framed * triads(close, minor_third),
-           brief * finality(notes, notes.back()) * bass_notes(close)},
+           brief * finality(notes, notes.back()) * last_bass},
           changes};
 }
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <utility>
 
 namespace neuma::midi {
 
@@ -37,36 +36,37 @@ TimeSignature Score::time_signature_at(Ticks time) const {
 std::vector<Part> parts_of(const Score& score) {
   // There are far more slots than parts, so only a track's port that has notes gets its row of
   // them.
-  using Row = std::array<std::uint32_t, 2 * channel_count>;
-  std::map<std::pair<int, int>, Row> rows;
-  auto row = rows.end();
-  const auto slot = [&](const Note& note) -> std::uint32_t& {
-    const std::pair<int, int> place(note.track, note.port);
-    if (row == rows.end() || row->first != place) row = rows.try_emplace(place).first;
-    return row->second.at(2 * note.channel + note.is_drum());
+  struct Slot {
+    std::size_t size;
+    Note* next;
   };
-  for (const Note& note : score.notes) ++slot(note);
-
-  // Each slot's size gives way to the number of its part.
-  std::vector<Part> parts;
-  for (auto& [place, slots] : rows) {
-    for (int i = 0; i < 2 * channel_count; ++i) {
-      if (slots[i] == 0) continue;
-      parts.push_back({.track = place.first, .channel = i / 2, .port = place.second});
-      parts.back().notes.reserve(std::exchange(slots[i], parts.size() - 1));
+  using Row = std::array<Slot, 2 * channel_count>;
+  std::map<int, Row> rows;
+  std::vector<Slot*> slots(score.notes.size());
+  for (std::size_t i = 0; i < slots.size();) {
+    const auto place = [&] { return score.notes[i].track << 8 | score.notes[i].port; };
+    const int here = place();
+    for (Row& row = rows[here]; i < slots.size() && place() == here; ++i) {
+      slots[i] = &row.at(2 * score.notes[i].channel + score.notes[i].is_drum());
+      ++slots[i]->size;
     }
   }
-  for (const Note& note : score.notes) parts[slot(note)].notes.push_back(note);
+  std::vector<Part> parts;
+  for (auto& [place, row] : rows) {
+    for (int i = 0; i < 2 * channel_count; ++i) {
+      if (row[i].size == 0) continue;
+      parts.push_back({place >> 8, i / 2, std::vector<Note>(row[i].size), place & 255});
+      row[i].next = parts.back().notes.data();
+    }
+  }
+  for (std::size_t i = 0; i < slots.size(); ++i) *slots[i]->next++ = score.notes[i];
   for (Part& part : parts) sort_by(part.notes, [](const Note& note) { return note.start.count; });
   return parts;
 }
 
 std::vector<Note> pitched_notes(const Score& score) {
-  std::vector<Note> notes;
-  notes.reserve(score.notes.size());
-  for (const Note& note : score.notes) {
-    if (!note.is_drum()) notes.push_back(note);
-  }
+  std::vector<Note> notes = score.notes;
+  std::erase_if(notes, [](const Note& note) { return note.is_drum(); });
   sort_by(notes, [](const Note& note) { return note.start.count * pitch_count + note.pitch; });
   return notes;
 }

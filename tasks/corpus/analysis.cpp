@@ -81,13 +81,14 @@ Analysis analyse(const midi::Score& score, const melody::Finder& finder) {
                     .pitch_classes = midi::pitch_class_shares(score),
                     .parts = finder.rank(score)};
   add_instruments(score, analysis);
-  analysis.non_diatonic = 1;
-  for (int tonic = 0; tonic < 12; ++tonic) {
-    const midi::Key key = analysis.key ? analysis.key->key : midi::Key{tonic};
-    double outside = 0;
-    for (int i = 0; i < 12; ++i) outside += key.has(i) ? 0 : analysis.pitch_classes[i];
-    analysis.non_diatonic = std::min(analysis.non_diatonic, outside);
-  }
+  const auto outside = [&](midi::Key key) {
+    double share = 0;
+    for (int i = 0; i < 12; ++i) share += key.has(i) ? 0 : analysis.pitch_classes[i];
+    return share;
+  };
+  analysis.non_diatonic = outside(analysis.key ? analysis.key->key : midi::Key{0});
+  for (int tonic = 1; tonic < 12 && !analysis.key; ++tonic)
+    analysis.non_diatonic = std::min(analysis.non_diatonic, outside({tonic}));
   return analysis;
 }
 

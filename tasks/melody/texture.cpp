@@ -10,7 +10,7 @@ namespace {
 
 constexpr double together = 0.09;  // In beats.
 constexpr std::size_t reach = 32;  // How many notes to each side a note is compared with.
-constexpr std::size_t fixed_count = 24;
+constexpr std::size_t fixed_count = 24, register_count = 6;
 
 /// From -1 to 1, nearly linear within `scale` of zero.
 float squash(double value, double scale) {
@@ -31,7 +31,14 @@ struct Mean {
 };
 
 /// How much a note says about another at this interval: all at the unison, nothing past a fourth.
-float nearness(float interval) { return std::max(1 - std::abs(interval) / 6, 0.0F); }
+float nearness(float interval) {
+  static constexpr auto table = [] {
+    std::array<float, 256> weights{};
+    for (int size = 0; size < 6; ++size) weights[size] = 1 - static_cast<float>(size) / 6;
+    return weights;
+  }();
+  return table[static_cast<int>(std::abs(interval))];
+}
 
 }  // namespace
 
@@ -39,6 +46,8 @@ class Texture::Row {
  public:
   explicit Row(std::span<float> values) : values_(values) {}
   void add(auto... values) { ((values_[next_++] = static_cast<float>(values)), ...); }
+  /// Leaves columns that are filled at another time.
+  void skip(std::size_t count) { next_ += count; }
 
  private:
   std::span<float> values_;
@@ -79,9 +88,11 @@ Texture::Texture(const Notes& notes, int ppq) {
   }
   fixed_ = nn::Tensor({notes_.size(), feature_count});
   for (std::size_t i = 0; i < notes_.size(); ++i) {
-    Row row(fixed_.row(i).first(fixed_count));
+    Row row(fixed_.row(i));
     add_chord(i, row);
     add_voice_leading(i, row);
+    row.skip(2);
+    add_register(i, row);
   }
 }
 
@@ -151,47 +162,58 @@ void Texture::add_voice_leading(std::size_t i, Row& row) const {
 }
 
 /// What goes on nearby at this pitch: an accompaniment stays where it is, in the tune's rests too.
-void Texture::add_register(std::size_t i, std::span<const float> beliefs, Row& row) const {
+void Texture::add_register(std::size_t i, Row& row) const {
   const Event& note = notes_[i];
-  Mean belief, alike, same, chordal, stepwise, share, higher, any_covered;
+  Mean chordal, stepwise, share, any_covered;
+  int same = 0, higher = 0;
   for (const Event& other : around(i)) {
     if (&other == &note) continue;
     const float interval = other.pitch - note.pitch, weight = nearness(interval);
-    const float believed = beliefs[&other - notes_.data()];
-    const bool similar = std::abs(contrast(note.length, other.length)) < 0.1F &&
-                         other.chordal == note.chordal && std::abs(interval) <= 9;
-    belief.add(believed, weight);
-    alike.add(believed, similar);
-    same.add(1, interval == 0);
+    same += interval == 0;
+    higher += interval > 0;
     chordal.add(other.chordal, weight);
     stepwise.add(other.stepwise, weight);
     share.add(weight, 1);
-    higher.add(interval > 0, 1);
     any_covered.add(other.covered, 1);
   }
-  row.add(belief.or_else(0.5), alike.or_else(0.5), squash(same.weight, 6), chordal.or_else(0),
-          stepwise.or_else(0), share.or_else(0), higher.or_else(0), any_covered.or_else(0));
+  row.add(squash(same, 6), chordal.or_else(0), stepwise.or_else(0), share.or_else(0),
+          Mean{static_cast<float>(higher), share.weight}.or_else(0), any_covered.or_else(0));
 }
 
-/// The note against the believed tune around it, and against its last note and its next.
+/// The belief in nearby notes of this pitch and kind. Then the note against the believed tune
+/// around it, and against its last note and its next.
 void Texture::add_tune(std::size_t i, std::span<const float> beliefs, Row& row) const {
   const Event& note = notes_[i];
-  Mean pitch, velocity, length;
+  const std::span<const Event> others = around(i);
+  const auto belief_in = [&](const Event& other) { return beliefs[&other - notes_.data()]; };
+  Mean belief, alike, pitch, velocity, length;
+  for (const Event& other : others) {
+    if (&other == &note) continue;
+    const float believed = belief_in(other), interval = note.pitch - other.pitch;
+    const float longer = contrast(note.length, other.length);
+    // As a product, since the CPU cannot guess these.
+    const int similar = int{std::abs(longer) < 0.1F} * int{other.chordal == note.chordal} *
+                        int{std::abs(interval) <= 9};
+    belief.add(believed, nearness(interval));
+    alike.add(believed, static_cast<float>(similar));
+    pitch.add(interval, believed);
+    velocity.add(note.velocity - other.velocity, believed);
+    length.add(longer, believed);
+  }
   std::array<const Event*, 2> neighbours{};
   float rival = 0;
-  for (const Event& other : around(i)) {
-    if (&other == &note) continue;
-    const float believed = beliefs[&other - notes_.data()];
-    pitch.add(note.pitch - other.pitch, believed);
-    velocity.add(note.velocity - other.velocity, believed);
-    length.add(contrast(note.length, other.length), believed);
-    if (other.chord == note.chord)
-      rival = std::max(rival, believed);
-    else if (believed > 0.5F && other.chord < note.chord)
-      neighbours[0] = &other;
-    else if (believed > 0.5F && neighbours[1] == nullptr)
-      neighbours[1] = &other;
+  for (const int side : {0, 1}) {
+    const Event *other = &note, *const end = side == 0 ? &others.front() : &others.back();
+    while (other != end && neighbours[side] == nullptr) {
+      other += 2 * side - 1;
+      if (other->chord == note.chord)
+        rival = std::max(rival, belief_in(*other));
+      else if (belief_in(*other) > 0.5F)
+        neighbours[side] = other;
+    }
   }
+  row.add(belief.or_else(0.5), alike.or_else(0.5));
+  row.skip(register_count);
   row.add(beliefs[i], rival, squash(pitch.or_else(0), 8), squash(velocity.or_else(0), 12),
           length.or_else(0));
   for (const Event* other : neighbours) {
@@ -228,7 +250,6 @@ nn::Tensor Texture::features(std::span<const float> beliefs) const {
     const Event& note = notes_[i];
     const int own = static_cast<int>(note.pitch);
     Row row(x.row(i).subspan(fixed_count));
-    add_register(i, beliefs, row);
     add_tune(i, beliefs, row);
     row.add(squash(note.pitch - notes_[0].pitch - pitch.or_else(0), 8),
             squash(note.velocity - velocity.or_else(note.velocity), 12), covered.or_else(0),

@@ -34,12 +34,12 @@ class Texture {
   std::span<const Event> around(std::size_t note) const;
   void add_chord(std::size_t note, Row& row) const;
   void add_voice_leading(std::size_t note, Row& row) const;
-  void add_register(std::size_t note, std::span<const float> beliefs, Row& row) const;
+  void add_register(std::size_t note, Row& row) const;
   void add_tune(std::size_t note, std::span<const float> beliefs, Row& row) const;
 
   std::vector<Event> notes_;
   std::vector<double> chord_starts_;
-  nn::Tensor fixed_;  // [notes, feature_count], with the first features, which no belief changes.
+  nn::Tensor fixed_;  // [notes, feature_count], with the features that no belief changes.
   float pace_ = 1;    // The median time from chord to chord. All times are in beats.
 };
 
