@@ -14,6 +14,10 @@ std::string place(std::size_t node, const Layer& layer) {
   return cat("layer ", node + 1, " (", layer.kind(), ')');
 }
 
+void check_room(std::size_t values) {
+  if (values == most_values) fail("a graph has at most ", most_values, " inputs and layers");
+}
+
 void check_sample_shape(const Shape& shape) {
   if (shape.rank() < 1 || shape.rank() == Shape::most_dimensions)
     fail("expected from 1 to ", Shape::most_dimensions - 1, " dimensions, found ", shape.text());
@@ -42,8 +46,7 @@ Graph::Graph(const Shape& input_shape, const Layers& layers) { chain(layers, inp
 
 Graph::Value Graph::input(const Shape& shape) {
   if (!nodes_.empty()) fail("a graph's inputs must come before its layers");
-  if (shapes_.size() == most_values)
-    fail("a graph has at most ", most_values, " inputs and layers");
+  check_room(shapes_.size());
   at_place("the model's input", [&] { check_sample_shape(shape); });
   shapes_.push_back(shape);
   return shapes_.size() - 1;
@@ -76,8 +79,7 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
   std::vector<Parameter> declared;
   std::optional<std::size_t> time_input;
   const Shape output = at_place(place(index, *layer), [&] {
-    if (shapes_.size() == most_values)
-      fail("a graph has at most ", most_values, " inputs and layers");
+    check_room(shapes_.size());
     if (inputs.empty()) fail("it has no input");
     std::vector<Shape> shapes;
     for (const Value value : inputs) {
@@ -125,12 +127,7 @@ Graph Graph::with_int8() const {
   return graph;
 }
 
-bool Graph::is_int8() const {
-  for (const Node& node : nodes_) {
-    if (node.int8) return true;
-  }
-  return false;
-}
+bool Graph::is_int8() const { return std::ranges::any_of(nodes_, &Node::int8); }
 
 std::size_t Graph::time_of(Value value, std::size_t time) const {
   if (shapes_[value].rank() == 1) return 1;
@@ -161,9 +158,8 @@ std::optional<std::size_t> Graph::first_look_ahead() const {
     for (const Value input : node.inputs) {
       if (!from_sequence[input]) continue;
       from_sequence[output] = true;
-      const Shape& time_input = shapes_[node.time_input ? node.inputs[*node.time_input] : input];
-      if (shapes_[input].rank() != time_input.rank() || shapes_[input][0] != time_input[0])
-        return n;
+      const Shape& timed = shapes_[node.time_input ? node.inputs[*node.time_input] : input];
+      if (shapes_[input].rank() != timed.rank() || shapes_[input][0] != timed[0]) return n;
     }
   }
   return std::nullopt;

@@ -1,3 +1,4 @@
+#include <neuma/base/ranking.h>
 #include <neuma/base/text.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/tasks/unfamiliar.h>
@@ -51,14 +52,9 @@ Figure classification_report(const Confusion& confusion) {
 }
 
 /// The places of the largest of the values that are above zero, largest first.
-std::vector<std::size_t> worst(std::vector<double> badness) {
-  std::vector<std::size_t> places;
-  while (places.size() < most_mistakes) {
-    const auto largest = std::max_element(badness.begin(), badness.end());
-    if (largest == badness.end() || !(*largest > 0)) break;
-    places.push_back(largest - badness.begin());
-    *largest = 0;
-  }
+std::vector<std::size_t> worst(const std::vector<double>& badness) {
+  std::vector<std::size_t> places = largest_first(badness, most_mistakes);
+  std::erase_if(places, [&](std::size_t i) { return badness[i] <= 0; });
   return places;
 }
 

@@ -15,9 +15,7 @@ namespace neuma::train {
 namespace {
 
 std::string some_of(std::span<const std::string_view> endings) {
-  std::string text;
-  for (const std::string_view ending : endings) text += cat(text.empty() ? "" : " ", ending);
-  return text;
+  return join(std::vector<std::string>(endings.begin(), endings.end()), " ");
 }
 
 /// Adds the files under `path`, named from `root` on, and returns the entries skipped.

@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 
 namespace neuma::corpus {
 namespace {
@@ -21,22 +23,15 @@ struct Label {
   Rows rows;
 };
 
-using Named = std::pair<std::string_view, std::size_t>;
-using NameOf = FunctionRef<std::string_view(std::size_t)>;
-
-std::vector<Named> in_name_order(std::span<const std::size_t> rows, NameOf name_of) {
-  std::vector<Named> named;
-  for (const std::size_t row : rows) named.emplace_back(name_of(row), row);
-  std::sort(named.begin(), named.end());
-  return named;
-}
-
 /// Largest first, then by name.
-std::vector<Label> gather(std::span<const std::size_t> rows, NameOf name_of) {
+std::vector<Label> gather(std::span<const std::size_t> rows,
+                          FunctionRef<std::string_view(std::size_t)> name_of) {
+  std::map<std::string_view, Rows> by_name;
+  for (const std::size_t row : rows) by_name[name_of(row)].push_back(row);
   std::vector<Label> labels;
-  for (const auto& [name, row] : in_name_order(rows, name_of)) {
-    if (labels.empty() || labels.back().name != name) labels.push_back({std::string(name)});
-    labels.back().rows.push_back(row);
+  for (auto& [name, own] : by_name) {
+    std::sort(own.begin(), own.end());
+    labels.push_back({std::string(name), std::move(own)});
   }
   midi::sort_by(labels, [](const Label& label) { return -std::ssize(label.rows); });
   return labels;
@@ -312,12 +307,10 @@ void add_melodies(Page& page, const Table& catalogue, std::span<const std::size_
   std::vector<float> features;
   std::vector<int> is_melody;
   const std::size_t file = catalogue.column("file");
-  const std::vector<Named> files =
-      in_name_order(rows, [&](std::size_t row) { return catalogue.cell(row, file); });
+  std::set<std::string_view> files;
+  for (const std::size_t row : rows) files.insert(catalogue.cell(row, file));
   for (const Analysis& piece : analyses) {
-    const std::string name = valid_utf8(piece.file);
-    const auto found = std::lower_bound(files.begin(), files.end(), Named(name, 0));
-    if (found == files.end() || found->first != name) continue;
+    if (!files.contains(valid_utf8(piece.file))) continue;
     for (const melody::Candidate& part : piece.parts.candidates) {
       const auto add = [&](auto... values) { (features.push_back(values), ...); };
       add(finder.program_rates()[part.program], part.rpat, part.zeros, part.steps, part.jumps,

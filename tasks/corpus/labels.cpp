@@ -1,13 +1,12 @@
 #include <neuma/base/accents.h>
-#include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
-#include <neuma/midi/order.h>
 #include <neuma/tasks/corpus/catalogue.h>
 #include <neuma/tasks/corpus/labels.h>
 
 #include <algorithm>
+#include <map>
 
 namespace neuma::corpus {
 namespace {
@@ -20,65 +19,45 @@ std::string plain_path(std::string_view path) {
 }
 
 /// The rows of a table of labels, by path.
-class LabelIndex {
- public:
-  explicit LabelIndex(const Table& labels) {
-    const std::size_t file = labels.column("file");
-    for (std::size_t row = 0; row < labels.rows(); ++row) {
-      paths_.push_back(plain_path(labels.text(row, file)));
-      hashes_.push_back(static_cast<std::int64_t>(hash(paths_.back())));
-    }
-    order_ = midi::rising_order(hashes_);
-    for (std::size_t row = 0; row < labels.rows(); ++row) {
-      const std::size_t first = find(paths_[row]).value_or(row);
-      for (std::size_t column = 0; column < labels.columns().size(); ++column) {
-        if (column == file || labels.cell(row, column) == labels.cell(first, column)) continue;
-        fail(labels.place(row, column), ": differs from row ", labels.row_number(first),
-             ", which has the same file");
-      }
+using LabelIndex = std::map<std::string, std::size_t, std::less<>>;
+
+LabelIndex index_of(const Table& labels) {
+  const std::size_t file = labels.column("file");
+  LabelIndex index;
+  for (std::size_t row = 0; row < labels.rows(); ++row) {
+    const std::size_t first = index.emplace(plain_path(labels.text(row, file)), row).first->second;
+    for (std::size_t column = 0; column < labels.columns().size(); ++column) {
+      if (column == file || labels.cell(row, column) == labels.cell(first, column)) continue;
+      fail(labels.place(row, column), ": differs from row ", labels.row_number(first),
+           ", which has the same file");
     }
   }
+  return index;
+}
 
-  struct Match {
-    std::size_t row, depth;  // The depth is the number of folders that the label's path lacks.
-  };
-
-  /// The row that has the longest ending of `path`.
-  std::optional<Match> match(std::string_view path) const {
-    for (std::size_t depth = 0;; ++depth, path.remove_prefix(path.find('/') + 1)) {
-      if (const std::optional<std::size_t> row = find(path)) return Match{*row, depth};
-      if (path.find('/') == std::string_view::npos) return std::nullopt;
-    }
-  }
-
- private:
-  std::optional<std::size_t> find(std::string_view path) const {
-    const auto wanted = static_cast<std::int64_t>(hash(path));
-    auto row = std::partition_point(order_.begin(), order_.end(),
-                                    [&](auto i) { return hashes_[i] < wanted; });
-    for (; row != order_.end() && hashes_[*row] == wanted; ++row) {
-      if (paths_[*row] == path) return *row;
-    }
-    return std::nullopt;
-  }
-
-  std::vector<std::string> paths_;
-  std::vector<std::int64_t> hashes_;
-  std::vector<std::uint32_t> order_;
+struct Match {
+  std::size_t row, depth;  // The depth is the number of folders that the label's path lacks.
 };
 
+/// The row that has the longest ending of `path`.
+std::optional<Match> match_in(const LabelIndex& index, std::string_view path) {
+  for (std::size_t depth = 0;; ++depth, path.remove_prefix(path.find('/') + 1)) {
+    if (const auto row = index.find(path); row != index.end()) return Match{row->second, depth};
+    if (path.find('/') == std::string_view::npos) return std::nullopt;
+  }
+}
+
 /// For each file of the catalogue, its row of `labels`.
-std::vector<std::optional<LabelIndex::Match>> match_files(const Table& catalogue,
-                                                          const Table& labels) {
-  const LabelIndex index(labels);
+std::vector<std::optional<Match>> match_files(const Table& catalogue, const Table& labels) {
+  const LabelIndex index = index_of(labels);
   const std::size_t file = catalogue.column("file");
   const std::string here = absolute_path(".");
-  std::vector<std::optional<LabelIndex::Match>> matches;
+  std::vector<std::optional<Match>> matches;
   std::vector<std::size_t> least_depth(labels.rows(), SIZE_MAX);
   for (std::size_t row = 0; row < catalogue.rows(); ++row) {
     const std::string path = plain_path(catalogue.cell(row, file));
     const auto& match =
-        matches.emplace_back(index.match(path.starts_with('/') ? path : join_path(here, path)));
+        matches.emplace_back(match_in(index, path.starts_with('/') ? path : join_path(here, path)));
     if (match) least_depth[match->row] = std::min(least_depth[match->row], match->depth);
   }
   for (auto& match : matches) {
