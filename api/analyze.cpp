@@ -104,7 +104,7 @@ void write_tests(const std::string& path, const corpus::Comparison& comparison) 
 /// `analyze A --against B`
 void run_against(const Call& call) {
   call.refuse({"labels", "where", "sort", "top", "columns", "duplicates", "by", "model"},
-              "does not apply with --against");
+              "does not apply with `against`");
   const std::string output = call.output("output", {".tsv", ".csv"});
   const std::string report = call.report();
   const std::string other = call.flags.text("against");
@@ -128,10 +128,10 @@ void run_analyze(const Call& call) {
   const bool copies = flags.flag("duplicates");
   const bool saved = std::any_of(call.arguments.begin(), call.arguments.end(), is_table_path);
   if (saved && call.arguments.size() > 1)
-    misuse("a saved table must be the only PATH; to join one, use --labels");
-  if (saved && copies) misuse("--duplicates needs the files, not a saved table");
+    misuse("a saved table must be the only PATH; to join one, use `labels`");
+  if (saved && copies) misuse("`duplicates` needs the files, not a saved table");
   if (flags.is_given("by") && report.empty())
-    misuse("--by needs --report, whose figures it splits");
+    misuse("`by` needs `report`, whose figures it splits");
   std::optional<Table> labels;
   if (flags.is_given("labels")) labels = Table::read(flags.text("labels"));
 

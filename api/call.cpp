@@ -22,7 +22,7 @@ nn::ModelFile Call::load_model(const std::string& name) const {
 }
 
 void Call::need_output(std::string_view what) const {
-  if (!result.is_kept && !flags.is_given("output")) misuse(command, " needs -o ", what);
+  if (!result.is_kept && !flags.is_given("output")) misuse(command, " needs ", what);
 }
 
 std::string Call::output(std::string_view flag, std::initializer_list<std::string_view> endings,
@@ -43,7 +43,7 @@ std::string Call::output(std::string_view flag, std::initializer_list<std::strin
   for (const std::string_view other : output_flags) {
     if (other != flag && flags.is_given(other) &&
         absolute_path(flags.text(other)) == absolute_path(path))
-      misuse(path, ": --", flag, " and --", other, " name the same file");
+      misuse(path, ": `", flag, "` and `", other, "` name the same file");
   }
   check_writable(path);  // Its failure is no fault of the call.
   as_misuse([&] { check_output({path, has(globbed, flag), command, is_earlier_result}); });
@@ -53,7 +53,7 @@ std::string Call::output(std::string_view flag, std::initializer_list<std::strin
 std::string Call::model_output() const {
   const std::string path = flags.text("output"), ending = file_ending(path);
   if (!may_name_model(path)) {
-    misuse(path, ": -o saves a model, whose name should end in .safetensors",
+    misuse(path, ": `output` saves a model, whose name should end in .safetensors",
            ending == ".onnx" || ending == ".h" ? "; `neuma export` converts it" : "");
   }
   // A command that makes a model reads none, so a model is no input of it.
@@ -67,7 +67,7 @@ bool Call::writes_files() const {
 
 void Call::refuse(std::initializer_list<std::string_view> names, std::string_view why) const {
   for (const std::string_view name : names) {
-    if (flags.is_given(name)) misuse("--", name, ' ', why);
+    if (flags.is_given(name)) misuse('`', name, "` ", why);
   }
 }
 

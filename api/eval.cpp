@@ -20,7 +20,7 @@ void run_eval(const Call& call) {
   Run run{settings_for(recipe), &call.result};
   for (const Setting& flag : recipe_flags()) {
     if (call.flags.is_given(flag.name) && run.settings.find(flag.name) == nullptr)
-      misuse("--", flag.name, " does not apply to a ", recipe.name(), " model");
+      misuse('`', flag.name, "` does not apply to a ", recipe.name(), " model");
   }
   run.settings.take_given(call.flags);
 

@@ -49,9 +49,9 @@ void add_summary(const Call& call, const nn::Imported& imported, const std::stri
 
 void run_import(const Call& call) {
   const std::string path = call.model_output();
-  call.need_output("MODEL, the file to save the model in");
+  call.need_output("`output=MODEL`, the file to save the model in");
   if (!call.flags.is_given("layers"))
-    misuse("import needs --layers: a state_dict has only weights");
+    misuse("import needs `layers`: a state_dict has only weights");
   const nn::Layers layers = as_misuse([&] { return nn::parse_layers(call.flags.text("layers")); });
   nn::Safetensors state_dict = read_state_dict(call.arguments[0]);
   const nn::Imported imported = at_place(call.arguments[0], [&] {

@@ -177,7 +177,7 @@ class Report {
  public:
   explicit Report(const Call& call) : call_(call), path_(call.report()) {
     if (!call.flags.is_given("model")) return;
-    if (path_.empty()) misuse("--model needs --report, which shows the model's outputs");
+    if (path_.empty()) misuse("`model` needs `report`, which shows the model's outputs");
     const std::string name = call.flags.text("model");
     nn::ModelFile model = call.load_model(name);
     const std::string_view recipe = at_place(name, [&] { return recipe_of(model).name(); });

@@ -28,7 +28,7 @@ std::vector<std::string> outputs_for(const Call& call, std::vector<train::Labell
   if (single && !is_folder(output) && !output.ends_with('/'))
     return {call.output("output", {".mid", ".midi"})};
   if (!is_folder(output) && (exists(output) || file_ending(output).starts_with(".mid"))) {
-    misuse(output, ": for several files, -o must name a folder");
+    misuse(output, ": for several files, `output` must name a folder");
   }
   if (std::ranges::none_of(call.arguments, [&](auto& path) { return holds(output, path); })) {
     std::erase_if(files,

@@ -10,7 +10,7 @@ midi::Score excerpt(const midi::Score& score, const Settings& flags) {
   if (!flags.is_given("from") && !flags.is_given("to")) return score;
   const midi::TempoMap map(score);
   const double from = flags.real("from"), length = map.seconds(score.end()).count;
-  if (from > length) fail("--from is ", from, " s, but the piece ends at ", fixed(length, 2));
+  if (from > length) fail("`from` is ", from, " s, but the piece ends at ", fixed(length, 2));
   // Notes that only a pedal holds at the start sound too.
   return midi::slice(
       midi::apply_sustain(score), map.ticks(midi::Seconds(from)),
@@ -19,9 +19,9 @@ midi::Score excerpt(const midi::Score& score, const Settings& flags) {
 
 void run_render(const Call& call) {
   const Settings& flags = call.flags;
-  if (!flags.is_given("output")) misuse("render needs -o OUT.wav");
+  if (!flags.is_given("output")) misuse("render needs `output=OUT.wav`");
   if (flags.is_given("to") && flags.real("to") <= flags.real("from"))
-    misuse("--to must come after --from");
+    misuse("`to` must come after `from`");
   const std::string output = call.output("output", {".wav"});
   const std::optional<midi::Score> score = read_score(call);
   if (!score) return;

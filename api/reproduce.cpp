@@ -32,7 +32,7 @@ void run_reproduce(const Call& call) {
                    identical ? text + "identical: the new model has the same bits\n" : text);
   if (!identical) fail(call.arguments[0], ": not reproduced");
   if (recorded != nullptr && !result.evaluation)
-    call.result.note("to measure the score again too, give the same --folds or --test as to train");
+    call.result.note("to measure the score again too, give the same `folds` or `test` as to train");
 }
 
 }  // namespace

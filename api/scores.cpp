@@ -34,7 +34,7 @@ train::Figure marked_roll(const midi::Score& score, MusicOutput::Marker marker) 
 }  // namespace
 
 MusicOutput::MusicOutput(const Call& call) : call_(call) {
-  call.need_output("OUT.mid or -o OUT.wav");
+  call.need_output("`output=OUT.mid` or `output=OUT.wav`");
   music_ = call.output("output", {".mid", ".midi", ".wav"});
   report_ = call.report();
 }

@@ -107,7 +107,7 @@ void add_spread(const Call& call, const Recipe& recipe, const Outcome& first) {
     const std::optional<train::Evaluation> evaluation =
         n == 0 ? first.evaluation
                : Experiment(recipe, call.arguments[1], run).train(false).evaluation;
-    if (!evaluation) fail("--seeds needs a score, and nothing was held out");
+    if (!evaluation) fail("`seeds` needs a score, and nothing was held out");
     runs.push_back(evaluation->figures);
     runs.back().set("seed", seed + n);
     if (call.result.as_json && n > 0) call.result.add(runs.back());
@@ -139,7 +139,7 @@ std::string checkpoint_path(const Call& call, const std::string& model_path) {
   if (exists(path) && !resumes && !call.flags.flag("restart"))
     misuse(
         path,
-        ": this holds an unfinished training; go on with --resume, or discard it with --restart");
+        ": this holds an unfinished training; go on with `resume`, or discard it with `restart`");
   if (!exists(path) && resumes)
     call.result.note(path + " is not there, so training starts from the beginning");
   return path;
@@ -150,13 +150,13 @@ void run_train(const Call& call) {
   const bool has_folds = flags.is_given("folds");
   const bool repeats = flags.count("seeds") > 1;
   if (repeats && flags.real("test-share") == 0)
-    misuse("--seeds needs a score, and --test-share 0 gives none");
+    misuse("`seeds` needs a score, and `test-share=0` gives none");
   if (!(has_folds || repeats) || flags.flag("resume"))
-    call.need_output("MODEL, the file to save the model in");
-  if (flags.flag("resume") && !flags.is_given("output")) misuse("--resume needs -o MODEL");
+    call.need_output("`output=MODEL`, the file to save the model in");
+  if (flags.flag("resume") && !flags.is_given("output")) misuse("`resume` needs `output=MODEL`");
   if (has_folds + flags.is_given("test") + flags.is_given("test-share") > 1)
-    misuse("--folds, --test and --test-share each decide the split; give one");
-  if (flags.flag("resume") && flags.flag("restart")) misuse("give --resume or --restart, not both");
+    misuse("`folds`, `test` and `test-share` each decide the split; give one");
+  if (flags.flag("resume") && flags.flag("restart")) misuse("give `resume` or `restart`, not both");
   const std::string model_path = call.model_output();
   const std::string state_path = checkpoint_path(call, model_path);
   const std::string history_path = call.output("history", {".tsv", ".csv"});
@@ -186,7 +186,7 @@ void run_train(const Call& call) {
   } catch (const train::Interrupted& stop) {
     if (!checkpoint) throw;
     throw train::Interrupted(
-        cat(stop.what(), "; the same call with --resume goes on from ", state_path));
+        cat(stop.what(), "; the same call with `resume` goes on from ", state_path));
   }
 
   const auto precision = flags.flag("half") ? nn::Precision::half : nn::Precision::single;

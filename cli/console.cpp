@@ -1,6 +1,8 @@
+#include <neuma/api/messages.h>
 #include <neuma/audio/reader.h>
 #include <neuma/base/text.h>
 #include <neuma/cli/console.h>
+#include <neuma/cli/words.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -49,6 +51,13 @@ std::string without_controls(std::string_view text, bool json) {
     safe.append(run).append(text.substr(end, at - end));
   }
   return safe;
+}
+
+std::string with_flags(std::string_view message) {
+  const auto spell = [](std::string_view name, std::string_view value) {
+    return cat(name == "output" ? "-o" : cat("--", name), value.empty() ? "" : " ", value);
+  };
+  return api::with_settings_spelled(message, spell, common_flags);
 }
 
 }  // namespace
@@ -112,11 +121,11 @@ void Console::Bar::note(std::string_view message) {
   console.check_output();
   if (message == last_note) return;
   last_note = message;
-  ProgressBar::note(cat("neuma: ", message));
+  ProgressBar::note(cat("neuma: ", with_flags(message)));
 }
 
 void Console::failed(const std::string& path, std::string_view message) {
-  if (as_json) Result::failed(path, message);
+  if (as_json) Result::failed(path, with_flags(message));
   bar_.failed(path, message);
 }
 

@@ -84,12 +84,12 @@ void require_classes(const FilesByLabel& labels, const FileTable& table) {
          ", such as ", labels.begin()->first,
          ", and this recipe learns classes. To predict a number (regression), write a table with "
          "`neuma features`, and give it and these labels to `neuma train table --task regress`. If "
-         "the numbers name classes, list them with --classes");
+         "the numbers name classes, list them with `classes`");
   }
   if (const std::optional<std::string> tags = find_tags(labels)) {
     fail(table.place(labels.at(*tags)[0]), ": '", *tags,
          "' looks like several tags, and this recipe learns one label for each file. Keep one, or "
-         "train a model for each tag. If it is one name, list all labels with --classes");
+         "train a model for each tag. If it is one name, list all labels with `classes`");
   }
 }
 
@@ -120,7 +120,7 @@ train::FileList files_of_label_table(const FileTable& table, const DataRequest& 
   if (const auto twins = find_misspelling(names); twins && classes.empty()) {
     fail(path, ": the labels '", names[twins->first], "' and '", names[twins->second],
          "' differ only in case, spaces or a full stop; spell them alike, "
-         "or list all labels with --classes");
+         "or list all labels with `classes`");
   }
   train::FileList list{at_place(path, [&] { return train::pick_labels(names, classes); })};
   for (std::size_t label = 0; label < list.labels.size(); ++label) {

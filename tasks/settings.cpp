@@ -17,7 +17,7 @@ Json Setting::parse(std::string_view typed) const {
     for (const std::string& choice : choices) {
       if (choice == lower(typed)) return kind == Kind::flag ? Json(choice == "true") : Json(choice);
     }
-    fail("--", name, " takes one of ", join(choices, ", "), ", not \"", typed, '"',
+    fail('`', name, "` takes one of ", join(choices, ", "), ", not \"", typed, '"',
          suggestion(typed, choices));
   }
   const std::optional<double> number = parse_number(typed);
@@ -25,7 +25,7 @@ Json Setting::parse(std::string_view typed) const {
       (kind == Kind::count && *number != std::floor(*number))) {
     const std::string range =
         most == unbounded ? cat(" of at least ", least) : cat(" from ", least, " to ", most);
-    fail("--", name, " takes a ", kind == Kind::count ? "whole " : "", "number", range, ", not \"",
+    fail('`', name, "` takes a ", kind == Kind::count ? "whole " : "", "number", range, ", not \"",
          typed, '"');
   }
   return *number;
@@ -50,9 +50,9 @@ const Setting* Settings::find(std::string_view name) const {
 
 const Setting& Settings::get(std::string_view name) const {
   if (const Setting* setting = find(name)) return *setting;
-  std::vector<std::string> flags;
-  for (const Setting& setting : declared_) flags.push_back(cat("--", setting.name));
-  fail("there is no setting --", name, suggestion(cat("--", name), flags));
+  std::vector<std::string> names;
+  for (const Setting& setting : declared_) names.emplace_back(setting.name);
+  fail("there is no setting `", name, '`', suggestion(name, names));
 }
 
 Settings& Settings::set(std::string_view name, std::string_view typed) {

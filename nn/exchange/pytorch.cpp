@@ -100,10 +100,10 @@ std::vector<Module> in_order(std::vector<Module> rest, std::span<const std::stri
       if (is_named(module)) ordered.push_back(module);
     }
     if (std::erase_if(rest, is_named) == 0)
-      fail("--modules: \"", name, "\" has no tensors, or is listed twice");
+      fail("`modules`: \"", name, "\" has no tensors, or is listed twice");
   }
   if (!rest.empty())
-    fail("tensor ", rest[0].tensors[0]->name, " belongs to no layer: --modules does not list it");
+    fail("tensor ", rest[0].tensors[0]->name, " belongs to no layer: `modules` does not list it");
   return ordered;
 }
 
@@ -199,7 +199,7 @@ struct Match {
         if (faults_of(layer, modules[m]) > 0 || pattern_of(modules[m]) == pattern_of(chosen))
           continue;
         fail(graph.place_of(layer), " could be \"", chosen.name, "\" or \"", modules[m].name,
-             "\"; list all modules with weights, in order, with --modules");
+             "\"; list all modules with weights, in order, with `modules`");
       }
     }
     for (std::size_t layer = 0; layer < module_of.size(); ++layer) {
@@ -215,7 +215,7 @@ struct Match {
       if (faults_of(layer, module) == 0) {
         fail('"', module.name, "\" could be ", graph.place_of(other), " or ", graph.place_of(layer),
              ordered ? "; save both norms with weights"
-                     : "; list all modules with weights, in order, with --modules");
+                     : "; list all modules with weights, in order, with `modules`");
       }
       if (ordered) return;
     }
@@ -243,7 +243,7 @@ Shape input_for(std::span<const AnyLayer* const> layers, std::size_t steps) {
   for (const AnyLayer* layer : layers) {
     is_sequence |= role(*layer).needs_sequence && !reshaped;
     if (layer->is<Flatten>() && steps == 0 && !reshaped)
-      fail("flatten needs --steps, the length of the input");
+      fail("flatten needs `steps`, the length of the input");
     reshaped |= layer->is<Reshape>() && !(*layer)->keeps_time();
   }
   return steps == 0 && !is_sequence ? Shape{1} : Shape{steps > 0 ? steps : any_length, 1};
@@ -258,7 +258,7 @@ std::vector<std::size_t> likely_channels(const Arrays& state_dict, const Layers&
     if (layer->is<Embedding>()) return {1};
     if (role(*layer).hides_input)
       fail("the weights do not show the size of what \"", (*layer)->kind(),
-           "\" takes; give --inputs");
+           "\" takes; give `inputs`");
     if (layer->is<Convolution>()) groups = layer->as<Convolution>()->settings.groups;
     if (layer->is<Convolution>() || layer->is<Dense>() || layer->is<Recurrent>()) break;
   }
@@ -340,7 +340,7 @@ void refuse_guesses_at_axes(const Match& match) {
     if (match.module_of[n] != none && other != input.back()) continue;
     fail(graph.place_of(n), " works on the channels, but PyTorch's axis ",
          own.channels == Role::first ? "1" : "-1", " is time here, which cannot be imported",
-         "; if yours works on the channels too, give --on-channels");
+         "; if yours works on the channels too, give `on-channels`");
   }
 }
 
@@ -379,7 +379,7 @@ void add_weights(Arrays& weights, const Arrays& state_dict, const Match& match, 
       continue;
     }
     if (is_missing && is_bias(parameter))
-      fail("tensor ", module.key(parameter), " is missing; for bias=False, give --no-bias");
+      fail("tensor ", module.key(parameter), " is missing; for bias=False, give `no-bias`");
     if (is_missing && parameter.kind == Parameter::Kind::buffer) {
       fail("tensor ", module.key(parameter),
            " is missing; with track_running_stats=False, an output depends on its whole batch");

@@ -152,7 +152,7 @@ struct Listing {
 
 Listing list_songs(const DataRequest& request, const Run& run) {
   if (!is_folder(request.path)) fail(request.path, ": not a folder");
-  if (!request.classes.empty()) fail("--classes does not apply to melodies");
+  if (!request.classes.empty()) fail("`classes` does not apply to melodies");
   Listing listing;
   if (!run.settings.is_given("labels")) {
     listing.files = train::list_data(request.path, midi::file_endings, *run.monitor);
@@ -231,7 +231,7 @@ train::Dataset load_songs(const DataRequest& request, const Run& run, Method met
     pieces.push_back(&fingerprints[i]);
   });
   if (data.samples.empty()) {
-    fail(request.path, by_name ? ": no file has a track named like \"melody\"; give --labels"
+    fail(request.path, by_name ? ": no file has a track named like \"melody\"; give `labels`"
                                : ": none of the labelled files could be used");
   }
   if (unnamed > 0)

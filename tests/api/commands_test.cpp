@@ -1,5 +1,6 @@
 // The commands as a face other than the command line calls them.
 #include <neuma/api/command.h>
+#include <neuma/api/messages.h>
 #include <neuma/base/system.h>
 #include <neuma/base/table.h>
 #include <neuma/midi/edit.h>
@@ -47,6 +48,22 @@ TEST_CASE("a model trained into memory has the bytes of a saved one, and labels 
   CHECK((labelled.records == api::run("predict", {folder / "model", rows}).records));
 }
 
+TEST_CASE("a face spells the settings in a message, and leaves other text in backticks") {
+  const auto keyword = [](std::string_view name, std::string_view value) {
+    return cat(name, '=', value);
+  };
+  const auto spelled = [&](std::string_view text) {
+    return api::with_settings_spelled(text, keyword);
+  };
+  CHECK(spelled("`seeds` needs `task=regress`") == "seeds= needs task=regress");
+  CHECK(spelled("don`t.mid: give `labels`") == "don`t.mid: give labels=");
+  for (const std::string_view text : {"", "rock`n`roll.mid", "run `neuma export`", "a `labels"})
+    CHECK(spelled(text) == text);
+  CHECK(test::fails_with("`to` must come after `from`", [] {
+    api::run("render", {"a.mid"}, Json::object({{"output", "a.wav"}, {"from", 2}, {"to", 1}}));
+  }));
+}
+
 TEST_CASE("a face stops a training that has no checkpoint") {
   const test::TemporaryFolder folder;
   struct : api::Result {
@@ -67,7 +84,7 @@ TEST_CASE("music goes in and comes out without a file") {
   CHECK(result.music->notes.size() == prompt.notes.size() + result.records.at(0)["notes"].count());
 
   result.is_kept = false;
-  CHECK(test::fails_with("continue needs -o", [&] { api::run(call); }));
+  CHECK(test::fails_with("continue needs `output=OUT.mid`", [&] { api::run(call); }));
 }
 
 TEST_CASE("features come as floats, and missing files as records, the first with a hint") {

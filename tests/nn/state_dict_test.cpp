@@ -91,21 +91,21 @@ TEST_CASE("norms may have no weights, unless it is open which has none") {
   check_values(imported(saved({{"0.weight", twos}, {"1.weight", identity}}), layers).predict(x),
                {-1, 1});
   const Safetensors named = saved({{"fc.weight", identity}, {"norm.weight", twos}});
-  CHECK(test::fails_with("--modules", [&] { imported(named, layers); }));
+  CHECK(test::fails_with("`modules`", [&] { imported(named, layers); }));
   check_values(imported(named, layers, {.modules = {"fc", "norm"}}).predict(x), {-2, 2});
 }
 
 TEST_CASE("import guesses no axis") {
   const Named conv = {"0.weight", {{2, 1, 1}, {1, -1}}};
   for (const char* layers : {"conv 2 1, softmax", "conv 2 1, relu, maxpool 2, layernorm"})
-    CHECK(test::fails_with("--on-channels", [&] { imported(saved({conv}), layers); }));
+    CHECK(test::fails_with("`on-channels`", [&] { imported(saved({conv}), layers); }));
   check_values(imported(saved({conv}), "conv 2 1, softmax", {.on_channels = true})
                    .predict(Tensor({1, 1, 1})),
                {0.5, 0.5});
   CHECK_NOTHROW(imported(saved({conv}), "conv 2 1, globalavg, softmax"));
   const Safetensors both = saved({conv, {"1.weight", identity}});
   CHECK_NOTHROW(imported(both, "conv 2 1, dense 2, softmax", {.steps = 3}));
-  CHECK(test::fails_with("--on-channels",
+  CHECK(test::fails_with("`on-channels`",
                          [&] { imported(both, "conv 2 1, dense 2", {.steps = 2}); }));
   CHECK(test::fails_with("drop \"flatten\"",
                          [&] { imported(saved({conv}), "conv 2 1, flatten", {.steps = 3}); }));
