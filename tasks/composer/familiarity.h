@@ -1,5 +1,5 @@
-// Whether a piece is like any that a model was trained on. A classifier names a composer for any
-// file, and for music unlike all that it knows, the name means nothing. A piece can be unlike them
+// Out-of-distribution detection. A classifier names a composer for any file, and for music unlike
+// all the pieces that it was trained on, the name means nothing. A piece can be unlike them
 // in two ways, and each has a limit that 97% of the training pieces stay within, judged as if new.
 //
 // Its patterns may be rare, as in atonal music. A pattern is common if one training piece in a
