@@ -11,32 +11,35 @@ namespace {
 
 constexpr std::size_t least_samples = 3 * beat::rate;
 
-/// The first `columns` powers of each frame, scaled to a mean of 1.
-Signals spectrogram(std::span<const float> samples, StftOptions options, std::size_t columns) {
-  Stft stft(std::move(options));
-  Signals power({stft.frames_in(samples.size()), columns});
-  float* next = power.data();
-  const auto keep = [&](std::span<const float> rows) {
-    for (std::size_t i = 0; i < rows.size(); i += stft.columns()) {
-      next = std::copy_n(&rows[i], columns, next);
-    }
-  };
-  stft.push(samples, keep);
-  stft.finish(keep);
-  const float gain = 1 / std::max(mean(power), 1e-12F);
-  return scaled(std::move(power), gain);
+/// What is the same for every call.
+struct Tables {
+  Stft mel, fine;
+  std::vector<float> cosines;
+};
+
+const Tables& tables() {
+  static const Tables all = [] {
+    StftOptions mel = band_energies(mel_bands);
+    mel.window = hann_window(mel.fft_size);
+    return Tables{Stft(std::move(mel)), Stft({hann_window(fine_fft), fine_fft, fine_hop}),
+                  cosine_basis(mel_bands, mel_bands)};
+  }();
+  return all;
 }
 
-MelBands mel_bands_of(std::span<const float> samples) {
-  StftOptions options = band_energies(mel_bands);
-  options.window = hann_window(options.fft_size);
-  options.hop = mel_hop;
-  MelBands mel;
-  mel.energy = transposed(spectrogram(samples, std::move(options), mel_bands));
-  mel.level = logarithm(mel.energy, 1e-4F);
-  mel.cepstrum = mixed(mel.level, cosine_basis(mel_bands, mel_bands));
-  mel.onsets = pooled(positive_part(change(fourth_root(mel.energy), 2)), registers);
-  return mel;
+MelBands mel_bands_of(Row samples) {
+  const Signals by_frame = spectra_of(samples, tables().mel.tables(), mel_hop);
+  Signals energy = scaled(transposed(by_frame), gain_to_unit_mean(by_frame));
+  Signals level = logarithm(energy, 1e-4F);
+  Signals cepstrum = mixed(level, tables().cosines);
+  Signals onsets = pooled(positive_part(change(fourth_root(energy), 2)), registers);
+  return {std::move(energy), std::move(level), std::move(cepstrum), std::move(onsets)};
+}
+
+Signals fine_power_of(Row samples) {
+  SpectrumTables lower_bins = tables().fine.tables();
+  lower_bins.columns = fine_bins;
+  return spectra_of(samples, lower_bins, fine_hop);
 }
 
 }  // namespace
@@ -58,8 +61,7 @@ Descriptors descriptors_of(std::span<const float> samples) {
     describe_timbre(mel, out);
     describe_rhythm(mel, out);
   }
-  describe_tonality(spectrogram(samples, {hann_window(fine_fft), fine_fft, fine_hop}, fine_bins),
-                    out);
+  describe_tonality(fine_power_of(samples), out);
   return out;
 }
 

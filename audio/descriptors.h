@@ -46,7 +46,7 @@ inline constexpr std::size_t registers[] = {0, 2, 5, 10, 18, 28, 40, 52, 64};
 
 void describe_timbre(const MelBands& mel, Descriptors& out);
 void describe_rhythm(const MelBands& mel, Descriptors& out);
-/// `power` is [frames, fine_bins], with a mean of 1.
+/// `power` is [frames, fine_bins], at any scale.
 void describe_tonality(Signals power, Descriptors& out);
 
 }  // namespace neuma::audio

@@ -1,6 +1,7 @@
 // The filter follows Kaiser, "Nonrecursive digital filter design using the I0-sinh window
 // function".
 #include <neuma/audio/resampler.h>
+#include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
 
@@ -44,7 +45,7 @@ void design_filter(std::span<float> taps, double fraction, double cutoff) {
 
 }  // namespace
 
-Resampler::Resampler(int from_rate, int to_rate, double highest) {
+Resampler::Resampler(int from_rate, int to_rate, double highest, Aliases aliases) {
   for (const int rate : {from_rate, to_rate}) {
     if (rate >= lowest_rate && rate <= highest_rate) continue;
     fail("expected a sample rate of ", lowest_rate, " to ", highest_rate, " Hz, found ", rate);
@@ -56,11 +57,12 @@ Resampler::Resampler(int from_rate, int to_rate, double highest) {
   if (up == down) return;
 
   // The edges of the pass and stop bands, as shares of half the input rate.
-  const double stop = std::min(1.0, static_cast<double>(up) / down);
-  const double pass = std::clamp(2 * highest / from_rate, stop / 2, widest_passband * stop);
+  const double limit = std::min(1.0, static_cast<double>(up) / down);
+  const double pass = std::clamp(2 * highest / from_rate, limit / 2, widest_passband * limit);
+  const double stop = aliases == Aliases::none ? limit : 2 * limit - pass;
   const double length = (attenuation - 7.95) / (2.285 * math::pi * (stop - pass));
   const auto taps = 16 * static_cast<std::uint32_t>(std::ceil(length / 16));
-  const auto enough = static_cast<std::uint32_t>(std::ceil(blended_phases * stop));
+  const auto enough = static_cast<std::uint32_t>(std::ceil(blended_phases * limit));
   const bool exact = std::uint64_t{up} * taps <= most_exact_coefficients;
   const std::uint32_t phases = exact ? up : std::min(up, enough);
 
@@ -73,18 +75,26 @@ Resampler::Resampler(int from_rate, int to_rate, double highest) {
   state_ = {buffer_};
 }
 
+std::vector<float> Resampler::whole(std::span<const float> samples) const {
+  if (tables_.taps == 0) return {samples.begin(), samples.end()};
+  std::vector<float> result((samples.size() * std::uint64_t{tables_.up} + tables_.down - 1) /
+                            tables_.down);
+  // One long run is faster than a stream's short ones. Silence on either side centres the filter.
+  std::vector<float> padded;
+  padded.reserve(samples.size() + tables_.taps);
+  padded.resize(tables_.taps / 2 - 1);
+  padded.insert(padded.end(), samples.begin(), samples.end());
+  padded.resize(samples.size() + tables_.taps);
+  ResamplerPosition start = {};
+  const FlushDenormals flush;
+  kernels<SampleKernels>().resample(tables_, start, padded.data(), padded.size(), result.data(),
+                                    result.size());
+  return result;
+}
+
 std::vector<float> resample(std::span<const float> samples, int from_rate, int to_rate,
                             double highest) {
-  std::vector<float> result;
-  const auto append = [&](std::span<const float> block) {
-    result.insert(result.end(), block.begin(), block.end());
-  };
-  Resampler resampler(from_rate, to_rate, highest);
-  result.reserve(samples.size() * std::uint64_t{resampler.tables().up} / resampler.tables().down +
-                 1);
-  resampler.push(samples, append);
-  resampler.finish(append);
-  return result;
+  return Resampler(from_rate, to_rate, highest).whole(samples);
 }
 
 }  // namespace neuma::audio

@@ -15,12 +15,17 @@ inline constexpr int lowest_rate = 1000, highest_rate = 1'536'000;
 /// makes a shorter filter. There is no delay. Between equal rates, samples pass unchanged.
 class Resampler {
  public:
-  Resampler(int from_rate, int to_rate, double highest);
+  /// For a caller that looks at nothing above `highest`, aliases may land there: half the filter.
+  enum class Aliases { none, above_highest };
+
+  Resampler(int from_rate, int to_rate, double highest, Aliases aliases = Aliases::none);
   Resampler(Resampler&&) = default;
 
   void push(std::span<const float> samples, Sink sink) { resample(tables_, state_, samples, sink); }
   /// Ends the signal, and starts a new one.
   void finish(Sink sink) { finish_resampling(tables_, state_, sink); }
+  /// A whole signal at once, apart from any that is being pushed.
+  std::vector<float> whole(std::span<const float> samples) const;
   const ResamplerTables& tables() const { return tables_; }
 
  private:

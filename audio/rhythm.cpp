@@ -1,6 +1,7 @@
 // Rhythm: the tempo, the pattern measured in beats, and coarse rates of pulsing. Only the tempo
 // itself moves much when a record is played a little faster.
 #include <neuma/audio/descriptors.h>
+#include <neuma/audio/fft.h>
 #include <neuma/audio/stream.h>
 #include <neuma/base/math.h>
 
@@ -35,18 +36,17 @@ Signals by_rate(const Signals& spectra) {
 
 /// How far each register's modulation gathers in sharp lines, as a machine's does, and not in
 /// humps, as players' does.
-void add_sharpness(const Signals& spectra, Descriptors& out) {
-  const Signals roots = fourth_root(spectra);
-  const Signals sizes = pooled(by_rate(product(roots, roots)), registers);
-  out.add(difference(logarithm(product(sizes, sizes), 1e-4F),
-                     logarithm(pooled(by_rate(spectra), registers), 1e-4F)));
+void add_sharpness(Signals spectra, Descriptors& out) {
+  const Signals powers = pooled(by_rate(spectra), registers);
+  const Signals sizes = pooled(by_rate(squared(fourth_root(std::move(spectra)))), registers);
+  out.add(difference(logarithm(squared(sizes), 1e-4F), logarithm(powers, 1e-4F)));
   out.end_group("rhythm: steadiness");
 }
 
 /// How fast the spectrum changes, from its overall level to its finest ripples.
-void add_modulation(const MelBands& mel, Descriptors& out) {
+void add_modulation(const MelBands& mel, const FftTables& fft, Descriptors& out) {
   constexpr std::size_t ripples[] = {0, 1, 2, 4, 8, 16, 32, 64};
-  const Signals spectra = power_spectra(centred(mel.cepstrum), fft_size);
+  const Signals spectra = power_spectra(centred(mel.cepstrum), fft);
   out.add(logarithm(pooled(by_rate(spectra), ripples), 1e-4F));
   out.end_group("rhythm: rates of change");
 }
@@ -110,17 +110,21 @@ void add_repetition(const Signals& correlations, Descriptors& out) {
 }  // namespace
 
 void describe_rhythm(const MelBands& mel, Descriptors& out) {
-  const Signals spectra = power_spectra(centred(mel.level), fft_size);
-  add_sharpness(spectra, out);
-  add_modulation(mel, out);
+  static const Fft plan(fft_size);
+  const FftTables fft = plan.tables();
+  Signals spectra = power_spectra(centred(mel.level), fft);
+  const Signals levels =
+      autocorrelation(pooled(spectra, registers), fft, mel.level.columns(), lags);
+  add_sharpness(std::move(spectra), out);
+  add_modulation(mel, fft, out);
 
-  const Signals onsets = autocorrelation(power_spectra(standardized(mel.onsets), fft_size),
+  const Signals onsets = autocorrelation(power_spectra(standardized(mel.onsets), fft), fft,
                                          mel.onsets.columns(), lags);
   const double period = add_tempo(mean_channel(onsets), out);
   add_pattern(onsets, period, {0.125, 0.25, 1 / 3., 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2, 3, 4, 8},
               "rhythm: pattern of onsets", out);
-  add_pattern(autocorrelation(pooled(spectra, registers), mel.level.columns(), lags), period,
-              {0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 8}, "rhythm: pattern of levels", out);
+  add_pattern(levels, period, {0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 8}, "rhythm: pattern of levels",
+              out);
   add_repetition(onsets, out);
 }
 

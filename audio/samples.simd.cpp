@@ -1,5 +1,6 @@
 // Loops along a row of samples or levels.
 #include <neuma/audio/kernels.h>
+#include <neuma/audio/simd_sums.h>
 #include <neuma/base/simd_math.h>
 
 namespace neuma::audio {
@@ -60,6 +61,25 @@ NEUMA_INLINE Vec products(const float* x, const float* filter, std::size_t taps)
   return total;
 }
 
+/// Outputs that are `up` apart have the same filter, and inputs `down` apart. This makes `width`.
+NEUMA_INLINE void filter_many(const ResamplerTables& tables, const float* x, const float* filter,
+                              float* output) {
+  Vec totals[width];
+  NEUMA_UNROLL for (std::size_t k = 0; k < width; ++k) totals[k] =
+      load(x + k * tables.down) * load(filter);
+  for (std::size_t i = lanes; i < tables.taps; i += lanes) {
+    NEUMA_UNROLL for (std::size_t k = 0; k < width; ++k) {
+      totals[k] = fma(load(x + k * tables.down + i), load(filter + i), totals[k]);
+    }
+  }
+  const Register values = sums(totals);
+  if (tables.up == 1) {
+    *reinterpret_cast<Unaligned*>(output) = values;
+  } else {
+    NEUMA_UNROLL for (std::size_t k = 0; k < width; ++k) output[k * tables.up] = values[k];
+  }
+}
+
 std::size_t resample(const ResamplerTables& tables, ResamplerPosition& position, const float* input,
                      std::size_t count, float* output, std::size_t room) {
   const auto [up, down, phases, taps, filters] = tables;
@@ -67,6 +87,19 @@ std::size_t resample(const ResamplerTables& tables, ResamplerPosition& position,
   const std::uint32_t phase_step = down % up;
   auto [sample, phase] = position;
   std::size_t made = 0;
+  const std::size_t outputs = std::size_t{width} * up, inputs = std::size_t{width} * down;
+  // The baseline is kept small.
+  const bool by_periods = isa != Isa::baseline && phases == up;
+  for (; by_periods && made + outputs <= room && sample + inputs + taps <= count; made += outputs) {
+    const float* x = input + sample;
+    for (std::size_t n = 0, p = phase; n < up; ++n) {
+      filter_many(tables, x, filters + p * taps, output + made + n);
+      const bool carry = p + phase_step >= up;
+      p = p + phase_step - (carry ? up : 0);
+      x += whole_step + carry;
+    }
+    sample += inputs;
+  }
   for (; made < room && sample + taps <= count; ++made) {
     if (phases == up) {
       output[made] = sum(products(input + sample, filters + phase * taps, taps));

@@ -1,6 +1,6 @@
 #include <neuma/audio/signal_kernels.h>
 #include <neuma/audio/signals.h>
-#include <neuma/audio/stft.h>
+#include <neuma/base/denormals.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,34 +8,52 @@
 namespace neuma::audio {
 namespace {
 
+constexpr std::size_t line = 16;  // The floats in a cache line.
+
 const SignalKernels& loops() { return kernels<SignalKernels>(); }
 
-/// x = gain x + offset
-void rescale(std::span<float> x, float gain, float offset) {
-  loops().blend(x.data(), gain, x.data(), 0, x.data(), offset, x.size());
+void rescale(std::span<float> x, float gain) {
+  loops().blend(x.data(), gain, x.data(), 0, x.data(), 0, x.size());
 }
 
-/// Takes each channel as one frame.
-Signals transform_channels(const Signals& x, std::size_t fft_size, float gain, Keep keep) {
-  Stft stft({std::vector<float>(x.columns(), gain), fft_size, x.columns(), keep});
-  Signals spectra({x.rows(), stft.columns()});
-  stft.transform(x, spectra);
-  return spectra;
+/// Takes each channel as one frame, and keeps the first `columns` of its spectrum.
+Signals transform_channels(const Signals& x, const FftTables& fft, float gain, Keep keep,
+                           std::size_t columns) {
+  const std::vector<float> window(x.columns(), gain);
+  return spectra_of(x, {fft, window.size(), window.data(), keep, {}, columns}, x.columns());
 }
 
 }  // namespace
 
+// Aligned allocation takes several times as long as this.
+Signals::Signals(Shape shape) : shape_(shape), memory_(new float[size() + line]) {
+  void* start = memory_.get();
+  std::size_t room = (size() + line) * sizeof(float);
+  values_ =
+      static_cast<float*>(std::align(line * sizeof(float), size() * sizeof(float), start, room));
+}
+
+Signals zeros(Signals::Shape shape) {
+  Signals x(shape);
+  std::fill_n(x.data(), x.size(), 0.0F);
+  return x;
+}
+
 float mean(Row x) { return loops().sum(x.data(), x.size()) / x.size(); }
 
 float deviation(Row x) {
-  Floats offsets(x.begin(), x.end());
-  rescale(offsets, 1, -mean(x));
-  return std::sqrt(mean_product(offsets, offsets));
+  return std::sqrt(loops().squares_about(x.data(), mean(x), x.size()) / x.size());
 }
 
 float mean_product(Row x, Row y) {
   const std::size_t count = std::min(x.size(), y.size());
   return loops().dot(x.data(), y.data(), count) / count;
+}
+
+float gain_to_unit_mean(Row x) { return 1 / std::max(mean(x), 1e-12F); }
+
+void accumulate(std::span<float> total, float share, Row x) {
+  loops().blend(total.data(), share, x.data(), 1, total.data(), 0, total.size());
 }
 
 float interpolate(Row x, double position) {
@@ -52,10 +70,7 @@ Signals transposed(const Signals& x, std::size_t first, std::size_t last) {
 Signals pooled(const Signals& x, Edges edges) {
   Signals y({edges.size() - 1, x.columns()});
   for (std::size_t g = 0; g < y.rows(); ++g) {
-    const float share = 1.0F / (edges[g + 1] - edges[g]);
-    for (std::size_t c = edges[g]; c < edges[g + 1]; ++c) {
-      loops().blend(&y(g, 0), share, x.row(c).data(), 1, &y(g, 0), 0, x.columns());
-    }
+    loops().mean_channel(&y(g, 0), x.row(edges[g]).data(), edges[g + 1] - edges[g], y.columns());
   }
   return y;
 }
@@ -67,7 +82,13 @@ Signals mean_channel(const Signals& x) {
 
 Signals mixed(const Signals& x, Row weights) {
   Signals y({weights.size() / x.rows(), x.columns()});
-  loops().mix(y.data(), weights.data(), x.data(), y.rows(), x.rows(), x.columns());
+  std::vector<Band> bands(y.rows(), {0, x.rows()});
+  for (std::size_t k = 0; k < y.rows(); ++k) {
+    auto& [begin, end] = bands[k];
+    while (begin < end && weights[k * x.rows() + begin] == 0) ++begin;
+    while (begin < end && weights[k * x.rows() + end - 1] == 0) --end;
+  }
+  loops().mix(y.data(), weights.data(), bands.data(), x.data(), y.rows(), x.rows(), x.columns());
   return y;
 }
 
@@ -75,6 +96,14 @@ Signals change(const Signals& x, std::size_t lag) {
   Signals y({x.rows(), x.columns() - lag});
   for (std::size_t c = 0; c < x.rows(); ++c) {
     loops().blend(&y(c, 0), 1, &x.row(c)[lag], -1, x.row(c).data(), 0, y.columns());
+  }
+  return y;
+}
+
+Signals movement(const Signals& x, Edges edges) {
+  Signals y({edges.size() - 1, x.columns() - 1});
+  for (std::size_t g = 0; g < y.rows(); ++g) {
+    loops().mean_movement(&y(g, 0), x.row(edges[g]).data(), edges[g + 1] - edges[g], y.columns());
   }
   return y;
 }
@@ -88,7 +117,7 @@ Signals halved(const Signals& x) {
 }
 
 Signals scaled(Signals x, float gain) {
-  rescale(x, gain, 0);
+  rescale(x, gain);
   return x;
 }
 
@@ -98,17 +127,17 @@ Signals logarithm(Signals x, float offset) {
 }
 
 Signals fourth_root(Signals x) {
-  loops().fourth_root(x.data(), x.size());
+  loops().fourth_root(x.data(), x.data(), x.size());
   return x;
 }
 
 Signals positive_part(Signals x) {
-  loops().rectify(x.data(), 0, x.size());
+  loops().rectify(x.data(), x.data(), x.size());
   return x;
 }
 
-Signals magnitude(Signals x) {
-  loops().rectify(x.data(), -1, x.size());
+Signals squared(Signals x) {
+  loops().multiply(x.data(), x.data(), x.data(), x.size());
   return x;
 }
 
@@ -118,33 +147,48 @@ Signals difference(Signals x, const Signals& y) {
 }
 
 Signals product(Signals x, const Signals& y) {
-  loops().multiply(x.data(), y.data(), x.size());
+  loops().multiply(x.data(), x.data(), y.data(), x.size());
   return x;
 }
 
-Signals centred(Signals x) {
-  for (std::size_t c = 0; c < x.rows(); ++c) rescale(x.row(c), 1, -mean(x.row(c)));
-  return x;
-}
-
-Signals standardized(Signals x) {
-  x = centred(std::move(x));
+Signals centred(const Signals& x) {
+  Signals y(x.shape());
   for (std::size_t c = 0; c < x.rows(); ++c) {
-    rescale(x.row(c), 1 / std::sqrt(mean_product(x.row(c), x.row(c)) + 1e-6F), 0);
+    const Row row = x.row(c);
+    loops().blend(&y(c, 0), 1, row.data(), 0, row.data(), -mean(row), row.size());
   }
-  return x;
+  return y;
 }
 
-Signals power_spectra(const Signals& x, std::size_t fft_size) {
+Signals standardized(const Signals& x) {
+  Signals z = centred(x);
+  for (std::size_t c = 0; c < z.rows(); ++c) {
+    rescale(z.row(c), 1 / std::sqrt(mean_product(z.row(c), z.row(c)) + 1e-6F));
+  }
+  return z;
+}
+
+Signals spectra_of(Row x, const SpectrumTables& tables, std::size_t hop) {
+  const std::size_t frames = (x.size() - tables.frame_size) / hop + 1, columns = tables.columns;
+  Signals scratch({1, scratch_size(tables)});
+  Signals y({frames, columns});
+  const FlushDenormals flush;
+  kernels<SpectrumKernels>().analyse(tables, x.data(), hop, frames, {y.data(), columns, 1},
+                                     scratch.data());
+  return y;
+}
+
+Signals power_spectra(const Signals& x, const FftTables& fft) {
   const float gain = 1 / std::sqrt(static_cast<float>(x.columns()));
-  return transform_channels(x, fft_size, gain, Keep::power);
+  return transform_channels(x, fft, gain, Keep::power, fft.size / 2 + 1);
 }
 
-Signals autocorrelation(const Signals& spectra, std::size_t length, std::size_t lags) {
+Signals autocorrelation(const Signals& spectra, const FftTables& fft, std::size_t length,
+                        std::size_t lags) {
   // It is the inverse transform of the power (Wiener and Khinchin). The power is real and even, so
   // that is the real part of the forward transform of one half, with the inner bins counted twice.
   const std::size_t last = spectra.columns() - 1;
-  const Signals sums = transform_channels(spectra, 2 * last, 2, Keep::complex);
+  const Signals sums = transform_channels(spectra, fft, 2, Keep::complex, 2 * lags);
   Signals result({spectra.rows(), lags});
   for (std::size_t c = 0; c < spectra.rows(); ++c) {
     for (std::size_t lag = 0; lag < lags; ++lag) {

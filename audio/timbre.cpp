@@ -66,7 +66,7 @@ void add_envelopes(const MelBands& mel, Descriptors& out) {
                            standardized(change(level, 8))};
   for (std::size_t r = 0; r < level.rows(); ++r) out.add_log(deviation(level.row(r)), 0.01);
   for (const Signals& z : views) {
-    const Signals squares = product(z, z);
+    const Signals squares = squared(z);
     for (std::size_t r = 0; r < z.rows(); ++r) {
       out.add(mean_product(squares.row(r), z.row(r)));
       out.add_log(mean_product(squares.row(r), squares.row(r)), 0.01);
@@ -110,10 +110,10 @@ void add_bursts(const MelBands& mel, Descriptors& out) {
   constexpr std::size_t ranges[] = {0, 8, 20, 40, 64};
   Signals finer = mel.level;
   for (const std::size_t reach : {1, 4, 13, 0}) {
-    Signals coarser = reach > 0 ? smoothed(mel.level, reach) : Signals(finer.shape());
+    Signals coarser = reach > 0 ? smoothed(mel.level, reach) : zeros(finer.shape());
     Signals detail = difference(std::move(finer), coarser);
     for (int scale = 0; scale < 7; ++scale, detail = halved(detail)) {
-      const Signals activity = pooled(magnitude(change(detail, 1)), ranges);
+      const Signals activity = movement(detail, ranges);
       for (std::size_t r = 0; r < activity.rows(); ++r) {
         out.add(deviation(activity.row(r)) / (mean(activity.row(r)) + 1e-3F));
       }

@@ -1,6 +1,7 @@
 // Tonality: the fine structure of the spectrum, which is what remains of its logarithm when the
 // envelope is taken away. Notes leave ridges in it; drums and noise leave none.
 #include <neuma/audio/descriptors.h>
+#include <neuma/audio/fft.h>
 #include <neuma/audio/signal_kernels.h>
 #include <neuma/audio/stream.h>
 #include <neuma/base/math.h>
@@ -14,41 +15,82 @@ namespace {
 constexpr std::size_t octaves[] = {3, 12, 24, 48, 96, 192, 384, fine_bins - 6};  // In bins.
 constexpr std::size_t octave_count = std::size(octaves) - 1;
 
-/// [frames, bins]: each level less the mean of the 11 around it. The top five bins stay zero.
-Signals fine_structure(const Signals& power) {
+// The bins that speak of harmony: 108 Hz to 3.8 kHz.
+constexpr std::size_t first_pitched = 10, pitched_bins = 340;
+
+/// Turns each frame's powers into its fine structure: each level less the mean of the 11 around it.
+/// The top five bins become zero. Returns the peaks, [frames, pitched_bins]: the ridges' heights,
+/// weighted by their loudness.
+Signals make_fine_structure(Signals& x) {
   constexpr std::size_t reach = 5;
-  Signals fine = logarithm(power, 1e-4F);
-  std::vector<float> padded(reach + fine_bins);
-  for (std::size_t t = 0; t < fine.rows(); ++t) {
-    const std::span<float> row = fine.row(t);
-    std::reverse_copy(row.begin(), row.begin() + reach, padded.begin());
-    std::copy(row.begin(), row.end(), padded.begin() + reach);
-    kernels<SignalKernels>().subtract_neighbours(row.data(), &padded[reach], reach,
-                                                 fine_bins - reach);
-    std::fill(row.end() - reach, row.end(), 0.0F);
+  const SignalKernels& loops = kernels<SignalKernels>();
+  const float gain = gain_to_unit_mean(x);
+  Signals peaks({x.rows(), pitched_bins});
+  float padded[reach + fine_bins], loudness[pitched_bins];
+  float* const levels = padded + reach;
+  for (std::size_t t = 0; t < x.rows(); ++t) {
+    float* const row = &x(t, 0);
+    loops.blend(levels, gain, row, 0, row, 0, fine_bins);
+    loops.fourth_root(loudness, levels + first_pitched, pitched_bins);
+    kernels<SampleKernels>().compress(levels, fine_bins, false, 1, 1e-4F);
+    std::reverse_copy(levels, levels + reach, padded);
+    loops.subtract_neighbours(row, levels, reach, fine_bins - reach);
+    std::fill_n(row + fine_bins - reach, reach, 0.0F);
+    loops.rectify(&peaks(t, 0), row + first_pitched, pitched_bins);
+    loops.multiply(&peaks(t, 0), &peaks(t, 0), loudness, pitched_bins);
   }
-  return fine;
+  return peaks;
 }
 
-/// [octaves, frames - lag]: the mean over an octave's bins k of x[t][k] y[t + lag][k + shift].
-Signals likeness(const Signals& x, const Signals& y, std::size_t lag, int shift = 0) {
-  const auto dot = kernels<SignalKernels>().dot;
-  Signals result({octave_count, x.rows() - lag});
-  for (std::size_t t = 0; t < result.columns(); ++t) {
-    for (std::size_t o = 0; o < octave_count; ++o) {
-      const std::size_t bins = octaves[o + 1] - octaves[o];
-      result(o, t) = dot(&x.row(t)[octaves[o]], &y.row(t + lag)[octaves[o]] + shift, bins) / bins;
+/// The mean over an octave's bins k of x[t][k] x[t + lag][k + shift]^power.
+struct Comparison {
+  std::size_t lag = 0;
+  int shift = 0, power = 1;
+  bool operator==(const Comparison&) const = default;
+};
+
+/// All the comparisons that the descriptors ask for, made while a frame is in the cache.
+class Likeness {
+ public:
+  explicit Likeness(const Signals& x) : means_({x.rows(), octave_count * dots_at_once}) {
+    for (std::size_t t = 0; t < x.rows(); ++t) {
+      float squares[fine_bins];
+      kernels<SignalKernels>().multiply(squares, x.row(t).data(), x.row(t).data(), fine_bins);
+      const float* others[dots_at_once];
+      for (std::size_t n = 0; n < dots_at_once; ++n) {
+        const auto [lag, shift, power] = comparisons[n];
+        others[n] = power == 2 ? squares : x.row(std::min(t + lag, x.rows() - 1)).data() + shift;
+      }
+      for (std::size_t o = 0; o < octave_count; ++o) {
+        kernels<SignalKernels>().mean_products(&means_(t, o * dots_at_once), x.row(t).data(),
+                                               others, octaves[o], octaves[o + 1]);
+      }
     }
+    means_ = transposed(means_);
   }
-  return result;
-}
+
+  /// [octaves, frames - lag]
+  Signals operator()(Comparison wanted) const {
+    const std::size_t n = std::ranges::find(comparisons, wanted) - comparisons;
+    Signals result({octave_count, means_.columns() - wanted.lag});
+    for (std::size_t o = 0; o < octave_count; ++o)
+      std::copy_n(means_.row(o * dots_at_once + n).data(), result.columns(), &result(o, 0));
+    return result;
+  }
+
+ private:
+  static constexpr Comparison comparisons[dots_at_once] = {
+      {0}, {1}, {2}, {4}, {6}, {8}, {16}, {32}, {64}, {1, 1}, {1, -1}, {2, 1}, {2, -1}, {0, 0, 2}};
+
+  Signals means_;  // [octaves x comparisons, frames]
+};
 
 /// Turns products of frames `lag` apart into correlations.
 Signals normalized(Signals products, const Signals& variance, std::size_t lag) {
   for (std::size_t o = 0; o < octave_count; ++o) {
-    for (std::size_t t = 0; t < products.columns(); ++t) {
-      products(o, t) /= std::sqrt((variance(o, t) + 0.01F) * (variance(o, t + lag) + 0.01F));
-    }
+    const float* own = variance.row(o).data();
+    kernels<SignalKernels>().divide_by_root(&products(o, 0), own, own + lag, 0.01F,
+                                            products.columns());
   }
   return products;
 }
@@ -61,16 +103,16 @@ void add_mean_and_deviation(const Signals& x, Descriptors& out) {
 }
 
 /// How deep the ridges are in each octave, and how well they last from 23 ms to 1.5 s.
-void add_sustain(const Signals& fine, const Signals& variance, Descriptors& out) {
+void add_sustain(const Likeness& likeness, Descriptors& out) {
+  const Signals variance = likeness({0});
   add_mean_and_deviation(logarithm(variance, 0.01F), out);
   for (const std::size_t lag : {1, 2, 4, 8}) {
-    add_mean_and_deviation(normalized(likeness(fine, fine, lag), variance, lag), out);
+    add_mean_and_deviation(normalized(likeness({lag}), variance, lag), out);
   }
   out.end_group("tonality: short notes");
 
-  const Signals cubes = likeness(product(fine, fine), fine, 0);
-  const Signals later[] = {likeness(fine, fine, 6), likeness(fine, fine, 16),
-                           likeness(fine, fine, 32), likeness(fine, fine, 64)};
+  const Signals cubes = likeness({.power = 2});
+  const Signals later[] = {likeness({6}), likeness({16}), likeness({32}), likeness({64})};
   for (std::size_t o = 0; o < octave_count; ++o) {
     const float power = mean(variance.row(o)) + 1e-3F;
     out.add(mean(cubes.row(o)) / (power * std::sqrt(power)));  // Peaks, or notches?
@@ -81,10 +123,11 @@ void add_sustain(const Signals& fine, const Signals& variance, Descriptors& out)
 
 /// Ridges that slide up or down, as a voice's do: how much, how steadily, and whether in
 /// neighbouring octaves at once.
-void add_glides(const Signals& fine, const Signals& variance, Descriptors& out) {
+void add_glides(const Likeness& likeness, Descriptors& out) {
+  const Signals variance = likeness({0});
   for (const std::size_t lag : {1, 2}) {
-    const Signals rise = normalized(
-        difference(likeness(fine, fine, lag, 1), likeness(fine, fine, lag, -1)), variance, lag);
+    const Signals rise =
+        normalized(difference(likeness({lag, 1}), likeness({lag, -1})), variance, lag);
     const Signals z = standardized(rise);
     for (std::size_t o = 0; o < octave_count; ++o) {
       out.add_log(deviation(rise.row(o)), 1e-3);
@@ -99,14 +142,24 @@ void add_glides(const Signals& fine, const Signals& variance, Descriptors& out) 
 /// from 0.14 to 9 s, for four ranges of frequency.
 void add_recurrence(const Signals& fine, Descriptors& out) {
   constexpr std::size_t ranges[] = {3, 24, 96, 256, 512};
-  constexpr std::size_t fft_size = 2048;  // Holds 30 s and all the lags.
-  Signals spectra({std::size(ranges) - 1, fft_size / 2 + 1});
+  constexpr std::size_t lags = 400;
+  // The shortest that holds the frames and all the lags. The last holds 36 s.
+  static const Fft plans[] = {Fft(768), Fft(1024), Fft(2048)};
+  const Fft* plan = std::find_if(plans, std::end(plans) - 1, [&](const Fft& some) {
+    return some.tables().size >= fine.rows() + lags;
+  });
+  const FftTables fft = plan->tables();
+  Signals spectra = zeros({std::size(ranges) - 1, fft.size / 2 + 1});
   for (std::size_t r = 0; r < spectra.rows(); ++r) {
-    const Signals bins = centred(transposed(fine, ranges[r], ranges[r + 1]));
-    const Signals spectrum = mean_channel(power_spectra(bins, fft_size));
-    std::ranges::copy(spectrum.row(0), spectra.row(r).begin());
+    // A few bins at a time stay in the cache.
+    for (std::size_t first = ranges[r]; first < ranges[r + 1]; first += frames_at_once) {
+      const std::size_t last = std::min(first + frames_at_once, ranges[r + 1]);
+      const float share = static_cast<float>(last - first) / (ranges[r + 1] - ranges[r]);
+      const Signals some = power_spectra(centred(transposed(fine, first, last)), fft);
+      accumulate(spectra.row(r), share, mean_channel(some));
+    }
   }
-  const Signals correlations = autocorrelation(spectra, fine.rows(), 400);
+  const Signals correlations = autocorrelation(spectra, fft, fine.rows(), lags);
   for (std::size_t r = 0; r < correlations.rows(); ++r) {
     const float* correlation = correlations.row(r).data();
     for (const int lag : {6, 12, 25, 50, 100, 200}) {
@@ -117,22 +170,28 @@ void add_recurrence(const Signals& fine, Descriptors& out) {
   out.end_group("tonality: recurring notes");
 }
 
-/// Harmony, in any key: the Fourier series of the peaks around the circle of pitch classes. Term 5
-/// is large for a diatonic scale, 3 for triads, 12 for notes that keep to the semitones. Each term
-/// gives its size in a frame, the size of its mean, and how much it changes.
-void add_harmony(Signals power, Signals fine, Descriptors& out) {
-  constexpr int terms[] = {0, 1, 2, 3, 4, 5, 6, 7, 12, 24};
-  constexpr std::size_t lowest = 10, bins = 340, lag = 16;  // 108 Hz to 3.8 kHz
-  Signals basis({2 * std::size(terms), bins});
-  for (std::size_t k = 0; k < bins; ++k) {
-    const double pitch = math::log(static_cast<double>(lowest + k)) / math::ln2;
+constexpr int terms[] = {0, 1, 2, 3, 4, 5, 6, 7, 12, 24};
+
+/// For each term, its cosine and then its sine at the pitch of each bin.
+Signals pitch_basis() {
+  Signals basis({2 * std::size(terms), pitched_bins});
+  for (std::size_t k = 0; k < pitched_bins; ++k) {
+    const double pitch = math::log(static_cast<double>(first_pitched + k)) / math::ln2;
     for (std::size_t n = 0; n < std::size(terms); ++n) {
       basis(2 * n, k) = static_cast<float>(math::cos_pi(2 * terms[n] * pitch));
       basis(2 * n + 1, k) = static_cast<float>(math::sin_pi(2 * terms[n] * pitch));
     }
   }
-  const Signals peaks = product(positive_part(std::move(fine)), fourth_root(std::move(power)));
-  Signals series = mixed(transposed(peaks, lowest, lowest + bins), basis);
+  return basis;
+}
+
+/// Harmony, in any key: the Fourier series of the peaks around the circle of pitch classes. Term 5
+/// is large for a diatonic scale, 3 for triads, 12 for notes that keep to the semitones. Each term
+/// gives its size in a frame, the size of its mean, and how much it changes.
+void add_harmony(const Signals& peaks, Descriptors& out) {
+  constexpr std::size_t lag = 16;
+  static const Signals basis = pitch_basis();
+  Signals series = mixed(peaks, basis);
   for (std::size_t t = 0; t < series.columns(); ++t) {
     const float total = series(0, t) + 1e-6F;
     for (std::size_t n = 0; n < series.rows(); ++n) series(n, t) /= total;
@@ -156,12 +215,13 @@ void add_harmony(Signals power, Signals fine, Descriptors& out) {
 }  // namespace
 
 void describe_tonality(Signals power, Descriptors& out) {
-  Signals fine = fine_structure(power);
-  const Signals variance = likeness(fine, fine, 0);
-  add_sustain(fine, variance, out);
-  add_glides(fine, variance, out);
+  const Signals peaks = transposed(make_fine_structure(power));
+  const Signals fine = std::move(power);
+  const Likeness likeness(fine);
+  add_sustain(likeness, out);
+  add_glides(likeness, out);
   add_recurrence(fine, out);
-  add_harmony(std::move(power), std::move(fine), out);
+  add_harmony(peaks, out);
 }
 
 }  // namespace neuma::audio

@@ -147,9 +147,10 @@ class ElmanRecipe final : public AudioRecipe {
   }
 };
 
-/// The samples as a record player at `percent` of its speed would give them.
-std::vector<float> played_at(int percent, std::span<const float> samples) {
-  return audio::resample(samples, beat::rate * percent / 100, beat::rate, audio::highest_band);
+/// Gives samples as a record player at `percent` of its speed would.
+audio::Resampler player_at(int percent) {
+  return {beat::rate * percent / 100, beat::rate, audio::highest_band,
+          audio::Resampler::Aliases::above_highest};
 }
 
 /// 1 from eight blocks up, and less below. Deviations measured on fewer are often far too small,
@@ -210,8 +211,9 @@ class BestRecipe final : public AudioRecipe {
     for_each_block(play, gate, [&](std::span<const float> samples, const audio::Block& block) {
       take(block, audio::descriptors_of(samples).values, false);
       if (!augment) return;
-      for (const int percent : {94, 106})
-        take(block, audio::descriptors_of(played_at(percent, samples)).values, true);
+      static const audio::Resampler players[] = {player_at(94), player_at(106)};
+      for (const audio::Resampler& player : players)
+        take(block, audio::descriptors_of(player.whole(samples)).values, true);
       const std::size_t length = std::min<std::size_t>(samples.size(), 8 * beat::rate);
       take(block,
            audio::descriptors_of(samples.subspan((samples.size() - length) / 2, length)).values,

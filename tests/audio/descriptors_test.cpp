@@ -1,4 +1,7 @@
 #include <neuma/audio/descriptors.h>
+#include <neuma/audio/fft.h>
+#include <neuma/audio/resampler.h>
+#include <neuma/audio/signal_kernels.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/math.h>
 #include <neuma/tasks/genre/synthetic.h>
@@ -14,8 +17,9 @@ using test::largest_difference;
 
 TEST_CASE("the autocorrelation by FFT equals the plain sum") {
   const Signals x({3, 101}, test::random_floats(303, 1));
+  const Fft fft(256);
   test::for_each_isa([&] {
-    const Signals found = autocorrelation(power_spectra(x, 256), 101, 50);
+    const Signals found = autocorrelation(power_spectra(x, fft.tables()), fft.tables(), 101, 50);
     for (std::size_t c = 0; c < 3; ++c) {
       for (const std::size_t lag : {0, 1, 2, 49}) {
         double sum = 0;
@@ -28,16 +32,45 @@ TEST_CASE("the autocorrelation by FFT equals the plain sum") {
   });
 }
 
-TEST_CASE("mixed channels equal the plain sum") {
-  const Signals x({3, 37}, test::random_floats(111, 1));
-  const Signals weights({5, 3}, test::random_floats(15, 2));
-  Signals expected({5, 37});
-  for (std::size_t k = 0; k < 5; ++k) {
-    for (std::size_t t = 0; t < 37; ++t) {
+TEST_CASE("mixed channels equal the plain sum, with zeros among the weights") {
+  const Signals x({3, 85}, test::random_floats(255, 1));
+  Signals weights({6, 3}, test::random_floats(18, 2));
+  for (const std::size_t i : {0, 2, 4, 12, 13, 14, 15}) weights.data()[i] = 0;
+  Signals expected = zeros({6, 85});
+  for (std::size_t k = 0; k < 6; ++k) {
+    for (std::size_t t = 0; t < 85; ++t) {
       for (std::size_t c = 0; c < 3; ++c) expected(k, t) += weights(k, c) * x(c, t);
     }
   }
   test::for_each_isa([&] { CHECK(largest_difference(mixed(x, weights), expected) < 1e-6); });
+}
+
+TEST_CASE("many products at once have the bits of one at a time") {
+  const Signals x({dots_at_once, 60}, test::random_floats(60 * dots_at_once, 1));
+  const float* rows[dots_at_once];
+  for (std::size_t k = 0; k < dots_at_once; ++k) rows[k] = x.row(k).data();
+  test::for_each_isa([&] {
+    float means[dots_at_once];
+    kernels<SignalKernels>().mean_products(means, rows[3], rows, 5, 42);
+    for (std::size_t k = 0; k < dots_at_once; ++k)
+      CHECK(means[k] == mean_product(x.row(3).subspan(5, 37), x.row(k).subspan(5)));
+  });
+}
+
+TEST_CASE("a resampler that may alias leaves the band that is heard clean") {
+  const auto tone = [](double hertz, double rate, std::size_t n) {
+    return static_cast<float>(math::sin_pi(2 * hertz * n / rate));
+  };
+  // The tone at 19 kHz would come back at 3 kHz.
+  std::vector<float> tones(9000);
+  for (std::size_t n = 0; n < tones.size(); ++n)
+    tones[n] = tone(7900, 48000, n) + tone(19000, 48000, n);
+  const std::vector<float> found =
+      Resampler(48000, 22050, 8000, Resampler::Aliases::above_highest).whole(tones);
+  float error = 0;
+  for (std::size_t n = 100; n + 100 < found.size(); ++n)
+    error = std::max(error, std::abs(found[n] - tone(7900, 22050, n)));
+  CHECK(error < 2e-4);
 }
 
 TEST_CASE("the descriptors find the tempo of a beat") {

@@ -147,6 +147,7 @@ TEST_CASE("resampling gives the same bits in blocks of any size") {
     Resampler resampler(rate, 22050, 8000);
     const Signal whole = run(resampler, x);
     for (const std::size_t block : {1, 64, 4096}) CHECK(run(resampler, x, block) == whole);
+    CHECK(resampler.whole(x) == whole);
   }
 }
 
