@@ -3,6 +3,7 @@
 
 #include <neuma/api/result.h>
 #include <neuma/base/error.h>
+#include <neuma/tasks/input.h>
 #include <neuma/tasks/settings.h>
 #include <neuma/train/folder.h>
 
@@ -40,13 +41,16 @@ struct Call {
   std::string_view command;
   /// The flags whose value is followed by an argument with its ending, as `-o *.mid` leaves them.
   std::vector<std::string_view> globbed;
-  /// In memory, in place of the MODEL (or --model) and of the one MIDI FILE or TUNE. Their
-  /// arguments then only name them in messages.
+  /// In memory, in place of the MODEL (or --model) and of the one FILE, TUNE or PATH. Their
+  /// arguments then only name them in messages. `predict` and `features` take samples or notes,
+  /// and the commands for one MIDI file take notes.
   const nn::ModelFile* model = nullptr;
-  const midi::Score* score = nullptr;
+  std::optional<Input> memory;
 
   /// `model`, else the file or the shipped model of that name.
   nn::ModelFile load_model(const std::string& name) const;
+  /// `memory` under that name, else the file.
+  Input input(const std::string& name) const;
   /// Refuses a call without -o whose result is not kept, so that its work would be lost.
   void need_output(std::string_view what) const;
   /// Refuses any of these flags: "--NAME `why`".
@@ -67,6 +71,9 @@ struct Call {
   /// The files with these endings under the paths, each protected.
   std::vector<train::LabelledFile> files(std::span<const std::string> paths,
                                          std::span<const std::string_view> endings) const;
+  /// The same for a command that reads through `input`: with `memory`, just the one name.
+  std::vector<train::LabelledFile> inputs(std::span<const std::string> paths,
+                                          std::span<const std::string_view> endings) const;
 };
 
 /// "saved PATH", to end a text with. Empty without a path.

@@ -9,7 +9,11 @@ namespace {
 /// Which of these apply is known only once the model is read.
 std::vector<Setting> recipe_flags() {
   Settings flags;
-  for (const Recipe* recipe : all_recipes()) flags.declare(recipe->scoring_settings());
+  for (const Recipe* recipe : all_recipes()) {
+    std::vector<Setting> own = recipe->settings();
+    std::erase_if(own, [](const Setting& setting) { return !setting.only_scores; });
+    flags.declare(own);
+  }
   return flags.declared();
 }
 

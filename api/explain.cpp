@@ -13,7 +13,7 @@ train::Dataset read_inputs(const Call& call, const nn::ModelFile& model,
                            std::span<const std::string> paths, const Run& run) {
   const Recipe& recipe = recipe_of(model);
   if (run.settings.is_given("labels") && paths.size() == 1 && is_folder(paths[0]) &&
-      explain::labels_files(model)) {
+      explain::subject_of(model) != Explainer::Subject::rows) {
     return explain::read_labelled(model, paths[0], run);
   }
   std::vector<train::LabelledFile> files = call.files(paths, recipe.endings());
@@ -76,7 +76,7 @@ void run_explain(const Call& call) {
   const std::string table = call.output("output", {".tsv", ".csv"});
   const std::string report = call.report();
   const nn::ModelFile model = call.load_model(call.arguments[0]);
-  at_place(call.arguments[0], [&] { explain::require_names(model); });
+  at_place(call.arguments[0], [&] { explain::subject_of(model); });
   const Run plain{settings_for(recipe_of(model)), &call.result};
   Run run = plain;
   run.settings.take_given(call.flags);

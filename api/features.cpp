@@ -1,6 +1,7 @@
 #include <neuma/api/command.h>
 #include <neuma/base/files.h>
 #include <neuma/base/npy.h>
+#include <neuma/base/spool.h>
 #include <neuma/base/table.h>
 #include <neuma/base/threads.h>
 #include <neuma/tasks/catalogue.h>
@@ -126,38 +127,34 @@ void run_features(const Call& call) {
                                            [&](auto* k) { return k->name() == call.arguments[0]; });
   const std::string path = call.output("output", {".tsv", ".csv", ".npy", ".png"});
   const std::vector<train::LabelledFile> files =
-      call.files(std::span(call.arguments).subspan(1), kind.endings());
+      call.inputs(std::span(call.arguments).subspan(1), kind.endings());
   const bool labelled = std::any_of(files.begin(), files.end(), [](auto& file) {
     return file.name.find('/') != std::string::npos;
   });
   Destination destination(call, kind, path, labelled);
 
   // A single file's rows pass straight through. Among several, a file's rows wait until it has been
-  // read to its end without an error; those of a long one are then computed again, and not kept.
-  constexpr std::size_t most_waiting = 1 << 22;
+  // read to its end without an error.
   const bool passes = files.size() == 1 && !destination.gives_values();
-  struct Waiting {
-    std::vector<float> rows;
-    bool is_long = false;
-  };
-  std::vector<Waiting> waiting(files.size());
-  const auto pass = [&](std::size_t i) {
-    kind.extract(files[i].path, call.flags,
-                 [&](std::span<const float> rows) { destination.add(files[i], rows); });
-  };
+  const std::size_t columns = kind.columns(call.flags).size();
+  std::vector<std::unique_ptr<Spool>> waiting(files.size());
   const auto read = [&](std::size_t i) {
-    if (passes) return pass(i);
-    kind.extract(files[i].path, call.flags, [&own = waiting[i]](std::span<const float> rows) {
-      if (own.rows.size() + rows.size() > most_waiting) own = {.is_long = true};
-      if (!own.is_long) own.rows.insert(own.rows.end(), rows.begin(), rows.end());
+    auto own = std::make_unique<Spool>(columns);
+    kind.extract(call.input(files[i].path), call.flags, [&](std::span<const float> rows) {
+      passes ? destination.add(files[i], rows) : own->add(rows);
     });
+    waiting[i] = std::move(own);
   };
   const auto use = [&](std::size_t i) {
-    waiting[i].is_long ? pass(i)
-                       : destination.add(files[i], std::vector(std::move(waiting[i].rows)));
+    waiting[i]->drain([&](std::span<const float> rows) { destination.add(files[i], rows); });
     destination.end_file(files[i]);
   };
-  with_workers([&] { train::for_each_file(files, call.result, read, use, 16 * thread_count()); });
+  // Rows take about as much room as their file, so few long files are read ahead.
+  std::uint64_t largest = 1;
+  for (const train::LabelledFile& file : files)
+    largest = std::max(largest, status_of(file.path).size);
+  const std::size_t ahead = std::clamp<std::uint64_t>((1 << 27) / largest, 1, 16) * thread_count();
+  with_workers([&] { train::for_each_file(files, call.result, read, use, ahead); });
   destination.finish();
 }
 

@@ -10,7 +10,8 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/experiment.h>
-#include <neuma/tasks/genre/recording_page.h>
+#include <neuma/tasks/explainer.h>
+#include <neuma/tasks/recording_page.h>
 #include <neuma/tasks/shipped.h>
 
 #include <algorithm>
@@ -138,7 +139,7 @@ Facts model_facts(const std::string& path) {
   }
   facts.json.set("parts", parts);
   if (model.info.find("recipe") != nullptr)
-    facts.text += indented(recipe_of(model).describe(model));
+    facts.text += indented(explainer_of(recipe_of(model)).describe(model));
   return facts;
 }
 
@@ -180,11 +181,9 @@ class Report {
     if (path_.empty()) misuse("`model` needs `report`, which shows the model's outputs");
     const std::string name = call.flags.text("model");
     nn::ModelFile model = call.load_model(name);
-    const std::string_view recipe = at_place(name, [&] { return recipe_of(model).name(); });
-    if (!recipe.starts_with("genre") && !recipe.starts_with("melody")) {
-      misuse(name, ": expected a genre or melody model, found one of the recipe ", recipe);
-    }
-    (recipe.starts_with("genre") ? audio_model_ : melody_model_) = std::move(model);
+    const bool hears = at_place(name, [&] { return recipe_of(model).reads(".wav"); });
+    if (!hears) as_misuse([&] { return melody_finder(call); });
+    (hears ? audio_model_ : melody_model_) = std::move(model);
   }
 
   void add(const Json& facts, std::string_view text) {
@@ -218,8 +217,8 @@ class Report {
   void add_recording(const std::string& file, double seconds) {
     if (!audio_model_) audio_model_ = load_model("genre");
     try {
-      genre::add_recording(page_, file);
-      genre::add_outputs(page_, file, seconds, recipe_of(*audio_model_), *audio_model_);
+      neuma::add_recording(page_, file);
+      add_outputs(page_, file, seconds, recipe_of(*audio_model_), *audio_model_);
     } catch (const Error& error) {  // A readable file may still be too short or silent to analyse.
       page_.paragraph(error.what());
       call_.result.note(error.what());

@@ -4,12 +4,8 @@
 #include <neuma/base/table.h>
 #include <neuma/tasks/catalogue.h>
 
-#include <algorithm>
-
 namespace neuma::api {
 namespace {
-
-bool reads_tables(const Recipe& recipe) { return std::ranges::count(recipe.endings(), ".csv") > 0; }
 
 /// Hands on predictions as they come: to the result, and to a table if there is one.
 class PredictionWriter {
@@ -17,7 +13,7 @@ class PredictionWriter {
   PredictionWriter(const Call& call, const nn::ModelFile& model, const std::string& table_path)
       : result_(call.result),
         timeline_(call.flags.flag("timeline")),
-        labels_files_(!reads_tables(recipe_of(model))),
+        labels_files_(!recipe_of(model).reads(".csv")),
         labels_(model.info["labels"].strings()),
         names_(labels_) {
     if (labels_.empty()) names_ = model.info["targets"].strings();
@@ -159,16 +155,16 @@ bool holds_predicted_numbers(const std::string& path, const nn::ModelFile& model
 void run_predict(const Call& call) {
   const nn::ModelFile model = call.load_model(call.arguments[0]);
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
-  if (model.info["labels"].items().empty() && model.info.find("targets") == nullptr) {
-    misuse(call.arguments[0], ": this model writes music and gives no labels; use it with neuma ",
-           recipe.name() == "pianist" ? "continue" : "harmonize");
-  }
+  const Run run{settings_for(recipe)};
+  // A model with nothing to predict refuses any input, and its recipe says what it is for.
+  if (model.info["labels"].items().empty() && model.info.find("targets") == nullptr)
+    as_misuse([&] { at_place(call.arguments[0], [&] { recipe.predict(model, "", run); }); });
   const std::string output = call.flags.text("output");
   const auto is_earlier_result = [&] { return holds_predicted_numbers(output, model); };
   PredictionWriter writer(
       call, model, is_table_path(output) ? call.output("output", {}, is_earlier_result) : "");
   const std::vector<train::LabelledFile> files =
-      call.files(std::span(call.arguments).subspan(1), recipe.endings());
+      call.inputs(std::span(call.arguments).subspan(1), recipe.endings());
   std::optional<Playlists> playlists;
   if (call.flags.is_given("output") && !is_table_path(output)) {
     if (!is_playlist_path(output) && !file_ending(output).empty() && !is_folder(output))
@@ -177,7 +173,6 @@ void run_predict(const Call& call) {
     playlists.emplace(output, writer.labels());
   }
 
-  const Run run{settings_for(recipe)};
   std::vector<std::vector<Prediction>> results(files.size());
   const auto use = [&](std::size_t i) {
     for (const Prediction& prediction : std::vector(std::move(results[i]))) {
@@ -190,7 +185,8 @@ void run_predict(const Call& call) {
   };
   train::for_each_file(
       files, call.result,
-      [&](std::size_t i) { results[i] = recipe.predict(model, files[i].path, run); }, use);
+      [&](std::size_t i) { results[i] = recipe.predict(model, call.input(files[i].path), run); },
+      use);
   writer.finish();
   if (playlists) playlists->write(call.result);
 }

@@ -6,6 +6,7 @@
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
+#include <neuma/tasks/explainer.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/tasks/reproduction.h>
 #include <neuma/train/checkpoint.h>
@@ -53,7 +54,7 @@ void add_summary(const Call& call, const Recipe& recipe, const Outcome& outcome)
       break;
     }
     if (!result.histories.empty()) result.add_text(result.histories.back().text() + '\n');
-    if (const std::string about = recipe.describe(*outcome.model); !about.empty())
+    if (const std::string about = explainer_of(recipe).describe(*outcome.model); !about.empty())
       result.add_text(about + '\n');
   }
   result.add_text(outcome.evaluation ? cat(outcome.protocol, ":\n", outcome.evaluation->text)

@@ -1,5 +1,4 @@
 #include <neuma/audio/beat_matrix.h>
-#include <neuma/base/error.h>
 #include <neuma/base/math.h>
 
 namespace neuma::audio {
@@ -45,21 +44,5 @@ BeatAnalyzer::BeatAnalyzer(int rate, const GateOptions& gate)
       tables_{resampler_.tables(), tables_of(spectrum_, fft_), tables_of(rhythm_, fft_), gate},
       memory_(beat::memory_size(tables_)),
       state_(beat::start(tables_, memory_)) {}
-
-std::vector<float> beat_matrices(const std::string& path) {
-  Reader reader(path);
-  BeatAnalyzer analyzer(beat::rate);
-  std::vector<float> matrices;
-  const auto append = [&](std::span<const float> matrix) {
-    matrices.insert(matrices.end(), matrix.begin(), matrix.end());
-  };
-  stream_mono(reader, beat::rate, highest_band,
-              [&](std::span<const float> samples) { analyzer.push(samples, append); });
-  analyzer.finish(append);
-  if (reader.frames_read() * frames_a_second < reader.format().rate)
-    fail_as_too_short(reader, 1 / frames_a_second);
-  if (matrices.empty()) matrices.assign(beat::size, static_cast<float>(math::log(0.01)));
-  return matrices;
-}
 
 }  // namespace neuma::audio

@@ -40,8 +40,4 @@ class BeatAnalyzer {
   beat::State state_;
 };
 
-/// The matrices of a file, one after another. A file of nothing but silence has the one matrix of
-/// silence. Throws if it is shorter than one frame.
-std::vector<float> beat_matrices(const std::string& path);
-
 }  // namespace neuma::audio

@@ -20,7 +20,8 @@ namespace beat {
 
 inline constexpr int rate = 22050;
 inline constexpr std::size_t frame_size = 735;  // 1/30 s
-inline constexpr std::size_t frames = 900;      // A block.
+inline constexpr std::size_t frames = 900;      // A block,
+inline constexpr double seconds = 30;           // and its length.
 
 }  // namespace beat
 

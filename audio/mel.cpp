@@ -1,9 +1,8 @@
 #include <neuma/audio/mel.h>
-#include <neuma/audio/reader.h>
 #include <neuma/audio/stft.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
-#include <neuma/base/system.h>
+#include <neuma/base/spool.h>
 
 #include <algorithm>
 #include <cmath>
@@ -75,8 +74,7 @@ std::vector<float> mel_spectrogram(std::span<const float> samples, const MelOpti
   return mel;
 }
 
-void stream_mel(const std::string& path, const MelOptions& options, Sink sink) {
-  Reader reader(path);
+void stream_mel(Reader& reader, const MelOptions& options, Sink sink) {
   compute_mel([&](Sink take) { stream_mono(reader, options.rate, options.rate / 2.0, take); },
               options, sink);
 }
@@ -106,21 +104,16 @@ std::vector<float> mfcc(std::vector<float> mel, std::size_t bands, std::size_t c
   return cepstra(std::move(mel), largest, cosine_basis(count, bands), bands);
 }
 
-void stream_mfcc(const std::string& path, const MelOptions& options, std::size_t count, Sink sink) {
+void stream_mfcc(Reader& reader, const MelOptions& options, std::size_t count, Sink sink) {
   options.check(count);
-  const bool can_reread = status_of(path).kind == FileStatus::Kind::file;
-  const std::size_t room = can_reread ? 1 << 22 : SIZE_MAX;  // 12 minutes, by default.
-  std::vector<float> mel;
-  std::size_t seen = 0;
+  Spool mel(options.bands);
   float largest = 0;
-  stream_mel(path, options, [&](std::span<const float> rows) {
+  stream_mel(reader, options, [&](std::span<const float> rows) {
     largest = std::max(largest, largest_of(rows));
-    seen += rows.size();
-    if (seen <= room) mel.insert(mel.end(), rows.begin(), rows.end());
+    mel.add(rows);
   });
-  if (seen <= room) return sink(mfcc(std::move(mel), options.bands, count));
   const std::vector<float> basis = cosine_basis(count, options.bands);
-  stream_mel(path, options, [&](std::span<const float> rows) {
+  mel.drain([&](std::span<const float> rows) {
     sink(cepstra({rows.begin(), rows.end()}, largest, basis, options.bands));
   });
 }

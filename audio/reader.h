@@ -42,6 +42,8 @@ class Decoder;
 class Reader {
  public:
   explicit Reader(const std::string& path);
+  /// Borrows samples as `read` gives them. The name stands in for a path.
+  Reader(std::string name, std::span<const float> samples, int rate, int channels);
   ~Reader();
 
   const std::string& path() const { return path_; }

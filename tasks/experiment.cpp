@@ -30,6 +30,18 @@ std::string describe(const train::Overlap& overlap, const train::Dataset& test) 
   return cat("the training data ", join(facts, ", and "), ", which flatters the score");
 }
 
+/// For each source of `test`, whether `training` has a near copy of it.
+std::vector<bool> copies_in(const train::Dataset& test, const train::Dataset& training) {
+  std::vector<bool> copies(test.sources.size());
+  if (!test.fingerprints || !training.fingerprints) return copies;
+  auto all = *training.fingerprints;
+  all.insert(all.end(), test.fingerprints->begin(), test.fingerprints->end());
+  const std::vector<std::size_t> originals = training.find_copies(all);
+  for (std::size_t n = 0; n < copies.size(); ++n)
+    copies[n] = originals[training.sources.size() + n] < training.sources.size();
+  return copies;
+}
+
 /// Scores the model as it will be saved.
 nn::Tensor score_as_saved(const Recipe& recipe, const nn::ModelFile& model,
                           const train::Dataset& test, const Run& run) {
@@ -108,13 +120,14 @@ void Experiment::read_separate_test(const std::string& path) {
   nn::ModelFile to_come;
   train::record_data(to_come.info, data_, run_.seed());
   separate_test_ = load_to_score(recipe_, to_come, path, run_);
-  overlap_ = train::find_overlap(separate_test_, data_, recipe_.copies_in(separate_test_, data_));
+  overlap_ = train::find_overlap(separate_test_, data_, copies_in(separate_test_, data_));
   if (const std::string text = describe(overlap_, separate_test_); !text.empty())
     run_.monitor->note(cat(path, ": ", text));
 }
 
 void Experiment::follow_table_of_folds(const std::string& path, DataRequest request) {
-  if (!is_folder(request.path)) {
+  const bool is_one_file = exists(request.path) && !is_folder(request.path);
+  if (is_one_file) {
     // Only the recipe knows how the parts of a single file are named.
     data_ = recipe_.load(request, run_);
     folds_ = data_.given_folds;
@@ -126,7 +139,7 @@ void Experiment::follow_table_of_folds(const std::string& path, DataRequest requ
   const FileTable table(path, "fold");
   const std::vector<std::string> listed = table.folds();
   request.names = &table.names();
-  data_ = recipe_.load(request, run_);
+  if (!is_one_file) data_ = recipe_.load(request, run_);
 
   // Folds are numbered in the order of their names; one that has none of these files is left out.
   std::vector<std::string> fold_of;
@@ -187,10 +200,12 @@ nn::ModelFile Experiment::learn(const train::Dataset& training) const {
            "\" are in one fold, so none is left to train on");
   }
   nn::ModelFile model = recipe_.learn(training, run_);
-  // A recipe that records its features itself may have left out what its model does not use.
-  const Json own = model.info.find("features") != nullptr ? model.info["features"] : Json();
-  train::record_data(model.info, training, run_.seed());
-  if (!own.is_null()) model.info.set("features", own);
+  Json facts;
+  train::record_data(facts, training, run_.seed());
+  for (const auto& [key, value] : facts.members()) {
+    // A recipe that records its features itself may have left out what its model does not use.
+    if (key != "features" || model.info.find(key) == nullptr) model.info.set(key, value);
+  }
   return model;
 }
 

@@ -1,7 +1,7 @@
 #include <neuma/base/ranking.h>
 #include <neuma/base/text.h>
+#include <neuma/tasks/explainer.h>
 #include <neuma/tasks/outcome_page.h>
-#include <neuma/tasks/unfamiliar.h>
 #include <neuma/train/report/charts.h>
 
 #include <algorithm>
@@ -279,7 +279,8 @@ void add_unfamiliar(Page& page, const Recipe& recipe, const Outcome& outcome) {
   }
   // After cross-validation, the model has learned from every file.
   if (outcome.model && !outcome.protocol.ends_with(" folds")) {
-    const std::vector<Json> unfamiliar = unfamiliar_sources(recipe, *outcome.model, outcome.test);
+    const std::vector<Json> unfamiliar =
+        explainer_of(recipe).unfamiliar_sources(*outcome.model, outcome.test);
     for (std::size_t source = 0; source < unfamiliar.size(); ++source) {
       if (unfamiliar[source] == Json(true))
         rows.push_back({outcome.test.sources[source].name, "unlike the training data"});

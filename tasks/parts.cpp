@@ -94,14 +94,6 @@ std::vector<File> list_parts(const Recipe& recipe, const DataRequest& request, c
   return files;
 }
 
-/// Holds out one part as fold 0.
-train::Folds holding_out(const train::Dataset& data, Part part) {
-  train::Folds folds;
-  for (const train::Source& source : data.sources)
-    folds.push_back(source.part == part ? 0 : train::always_trained);
-  return folds;
-}
-
 }  // namespace
 
 train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run) {
@@ -130,16 +122,11 @@ train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, cons
   return data;
 }
 
-train::Folds given_test_part(const train::Dataset& data, const Run& run) {
-  const bool divided = std::any_of(data.sources.begin(), data.sources.end(),
-                                   [](const train::Source& s) { return s.part != Part::none; });
-  if (!divided || run.settings.is_given("test-share"))
-    return train::hold_out(data, run.settings.real("test-share"), run.seed());
-  return holding_out(data, Part::test);
-}
-
 train::Split split_off_validation(const train::Dataset& data) {
-  return train::split_at(data, holding_out(data, Part::validation), 0);
+  train::Folds folds;
+  for (const train::Source& source : data.sources)
+    folds.push_back(source.part == Part::validation ? 0 : train::always_trained);
+  return train::split_at(data, folds, 0);
 }
 
 }  // namespace neuma

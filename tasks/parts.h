@@ -16,10 +16,6 @@ using ReadClips =
 train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run,
                           ReadClips read);
 
-/// For `Recipe::test_part`: the test part, or a share of the groups if the data has no parts or the
-/// user names a share.
-train::Folds given_test_part(const train::Dataset& data, const Run& run);
-
 /// For `Recipe::learn`: the validation part as `test`, which may be empty, and all else.
 train::Split split_off_validation(const train::Dataset& data);
 

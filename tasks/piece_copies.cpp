@@ -4,12 +4,10 @@
 namespace neuma {
 namespace {
 
-std::vector<std::size_t> originals_among(std::initializer_list<const train::Dataset*> sets) {
+std::vector<std::size_t> originals_among(std::span<const std::vector<std::uint32_t>> pieces) {
   std::vector<midi::Fingerprint> all;
-  for (const train::Dataset* data : sets) {
-    for (const std::vector<std::uint32_t>& words : *data->fingerprints)
-      all.push_back({std::uint64_t{words[0]} << 32 | words[1], {words.begin() + 2, words.end()}});
-  }
+  for (const std::vector<std::uint32_t>& words : pieces)
+    all.push_back({std::uint64_t{words[0]} << 32 | words[1], {words.begin() + 2, words.end()}});
   return midi::find_copies(all).near;
 }
 
@@ -26,24 +24,17 @@ midi::Copies group_piece_copies(train::Dataset& data,
     kept[source].insert(kept[source].end(), patterns.begin(), patterns.end());
   }
   data.fingerprints = std::make_shared<const decltype(kept)>(std::move(kept));
+  data.find_copies = originals_among;
   return copies;
 }
 
 train::Dataset grouped_by_piece(train::Dataset data) {
   if (!data.fingerprints) return data;
   data.ungroup();
-  const std::vector<std::size_t> originals = originals_among({&data});
+  const std::vector<std::size_t> originals = originals_among(*data.fingerprints);
   for (std::size_t source = 0; source < originals.size(); ++source)
     data.join(source, originals[source]);
   return data;
-}
-
-std::vector<bool> piece_copies_in(const train::Dataset& test, const train::Dataset& training) {
-  const std::vector<std::size_t> originals = originals_among({&training, &test});
-  std::vector<bool> copies;
-  for (std::size_t n = training.sources.size(); n < originals.size(); ++n)
-    copies.push_back(originals[n] < training.sources.size());
-  return copies;
 }
 
 }  // namespace neuma

@@ -13,7 +13,4 @@ midi::Copies group_piece_copies(train::Dataset& data,
 /// With no other groups than those.
 train::Dataset grouped_by_piece(train::Dataset data);
 
-/// `Recipe::copies_in`, for two data sets that have been through `group_piece_copies`.
-std::vector<bool> piece_copies_in(const train::Dataset& test, const train::Dataset& training);
-
 }  // namespace neuma

@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
+#include <neuma/tasks/explainer.h>
 #include <neuma/tasks/label_table.h>
 #include <neuma/tasks/recipe.h>
 #include <neuma/tasks/source_column.h>
@@ -121,8 +122,11 @@ bool Prediction::is_unfamiliar() const {
 Settings settings_for(const Recipe& recipe) {
   Settings settings(common_settings);
   settings.declare(recipe.settings());
-  settings.declare(recipe.scoring_settings());
   return settings;
+}
+
+bool Recipe::reads(std::string_view ending) const {
+  return std::ranges::count(endings(), ending) > 0;
 }
 
 train::Dataset Recipe::load(const DataRequest& request, const Run& run) const {
@@ -143,7 +147,6 @@ train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Rea
   if (data.samples.empty() && !data.without_evidence.empty())
     fail(request.path, ": none of its files has enough evidence in it to learn from or to label");
   data.shape = shape(used);
-  data.columns = columns(used);
   data.features = used;
   if (run.settings.text("group") == "folder") group_files(data, table, to_train, run);
 
@@ -156,6 +159,13 @@ train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Rea
 }
 
 train::Folds Recipe::test_part(const train::Dataset& data, const Run& run) const {
+  bool is_divided = false;
+  train::Folds folds;
+  for (const train::Source& source : data.sources) {
+    is_divided = is_divided || source.part != train::Part::none;
+    folds.push_back(source.part == train::Part::test ? 0 : train::always_trained);
+  }
+  if (is_divided && !run.settings.is_given("test-share")) return folds;
   return train::hold_out(data, run.settings.real("test-share"), run.seed());
 }
 
@@ -170,23 +180,23 @@ train::Evaluation Recipe::evaluate(const train::Dataset& data, const nn::Tensor&
   return train::evaluate(data, scores);
 }
 
-std::vector<Prediction> Recipe::predict(const nn::ModelFile& model, const std::string& path,
+std::vector<Prediction> Recipe::predict(const nn::ModelFile& model, const Input& input,
                                         const Run& run) const {
-  return {predict_clips(model, path, read(path, model.info["features"], false), run)};
+  return {predict_clips(model, input.name, read(input.path(), model.info["features"], false), run)};
 }
 
-Prediction Recipe::predict_clips(const nn::ModelFile& model, const std::string& path,
+Prediction Recipe::predict_clips(const nn::ModelFile& model, const std::string& name,
                                  std::vector<train::Clip> clips, const Run& run) const {
   train::Dataset data;
   data.features = model.info["features"];
   data.labels = model.info["labels"].strings();
   data.shape = shape(data.features);
-  data.add_source(path, path);
+  data.add_source(name, name);
   for (train::Clip& clip : clips)
     data.samples.push_back(
         {.x = data.keep(std::move(clip.x)), .start = clip.start, .weight = clip.weight});
   if (data.samples.empty()) {
-    return {path, "", std::vector(data.labels.size(), 1 / static_cast<float>(data.labels.size())),
+    return {name, "", std::vector(data.labels.size(), 1 / static_cast<float>(data.labels.size())),
             Json::object({{"unfamiliar", true}})};
   }
 
@@ -195,8 +205,9 @@ Prediction Recipe::predict_clips(const nn::ModelFile& model, const std::string& 
     fail("the model has ", counted(scores.columns(), "output"), " for ",
          counted(data.labels.size(), "label"));
   const train::Verdict verdict = train::verdicts_of(data, scores).at(0);
-  Prediction prediction{path, data.labels[verdict.predicted], verdict.scores,
-                        annotate(model, data)};
+  Prediction prediction{name, data.labels[verdict.predicted], verdict.scores};
+  if (const Json unfamiliar = explainer_of(*this).is_unfamiliar(model, data); !unfamiliar.is_null())
+    prediction.more.set("unfamiliar", unfamiliar);
   for (std::size_t i = 0; i < data.size(); ++i) {
     prediction.timeline.push_back(
         {data.samples[i].start, {scores.row(i).begin(), scores.row(i).end()}});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <neuma/nn/model_file.h>
+#include <neuma/tasks/input.h>
 #include <neuma/tasks/settings.h>
 #include <neuma/train/folder.h>
 #include <neuma/train/metrics.h>
@@ -52,29 +53,23 @@ struct Prediction {
 };
 
 /// The defaults suit a classifier of files in label folders, which need only define `endings`,
-/// `shape`, `read` and `learn`. Other jobs replace `load`, `score` or `evaluate`.
+/// `shape`, `read` and `learn`. Other jobs replace `load`, `score` or `evaluate`. See also
+/// explainer.h.
 class Recipe {
  public:
   virtual ~Recipe() = default;
 
   virtual std::string_view name() const = 0;
   virtual std::string_view summary() const = 0;
-  /// Flags of `train`, whose values are saved with the model. They must not be paths.
+  /// Flags of `train`. Except for those `for_scoring`, their values are saved with the model, and
+  /// must not be paths.
   virtual std::vector<Setting> settings() const { return {}; }
-  /// Flags of `train` and `eval` that do not change the model.
-  virtual std::vector<Setting> scoring_settings() const { return {}; }
 
   virtual std::span<const std::string_view> endings() const = 0;
-  /// The feature settings, which are saved with the model and given to `shape`, `columns` and
-  /// `read`.
+  bool reads(std::string_view ending) const;
+  /// The feature settings, which are saved with the model and given to `shape` and `read`.
   virtual Json features(const Settings& /*settings*/) const { return Json::object(); }
   virtual nn::Shape shape(const Json& features) const = 0;
-  /// The channels' names, if they have any.
-  virtual std::vector<std::string> columns(const Json& /*features*/) const { return {}; }
-  /// What `explain` calls each channel. Neighbours of one name are one feature.
-  virtual std::vector<std::string> meanings(const Json& features) const {
-    return columns(features);
-  }
   /// The samples of one file; none if it has too little evidence, as silence or a single note has.
   /// Many threads call it at once.
   virtual std::vector<train::Clip> read(const std::string& path, const Json& features,
@@ -83,12 +78,8 @@ class Recipe {
   /// Label folders, or with `--labels` the files of a table with the columns `file` and `label`.
   /// Unless `--group file` is given, each sub-folder of a label is a group.
   virtual train::Dataset load(const DataRequest& request, const Run& run) const;
-  /// For each source of the data that `--test` names, whether `training` has a near copy of it.
-  virtual std::vector<bool> copies_in(const train::Dataset& test,
-                                      const train::Dataset& /*training*/) const {
-    return std::vector<bool>(test.sources.size());
-  }
-  /// The part to test on, as fold 0, where the user names none: by default, a share of the groups.
+  /// The part to test on, as fold 0, where the user names none. By default it is the sources'
+  /// `Part::test`, or a share of the groups if they have no parts or the user names a share.
   virtual train::Folds test_part(const train::Dataset& data, const Run& run) const;
   /// The caller adds the labels, feature settings and the run's record to the model's `info`.
   virtual nn::ModelFile learn(const train::Dataset& training, const Run& run) const = 0;
@@ -99,22 +90,17 @@ class Recipe {
   /// In cross-validation, `data` and `scores` are those of all folds together.
   virtual train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
                                      const Run& run) const;
-  /// One prediction for a file, or one for each row of a table. Many threads call it at once.
-  virtual std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
+  /// One prediction for a piece of music, or one for each row of a table. By default the input must
+  /// be a file, which goes to `read`. Many threads call it at once.
+  virtual std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
                                           const Run& run) const;
-  /// Keys to add to the prediction for the file whose samples these are, which are not none.
-  virtual Json annotate(const nn::ModelFile& /*model*/, const train::Dataset& /*file*/) const {
-    return Json::object();
-  }
-  /// What `train` and `inspect` say about a model beyond its score, such as its coefficients.
-  virtual std::string describe(const nn::ModelFile& /*model*/) const { return ""; }
 
  protected:
   using Reader = FunctionRef<std::vector<train::Clip>(const std::string&, const Json& features)>;
   /// The default `load`, for a recipe that takes more from each file than `read` gives.
   train::Dataset load_with(const DataRequest& request, const Run& run, Reader reader) const;
   /// The default `predict`, for clips that have been read already.
-  Prediction predict_clips(const nn::ModelFile& model, const std::string& path,
+  Prediction predict_clips(const nn::ModelFile& model, const std::string& name,
                            std::vector<train::Clip> clips, const Run& run) const;
 };
 

@@ -80,7 +80,9 @@ std::vector<std::string> Settings::list(std::string_view name) const {
 
 Json Settings::values_of(std::span<const Setting> some) const {
   Json values = Json::object();
-  for (const Setting& setting : some) values.set(setting.name, value(setting.name));
+  for (const Setting& setting : some) {
+    if (!setting.only_scores) values.set(setting.name, value(setting.name));
+  }
   return values;
 }
 

@@ -17,6 +17,7 @@ struct Setting {
   std::string_view help;
   double fallback = 0, least = 0, most = 0;
   std::string_view fallback_text;
+  bool only_scores = false;
 
   static constexpr Setting flag(std::string_view name, std::string_view help) {
     return {Kind::flag, name, "", help};
@@ -42,6 +43,13 @@ struct Setting {
             .value = choices,
             .help = help,
             .fallback_text = choices.substr(0, choices.find('|'))};
+  }
+
+  /// The same, as a recipe's flag that does not change the model. `eval` takes it too.
+  constexpr Setting for_scoring() const {
+    Setting setting = *this;
+    setting.only_scores = true;
+    return setting;
   }
 
   Json default_value() const;
@@ -78,7 +86,7 @@ class Settings {
   std::string text(std::string_view name) const { return value(name).string(); }
   /// A text's items between commas, trimmed; none if it is empty.
   std::vector<std::string> list(std::string_view name) const;
-  /// The values of some of the settings, as an object.
+  /// The values of those of these settings that do more than score, as an object.
   Json values_of(std::span<const Setting> some) const;
 
  private:

@@ -52,6 +52,8 @@ struct Dataset {
   std::vector<int> given_folds;  // For each source, from 0, if the recipe itself read `--folds`.
   /// For each source, what its copies are known by, if the task has such a thing.
   std::shared_ptr<const std::vector<std::vector<std::uint32_t>>> fingerprints;
+  /// Goes with them: for each of some fingerprints, the first of its copies, or itself.
+  std::vector<std::size_t> (*find_copies)(std::span<const std::vector<std::uint32_t>>) = nullptr;
 
   /// Rows of `x`, each a source of its own, with the number of its class or with real targets.
   static Dataset of_classes(const nn::Tensor& x, std::span<const int> classes,

@@ -10,6 +10,7 @@
 #include <neuma/base/files.h>
 #include <neuma/base/threads.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/explainer.h>
 #include <neuma/tasks/file_table.h>
 #include <neuma/tests/support/audio_transformations.h>
 
@@ -39,8 +40,8 @@ train::Dataset held_out(const train::Dataset& data, const train::Folds& folds, i
 double flagged_share(const nn::ModelFile& model, const train::Dataset& clips) {
   double flagged = 0;
   for (std::size_t i = 0; i < clips.size(); ++i) {
-    const Json more = recipe_of(model).annotate(model, clips.subset({&i, 1}));
-    flagged += more.find("unfamiliar") != nullptr && more["unfamiliar"].boolean();
+    flagged +=
+        explainer_of(recipe_of(model)).is_unfamiliar(model, clips.subset({&i, 1})) == Json(true);
   }
   return flagged / clips.size();
 }

@@ -79,10 +79,6 @@ train::Dataset CorpusRecipe::load(const DataRequest& request, const Run& run) co
   return data;
 }
 
-train::Folds CorpusRecipe::test_part(const train::Dataset& data, const Run& run) const {
-  return given_test_part(data, run);
-}
-
 nn::Tensor CorpusRecipe::score(const nn::ModelFile& model, const train::Dataset& data,
                                const Run& /*run*/) const {
   nn::Tensor scores({data.size(), std::size_t{voice_count} * sum_count});
@@ -122,9 +118,8 @@ train::Evaluation CorpusRecipe::evaluate(const train::Dataset& data, const nn::T
 }
 
 std::vector<Prediction> CorpusRecipe::predict(const nn::ModelFile& /*model*/,
-                                              const std::string& /*path*/,
-                                              const Run& /*run*/) const {
-  fail("a ", name(), " model gives no labels: use it with harmonize --model, or with eval");
+                                              const Input& /*input*/, const Run& /*run*/) const {
+  fail("a ", name(), " model gives no labels: use it with neuma harmonize --model, or with eval");
 }
 
 Corpus::Corpus(const train::Dataset& data) {

@@ -15,7 +15,6 @@ class CorpusRecipe : public Recipe {
   std::vector<train::Clip> read(const std::string& path, const Json& features,
                                 bool augment) const override;
   train::Dataset load(const DataRequest& request, const Run& run) const override;
-  train::Folds test_part(const train::Dataset& data, const Run& run) const override;
 
   /// For each piece and voice, sums over its steps, from which `evaluate` takes `nll`: the mean of
   /// -ln p(symbol | all other symbols) over every voice and step.
@@ -23,7 +22,7 @@ class CorpusRecipe : public Recipe {
                    const Run& run) const override;
   train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
                              const Run& run) const override;
-  std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
+  std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
                                   const Run& run) const override;
 };
 

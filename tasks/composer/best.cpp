@@ -4,6 +4,7 @@
 // pieces alone a model learns that whatever is short is by whoever wrote most short ones.
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/sparse_ridge.h>
+#include <neuma/tasks/composer/evidence.h>
 #include <neuma/tasks/composer/familiarity.h>
 #include <neuma/tasks/composer/material.h>
 #include <neuma/tasks/composer/patterns.h>
@@ -102,11 +103,14 @@ class BestRecipe : public PieceRecipe {
     return model.part_as<nn::SparseRidge>("ridge").predict(rows);
   }
 
-  Json annotate(const nn::ModelFile& model, const train::Dataset& file) const override {
+  Json is_unfamiliar(const nn::ModelFile& model, const train::Dataset& file) const override {
     const std::vector<Event> events = events_of(file.samples[0].x);
-    return Json::object(
-        {{"unfamiliar", material_of(events) < scant_material ||
-                            is_unfamiliar(patterns_of(events), events.size(), model.extras)}});
+    return material_of(events) < scant_material ||
+           composer::is_unfamiliar(patterns_of(events), events.size(), model.extras);
+  }
+  Subject subject() const override { return Subject::evidence; }
+  void name_features(const nn::ModelFile& model, train::Dataset& data) const override {
+    to_evidence(model, data);
   }
 };
 

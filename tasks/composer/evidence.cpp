@@ -1,5 +1,4 @@
 #include <neuma/base/threads.h>
-#include <neuma/nn/classic/softmax.h>
 #include <neuma/nn/classic/sparse_ridge.h>
 #include <neuma/tasks/composer/evidence.h>
 #include <neuma/tasks/composer/material.h>
@@ -7,7 +6,7 @@
 
 namespace neuma::composer {
 
-train::Dataset evidence_of(const nn::ModelFile& model, train::Dataset pieces) {
+void to_evidence(const nn::ModelFile& model, train::Dataset& pieces) {
   const auto& ridge = model.part_as<nn::SparseRidge>("ridge");
   const nn::Tensor biases = ridge.decisions(std::vector<nn::SparseRow>(1));
   std::vector<nn::Tensor> terms(pieces.size());
@@ -30,17 +29,6 @@ train::Dataset evidence_of(const nn::ModelFile& model, train::Dataset pieces) {
   pieces.columns.clear();
   for (std::size_t family = 0; family < family_count; ++family)
     pieces.columns.resize((family + 1) * biases.size(), family_name(family));
-  return pieces;
-}
-
-nn::Tensor scores_from_evidence(const nn::Tensor& terms) {
-  nn::Tensor scores({terms.rows(), terms.columns() / family_count});
-  for (std::size_t i = 0; i < terms.rows(); ++i) {
-    for (std::size_t k = 0; k < terms.columns(); ++k)
-      scores(i, k % scores.columns()) += terms(i, k);
-    nn::to_probabilities(scores.row(i));
-  }
-  return scores;
 }
 
 }  // namespace neuma::composer

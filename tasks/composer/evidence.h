@@ -8,9 +8,7 @@
 
 namespace neuma::composer {
 
-/// The same pieces, each as its [families, composers] terms, which are named by family.
-train::Dataset evidence_of(const nn::ModelFile& model, train::Dataset pieces);
-/// [rows, composers]: the model's scores, from rows of terms.
-nn::Tensor scores_from_evidence(const nn::Tensor& terms);
+/// Turns each piece into its [families, composers] terms, which are named by family.
+void to_evidence(const nn::ModelFile& model, train::Dataset& pieces);
 
 }  // namespace neuma::composer

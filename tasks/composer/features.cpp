@@ -107,8 +107,8 @@ class Kind : public FeatureKind {
   std::vector<std::string> columns(const Settings& /*settings*/) const override {
     return feature_names();
   }
-  void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
-    const midi::Score score = midi::read(path);
+  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
+    const midi::Score score = notes_of(input);
     require_pitched_notes(score);
     sink(features_of(score));
   }

@@ -15,8 +15,14 @@ namespace {
 class PaperRecipe : public PieceRecipe {
  public:
   nn::Shape shape(const Json& /*features*/) const override { return {feature_count}; }
-  std::vector<std::string> columns(const Json& /*features*/) const override {
-    return feature_names();
+  train::Dataset load(const DataRequest& request, const Run& run) const override {
+    train::Dataset data = PieceRecipe::load(request, run);
+    data.columns = feature_names();
+    return data;
+  }
+  Subject subject() const override { return Subject::files; }
+  void name_features(const nn::ModelFile& /*model*/, train::Dataset& data) const override {
+    data.columns = feature_names();
   }
   std::vector<float> describe_piece(const midi::Score& score,
                                     const Json& /*features*/) const override {

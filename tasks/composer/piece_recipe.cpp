@@ -1,9 +1,11 @@
 #include <neuma/base/math.h>
 #include <neuma/base/text.h>
+#include <neuma/base/threads.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/fingerprint.h>
 #include <neuma/tasks/composer/material.h>
 #include <neuma/tasks/composer/piece_recipe.h>
+#include <neuma/tasks/explain/explanation.h>
 #include <neuma/tasks/piece_copies.h>
 
 #include <algorithm>
@@ -65,24 +67,18 @@ std::vector<train::Clip> PieceRecipe::read(const std::string& path, const Json& 
   return clips_of(*this, midi::read(path), features);
 }
 
-std::vector<Prediction> PieceRecipe::predict(const nn::ModelFile& model, const std::string& path,
+std::vector<Prediction> PieceRecipe::predict(const nn::ModelFile& model, const Input& input,
                                              const Run& run) const {
-  Prediction prediction = judge(model, midi::read(path), run);
-  prediction.file = path;
-  return {prediction};
-}
-
-Prediction PieceRecipe::judge(const nn::ModelFile& model, const midi::Score& piece,
-                              const Run& run) const {
+  const midi::Score piece = notes_of(input);
   const std::size_t material = material_of(piece);
   std::vector<train::Clip> clips;
   if (material > 0) clips.push_back({describe_piece(piece, model.info["features"])});
-  Prediction prediction = predict_clips(model, "", std::move(clips), run);
-  if (material == 0) return prediction;
+  Prediction prediction = predict_clips(model, input.name, std::move(clips), run);
+  if (material == 0) return {prediction};
   temper(prediction.scores, certainty_of(material, model.info["features"]));
   prediction.timeline[0].scores = prediction.scores;
   if (material < scant_material) prediction.more.set("unfamiliar", true);
-  return prediction;
+  return {prediction};
 }
 
 train::Dataset PieceRecipe::load(const DataRequest& request, const Run& run) const {
@@ -104,9 +100,37 @@ train::Dataset PieceRecipe::load(const DataRequest& request, const Run& run) con
   return data;
 }
 
-std::vector<bool> PieceRecipe::copies_in(const train::Dataset& test,
-                                         const train::Dataset& training) const {
-  return piece_copies_in(test, training);
+void PieceRecipe::amend(const nn::ModelFile& model, const Run& run,
+                        explain::Explanation& result) const {
+  const std::size_t files = result.files.size(), outputs = result.outputs.size();
+  const std::size_t last = result.features.size();
+  nn::Tensor inputs({files, last + 1}), values({files, outputs, last + 1});
+  std::vector<char> is_short(files);
+  parallel_job(files, [&](std::size_t file) {
+    const midi::Score piece = midi::read(result.files[file]);
+    const Prediction prediction = predict(model, piece, run)[0];
+    if (const Json* unfamiliar = prediction.more.find("unfamiliar"))
+      result.unfamiliar[file] = *unfamiliar;
+    if (subject() == Subject::evidence) return;  // Its terms have been scaled.
+    const std::size_t material = material_of(piece);
+    is_short[file] = certainty_of(material, model.info["features"]) < 1 ? 1 : 0;
+    *std::ranges::copy(result.inputs.row(file), &inputs(file, 0)).out =
+        static_cast<float>(material);
+    for (std::size_t k = 0; k < outputs; ++k) {
+      float& score = result.scores(file, k);
+      const float own = score;
+      if (is_short[file] != 0) score = prediction.scores[k];
+      float* row = &values[(file * outputs + k) * (last + 1)];
+      *std::ranges::copy(result.shap_of(file, k), row).out = score - own;
+    }
+  });
+  if (std::ranges::count(is_short, 1) == 0) return;
+  result.features.emplace_back("amount_of_music");
+  result.inputs = std::move(inputs);
+  result.shap.values = std::move(values);
+  for (std::vector<float>* importance : {&result.gini, &result.permutation}) {
+    if (!importance->empty()) importance->push_back(0);
+  }
 }
 
 }  // namespace neuma::composer

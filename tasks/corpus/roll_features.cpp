@@ -31,8 +31,8 @@ class RollFeatures : public FeatureKind {
     return names;
   }
 
-  void extract(const std::string& path, const Settings& settings, Sink sink) const override {
-    midi::Score score = midi::read(path);
+  void extract(const Input& input, const Settings& settings, Sink sink) const override {
+    midi::Score score = notes_of(input);
     if (settings.flag("sustain")) score = midi::apply_sustain(std::move(score));
     if (settings.flag("binary")) {
       for (midi::Note& note : score.notes) note.velocity = 1;

@@ -1,4 +1,3 @@
-#include <neuma/audio/beat_matrix.h>
 #include <neuma/audio/descriptors.h>
 #include <neuma/audio/downmix.h>
 #include <neuma/base/denormals.h>
@@ -7,8 +6,8 @@
 #include <neuma/tasks/embed/audio_stream.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/tally.h>
-#include <neuma/tasks/genre/blocks.h>
-#include <neuma/tasks/genre/familiarity.h>
+#include <neuma/tasks/listening.h>
+#include <neuma/train/familiarity.h>
 
 #include <algorithm>
 #include <atomic>
@@ -18,102 +17,8 @@
 namespace neuma::embed {
 namespace {
 
-namespace beat = audio::beat;
 using Samples = std::span<const float>;
-using Sink = FunctionRef<void(Samples row, const audio::Block& block)>;
-
-constexpr std::size_t block_samples = beat::frames * beat::frame_size;
-
-/// From mono samples to one row of floats for each block.
-class FrontEnd {
- public:
-  virtual ~FrontEnd() = default;
-  virtual void push(Samples samples, Sink sink) = 0;
-  /// Ends the recording.
-  virtual void finish(Sink sink) = 0;
-  /// Within a sink: puts its `block` at the start of `place`, which is as large as any block.
-  virtual void hand_over(Samples block, Floats& place) {
-    std::copy(block.begin(), block.end(), place.begin());
-  }
-};
-
-class BeatMatrices final : public FrontEnd {
- public:
-  BeatMatrices(int rate, const audio::GateOptions& gate) : analyzer_(rate, gate) {}
-  void push(Samples samples, Sink sink) override {
-    analyzer_.push(samples, [&](Samples matrix) { sink(matrix, analyzer_.block()); });
-  }
-  void finish(Sink sink) override {
-    analyzer_.finish([&](Samples matrix) { sink(matrix, analyzer_.block()); });
-  }
-
- private:
-  audio::BeatAnalyzer analyzer_;
-};
-
-/// Resamples, and takes the gate's frames.
-class Blocks : public FrontEnd {
- public:
-  Blocks(int rate, const audio::GateOptions& gate)
-      : resampler_(rate, beat::rate, audio::highest_band), gate_(gate, memory_.data()) {}
-
-  void push(Samples samples, Sink sink) final { hear(samples, false, sink); }
-  void finish(Sink sink) final { hear({}, true, sink); }
-
- private:
-  /// See `audio::Gate::Receiver`.
-  virtual void write(std::size_t frame, Samples samples) = 0;
-  virtual Samples row_of(const audio::Block& block) = 0;
-
-  void hear(Samples samples, bool is_last, Sink sink) {
-    const auto keep = [&](std::size_t frame, Samples some) { write(frame, some); };
-    const auto end = [&](const audio::Block& block) { sink(row_of(block), block); };
-    const auto pass = [&](Samples resampled) { gate_.push(resampled, {keep, end}); };
-    resampler_.push(samples, pass);
-    if (!is_last) return;
-    resampler_.finish(pass);
-    gate_.finish({keep, end});
-  }
-
-  audio::Resampler resampler_;
-  Floats memory_ = Floats(audio::Gate::memory_size());
-  audio::Gate gate_;
-};
-
-class Spectra final : public Blocks {
- public:
-  using Blocks::Blocks;
-
- private:
-  static constexpr std::size_t bands = genre::spectrum_bands;
-
-  void write(std::size_t frame, Samples samples) override {
-    stft_.transform(samples, {&spectra_[frame * bands], stft_.frames_in(samples.size()) * bands});
-  }
-  Samples row_of(const audio::Block& block) override {
-    genre::complete_spectra(spectra_, block.frames());
-    return spectra_;
-  }
-
-  audio::Stft stft_{audio::band_energies(bands)};
-  Floats spectra_ = Floats(beat::frames * bands);
-};
-
-/// The samples themselves, since descriptors are made from a whole block at once.
-class Sound final : public Blocks {
- public:
-  using Blocks::Blocks;
-  // A copy of 30 s would take too long for a callback.
-  void hand_over(Samples /*block*/, Floats& place) override { block_.swap(place); }
-
- private:
-  void write(std::size_t frame, Samples samples) override {
-    std::copy(samples.begin(), samples.end(), &block_[frame * beat::frame_size]);
-  }
-  Samples row_of(const audio::Block& block) override { return {block_.data(), block.samples}; }
-
-  Floats block_ = Floats(block_samples);
-};
+using Sink = audio::FrontEnd::RowSink;
 
 /// A block on its way to the thread that scores it, which owns it while `is_present`.
 struct Waiting {
@@ -131,7 +36,8 @@ struct AudioStream::State {
   std::size_t channels = 0;
   std::optional<audio::Downmix> downmix;
   std::vector<float> cleaned;
-  std::unique_ptr<FrontEnd> front_end;
+  std::optional<audio::Resampler> resampler;
+  std::optional<audio::FrontEnd> front_end;
   std::size_t blocks_heard = 0;
   bool ended = false;  // The tally is of a recording that is over.
 
@@ -150,31 +56,20 @@ struct AudioStream::State {
   std::vector<double> sums;
   std::vector<float> outputs, latest, mean;
   Tally tally;
-  std::optional<genre::Familiarity> familiarity;
+  std::optional<train::Familiarity> familiarity;
   std::size_t strange_blocks = 0;
-
-  void choose_front_end(const std::string& kind, int rate, const audio::GateOptions& gate) {
-    if (kind == "beat") {
-      front_end = std::make_unique<BeatMatrices>(rate, gate);
-      batch = {1, beat::size};
-    } else if (kind == "spectrum") {
-      front_end = std::make_unique<Spectra>(rate, gate);
-      batch = {1, beat::frames, genre::spectrum_bands};
-    } else if (kind == "descriptors") {
-      front_end = std::make_unique<Sound>(rate, gate);
-      describes = true;
-      batch = {1, audio::descriptor_count};
-    } else {
-      fail("expected a model of audio, from the recipe genre, genre-mlp or genre-elman");
-    }
-  }
 
   std::size_t steps() const { return batch.rank() == 3 ? batch[1] : 1; }
 
-  /// Passes on what the downmix still holds, and ends the recording.
+  void hear(Samples mono, Sink sink) {
+    resampler->push(mono, [&](Samples resampled) { front_end->push(resampled, sink); });
+  }
+
+  /// Passes on what each stage still holds, and ends the recording.
   void finish(Sink sink) {
     const FlushDenormals flush;
-    downmix->finish([&](Samples mono) { front_end->push(mono, sink); });
+    downmix->finish([&](Samples mono) { hear(mono, sink); });
+    resampler->finish([&](Samples resampled) { front_end->push(resampled, sink); });
     front_end->finish(sink);
     ended = true;
     has_samples = false;
@@ -226,9 +121,12 @@ AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& o
     fail("expected 1 to ", most_channels, " channels, found ", options.channels);
   State& s = *state_;
   s.channels = options.channels;
-  const Json* features = model.info.find("features");
-  const audio::GateOptions gate = genre::gate_for(features != nullptr ? *features : Json());
-  s.choose_front_end(feature_kind(model), options.rate, gate);
+  const std::optional<Listening> how = listening_in(model.info);
+  if (!how) fail("expected a model of audio, on beat matrices, spectra or descriptors");
+  s.resampler.emplace(options.rate, audio::beat::rate, audio::highest_band);
+  s.front_end.emplace(how->kind, how->gate);
+  s.describes = how->kind == audio::FrontEnd::Kind::samples;
+  s.batch = how->shape.batched(1);
   s.downmix.emplace(options.rate, s.channels);
   s.cleaned.resize(256 * s.channels);
   if (model.parts().empty()) fail("the model has no parts");
@@ -236,10 +134,10 @@ AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& o
   const auto* network = dynamic_cast<const nn::Model*>(s.predictor.get());
   if (options.timing == Timing::real_time && (network == nullptr || s.describes)) {
     fail("this model allocates at the end of each 30 s: choose deferred timing and score on ",
-         "another thread, or use a model from the recipe genre-mlp or genre-elman");
+         "another thread, or use a network on beat matrices or spectra (genre-mlp, genre-elman)");
   }
   s.is_deferred = options.timing == Timing::deferred;
-  if (s.is_deferred) s.waiting.values.resize(s.describes ? block_samples : s.batch.elements());
+  if (s.is_deferred) s.waiting.values.resize(s.front_end->longest_row());
 
   // A trial shows now whatever would fail later.
   s.labels = score_names(model);
@@ -248,8 +146,8 @@ AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& o
   if (network != nullptr) s.session.emplace(*network, 1, s.steps());
   s.sums.resize(s.labels.size());
   s.latest = s.mean = std::vector<float>(s.labels.size());
-  s.tally = {s.sums, s.latest, s.mean, gate.needs_music};
-  if (genre::Familiarity::is_in(model)) s.familiarity.emplace(model, s.batch.elements());
+  s.tally = {s.sums, s.latest, s.mean, how->gate.needs_music};
+  if (train::Familiarity::is_in(model)) s.familiarity.emplace(model, s.batch.elements());
 }
 
 AudioStream::AudioStream(AudioStream&&) noexcept = default;
@@ -270,8 +168,7 @@ bool AudioStream::push(std::span<const float> samples) {
     // One wild value would spoil all later scores. The square of this one is still finite.
     for (std::size_t i = 0; i < count; ++i)
       s.cleaned[i] = std::abs(samples[i]) < 1e15F ? samples[i] : 0;
-    s.downmix->push({s.cleaned.data(), count},
-                    [&](Samples mono) { s.front_end->push(mono, take); });
+    s.downmix->push({s.cleaned.data(), count}, [&](Samples mono) { s.hear(mono, take); });
     samples = samples.subspan(count);
   }
   return s.blocks_heard > before;

@@ -1,11 +1,10 @@
-#include <neuma/audio/beat_matrix.h>
 #include <neuma/base/error.h>
 #include <neuma/base/version.h>
 #include <neuma/nn/exchange/source.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/runtime.h>
-#include <neuma/tasks/genre/blocks.h>
+#include <neuma/tasks/listening.h>
 
 namespace neuma::embed {
 namespace {
@@ -84,7 +83,7 @@ std::string listener_source(const nn::Model& network, std::size_t labels, int ra
   if (network.input_shape() != nn::Shape{beat::size} || network.graph().input_count() > 1)
     fail("expected a network on ", beat::size, " values, found ", network.input_shape().text());
   check_outputs(network.output_shape().back(), labels);
-  const audio::BeatAnalyzer analyzer(rate, genre::gate_for(network.info["features"]));
+  const audio::BeatAnalyzer analyzer(rate, listening_in(network.info).value().gate);
   ram += listener_counters + nn::round_up(16 * labels, 64) +
          nn::round_up(4 * beat::memory_size(analyzer.tables(), 1), 64);
   return cat("\n/// Of the samples that a `Listener` takes, in Hz.\ninline constexpr int rate = ",
@@ -112,11 +111,12 @@ bool runs_in_steps(const nn::Model& network, const FirmwareOptions& options) {
 }  // namespace
 
 Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options) {
-  if (feature_kind(model) == "descriptors")
-    fail("the recipe genre cannot run in firmware; train a model with genre-mlp");
+  const std::optional<Listening> how = listening_in(model.info);
+  if (how && how->kind == audio::FrontEnd::Kind::samples)
+    fail("descriptors cannot be computed in firmware; train a model on beat matrices (genre-mlp)");
   nn::Model network = network_of(model, options.part);
   if (options.int8) network = network.with_int8();
-  const bool listens = feature_kind(model) == "beat";
+  const bool listens = how && how->kind == audio::FrontEnd::Kind::beat_matrix;
   if (options.rate != 0 && !listens) fail("--rate needs a model on beat matrices");
 
   Constants constants;

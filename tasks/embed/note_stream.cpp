@@ -1,6 +1,5 @@
 #include <neuma/base/error.h>
 #include <neuma/tasks/catalogue.h>
-#include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/embed/note_stream.h>
 
 #include <cmath>
@@ -14,16 +13,14 @@ constexpr double longest_piece = 24 * 3600;
 }  // namespace
 
 NoteStream::NoteStream(nn::ModelFile model, const NoteStreamOptions& options)
-    : model_(std::move(model)),
-      recipe_(dynamic_cast<const composer::PieceRecipe*>(&recipe_of(model_))) {
-  if (recipe_ == nullptr)
-    fail("expected a composer model, found one from the recipe ", recipe_of(model_).name());
+    : model_(std::move(model)), recipe_(&recipe_of(model_)) {
   if (!options.in_range()) {
     fail("expected 10 to 1000 beats a minute and room for 1 to 2^24 notes, found ", options.bpm,
          " and ", options.most_notes);
   }
   tempo_.microseconds = static_cast<std::int32_t>(std::lround(60e6 / options.bpm));
   notes_.resize(options.most_notes);
+  prediction();  // A trial refuses a model that does not label notes.
 }
 
 NoteStream::Outcome NoteStream::push(const PlayedNote& note) {
@@ -53,7 +50,7 @@ Prediction NoteStream::prediction() const {
                           .tracks = {{}},
                           .notes = {notes.begin(), notes.end()},
                           .tempos = {tempo_}};
-  return recipe_->judge(model_, piece, {settings_for(*recipe_)});
+  return recipe_->predict(model_, piece, {settings_for(*recipe_)}).at(0);
 }
 
 std::vector<float> NoteStream::scores() const {

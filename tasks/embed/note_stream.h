@@ -6,10 +6,6 @@
 
 #include <atomic>
 
-namespace neuma::composer {
-class PieceRecipe;
-}
-
 namespace neuma::embed {
 
 /// A note that has ended. Channels count from 0.
@@ -27,7 +23,7 @@ struct NoteStreamOptions {
   }
 };
 
-/// Gathers the notes of a piece for a composer model, which judges a piece as a whole.
+/// Gathers the notes of a piece for a model of MIDI, such as a composer model, to judge whole.
 ///
 /// `push` does not allocate, lock or call the system. `prediction` and `scores` allocate, so they
 /// belong on another thread, where they may run while notes are being pushed.
@@ -49,7 +45,7 @@ class NoteStream {
 
  private:
   nn::ModelFile model_;
-  const composer::PieceRecipe* recipe_;
+  const Recipe* recipe_;
   midi::Tempo tempo_;
   std::vector<midi::Note> notes_;
   std::atomic<std::size_t> count_ = 0;

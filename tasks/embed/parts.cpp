@@ -77,12 +77,6 @@ std::vector<std::string> score_names(const nn::ModelFile& model) {
   return {};
 }
 
-std::string feature_kind(const nn::ModelFile& model) {
-  const Json* features = model.info.find("features");
-  const Json* kind = features != nullptr ? features->find("kind") : nullptr;
-  return kind != nullptr ? kind->string() : "";
-}
-
 void check_outputs(std::size_t outputs, std::size_t labels) {
   if (outputs != labels && (outputs != 1 || labels != 2))
     fail("the model has ", counted(outputs, "output"), " for ", counted(labels, "label"));

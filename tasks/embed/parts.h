@@ -16,8 +16,6 @@ nn::ModelFile with_int8(const nn::ModelFile& model);
 
 /// The names of the scores: the labels or, for regression, the targets. None if it has neither.
 std::vector<std::string> score_names(const nn::ModelFile& model);
-/// What a task makes of a file for this model, such as "beat". Empty if it does not say.
-std::string feature_kind(const nn::ModelFile& model);
 /// Throws unless that many outputs score the labels: one for each, or one for two.
 void check_outputs(std::size_t outputs, std::size_t labels);
 

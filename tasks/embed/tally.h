@@ -1,7 +1,7 @@
 // Like the forward functions, this needs no heap.
 #pragma once
 
-#include <neuma/tasks/genre/confidence.h>
+#include <neuma/tasks/confidence.h>
 
 #include <cstddef>
 #include <span>
@@ -13,7 +13,7 @@ namespace neuma::embed {
 struct Tally {
   std::span<double> sums;
   std::span<float> latest, mean;
-  bool tempers = false;  // See `genre::temper`.
+  bool tempers = false;  // See `temper`.
   std::size_t blocks = 0;
   double weights = 0;
 
@@ -24,7 +24,7 @@ struct Tally {
     const bool single = outputs.size() < sums.size();
     for (std::size_t i = 0; i < sums.size(); ++i)
       latest[i] = !single ? outputs[i] : i == 0 ? 1 - outputs[0] : outputs[0];
-    if (tempers) genre::temper(latest, weight);
+    if (tempers) temper(latest, weight);
     for (std::size_t i = 0; i < sums.size(); ++i) {
       sums[i] += double{weight} * latest[i];
       mean[i] = static_cast<float>(sums[i] / weights);

@@ -1,13 +1,8 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
-#include <neuma/base/threads.h>
-#include <neuma/midi/file.h>
+#include <neuma/nn/classic/softmax.h>
 #include <neuma/tasks/catalogue.h>
-#include <neuma/tasks/composer/evidence.h>
-#include <neuma/tasks/composer/material.h>
-#include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/explain/explanation.h>
-#include <neuma/tasks/unfamiliar.h>
 #include <neuma/train/importance.h>
 #include <neuma/train/prepare.h>
 
@@ -19,6 +14,19 @@ namespace {
 
 constexpr std::size_t most_background = 32;
 constexpr std::size_t most_samples = 10'000'000;  // A float holds their numbers exactly.
+
+bool sums_evidence(const nn::ModelFile& model) {
+  return subject_of(model) == Explainer::Subject::evidence;
+}
+
+nn::Tensor scores_from_evidence(const nn::Tensor& terms, std::size_t labels) {
+  nn::Tensor scores({terms.rows(), labels});
+  for (std::size_t i = 0; i < terms.rows(); ++i) {
+    for (std::size_t k = 0; k < terms.columns(); ++k) scores(i, k % labels) += terms(i, k);
+    nn::to_probabilities(scores.row(i));
+  }
+  return scores;
+}
 
 /// Scores samples that are pieced together from others. A row of picks holds, for each feature, the
 /// number of the donor that supplies it. Shuffling or hiding one pick then moves a whole feature,
@@ -65,7 +73,7 @@ class Mixer {
       mixed.samples.push_back({.x = values.row(i), .weight = weight_});
     }
     if (mixed.features.is_null()) return train::score(*model_.parts().at(0).predictor, mixed);
-    if (sums_evidence(model_)) return composer::scores_from_evidence(values);
+    if (sums_evidence(model_)) return scores_from_evidence(values, mixed.labels.size());
     return recipe_of(model_).score(model_, mixed, run_);
   }
 
@@ -198,21 +206,6 @@ nn::Tensor by_file(std::span<const float> rows, const std::vector<std::size_t>& 
   return means;
 }
 
-std::vector<Json> unfamiliar_in(const nn::ModelFile& model, const train::Dataset& data,
-                                const Run& run) {
-  const Recipe& recipe = recipe_of(model);
-  if (dynamic_cast<const composer::PieceRecipe*>(&recipe) == nullptr)
-    return unfamiliar_sources(recipe, model, data);
-  // A piece is judged by its notes, which these samples no longer hold.
-  std::vector<Json> answers(data.sources.size());
-  parallel_job(data.size(), [&](std::size_t i) {
-    const std::size_t source = data.samples[i].source;
-    const Json more = recipe.predict(model, data.sources[source].path, run).at(0).more;
-    if (const Json* unfamiliar = more.find("unfamiliar")) answers[source] = *unfamiliar;
-  });
-  return answers;
-}
-
 void gather_files(const train::Dataset& data, std::span<const Json> unfamiliar,
                   Explanation& result) {
   std::vector<std::size_t> file_of;
@@ -227,40 +220,6 @@ void gather_files(const train::Dataset& data, std::span<const Json> unfamiliar,
   for (nn::Tensor* rows : {&result.inputs, &result.scores, &result.shap.values})
     *rows = by_file(*rows, file_of, data.samples);
   result.shap.values.reshape({result.files.size(), result.outputs.size(), result.features.size()});
-}
-
-/// A composer recipe is less sure of a short piece than its learner is. The difference is credited
-/// to one more feature, so that the values still add up to what `predict` says.
-void credit_material(const nn::ModelFile& model, const Run& run, Explanation& result) {
-  const auto* recipe = dynamic_cast<const composer::PieceRecipe*>(&recipe_of(model));
-  if (recipe == nullptr || sums_evidence(model)) return;
-  const std::size_t files = result.files.size(), outputs = result.outputs.size();
-  const std::size_t last = result.features.size();
-  nn::Tensor inputs({files, last + 1}), values({files, outputs, last + 1});
-  std::vector<char> is_short(files);
-  parallel_job(files, [&](std::size_t file) {
-    const midi::Score piece = midi::read(result.files[file]);
-    const std::size_t material = composer::material_of(piece);
-    is_short[file] = composer::certainty_of(material, model.info["features"]) < 1 ? 1 : 0;
-    const Prediction prediction =
-        is_short[file] != 0 ? recipe->judge(model, piece, run) : Prediction();
-    *std::ranges::copy(result.inputs.row(file), &inputs(file, 0)).out =
-        static_cast<float>(material);
-    for (std::size_t k = 0; k < outputs; ++k) {
-      float& score = result.scores(file, k);
-      const float own = score;
-      if (is_short[file] != 0) score = prediction.scores[k];
-      float* row = &values[(file * outputs + k) * (last + 1)];
-      *std::ranges::copy(result.shap_of(file, k), row).out = score - own;
-    }
-  });
-  if (std::ranges::count(is_short, 1) == 0) return;
-  result.features.emplace_back("amount_of_music");
-  result.inputs = std::move(inputs);
-  result.shap.values = std::move(values);
-  for (std::vector<float>* importance : {&result.gini, &result.permutation}) {
-    if (!importance->empty()) importance->push_back(0);
-  }
 }
 
 /// The samples of the inputs whose names end in `ending`.
@@ -316,8 +275,12 @@ Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const
         train::sampled_shap(score, picks, mixer.enlist(background.samples), orders, run.seed());
   }
   result.permutation = shuffle_features(mixer, picks, data, result.regression, run.seed());
-  gather_files(data, unfamiliar_in(model, data, run), result);
-  credit_material(model, run, result);
+  const Explainer& explainer = explainer_of(recipe_of(model));
+  gather_files(data,
+               sums_evidence(model) ? std::vector<Json>(data.sources.size())
+                                    : explainer.unfamiliar_sources(model, data),
+               result);
+  explainer.amend(model, run, result);
   return result;
 }
 

@@ -1,7 +1,7 @@
 // Which features a model leans on, over a set of files and for each one.
 #pragma once
 
-#include <neuma/tasks/recipe.h>
+#include <neuma/tasks/explainer.h>
 #include <neuma/train/report/page.h>
 #include <neuma/train/shap.h>
 
@@ -41,11 +41,7 @@ struct Explanation {
 };
 
 /// Throws for a model that cannot be explained, such as one that writes music.
-void require_names(const nn::ModelFile& model);
-/// Whether its inputs are whole files, and not rows or parts.
-bool labels_files(const nn::ModelFile& model);
-/// Whether its samples are the terms of composer/evidence.h.
-bool sums_evidence(const nn::ModelFile& model);
+Explainer::Subject subject_of(const nn::ModelFile& model);
 
 /// The samples of the files in a folder that the setting "labels" names.
 train::Dataset read_labelled(const nn::ModelFile& model, const std::string& folder, const Run& run);

@@ -1,13 +1,13 @@
-#include <neuma/audio/reader.h>
 #include <neuma/base/text.h>
+#include <neuma/tasks/confidence.h>
 #include <neuma/tasks/genre/audio_recipe.h>
-#include <neuma/tasks/genre/confidence.h>
 #include <neuma/tasks/genre/copies.h>
-#include <neuma/tasks/genre/familiarity.h>
+#include <neuma/train/familiarity.h>
 
 #include <algorithm>
 #include <map>
 #include <mutex>
+#include <utility>
 
 namespace neuma::genre {
 namespace {
@@ -33,19 +33,6 @@ void group_copies(train::Dataset& data, train::Monitor& monitor) {
           conflicts.empty() ? "" : cat(", of which ", conflicts.size(), " under another label"),
           ", such as ", conflicts.empty() ? pairs[0] : conflicts[0]));
 }
-
-train::Clip clip_of(const audio::Block& block, std::vector<float> x, bool augmented) {
-  return {.x = std::move(x),
-          .start = block.start_seconds(),
-          .augmented = augmented,
-          .weight = block.weight()};
-}
-
-/// What loading learns of a file beside its clips.
-struct Heard {
-  audio::Fingerprint fingerprint;
-  std::vector<bool> is_music;  // Of each clip.
-};
 
 /// Whether sounds that are not music are the data's subject, and not strays in it.
 bool is_about_other_sounds(const train::Dataset& data, const std::vector<bool>& is_music) {
@@ -83,16 +70,42 @@ void keep_only_music(train::Dataset& data, const std::vector<bool>& is_music,
 
 }  // namespace
 
-std::span<const std::string_view> AudioRecipe::endings() const { return audio::endings; }
+Json AudioRecipe::features(const Settings& /*settings*/) const {
+  return Json::object({{"recipe", name()},
+                       {"kind", kind_},
+                       {"rate", audio::beat::rate},
+                       {"seconds", audio::beat::seconds},
+                       {"hears", "music"}});
+}
 
-std::vector<train::Clip> AudioRecipe::read(const std::string& path, const Json& features,
-                                           bool augment) const {
-  std::vector<train::Clip> clips;
-  listen([&](audio::Sink sink) { play_file(path, sink); }, gate_for(features), augment,
-         [&](const audio::Block& block, std::vector<float> x, bool augmented) {
-           clips.push_back(clip_of(block, std::move(x), augmented));
-         });
-  return clips;
+Listening AudioRecipe::listening(Json features) const {
+  features.set("kind", kind_);
+  return listening_for(features).value();
+}
+
+AudioRecipe::Heard AudioRecipe::hear(const Input& input, const Listening& how, bool augment,
+                                     bool fingerprints) const {
+  Heard heard;
+  const auto take = [&](std::span<const float> row, const audio::Block& block) {
+    bool augmented = false;
+    for (std::vector<float>& x : samples_of(row, augment)) {
+      heard.clips.push_back(
+          {std::move(x), block.start_seconds(), std::exchange(augmented, true), block.weight()});
+      heard.is_music.push_back(block.is_music);
+    }
+  };
+  audio::Reader reader = reader_of(input);
+  audio::FrontEnd front_end = how.front_end();
+  std::optional<audio::Fingerprinter> fingerprinter;
+  if (fingerprints) fingerprinter.emplace();
+  audio::stream_mono(reader, audio::beat::rate, audio::highest_band,
+                     [&](std::span<const float> mono) {
+                       if (fingerprinter) fingerprinter->push(mono);
+                       front_end.push(mono, take);
+                     });
+  front_end.finish(take);
+  if (fingerprinter) heard.fingerprint = fingerprinter->finish();
+  return heard;
 }
 
 train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) const {
@@ -102,24 +115,11 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
   std::mutex mutex;
   std::map<std::string, Heard> by_path;
   train::Dataset data = load_with(request, run, [&](const std::string& path, const Json& features) {
-    audio::Fingerprinter fingerprinter;
-    const auto play = [&](audio::Sink sink) {
-      play_file(path, [&](std::span<const float> samples) {
-        fingerprinter.push(samples);
-        sink(samples);
-      });
-    };
-    std::vector<train::Clip> clips;
-    Heard heard;
-    listen(play, to_train ? audio::GateOptions() : gate_for(features), to_train,
-           [&](const audio::Block& block, std::vector<float> x, bool augmented) {
-             clips.push_back(clip_of(block, std::move(x), augmented));
-             heard.is_music.push_back(block.is_music);
-           });
-    heard.fingerprint = fingerprinter.finish();
+    Listening how = listening(features);
+    if (to_train) how.gate.needs_music = false;
+    Heard heard = hear(path, how, to_train, true);
     const std::lock_guard lock(mutex);
-    by_path[path] = std::move(heard);
-    return clips;
+    return std::move((by_path[path] = std::move(heard)).clips);
   });
   Fingerprints all;
   std::vector<bool> is_music;
@@ -129,6 +129,7 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
     is_music.insert(is_music.end(), heard.is_music.begin(), heard.is_music.end());
   }
   data.fingerprints = std::make_shared<const Fingerprints>(std::move(all));
+  data.find_copies = find_copies;
   if (!to_train) return data;
   group_copies(data, *run.monitor);
   if (is_about_other_sounds(data, is_music)) {
@@ -142,20 +143,9 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
 nn::Tensor AudioRecipe::score(const nn::ModelFile& model, const train::Dataset& data,
                               const Run& run) const {
   nn::Tensor scores = outputs(model, data, run);
-  if (!gate_for(data.features).needs_music) return scores;
+  if (!listening(data.features).gate.needs_music) return scores;
   for (std::size_t i = 0; i < data.size(); ++i) temper(scores.row(i), data.samples[i].weight);
   return scores;
-}
-
-std::vector<bool> AudioRecipe::copies_in(const train::Dataset& test,
-                                         const train::Dataset& training) const {
-  Fingerprints all = *training.fingerprints;
-  all.insert(all.end(), test.fingerprints->begin(), test.fingerprints->end());
-  const std::vector<std::size_t> originals = find_copies(all);
-  std::vector<bool> copies;
-  for (std::size_t n = training.sources.size(); n < all.size(); ++n)
-    copies.push_back(originals[n] < training.sources.size());
-  return copies;
 }
 
 train::Evaluation AudioRecipe::evaluate(const train::Dataset& data, const nn::Tensor& scores,
@@ -163,16 +153,18 @@ train::Evaluation AudioRecipe::evaluate(const train::Dataset& data, const nn::Te
   return train::evaluate(data, scores, run.settings.real("threshold"));
 }
 
-Json AudioRecipe::annotate(const nn::ModelFile& model, const train::Dataset& file) const {
-  return judge_familiarity(model, file);
+std::vector<Prediction> AudioRecipe::predict(const nn::ModelFile& model, const Input& input,
+                                             const Run& run) const {
+  Heard heard = hear(input, listening(model.info["features"]), false);
+  return {predict_clips(model, input.name, std::move(heard.clips), run)};
 }
 
-Json AudioRecipe::features_named(std::string_view kind) const {
-  return Json::object({{"recipe", name()},
-                       {"kind", kind},
-                       {"rate", audio::beat::rate},
-                       {"seconds", block_seconds},
-                       {"hears", "music"}});
+Json AudioRecipe::is_unfamiliar(const nn::ModelFile& model, const train::Dataset& file) const {
+  if (!train::Familiarity::is_in(model)) return {};
+  train::Familiarity familiarity(model, file.shape.elements());
+  std::size_t strange = 0;
+  for (const train::Sample& sample : file.samples) strange += familiarity.is_strange(sample.x);
+  return 2 * strange > file.size();
 }
 
 }  // namespace neuma::genre

@@ -1,17 +1,16 @@
 // `neuma features` for audio, and pictures of beat matrices.
-#include <neuma/audio/beat_matrix.h>
 #include <neuma/audio/mel.h>
 #include <neuma/audio/signals.h>
 #include <neuma/base/text.h>
-#include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/genre/genre.h>
+#include <neuma/tasks/listening.h>
 
 #include <algorithm>
 
 namespace neuma::genre {
 namespace {
 
-using audio::Row;
+using audio::FrontEnd, audio::Row, audio::spectrum_bands;
 
 namespace beat = audio::beat;
 
@@ -40,6 +39,11 @@ Image gallery(const std::vector<std::vector<Row>>& rows) {
 class AudioKind : public FeatureKind {
  public:
   std::span<const std::string_view> endings() const override { return audio::endings; }
+  void extract(const Input& input, const Settings& settings, Sink sink) const final {
+    audio::Reader reader = reader_of(input);
+    analyse(reader, settings, sink);
+  }
+  virtual void analyse(audio::Reader& reader, const Settings& settings, Sink sink) const = 0;
 };
 
 class BeatKind final : public AudioKind {
@@ -59,8 +63,8 @@ class BeatKind final : public AudioKind {
     return names;
   }
 
-  void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
-    sink(audio::beat_matrices(path));
+  void analyse(audio::Reader& reader, const Settings& /*settings*/, Sink sink) const override {
+    sink(audio::beat_matrices(reader));
   }
 
   /// Five minutes to a line.
@@ -84,10 +88,12 @@ class SpectrumKind final : public AudioKind {
     return numbered("band", spectrum_bands);
   }
 
-  void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
+  void analyse(audio::Reader& reader, const Settings& /*settings*/, Sink sink) const override {
     // Row t is the file's frame t, so its silences stay.
-    for_each_block(path, {.keeps_all = true},
-                   [&](Row samples, const audio::Block& /*block*/) { sink(spectra_of(samples)); });
+    FrontEnd(FrontEnd::Kind::spectra, {.keeps_all = true})
+        .play(reader, [&](Row spectra, const audio::Block& block) {
+          sink(spectra.first(block.frames() * spectrum_bands));
+        });
   }
 
   Image picture(Row rows, const Settings& /*settings*/) const override {
@@ -127,8 +133,8 @@ class MelKind final : public AudioKind {
     return numbered("mel", settings.count("bands"));
   }
 
-  void extract(const std::string& path, const Settings& settings, Sink sink) const override {
-    audio::stream_mel(path, mel_options(settings), sink);
+  void analyse(audio::Reader& reader, const Settings& settings, Sink sink) const override {
+    audio::stream_mel(reader, mel_options(settings), sink);
   }
 
   Image picture(Row rows, const Settings& settings) const override {
@@ -153,8 +159,8 @@ class MfccKind final : public AudioKind {
     return numbered("mfcc", settings.count("coefficients"));
   }
 
-  void extract(const std::string& path, const Settings& settings, Sink sink) const override {
-    audio::stream_mfcc(path, mel_options(settings), settings.count("coefficients"), sink);
+  void analyse(audio::Reader& reader, const Settings& settings, Sink sink) const override {
+    audio::stream_mfcc(reader, mel_options(settings), settings.count("coefficients"), sink);
   }
 
   /// Each coefficient on a scale of its own, or the first would drown the rest.

@@ -1,4 +1,5 @@
 #include <neuma/audio/descriptors.h>
+#include <neuma/audio/front_end.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
 #include <neuma/midi/edit.h>
@@ -6,7 +7,6 @@
 #include <neuma/midi/key.h>
 #include <neuma/midi/order.h>
 #include <neuma/tasks/composer/features.h>
-#include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/map/piece_features.h>
 
 #include <algorithm>
@@ -89,7 +89,8 @@ std::vector<float> audio_features(const std::string& path) {
     for (std::size_t i = 0; i < mean.size(); ++i)
       mean[i] += (values[i] - mean[i]) * (block.weight() / weights);
   };
-  genre::for_each_block(path, {}, take);
+  audio::Reader reader(path);
+  audio::FrontEnd(audio::FrontEnd::Kind::samples).play(reader, take);
   if (weights == 0) return {};
   return mean;
 }

@@ -1,5 +1,4 @@
 #include <neuma/base/error.h>
-#include <neuma/midi/file.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/melody/features.h>
 #include <neuma/tasks/melody/line.h>
@@ -249,12 +248,6 @@ Measures measure(const midi::Score& score, Scale scale) {
     measures.features =
         nn::Tensor({measures.channels.size(), features.names.size()}, features.values);
   }
-  return measures;
-}
-
-Measures measure_file(const std::string& path, Scale scale) {
-  Measures measures = measure(midi::read(path), scale);
-  if (measures.channels.empty()) fail("it has no pitched notes");
   return measures;
 }
 

@@ -34,8 +34,6 @@ inline constexpr std::size_t most_parts = 65'536;
 bool has_enough_notes(const midi::Score& score);
 
 Measures measure(const midi::Score& score, Scale scale);
-/// Throws if the file has no pitched notes.
-Measures measure_file(const std::string& path, Scale scale);
 /// The relative scale has one more at the end: 0 for the main part of a strand, else 1.
 std::vector<std::string> feature_names(Scale scale);
 

@@ -1,20 +1,27 @@
 #include <neuma/base/error.h>
 #include <neuma/midi/file.h>
+#include <neuma/tasks/explainer.h>
 #include <neuma/tasks/melody/recipes.h>
 #include <neuma/tasks/melody/training.h>
-#include <neuma/tasks/piece_copies.h>
 
 namespace neuma::melody {
 namespace {
 
-class MelodyRecipe : public Recipe {
+Measures measure_input(const Input& input, Scale scale) {
+  Measures measures = measure(notes_of(input), scale);
+  if (measures.channels.empty()) fail("it has no pitched notes");
+  return measures;
+}
+
+class MelodyRecipe : public Recipe, public Explainer {
  public:
   explicit MelodyRecipe(Method method) : method_(method) {}
 
-  std::vector<Setting> scoring_settings() const override {
+  std::vector<Setting> settings() const override {
     return {Setting::text("labels", "TABLE",
                           "take the labels from a table with the columns file and label; for a "
-                          "melody, file and channels")};
+                          "melody, file and channels")
+                .for_scoring()};
   }
   std::span<const std::string_view> endings() const override { return midi::file_endings; }
 
@@ -38,10 +45,6 @@ class MelodyRecipe : public Recipe {
   train::Dataset load(const DataRequest& request, const Run& run) const override {
     return load_songs(request, run, method_);
   }
-  std::vector<bool> copies_in(const train::Dataset& test,
-                              const train::Dataset& training) const override {
-    return piece_copies_in(test, training);
-  }
 
   nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
                    const Run& /*run*/) const override {
@@ -55,20 +58,48 @@ class MelodyRecipe : public Recipe {
 
   /// The label says whether the file has a melody, and further keys say where. The scores are that
   /// part's, which may be the melody on less than a half: it only has to beat the other parts.
-  std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
+  std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
                                   const Run& /*run*/) const override {
-    const midi::Score piece = midi::read(path);
+    const midi::Score piece = notes_of(input);
     const Ranking ranking = Finder(model).rank(piece);
     const Candidate* tune = ranking.melody();
     Json place = Json::object({{"channel", {}}, {"track", {}}});
     if (!has_enough_notes(piece)) {
       place.set("unfamiliar", true);
-      return {{path, "", {0.5F, 0.5F}, place}};
+      return {{input.name, "", {0.5F, 0.5F}, place}};
     }
     const float score = (tune != nullptr ? *tune : ranking.candidates[0]).score;
     if (tune != nullptr)
       place = Json::object({{"channel", tune->channel + 1}, {"track", tune->track + 1}});
-    return {{path, tune != nullptr ? "melody" : "accompaniment", {1 - score, score}, place}};
+    return {{input.name, tune != nullptr ? "melody" : "accompaniment", {1 - score, score}, place}};
+  }
+
+  Subject subject() const override { return Subject::rows; }
+  /// Each part of each piece, as the learner sees it.
+  train::Dataset read_rows(const nn::ModelFile& model, std::span<const train::LabelledFile> files,
+                           const Run& run) const override {
+    const Finder finder(model);
+    train::Dataset data;
+    data.labels = {"accompaniment", "melody"};
+    data.columns = finder.input_names();
+    data.shape = {data.columns.size()};
+    std::vector<Measures> pieces(files.size());
+    const auto read = [&](std::size_t i) {
+      pieces[i] = measure_input(files[i].path, finder.scale());
+    };
+    train::for_each_file(files, *run.monitor, read, [&](std::size_t i) {
+      const Measures piece = std::move(pieces[i]);
+      const nn::Tensor x =
+          inputs_of(finder.method(), finder.scale(), piece.features, finder.program_rates());
+      for (std::size_t k = 0; k < x.rows(); ++k) {
+        const Channel& part = piece.channels[k];
+        const std::string name =
+            cat(files[i].path, ", track ", part.track + 1, ", channel ", part.channel + 1);
+        data.samples.push_back({.x = data.keep({x.row(k).begin(), x.row(k).end()}),
+                                .source = data.add_source(name, name)});
+      }
+    });
+    return data;
   }
 
  private:
@@ -116,7 +147,8 @@ class BestRecipe : public MelodyRecipe {
   std::string_view name() const override { return "melody"; }
   std::string_view summary() const override { return "The melody channel, by boosted trees."; }
   std::vector<Setting> settings() const override {
-    return {Setting::count("trees", 400, "how many trees", 1, 100'000)};
+    return {Setting::count("trees", 400, "how many trees", 1, 100'000),
+            MelodyRecipe::settings()[0]};
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
@@ -137,9 +169,9 @@ class ChannelFeatures : public FeatureKind {
             "steps", "jumps",   "pavg",    "activity", "notes"};
   }
 
-  void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
+  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
     static const ProgramRates rates = load_finder().program_rates();
-    const Measures measures = measure_file(path, Scale::absolute);
+    const Measures measures = measure_input(input, Scale::absolute);
     for (std::size_t i = 0; i < measures.channels.size(); ++i) {
       const Channel& part = measures.channels[i];
       const std::span<const float> x = measures.features.row(i);

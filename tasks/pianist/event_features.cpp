@@ -15,8 +15,8 @@ class EventFeatures final : public FeatureKind {
   std::vector<std::string> columns(const Settings& /*settings*/) const override {
     return {"event"};
   }
-  void extract(const std::string& path, const Settings& /*settings*/, Sink sink) const override {
-    sink(recipe().read(path, Json::object(), false)[0].x);
+  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
+    sink(event_numbers(input));
   }
 
   /// A dot for each of the first events, at the height of its number.

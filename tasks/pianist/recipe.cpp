@@ -42,17 +42,11 @@ class PianistRecipe final : public Recipe {
   nn::Shape shape(const Json& /*features*/) const override { return {nn::any_length, 1}; }
   std::vector<train::Clip> read(const std::string& path, const Json& /*features*/,
                                 bool /*augment*/) const override {
-    const midi::Score score = midi::read(path);
-    const std::vector<Event> events = at_place(path, [&] { return to_events(score); });
-    if (events.empty()) fail(path, ": it has no pitched notes");
-    return {{numbers_of(events)}};
+    return {{event_numbers(path)}};
   }
 
   train::Dataset load(const DataRequest& request, const Run& run) const override {
     return load_parts(*this, request, run);
-  }
-  train::Folds test_part(const train::Dataset& data, const Run& run) const override {
-    return given_test_part(data, run);
   }
 
   nn::ModelFile learn(const train::Dataset& data, const Run& run) const override {
@@ -129,13 +123,20 @@ class PianistRecipe final : public Recipe {
                          counted(data.size(), "piece"), '\n', roll ? "" : table)};
   }
 
-  std::vector<Prediction> predict(const nn::ModelFile& /*model*/, const std::string& path,
+  std::vector<Prediction> predict(const nn::ModelFile& /*model*/, const Input& /*input*/,
                                   const Run& /*run*/) const override {
-    fail(path, ": a pianist model gives no labels; use it with neuma continue");
+    fail("a pianist model gives no labels; use it with neuma continue");
   }
 };
 
 }  // namespace
+
+std::vector<float> event_numbers(const Input& input) {
+  const midi::Score score = notes_of(input);
+  const std::vector<Event> events = at_place(input.name, [&] { return to_events(score); });
+  if (events.empty()) fail(input.name, ": it has no pitched notes");
+  return numbers_of(events);
+}
 
 const Recipe& recipe() {
   static const PianistRecipe instance;

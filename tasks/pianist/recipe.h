@@ -8,5 +8,7 @@ namespace neuma::pianist {
 
 const Recipe& recipe();
 const FeatureKind& event_features();
+/// What both make of a performance. Throws if it has no pitched notes.
+std::vector<float> event_numbers(const Input& input);
 
 }  // namespace neuma::pianist

@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
-#include <neuma/tasks/parts.h>
+#include <neuma/tasks/explainer.h>
 #include <neuma/tasks/table/data.h>
+#include <neuma/tasks/table/encoding.h>
 #include <neuma/tasks/table/join.h>
 #include <neuma/tasks/table/learn.h>
 #include <neuma/tasks/table/recipe.h>
@@ -27,7 +28,7 @@ Rows keys_of(const Sheet& sheet, const Json& features) {
   return keys;
 }
 
-class TableRecipe final : public Recipe {
+class TableRecipe final : public Recipe, public Explainer {
  public:
   std::string_view name() const override { return "table"; }
   std::string_view summary() const override {
@@ -48,12 +49,10 @@ class TableRecipe final : public Recipe {
                       "keep rows that agree in this column on one side of a split (default: a "
                       "column that names songs, artists or speakers)")};
     for (const Setting& setting : learner_settings()) all.push_back(setting);
+    all.push_back(Setting::text("test-labels", "TABLE",
+                                "the targets of --test, as --labels gives those of the data")
+                      .for_scoring());
     return all;
-  }
-
-  std::vector<Setting> scoring_settings() const override {
-    return {Setting::text("test-labels", "TABLE",
-                          "the targets of --test, as --labels gives those of the data")};
   }
 
   std::span<const std::string_view> endings() const override {
@@ -75,10 +74,6 @@ class TableRecipe final : public Recipe {
   train::Dataset load(const DataRequest& request, const Run& run) const override {
     check_learner_settings(run.settings);
     return table::load(request, run);
-  }
-
-  train::Folds test_part(const train::Dataset& data, const Run& run) const override {
-    return given_test_part(data, run);
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
@@ -116,10 +111,10 @@ class TableRecipe final : public Recipe {
     return {{data.size(), scores.size() / data.size()}, scores};
   }
 
-  std::vector<Prediction> predict(const nn::ModelFile& model, const std::string& path,
+  std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
                                   const Run& run) const override {
     const Json& features = model.info["features"];
-    std::optional<Sheet> sheet = sheet_for(path, model.info);
+    std::optional<Sheet> sheet = sheet_for(input.path("a table"), model.info);
     train::Dataset data = inputs_of(*sheet, features);
     const Rows keys = keys_of(*sheet, features);
     if (keys.empty()) sheet.reset();
@@ -150,6 +145,34 @@ class TableRecipe final : public Recipe {
       predictions.push_back(std::move(prediction));
     }
     return predictions;
+  }
+
+  Subject subject() const override { return Subject::rows; }
+  train::Dataset read_rows(const nn::ModelFile& model, std::span<const train::LabelledFile> files,
+                           const Run& run) const override {
+    if (files.size() != 1) fail("expected one table to explain, found ", files.size());
+    const std::string& path = files[0].path;
+    const Json& features = model.info["features"];
+    const Sheet sheet = sheet_for(path, model.info);
+    const std::vector<std::string> inputs = features["inputs"].strings();
+    const std::vector<std::string> targets = features["targets"].strings();
+    if (inputs.empty() || targets.empty()) fail("the model does not name its inputs and targets");
+    const bool answered =
+        run.settings.is_given("labels") || (!sheet.is_array() && sheet.find(targets[0]));
+    train::Dataset data =
+        answered ? table::load({.path = path, .model = &model}, run) : inputs_of(sheet, features);
+    data.labels = model.info["labels"].strings();
+    // The learner's inputs are explained, in groups that are named after their columns.
+    const Encoding encoding(model.info);
+    data.keep(encoding.apply(data));
+    data.features = Json();
+    for (train::Source& source : data.sources) source.path = source.name;
+    // Steps that were laid end to end repeat the columns.
+    const std::vector<std::string> names = encoding.names();
+    for (std::size_t i = data.columns.size(); i < data.shape.back(); ++i) {
+      data.columns.push_back(cat(names[i % names.size()], " at step ", i / names.size() + 1));
+    }
+    return data;
   }
 
   std::string describe(const nn::ModelFile& model) const override {

@@ -1,13 +1,21 @@
 // The commands as a face other than the command line calls them.
 #include <neuma/api/command.h>
 #include <neuma/api/messages.h>
+#include <neuma/audio/mel.h>
+#include <neuma/audio/wav_writer.h>
+#include <neuma/base/files.h>
 #include <neuma/base/system.h>
 #include <neuma/base/table.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/composer/synthetic.h>
+#include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tests/support/support.h>
 #include <neuma/train/fit.h>
+
+#include <cmath>
 
 namespace neuma {
 namespace {
@@ -78,13 +86,68 @@ TEST_CASE("music goes in and comes out without a file") {
   const midi::Score prompt = song();
   api::Result result;
   api::Call call = api::call_of("continue", {"my song"}, Json::object({{"seconds", 1}}), result);
-  call.score = &prompt;
+  call.memory = prompt;
   api::run(call);
   REQUIRE(result.music);
   CHECK(result.music->notes.size() == prompt.notes.size() + result.records.at(0)["notes"].count());
 
   result.is_kept = false;
   CHECK(test::fails_with("continue needs `output=OUT.mid`", [&] { api::run(call); }));
+}
+
+TEST_CASE("samples and notes in memory give what their files give") {
+  const test::TemporaryFolder folder;
+  const std::vector<float> stereo = genre::synthesize(genre::Style::house, 6, 1);
+  audio::write_wav(folder / "a.wav", stereo, {16000, 2, audio::WavEncoding::float32});
+  const std::string bytes = midi::encode(composer::synthetic_piece(composer::Style::hymn, 1));
+  const midi::Score notes = midi::parse(bytes);
+  const auto from_memory = [](std::string_view command, const Words& arguments,
+                              const Input& input) {
+    api::Result result;
+    api::Call call = api::call_of(command, arguments, Json::object(), result);
+    call.memory = input;
+    api::run(call);
+    return result;
+  };
+  const auto agree = [&](std::string_view command, std::string_view subject, bool hears) {
+    CAPTURE(subject);
+    const std::string path = hears ? folder / "a.wav" : folder.write("a.mid", bytes);
+    const api::Result file = api::run(command, {std::string(subject), path});
+    api::Result memory = from_memory(command, {std::string(subject), "mine"},
+                                     hears ? Input(stereo, 16000, 2) : notes);
+    CHECK(memory.records.at(0)["file"] == Json("mine"));
+    memory.records[0].set("file", path);
+    CHECK((file.records.at(0).find("error") == nullptr && memory.records == file.records));
+    CHECK((memory.values == file.values));
+  };
+  for (const FeatureKind* kind : all_feature_kinds())
+    agree("features", kind->name(), kind->endings()[0] == ".wav");
+  for (const std::string_view model : {"genre", "composer", "melody"})
+    agree("predict", model, model == "genre");
+
+  const auto error = [&](const std::string& model, const Input& input) {
+    return from_memory("predict", {model, "x"}, input).records.at(0)["error"].string();
+  };
+  CHECK(error("genre", notes) == "expected audio, found notes in memory");
+  CHECK(error("composer", {stereo, 16000}) == "expected MIDI, found samples in memory");
+  CHECK(error("genre", {std::vector{0.0F, NAN}, 16000}).starts_with("frame 1 "));
+  CHECK(error("genre", {std::vector<float>(3), 16000, 2}).starts_with("expected a rate"));
+  CHECK(error("genre", {std::vector<float>(), 16000}).ends_with("no samples"));
+  CHECK(error("melody", midi::Score{.notes = {{.pitch = 200}}}).ends_with("found 200"));
+}
+
+TEST_CASE("the rows of long files come whole and in order, and none of a file that fails") {
+  const test::TemporaryFolder folder;
+  std::vector<float> x = test::random_floats(70000, 1);
+  const audio::WavFormat format{22050, 1, audio::WavEncoding::float32};
+  audio::write_wav(folder / "long.wav", x, format);
+  std::string spoiled = read_file(folder / "long.wav", 1 << 20);
+  folder.write("spoiled.wav", spoiled.replace(spoiled.size() - 4, 4, "\xFF\xFF\xFF\x7F"));
+  const api::Result result =
+      api::run("features", {"mel", folder / "spoiled.wav", folder / "long.wav"},
+               Json::object({{"fft", 64}, {"hop", 1}, {"bands", 64}}));
+  CHECK(result.records.at(0).find("error") != nullptr);
+  CHECK((result.values == audio::mel_spectrogram(x, {.fft_size = 64, .hop = 1, .bands = 64})));
 }
 
 TEST_CASE("features come as floats, and missing files as records, the first with a hint") {

@@ -1,7 +1,7 @@
 #include <neuma/audio/downmix.h>
 #include <neuma/base/math.h>
-#include <neuma/tasks/genre/blocks.h>
 #include <neuma/tasks/genre/synthetic.h>
+#include <neuma/tasks/listening.h>
 #include <neuma/tests/support/audio_transformations.h>
 #include <neuma/tests/support/support.h>
 
@@ -17,10 +17,11 @@ constexpr std::size_t second = beat::rate;
 
 Sound gated(const Sound& x, const GateOptions& options = {}) {
   Sound all;
-  genre::for_each_block([&](Sink sink) { sink(x); }, options,
-                        [&](std::span<const float> samples, const Block& /*block*/) {
-                          all.insert(all.end(), samples.begin(), samples.end());
-                        });
+  Reader reader("x", x, beat::rate, 1);
+  FrontEnd(FrontEnd::Kind::samples, options)
+      .play(reader, [&](std::span<const float> samples, const Block& /*block*/) {
+        all.insert(all.end(), samples.begin(), samples.end());
+      });
   return all;
 }
 
@@ -95,7 +96,7 @@ TEST_CASE("a note whose strings beat as it dies away is not music, but two such 
 }
 
 TEST_CASE("a model that was trained with its clips' silences keeps the short ones") {
-  const GateOptions options = genre::gate_for(Json::object({{"kind", "beat"}}));
+  const GateOptions options = listening_for(Json::object({{"kind", "beat"}})).value().gate;
   const Sound music = genre::synthesize(genre::Style::house, 2.01, 2);
   const Sound clip = with(music, music.size(), Sound(3 * second));
   CHECK((gated(clip, options) == clip));

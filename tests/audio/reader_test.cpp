@@ -1,4 +1,4 @@
-#include <neuma/audio/beat_matrix.h>
+#include <neuma/audio/front_end.h>
 #include <neuma/audio/mel.h>
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/bytes.h>
@@ -150,8 +150,8 @@ TEST_CASE("what cannot be read is refused with its cause") {
                 "damaged WAV header: expected 1 to 4096 channels, found 0"));
 
   const test::TemporaryFolder folder;
-  CHECK(test::fails_with("too short",
-                         [&] { beat_matrices(folder.write("a.wav", wav(1, 2, 16, pair(2)))); }));
+  Reader reader(folder.write("a.wav", wav(1, 2, 16, pair(2))));
+  CHECK(test::fails_with("too short", [&] { beat_matrices(reader); }));
 }
 
 TEST_CASE("a file cut anywhere, or with any byte changed, is read or refused") {
@@ -203,14 +203,15 @@ TEST_CASE("what is written reads back, and mixes down to the mean") {
         std::vector{"cut off after 5 of 8 bytes of samples"s});
 }
 
-TEST_CASE("a file too long to hold gives the same MFCCs from two readings") {
+TEST_CASE("a file too long to hold in memory gives the same MFCCs") {
   const test::TemporaryFolder folder;
   Signal x = test::random_floats(70000, 1);
   for (std::size_t i = 0; i < 60000; ++i) x[i] *= 1e-4F;  // Under the floor that the end sets.
   write_wav(folder / "a.wav", x, {22050, 1, WavEncoding::float32});
   const MelOptions options = {.fft_size = 64, .hop = 1, .bands = 64};
   Signal streamed;
-  stream_mfcc(folder / "a.wav", options, 2, [&](std::span<const float> rows) {
+  Reader reader(folder / "a.wav");
+  stream_mfcc(reader, options, 2, [&](std::span<const float> rows) {
     streamed.insert(streamed.end(), rows.begin(), rows.end());
   });
   CHECK((streamed == mfcc(mel_spectrogram(x, options), 64, 2)));

@@ -4,7 +4,6 @@
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/embed/audio_stream.h>
-#include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/runtime.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/map/piece_features.h>
@@ -48,7 +47,7 @@ const std::vector<nn::ModelFile>& models() {
     const std::string music = write_synthetic_tracks(folder / "music", Style::jungle, 8, 5);
     std::vector<nn::ModelFile> trained;
     for (const Recipe* recipe : all_recipes()) {
-      if (std::ranges::count(recipe->endings(), ".wav") == 0) continue;
+      if (!recipe->reads(".wav")) continue;
       const std::string name(recipe->name()), path = folder / (name + ".safetensors");
       REQUIRE(run_command({"train", name, music, "--test-share", "0", "-o", path}).status == 0);
       trained.push_back(nn::ModelFile::load(path));
@@ -118,7 +117,8 @@ void push_in_pieces(Stream& stream, const Recording& recording, Random& random) 
   stream.flush();
 }
 
-/// The file's prediction, once a stream and, where it can, firmware have given the same bits.
+/// The file's prediction, once samples in memory, a stream and, where it can, firmware have given
+/// the same bits.
 Prediction answer(const nn::ModelFile& model, const Recording& recording, const std::string& path) {
   Prediction file = predict(model, path);
   if (recording.format.encoding != audio::WavEncoding::float32) return file;
@@ -129,12 +129,20 @@ Prediction answer(const nn::ModelFile& model, const Recording& recording, const 
                : file.label.empty();
   };
   const audio::WavFormat& format = recording.format;
+  const Recipe& recipe = recipe_of(model);
+  const Prediction from_memory =
+      recipe
+          .predict(model, {recording.samples, format.rate, format.channels}, {settings_for(recipe)})
+          .at(0);
+  CHECK((from_memory.scores == file.scores && from_memory.label == file.label &&
+         from_memory.more == file.more));
+
   embed::AudioStream stream(model, {format.rate, format.channels, embed::Timing::may_block});
   push_in_pieces(stream, recording, random);
   CHECK(agrees(stream));
   CHECK(stream.unfamiliar() == file.is_unfamiliar());
 
-  if (embed::feature_kind(model) == "beat" && format.rate == synthetic_rate &&
+  if (model.info["features"]["kind"].string() == "beat" && format.rate == synthetic_rate &&
       format.channels == 1) {
     fill_flash();
     Network::model = &model.part("network");

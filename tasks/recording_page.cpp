@@ -1,19 +1,19 @@
-#include <neuma/audio/beat_matrix.h>
 #include <neuma/audio/descriptors.h>
 #include <neuma/audio/mel.h>
 #include <neuma/base/text.h>
-#include <neuma/tasks/genre/blocks.h>
-#include <neuma/tasks/genre/recording_page.h>
+#include <neuma/tasks/listening.h>
 #include <neuma/tasks/pooled_rows.h>
+#include <neuma/tasks/recording_page.h>
 #include <neuma/train/report/charts.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::genre {
+namespace neuma {
 namespace {
 
 using namespace train;
+using audio::FrontEnd, audio::spectrum_bands;
 namespace beat = audio::beat;
 
 constexpr std::size_t picture_bands = 128, picture_columns = 2048;
@@ -37,7 +37,8 @@ Axis frequency_axis(std::size_t bands, double lowest, double highest, audio::Mel
 }
 
 Figure beat_matrix_chart(const std::string& path) {
-  const std::vector<float> matrices = audio::beat_matrices(path);
+  audio::Reader reader(path);
+  const std::vector<float> matrices = audio::beat_matrices(reader);
   const std::size_t blocks = matrices.size() / beat::size;
   std::vector<float> mean(beat::size);  // [bins, bands]
   for (std::size_t i = 0; i < matrices.size(); ++i) {
@@ -75,13 +76,13 @@ struct Outputs {
 };
 
 /// A recurrent network answers at every step. Its answers are averaged over each half second.
-void add_steps(Outputs& outputs, const std::string& path, const nn::ModelFile& model) {
+void add_steps(Outputs& outputs, audio::Reader& reader, FrontEnd front_end,
+               const nn::ModelFile& model) {
   constexpr std::size_t pooled = 15;
   const nn::Predictor& network = model.part("network");
-  std::vector<double> times;
-  const auto take = [&](std::span<const float> samples, const audio::Block& /*block*/) {
-    const std::vector<float> x = spectra_of(samples);
-    const std::size_t steps = x.size() / spectrum_bands;
+  const auto take = [&](std::span<const float> spectra, const audio::Block& block) {
+    const std::size_t steps = block.frames();
+    const std::span<const float> x = spectra.first(steps * spectrum_bands);
     const nn::Tensor y = network.predict(nn::Tensor({1, steps, spectrum_bands}, x));
     const std::size_t width = y.size() / steps;
     for (std::size_t first = 0; first < steps; first += pooled) {
@@ -89,28 +90,28 @@ void add_steps(Outputs& outputs, const std::string& path, const nn::ModelFile& m
       std::vector<float> mean(width);
       for (std::size_t i = 0; i < count * width; ++i)
         mean[i % width] += y[first * width + i] / count;
-      outputs.add(times[first + count / 2], mean);
+      outputs.add(front_end.second_of(first + count / 2), mean);
     }
   };
-  for_each_block(path, gate_for(model.info["features"]), take, &times);
+  front_end.play(reader, take);
   outputs.note = "The network's output at each step, averaged over half a second.";
 }
 
 /// The descriptor model also trains on 8 s clips, so it can follow a short recording more closely
 /// than block by block.
-void add_windows(Outputs& outputs, const std::string& path, const Recipe& recipe,
+void add_windows(Outputs& outputs, audio::Reader& reader, FrontEnd front_end, const Recipe& recipe,
                  const nn::ModelFile& model) {
   constexpr std::size_t second = beat::rate;
   Dataset data;
   data.shape = recipe.shape(model.info["features"]);
   data.labels = model.info["labels"].strings();
   std::vector<float> samples;
-  std::vector<double> times, block_times;
-  const auto take = [&](std::span<const float> more, const audio::Block& /*block*/) {
+  std::vector<double> times;
+  const auto take = [&](std::span<const float> more, const audio::Block& block) {
     samples.insert(samples.end(), more.begin(), more.end());
-    times.insert(times.end(), block_times.begin(), block_times.end());
+    for (std::size_t t = 0; t < block.frames(); ++t) times.push_back(front_end.second_of(t));
   };
-  for_each_block(path, gate_for(model.info["features"]), take, &block_times);
+  front_end.play(reader, take);
   const std::size_t window = std::clamp<std::size_t>(samples.size() / second / 2, 3, 8) * second;
   for (std::size_t at = 0; at + window <= samples.size(); at += window / 4) {
     data.samples.push_back({.x = data.keep(audio::descriptors_of({&samples[at], window}).values),
@@ -136,7 +137,8 @@ void add_recording(Page& page, const std::string& path) {
     seconds = static_cast<double>(block.start + block.samples) / beat::rate;
   };
   const Figure beat_matrix = beat_matrix_chart(path);  // This refuses a file without a frame.
-  for_each_block(path, {.keeps_all = true}, take);
+  audio::Reader reader(path);
+  FrontEnd(FrontEnd::Kind::samples, {.keeps_all = true}).play(reader, take);
   std::vector<float> levels = spectrogram.means();
   audio::to_decibels(levels, levels[nn::argmax(levels)]);
   const Axis bands = frequency_axis(picture_bands, 0, beat::rate / 2.0, audio::MelScale::slaney);
@@ -153,13 +155,14 @@ void add_outputs(Page& page, const std::string& path, double seconds, const Reci
   const std::vector<std::string> labels = model.info["labels"].strings();
   Outputs outputs;
   for (const std::string& label : labels) outputs.series.push_back({label});
-  const std::string kind = model.info["features"]["kind"].string();
-  if (kind == "spectrum") add_steps(outputs, path, model);
-  if (kind == "descriptors" && whole.timeline.size() <= most_blocks_for_windows)
-    add_windows(outputs, path, recipe, model);
+  const Listening how = listening_for(model.info["features"]).value_or(Listening());
+  audio::Reader reader(path);
+  if (how.kind == FrontEnd::Kind::spectra) add_steps(outputs, reader, how.front_end(), model);
+  if (how.kind == FrontEnd::Kind::samples && whole.timeline.size() <= most_blocks_for_windows)
+    add_windows(outputs, reader, how.front_end(), recipe, model);
   if (outputs.note.empty()) {
     for (const auto& [start, scores] : whole.timeline)
-      outputs.add(start, scores, std::min(block_seconds, seconds - start));
+      outputs.add(start, scores, std::min(beat::seconds, seconds - start));
     outputs.note = "The model answers once for each block of up to 30 s.";
   }
   page.add(horizontal_bar_chart({"Scores of the whole recording", {"score"}, {"label"}}, labels,
@@ -172,4 +175,4 @@ void add_outputs(Page& page, const std::string& path, double seconds, const Reci
       outputs.note);
 }
 
-}  // namespace neuma::genre
+}  // namespace neuma

@@ -3,7 +3,7 @@
 
 #include <span>
 
-namespace neuma::genre {
+namespace neuma {
 
 /// Draws the scores of a block under 5 s towards equal ones, in proportion to what it lacks.
 /// `weight` is its share of 30 s. Their order stays.
@@ -14,4 +14,4 @@ inline void temper(std::span<float> scores, float weight) {
   for (float& score : scores) score = equal + trust * (score - equal);
 }
 
-}  // namespace neuma::genre
+}  // namespace neuma

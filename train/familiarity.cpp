@@ -2,13 +2,13 @@
 #include <neuma/base/function_ref.h>
 #include <neuma/nn/classic/neighbours.h>
 #include <neuma/nn/classic/training_data.h>
-#include <neuma/tasks/genre/familiarity.h>
+#include <neuma/train/familiarity.h>
 #include <neuma/train/prepare.h>
 
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::genre {
+namespace neuma::train {
 namespace {
 
 constexpr std::size_t most_landmarks = 96, nearest = 3;
@@ -29,13 +29,13 @@ float strangeness(std::span<const nn::Neighbour> by_distance,
 
 }  // namespace
 
-void learn_familiarity(nn::ModelFile& model, const train::Dataset& training, std::uint64_t seed) {
+void learn_familiarity(nn::ModelFile& model, const Dataset& training, std::uint64_t seed) {
   std::vector<std::size_t> real;
   for (std::size_t i = 0; i < training.size(); ++i) {
     if (!training.samples[i].augmented) real.push_back(i);
   }
-  const train::Dataset data = training.subset(real);
-  const nn::Tensor x = train::scaled_inputs(data, model.parts().at(0).predictor->scaler);
+  const Dataset data = training.subset(real);
+  const nn::Tensor x = scaled_inputs(data, model.parts().at(0).predictor->scaler);
   const std::vector<std::size_t> chosen = nn::draw_by_turns(
       nn::rows_by_class(data.classes(), data.size(), data.labels.size()), most_landmarks, seed);
   const nn::Tensor landmarks = x.select(chosen);
@@ -81,12 +81,4 @@ bool Familiarity::is_strange(std::span<const float> x) {
   return total / count > limit_;
 }
 
-Json judge_familiarity(const nn::ModelFile& model, const train::Dataset& file) {
-  if (!Familiarity::is_in(model)) return Json::object();
-  Familiarity familiarity(model, file.shape.elements());
-  std::size_t strange = 0;
-  for (const train::Sample& sample : file.samples) strange += familiarity.is_strange(sample.x);
-  return Json::object({{"unfamiliar", 2 * strange > file.size()}});
-}
-
-}  // namespace neuma::genre
+}  // namespace neuma::train

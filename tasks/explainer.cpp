@@ -1,10 +1,16 @@
 #include <neuma/base/threads.h>
-#include <neuma/tasks/unfamiliar.h>
+#include <neuma/tasks/explainer.h>
 
 namespace neuma {
 
-std::vector<Json> unfamiliar_sources(const Recipe& recipe, const nn::ModelFile& model,
-                                     const train::Dataset& data) {
+const Explainer& explainer_of(const Recipe& recipe) {
+  static const Explainer silent;
+  const auto* own = dynamic_cast<const Explainer*>(&recipe);
+  return own != nullptr ? *own : silent;
+}
+
+std::vector<Json> Explainer::unfamiliar_sources(const nn::ModelFile& model,
+                                                const train::Dataset& data) const {
   std::vector<std::size_t> starts;
   for (std::size_t i = 0; i <= data.size(); ++i) {
     if (i == 0 || i == data.size() || data.samples[i].source != data.samples[i - 1].source)
@@ -20,8 +26,7 @@ std::vector<Json> unfamiliar_sources(const Recipe& recipe, const nn::ModelFile& 
     file.sources = {data.sources[source]};
     for (std::size_t i = starts[n]; i < starts[n + 1]; ++i)
       file.samples.emplace_back(data.samples[i]).source = 0;
-    const Json more = recipe.annotate(model, file);
-    if (const Json* unfamiliar = more.find("unfamiliar")) answers[source] = *unfamiliar;
+    answers[source] = is_unfamiliar(model, file);
     return !answers[source].is_null();
   };
   // A model that cannot tell for one source can tell for none.

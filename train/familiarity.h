@@ -1,5 +1,5 @@
-// Whether music is like any that a model was trained on. A classifier gives every input a label,
-// and for music unlike all its classes that label means nothing.
+// Out-of-distribution detection: whether a sample is like any that a model was trained on. A
+// classifier gives every input a label, and for one unlike all its classes that means nothing.
 //
 // A sample's strangeness is its mean distance, after the model's scaler, to the nearest three of
 // some training samples that are kept as landmarks. The limit is the strangeness that 98% of the
@@ -10,10 +10,10 @@
 #include <neuma/nn/model_file.h>
 #include <neuma/train/dataset.h>
 
-namespace neuma::genre {
+namespace neuma::train {
 
 /// Stores landmarks and the limit in a model, whose first part gives the scaler.
-void learn_familiarity(nn::ModelFile& model, const train::Dataset& training, std::uint64_t seed);
+void learn_familiarity(nn::ModelFile& model, const Dataset& training, std::uint64_t seed);
 
 /// Judges a model's samples one by one. After construction nothing allocates.
 class Familiarity {
@@ -32,7 +32,4 @@ class Familiarity {
   Floats scaled_, squares_;
 };
 
-/// {"unfamiliar": whether most of the file's samples are over the limit}; no key if there is none.
-Json judge_familiarity(const nn::ModelFile& model, const train::Dataset& file);
-
-}  // namespace neuma::genre
+}  // namespace neuma::train

@@ -4,7 +4,7 @@
 #include <neuma/tasks/recipe.h>
 #include <neuma/train/report/page.h>
 
-namespace neuma::genre {
+namespace neuma {
 
 /// The spectrogram and the beat matrix. The file is read in blocks, so its length costs no memory.
 void add_recording(train::Page& page, const std::string& path);
@@ -14,4 +14,4 @@ void add_recording(train::Page& page, const std::string& path);
 void add_outputs(train::Page& page, const std::string& path, double seconds, const Recipe& recipe,
                  const nn::ModelFile& model);
 
-}  // namespace neuma::genre
+}  // namespace neuma

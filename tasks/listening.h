@@ -1,0 +1,28 @@
+// How a model of audio listens, as its feature settings say: their "kind" is "beat", "spectrum" or
+// "descriptors", and they may say that it "hears" only "music".
+#pragma once
+
+#include <neuma/audio/front_end.h>
+#include <neuma/base/json.h>
+#include <neuma/nn/tensor.h>
+#include <neuma/tasks/input.h>
+
+namespace neuma {
+
+struct Listening {
+  audio::FrontEnd::Kind kind;  // For descriptors, the samples that they are made from.
+  audio::GateOptions gate;
+  nn::Shape shape;  // Of the model's input.
+
+  audio::FrontEnd front_end() const { return audio::FrontEnd(kind, gate); }
+};
+
+/// None if these are not features of audio.
+std::optional<Listening> listening_for(const Json& features);
+/// The same, from a model's `info`.
+std::optional<Listening> listening_in(const Json& info);
+
+/// Throws for notes.
+audio::Reader reader_of(const Input& input);
+
+}  // namespace neuma
