@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 namespace neuma {
 
@@ -17,6 +18,13 @@ inline float from_half(std::uint16_t half) {
                       : size == 0x7C00 ? INFINITY
                                        : NAN;
   return (half & 0x8000) != 0 ? -value : value;
+}
+
+/// The `i`th of an array, whatever type its memory has.
+inline float half_at(const void* array, std::size_t i) {
+  std::uint16_t half = 0;
+  std::memcpy(&half, static_cast<const char*>(array) + i * sizeof half, sizeof half);
+  return from_half(half);
 }
 
 /// Rounds a value of at most `largest_half` to nearest, ties to even.

@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/isa.h>
+#include <neuma/base/isa_extensions.h>
 
 #include <atomic>
 #include <cstdlib>
@@ -25,6 +26,8 @@ std::atomic<Isa>& chosen() {
   static std::atomic<Isa> isa = initial_isa();
   return isa;
 }
+
+std::atomic<bool> extensions_allowed = true;
 
 }  // namespace
 
@@ -57,5 +60,17 @@ void use_isa(Isa isa) {
   if (!is_supported(isa)) fail("this CPU lacks the instruction set ", name_of(isa));
   chosen().store(isa, std::memory_order_relaxed);
 }
+
+bool has_extension([[maybe_unused]] Extension extension) {
+#if defined(__x86_64__)
+  return extensions_allowed.load(std::memory_order_relaxed) &&
+         (extension == Extension::bf16 ? __builtin_cpu_supports("avx512bf16")
+                                       : __builtin_cpu_supports("avx512vnni"));
+#else
+  return false;
+#endif
+}
+
+void allow_extensions(bool allowed) { extensions_allowed = allowed; }
 
 }  // namespace neuma

@@ -1,4 +1,5 @@
 #include <neuma/base/denormals.h>
+#include <neuma/base/task_context.h>
 #include <neuma/base/team.h>
 
 #include <thread>
@@ -10,6 +11,8 @@ namespace {
 thread_local Team* idle_team = nullptr;  // The team that this thread leads, between its jobs.
 thread_local bool in_team = false;
 std::atomic<int> teams = 0;  // In the whole process.
+thread_local const void* context = nullptr;
+std::atomic<int> contexts = 0;  // Likewise.
 
 /// Without any team, this leaves thread-local memory alone: in a plug-in, its first use allocates.
 bool has_idle_team() { return teams.load(std::memory_order_relaxed) > 0 && idle_team != nullptr; }
@@ -81,6 +84,7 @@ void Team::serve(int member) {
 void Team::run(std::size_t count, FunctionRef<void(std::size_t)> task) {
   task_ = &task;
   flush_denormals_ = FlushDenormals::is_on();
+  context_ = task_context();
   unfinished_.store(count, std::memory_order_relaxed);
   for (int member = 0; member < size_; ++member) {
     const auto boundary = [&](std::uint64_t m) { return (count * m + size_ - 1) / size_; };
@@ -117,6 +121,7 @@ void Team::work(int member) {
 void Team::run_task(std::size_t index) {
   if (index > first_failed_.load(std::memory_order_relaxed)) return;
   const FlushDenormals mode(flush_denormals_);
+  const void* const own_context = std::exchange(context, context_);
   Team* const team = std::exchange(idle_team, nullptr);
   try {
     (*task_)(index);
@@ -128,6 +133,7 @@ void Team::run_task(std::size_t index) {
     }
   }
   idle_team = team;
+  context = own_context;
 }
 
 void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> task) {
@@ -136,5 +142,21 @@ void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> task) {
 }
 
 int available_threads() { return has_idle_team() ? idle_team->size() : 1; }
+
+const void* task_context() {
+  return contexts.load(std::memory_order_relaxed) > 0 ? context : nullptr;
+}
+
+TaskContext::TaskContext(const void* value) : outer_(task_context()), changes_(value != outer_) {
+  if (!changes_) return;
+  ++contexts;
+  context = value;
+}
+
+TaskContext::~TaskContext() {
+  if (!changes_) return;
+  context = outer_;
+  --contexts;
+}
 
 }  // namespace neuma

@@ -45,6 +45,7 @@ class Team {
   std::atomic<bool> dismissed_ = false;
   const FunctionRef<void(std::size_t)>* task_ = nullptr;
   bool flush_denormals_ = false;
+  const void* context_ = nullptr;
   int size_;
   alignas(64) std::atomic<std::size_t> unfinished_ = 0;
   alignas(64) std::atomic<std::size_t> first_failed_ = SIZE_MAX;

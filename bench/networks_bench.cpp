@@ -129,7 +129,8 @@ std::vector<Workload> training_workloads() {
       {"mel_cnn", sequential({128, 64, 1}, mel_cnn), 16}};
 }
 
-void train(benchmark::State& state, const Workload& work) {
+void train(benchmark::State& state, const Workload& work,
+           ComputePrecision precision = ComputePrecision::f32) {
   const Graph& graph = work.graph;
   Model model(graph);
   const bool regress = graph.nodes().back().layer->kind() == "sigmoid";
@@ -145,6 +146,7 @@ void train(benchmark::State& state, const Workload& work) {
       target = std::floor(target * (static_cast<float>(output.back()) - 0.01F));
     options = {.loss = CrossEntropy(), .optimizer = Adam(1e-4), .batch = work.batch};
   }
+  options.precision = precision;
   Trainer trainer(model, options);
   with_workers([&] {
     trainer.step(inputs, {targets});  // The first touch of memory is not timed, as for the peers.
@@ -152,15 +154,17 @@ void train(benchmark::State& state, const Workload& work) {
   });
 }
 
-void infer(benchmark::State& state, const Graph& graph) {
-  const Model model(graph);
+void infer(benchmark::State& state, const Graph& graph, bool half = false) {
+  Model model(graph);
+  if (half) model.narrow();
   const Tensor x = random_tensor(model.input_shape().batched(1));
   Session session(model);
   while (state.KeepRunning()) benchmark::DoNotOptimize(session.run(x).data);
 }
 
-void stream(benchmark::State& state, const Graph& graph) {
-  const Model model(graph);
+void stream(benchmark::State& state, const Graph& graph, bool half = false) {
+  Model model(graph);
+  if (half) model.narrow();
   const Tensor x = random_tensor({model.input_shape().back()});
   Stream steps(model);
   while (state.KeepRunning()) benchmark::DoNotOptimize(steps.step(x).data());
@@ -186,8 +190,10 @@ void add_sweep() {
 const bool registered = [] {
   add_sweep();
   using State = benchmark::State;
-  for (const Workload& work : training_workloads())
+  for (const Workload& work : training_workloads()) {
     add(work.name, [work](State& s) { train(s, work); });
+    add(work.name + "_bf16", [work](State& s) { train(s, work, ComputePrecision::bf16); });
+  }
   add("infer_genre_mlp", [](State& s) { infer(s, sequential({768}, genre_mlp)); });
   add("infer_composer_cnn", [](State& s) { infer(s, sequential({26, 1}, composer_cnn)); });
   add("infer_lstm50", [](State& s) {
@@ -195,6 +201,13 @@ const bool registered = [] {
   });
   add("infer_lstm2x200", [](State& s) {
     stream(s, sequential({any_length, 220}, "lstm 200, lstm 200"));
+  });
+  add("infer_genre_mlp_f16", [](State& s) { infer(s, sequential({768}, genre_mlp), true); });
+  add("infer_composer_cnn_f16", [](State& s) {
+    infer(s, sequential({26, 1}, composer_cnn), true);
+  });
+  add("infer_lstm2x200_f16", [](State& s) {
+    stream(s, sequential({any_length, 220}, "lstm 200, lstm 200"), true);
   });
   add("infer_genre_mlp_int8", [](State& s) { infer(s, sequential({768}, genre_mlp).with_int8()); });
   add("infer_composer_cnn_int8", [](State& s) {

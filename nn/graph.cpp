@@ -115,16 +115,26 @@ Graph::Value Graph::append(AnyLayer layer, std::vector<Value> inputs,
 
 Graph Graph::with_int8() const {
   Graph graph = *this;
-  for (Node& node : graph.nodes_) {
-    node.int8 = node.layer->takes_int8();
-    for (std::size_t p = 0; node.int8 && p < node.parameter_count; ++p) {
-      Parameter::Kind& kind = graph.parameters_[node.first_parameter + p].kind;
-      if (kind == Parameter::Kind::matrix) kind = Parameter::Kind::int8;
+  graph.hold_matrices_as(Parameter::Kind::int8);
+  return graph;
+}
+
+void Graph::hold_matrices_as(Parameter::Kind kind) {
+  for (Node& node : nodes_) {
+    if (!node.layer->takes_int8()) continue;
+    node.int8 = kind == Parameter::Kind::int8;
+    node.half = kind == Parameter::Kind::half;
+    for (std::size_t p = 0; p < node.parameter_count; ++p) {
+      Parameter::Kind& held = parameters_[node.first_parameter + p].kind;
+      if (held == Parameter::Kind::matrix || held == Parameter::Kind::half) held = kind;
     }
   }
   for (std::size_t n = 0; n < parameters_.size(); ++n)
-    graph.offsets_[n + 1] = graph.offsets_[n] + graph.parameters_[n].stored_size();
-  return graph;
+    offsets_[n + 1] = offsets_[n] + parameters_[n].stored_size();
+}
+
+bool Graph::has_halves() const {
+  return std::any_of(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.half; });
 }
 
 bool Graph::is_int8() const { return std::ranges::any_of(nodes_, &Node::int8); }

@@ -26,6 +26,7 @@ class Graph {
     /// For a sequence, the place in `inputs` of the one whose time it follows, if there is one.
     std::optional<std::size_t> time_input;
     bool int8 = false;  // Whether its matrices are quantized to 8 bits.
+    bool half = false;  // Whether they are held as 16-bit floats.
   };
 
   Graph() = default;
@@ -41,6 +42,9 @@ class Graph {
   /// The finished graph with 8-bit matrices, which a model rounds its weights to. It cannot train.
   Graph with_int8() const;
   bool is_int8() const;
+  /// For `Model`: how the matrices of layers that take int8 lie in memory.
+  void hold_matrices_as(Parameter::Kind kind);
+  bool has_halves() const;
 
   std::size_t input_count() const { return shapes_.size() - nodes_.size(); }
   std::size_t value_count() const { return shapes_.size(); }

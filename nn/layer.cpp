@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/half.h>
 #include <neuma/nn/int8_weights.h>
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/kernels/int8.h>
@@ -6,9 +7,16 @@
 #include <neuma/nn/layer.h>
 
 #include <cmath>
+#include <cstring>
 
 namespace neuma::nn {
 namespace {
+
+/// Those of a matrix parameter, with their padding.
+std::size_t packed_weights(const Parameter& matrix) {
+  const std::size_t outputs = matrix.transposed ? matrix.shape[1] : matrix.shape[0] / matrix.groups;
+  return packed_size(matrix.shape.elements() / outputs, outputs);
+}
 
 /// Calls `visit(place in the file, place in memory)` for each weight of a matrix parameter.
 template <class Visit>
@@ -17,7 +25,7 @@ void for_each_weight(const Parameter& matrix, const Visit& visit) {
   const std::size_t per_group = shape[0] / matrix.groups;
   const std::size_t taps = shape.elements() / shape[0] / shape[1];
   const std::size_t inputs = matrix.transposed ? per_group : shape[1];
-  const std::size_t group_size = matrix.stored_size() / matrix.groups;
+  const std::size_t group_size = packed_weights(matrix) / matrix.groups;
   for (std::size_t a = 0, in_file = 0; a < shape[0]; ++a) {
     const std::size_t start = a / per_group * group_size, within = a % per_group;
     for (std::size_t b = 0; b < shape[1]; ++b) {
@@ -34,13 +42,18 @@ void for_each_weight(const Parameter& matrix, const Visit& visit) {
 std::size_t Parameter::stored_size() const {
   const std::size_t size = shape.elements();
   if (kind == Kind::int8) return Int8Layout{size / shape[0], shape[0]}.size();
-  if (kind != Kind::matrix) return round_up(size);
-  const std::size_t outputs = transposed ? shape[1] : shape[0] / groups;
-  return packed_size(size / outputs, outputs);
+  if (kind == Kind::half) return round_up(packed_weights(*this) / 2);
+  return kind == Kind::matrix ? packed_weights(*this) : round_up(size);
 }
 
 void Parameter::store(std::span<const float> values, float* memory) const {
   if (kind == Kind::int8) return store_int8(shape, values, memory);
+  if (kind == Kind::half) {
+    return for_each_weight(*this, [&](std::size_t from, std::size_t to) {
+      const std::uint16_t half = to_half(values[from]);
+      std::memcpy(reinterpret_cast<char*>(memory) + to * sizeof half, &half, sizeof half);
+    });
+  }
   if (kind != Kind::matrix) return copy(memory, values.data(), values.size());
   if (shape.rank() == 2) {
     pack_transposed(memory, row_major(values.data(), shape[0], shape[1]));
@@ -51,9 +64,12 @@ void Parameter::store(std::span<const float> values, float* memory) const {
 
 Tensor Parameter::fetch(const float* memory) const {
   if (kind == Kind::int8) return fetch_int8(shape, memory);
-  if (kind != Kind::matrix) return {shape, std::span(memory, shape.elements())};
+  if (kind != Kind::matrix && kind != Kind::half)
+    return {shape, std::span(memory, shape.elements())};
   Tensor values(shape);
-  for_each_weight(*this, [&](std::size_t to, std::size_t from) { values[to] = memory[from]; });
+  for_each_weight(*this, [&](std::size_t to, std::size_t from) {
+    values[to] = kind == Kind::half ? half_at(memory, from) : memory[from];
+  });
   return values;
 }
 

@@ -18,7 +18,8 @@ struct Parameter {
     plain,   // Held as in the file.
     matrix,  // [outputs, inputs, taps...] in the file; held packed, (taps x inputs) x outputs.
     buffer,  // Plain, and set by the layer rather than by the optimizer, as a running mean is.
-    int8     // A quantized matrix, from `Graph::with_int8`.
+    int8,    // A quantized matrix, from `Graph::with_int8`.
+    half     // A matrix of 16-bit floats, from `Model::narrow`.
   };
 
   std::string name;
@@ -152,7 +153,8 @@ class Layer {
   virtual bool works_in_place(bool /*training*/) const { return false; }
   /// False lets the next layer overwrite this one's output during training.
   virtual bool backward_reads_output() const { return true; }
-  /// True if `forward` reads its matrices only through `affine`, so that they may be quantized.
+  /// True if `forward` reads its matrices only through `affine`, so that they may have 8 or 16
+  /// bits.
   virtual bool takes_int8() const { return false; }
   /// True if its input numbers symbols, and so must not be standardised.
   virtual bool takes_symbols() const { return false; }

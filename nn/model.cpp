@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/base/half.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/int8_weights.h>
@@ -6,12 +7,14 @@
 #include <neuma/nn/program.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace neuma::nn {
 namespace {
 
 Graph with_layers(Graph graph) {
   if (graph.nodes().empty()) fail("a model needs at least one layer");
+  if (graph.has_halves()) graph.hold_matrices_as(Parameter::Kind::matrix);
   return graph;
 }
 
@@ -114,6 +117,29 @@ Model Model::with_int8() const {
   return model;
 }
 
+void Model::narrow() {
+  if (graph_.is_int8() || graph_.has_halves()) return;
+  const auto fits = [](float weight) { return std::abs(weight) <= largest_half; };
+  if (std::all_of(weights_.begin(), weights_.end(), fits)) hold_matrices_as(Parameter::Kind::half);
+}
+
+void Model::widen() {
+  if (graph_.has_halves()) hold_matrices_as(Parameter::Kind::matrix);
+}
+
+void Model::hold_matrices_as(Parameter::Kind kind) {
+  Graph after = graph_;
+  after.hold_matrices_as(kind);
+  PagedFloats weights(after.stored_size());
+  for (std::size_t n = 0; n < after.parameters().size(); ++n) {
+    after.parameters()[n].store(graph_.parameters()[n].fetch(weights_.data() + graph_.offset(n)),
+                                weights.data() + after.offset(n));
+  }
+  graph_.hold_matrices_as(kind);  // In place: callers may hold references into it.
+  weights_ = std::move(weights);
+  ++revision_;
+}
+
 Part Model::to_part() const {
   return {"network", describe(graph_), graph_.is_int8() ? quantized(graph_, arrays()) : arrays()};
 }
@@ -140,7 +166,8 @@ Tensor Model::self_test() const {
   std::size_t time = 4;
   while (time < most_test_steps && Program(*this, {{1, time}}).shortest_time() == 0) time *= 2;
   Program program(*this, {{1, time}, false});
-  if (!runs_within(program, self_test_floats + 4 * weights_.size())) return {};
+  if (!runs_within(program, self_test_floats + 4 * (graph_.has_halves() ? 2 : 1) * weights_.size()))
+    return {};
   Random random(1);
   std::vector<Tensor> tensors;
   for (Graph::Value value = 0; value < graph_.input_count(); ++value) {

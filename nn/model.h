@@ -32,8 +32,9 @@ class Model final : public Predictor {
   /// A table of the layers, their output shapes and their numbers of weights.
   std::string summary() const;
 
-  /// All weights, as they lie in memory.
+  /// All weights, as they lie in memory. To be changed, they are first widened.
   std::span<float> weights() {
+    widen();
     ++revision_;
     return weights_;
   }
@@ -44,12 +45,18 @@ class Model final : public Predictor {
   Arrays arrays() const;
   /// A copy whose matrices are quantized to 8 bits: a quarter of the size, and faster to run.
   Model with_int8() const;
+  /// Rounds the matrices to 16-bit floats and holds them so, which makes single steps faster. Those
+  /// of a half-precision file are held so from the start. Sessions and streams follow.
+  void narrow();
+  /// Holds them as floats again, as training needs. No answer changes.
+  void widen();
 
   Part to_part() const override;
   Tensor self_test() const override;
 
  private:
   Tensor compute(const Tensor& x) const override;
+  void hold_matrices_as(Parameter::Kind kind);
 
   Graph graph_;
   PagedFloats weights_;

@@ -2,12 +2,14 @@
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
+#include <neuma/base/isa.h>
 #include <neuma/nn/classic/load.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/int8_weights.h>
 #include <neuma/nn/model.h>
 #include <neuma/nn/model_file.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace neuma::nn {
@@ -25,7 +27,15 @@ void check_finite(const Arrays& arrays) {
 
 std::unique_ptr<Model> network_from(const Graph& graph, const Arrays& stored) {
   if (graph.is_int8()) return std::make_unique<Model>(graph, dequantized(graph, stored));
-  return std::make_unique<Model>(graph, stored);
+  auto model = std::make_unique<Model>(graph, stored);
+  const std::vector<Parameter>& parameters = model->graph().parameters();
+  const auto is_half = [&](const Parameter& parameter) {
+    return parameter.kind != Parameter::Kind::matrix || stored.find(parameter.name)->type == "F16";
+  };
+  // The baseline has no instruction that widens halves.
+  if (active_isa() != Isa::baseline && std::all_of(parameters.begin(), parameters.end(), is_half))
+    model->narrow();
+  return model;
 }
 
 Json write_part(const ModelFile::NamedPart& named, Precision precision, Arrays& all) {

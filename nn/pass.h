@@ -34,10 +34,11 @@ struct Values {
 struct Weights {
   const float* const* arrays = nullptr;
   bool int8 = false;  // Whether its matrices are laid out as in kernels/int8.h.
+  bool half = false;  // Whether they are packed 16-bit floats.
 
   const float* operator[](std::size_t n) const { return arrays[n]; }
   /// Those from the `n`th on.
-  Weights operator+(std::size_t n) const { return {arrays + n, int8}; }
+  Weights operator+(std::size_t n) const { return {arrays + n, int8, half}; }
 };
 
 /// One call of a layer. All memory is the engine's, planned before the first call.

@@ -23,17 +23,29 @@ void Program::use_arena(std::span<float> arena) {
     own_arena_.resize(arena_size_ + 1);
     arena = own_arena_;
   }
+  bind_arena(arena);
+  seek(0);
+  derive_weights();
+}
+
+void Program::bind_arena(std::span<float> arena) {
   if (arena.size() < arena_size_)
     fail("the arena needs ", arena_size_, " floats, but has ", arena.size());
   arena_ = arena.first(arena_size_);
   for (const auto& [pointer, place, is_state] : bindings_)
     *pointer = arena.data() + (is_state ? place : state_size_ + plan_.offset(place));
-  seek(0);
-  derive_weights();
 }
 
 void Program::derive_weights() {
   const FlushDenormals flush;
+  if (weights_ != draft_.model->weights().data() ||
+      has_halves_ != draft_.model->graph().has_halves()) {  // They were narrowed or widened.
+    Program fresh(*draft_.model, options_);
+    fresh.bind_arena(arena_);
+    fresh.own_arena_ = std::move(own_arena_);
+    fresh.positions_ = positions_;
+    *this = std::move(fresh);
+  }
   for (const std::unique_ptr<Draft::Derived>& weights : draft_.derived) weights->compute();
   revision_ = draft_.model->revision();
 }

@@ -76,6 +76,7 @@ class Program {
   void plan_backward();
   std::size_t bind(float*& pointer, std::size_t buffer);
   void bind_state(float*& pointer, std::size_t floats);
+  void bind_arena(std::span<float> arena);
   void derive_weights();
   void take_inputs(std::span<const Input> inputs);
   void set_sizes(std::size_t node);
@@ -89,6 +90,8 @@ class Program {
 
   Options options_;
   Draft draft_;
+  const float* weights_ = nullptr;  // Where the model had them when the draft was made.
+  bool has_halves_ = false;
   std::uint64_t revision_ = 0;  // Of the weights that the draft's own were derived from.
   std::vector<Call> calls_;
   std::vector<Values> values_;

@@ -42,6 +42,8 @@ Program::Program(const Model& model, const Options& options)
     fail(graph.place_of(*node), " looks at later steps, so it cannot run in a stream");
   options_.scale = options.scale && !model.scaler.empty();
   model.scaler.check(model.input_shape().back());
+  weights_ = model.weights().data();
+  has_halves_ = graph.has_halves();
   if (model.rewrites) rewrite(draft_);
 
   for (const Shape& shape : draft_.shapes) {
@@ -94,8 +96,9 @@ bool Program::plan_forward() {
     Call& call = calls_[n];
     call.inputs.resize(node.inputs.size());
     call.lengths.resize(node.time_input ? purpose.batch : 0);
-    call.pass = {
-        .inputs = call.inputs, .weights = {node.weights.data(), node.int8}, .training = training};
+    call.pass = {.inputs = call.inputs,
+                 .weights = {node.weights.data(), node.int8, node.half},
+                 .training = training};
     set_sizes(n);
     // In any block, no step completes more outputs than a sequence's first, or one.
     if (purpose.stream && node.time_input) {

@@ -1,7 +1,7 @@
 #include <neuma/base/bytes.h>
-#include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
+#include <neuma/nn/kernels/autocast.h>
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/trainer.h>
 
@@ -18,10 +18,15 @@ void check_optimizer(const Optimizer& optimizer) {
   check_rate("beta2", static_cast<float>(optimizer.beta2));
 }
 
+Model& widened(Model& model) {
+  model.widen();
+  return model;
+}
+
 }  // namespace
 
 Trainer::Trainer(Model& model, const Options& options)
-    : model_(model),
+    : model_(widened(model)),
       options_(options),
       program_(model, {.purpose = {options.batch, options.time, true, options.carry_state},
                        .loss = &*options_.loss}) {
@@ -42,12 +47,13 @@ Trainer::Trainer(Model& model, const Options& options)
 }
 
 MeanLoss Trainer::loss(std::span<const Input> x, const Targets& targets, bool as_in_training) {
+  const Autocast autocast(as_in_training ? options_.precision : ComputePrecision::f32);
   program_.run(x, as_in_training ? std::optional(mix(mix(options_.seed) + steps)) : std::nullopt);
   return program_.loss(targets);
 }
 
 std::span<const float> Trainer::gradient(std::span<const Input> x, const Targets& targets) {
-  const FlushDenormals flush;
+  const Autocast autocast(options_.precision);
   loss(x, targets, true);
   clear(gradients_.data(), gradients_.size());
   run_backward(false, false);
@@ -55,7 +61,7 @@ std::span<const float> Trainer::gradient(std::span<const Input> x, const Targets
 }
 
 MeanLoss Trainer::step(std::span<const Input> x, const Targets& targets, double rate_scale) {
-  const FlushDenormals flush;
+  const Autocast autocast(options_.precision);
   const MeanLoss result = loss(x, targets, true);
   const auto check_finite = [&](std::string_view what, double value) {
     if (std::isfinite(value)) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <neuma/nn/compute_precision.h>
 #include <neuma/nn/kernels/update.h>
 #include <neuma/nn/optimizer.h>
 #include <neuma/nn/program.h>
@@ -20,9 +21,10 @@ class Trainer final : private Backward {
     /// Each batch is the next chunk of the sequences of the one before, and goes on from its state.
     /// The gradient stops at a chunk's start: truncated backpropagation through time.
     bool carry_state = false;
+    ComputePrecision precision = ComputePrecision::f32;
   };
 
-  /// The model must outlive the trainer.
+  /// The model must outlive the trainer, and must not be narrowed meanwhile.
   Trainer(Model& model, const Options& options);
 
   /// Changes the weights, at `rate_scale` times the optimizer's rate, and returns the loss from

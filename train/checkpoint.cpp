@@ -16,7 +16,8 @@ constexpr double least_seconds_apart = 0.5;
 void check_same_run(const Json& stored, const Json& now) {
   for (const Json::Member& member : now.members()) {
     const Json* before = stored.find(member.key);
-    if (before != nullptr ? *before == member.value : member.value == Json("")) continue;
+    const Json unset = member.key == "precision" ? "f32" : "";
+    if (member.value == (before != nullptr ? *before : unset)) continue;
     // A setting that a recipe no longer has is no difference.
     if (before != nullptr && member.value.type() == Json::Type::object) {
       check_same_run(*before, member.value);

@@ -65,7 +65,7 @@ class Loop {
         options_(options),
         monitor_(*options.monitor),
         trainer_(model, {options.loss, options.optimizer, training.samples, training.time,
-                         options.clip, options.seed, training.carries_state}) {}
+                         options.clip, options.seed, training.carries_state, options.precision}) {}
 
   History run() {
     Checkpoint* const checkpoint = monitor_.checkpoint;
@@ -143,11 +143,12 @@ class Loop {
     return improved;
   }
 
-  /// Of the network, its first weights and the first batch.
+  /// Of the network, its first weights, the precision and the first batch.
   std::string fingerprint() {
     std::uint64_t value =
         hash(bytes_of(model_.weights()), hash(cat(describe(model_.graph()).dump(), total_steps(),
                                                   ' ', options_.optimizer.learning_rate)));
+    if (options_.precision == nn::ComputePrecision::bf16) value = hash("bf16", value);
     const Batch batch = training_.batch(0, 0);
     for (const nn::Input& x : batch.inputs)
       value = hash(bytes_of(std::span(x.data, x.size())), value);
@@ -249,6 +250,7 @@ History fit(nn::Model& model, Feed& training, Feed* validation, const FitOptions
     options.monitor->fit_ended(nullptr);
     throw;
   }
+  if (options.precision == nn::ComputePrecision::bf16) model.info.set("precision", "bf16");
   options.monitor->fit_ended(&history);
   return history;
 }

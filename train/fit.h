@@ -2,6 +2,7 @@
 #pragma once
 
 #include <neuma/base/error.h>
+#include <neuma/nn/compute_precision.h>
 #include <neuma/nn/optimizer.h>
 #include <neuma/train/feed.h>
 #include <neuma/train/monitor.h>
@@ -37,6 +38,8 @@ struct FitOptions {
   double validation_share = 0.15;
 
   Monitor* monitor = &Monitor::silent();
+  /// Of the training steps; validation is in floats. `bf16` is noted in the model's `info`.
+  nn::ComputePrecision precision = nn::ComputePrecision::f32;
 };
 
 /// Thrown when the monitor asks for a stop.

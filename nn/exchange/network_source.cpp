@@ -263,7 +263,9 @@ class Printer {
 
 NetworkSource network_source(const Model& model, bool stream, std::size_t steps,
                              Constants& constants) {
-  return Printer(model, stream, steps, constants).print();
+  Model floats = model;
+  floats.widen();
+  return Printer(floats, stream, steps, constants).print();
 }
 
 }  // namespace neuma::nn

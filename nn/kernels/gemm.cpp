@@ -1,7 +1,8 @@
 // Shares a product among threads.
 #include <neuma/base/isa.h>
+#include <neuma/base/task_context.h>
 #include <neuma/base/threads.h>
-#include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/kernels/product.h>
 #include <neuma/nn/kernels/vector.h>
 
 namespace neuma::nn {
@@ -26,7 +27,12 @@ Product block_of(Product p, std::size_t i, std::size_t rows, std::size_t j, std:
   return p;
 }
 
+/// Those of the `Autocast` that is in force, if any.
+const Bf16Kernels* autocast() { return static_cast<const Bf16Kernels*>(task_context()); }
+
 void run(void (*kernel)(const Product&), const Product& product) {
+  if (const Bf16Kernels* rounding = product.b_halves ? nullptr : autocast())
+    kernel = rounding->multiply;
   const std::size_t rows = product.c.rows;
   const std::size_t columns = product.c.columns;
   const std::size_t depth = product.a_transposed ? product.a.rows : product.a.columns;
@@ -71,6 +77,26 @@ void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix 
 void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start, float* b_sums) {
   run(kernels<WeightKernels>().multiply_transposed,
       {.c = c, .a = a, .b = b, .start = start, .a_transposed = true, .b_sums = b_sums});
+}
+
+void multiply_by_halves(Matrix c, ConstMatrix a, const float* b, ConstMatrix start) {
+  const ConstMatrix words = {
+      b, a.columns, c.columns, panel_width / 2, a.columns * panel_width / 2, true};
+  run(kernels<GemmKernels>().multiply,
+      {.c = c, .a = a, .b = words, .start = start, .b_halves = true});
+}
+
+Factor::Factor(float* memory, ConstMatrix b, bool transposed) : b_(b) {
+  if (const Bf16Kernels* rounding = autocast()) {
+    b_ = rounding->pack(memory, b, transposed);
+  } else if (transposed) {
+    b_ = pack_transposed(memory, b);
+  }
+}
+
+void Factor::multiply(Matrix c, ConstMatrix a, ConstMatrix start) const {
+  run(kernels<GemmKernels>().multiply,
+      {.c = c, .a = a, .b = b_, .start = start, .b_rounded = true});
 }
 
 std::size_t memory_for_sums(std::size_t rows) {

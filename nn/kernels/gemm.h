@@ -2,7 +2,8 @@
 // do not depend on tiles, blocks or threads. Large products use this thread's workers, if any.
 //
 // `a` is row-major. `b` and `c` may be row-major or packed; a packed `b` is fastest. `start` is
-// added: nothing, `every_row(bias)`, or `c` itself. Sizes are the caller's to get right.
+// added: nothing, `every_row(bias)`, or `c` itself. Sizes are the caller's to get right. Within an
+// `Autocast` (autocast.h), a and b are first rounded to bfloat16.
 #pragma once
 
 #include <neuma/nn/kernels/matrix.h>
@@ -18,9 +19,30 @@ void multiply_by_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix 
 void multiply_transposed(Matrix c, ConstMatrix a, ConstMatrix b, ConstMatrix start = {},
                          float* b_sums = nullptr);
 
-/// A weight's gradient: the same for a packed c, which starts as zero unless `adds`. A small
-/// product over very many rows is shared out by rows, so that each thread reads only those that it
-/// has just written. The parts are fixed, and so are the bits.
+/// The same as `multiply`, where `b` points at a packed matrix of 16-bit floats (base/half.h).
+void multiply_by_halves(Matrix c, ConstMatrix a, const float* b, ConstMatrix start);
+
+/// The b of many products in a row, in whatever form they read fastest. It is good for the
+/// `Autocast` that it was made in.
+class Factor {
+ public:
+  /// The floats of `memory` that one of so many rows and columns needs.
+  static std::size_t size(std::size_t rows, std::size_t columns) {
+    return packed_size(round_up(rows, 2), columns);
+  }
+  /// Stands for the packed matrix `b`, or its transpose.
+  Factor(float* memory, ConstMatrix b, bool transposed);
+
+  /// c = start + a b
+  void multiply(Matrix c, ConstMatrix a, ConstMatrix start = {}) const;
+
+ private:
+  ConstMatrix b_;
+};
+
+/// A weight's gradient: `multiply_transposed` for a packed c, which starts as zero unless `adds`. A
+/// small product over very many rows is shared out by rows, so that each thread reads only those
+/// that it has just written. The parts are fixed, and so are the bits.
 void sum_over_rows(Matrix c, ConstMatrix a, ConstMatrix b, bool adds, float* b_sums, float* memory);
 /// The floats of `memory` that it needs, for up to so many rows.
 std::size_t memory_for_sums(std::size_t rows);
@@ -36,25 +58,5 @@ void update_by_gradient(const Update& update, const float* gradient, std::size_t
 /// Copies `from`, or its transpose, to `packed_size` floats at `to`.
 Matrix pack(float* to, ConstMatrix from);
 Matrix pack_transposed(float* to, ConstMatrix from);
-
-/// What the functions above ask of a kernel.
-struct Product {
-  Matrix c;
-  ConstMatrix a, b, start;
-  bool a_transposed = false, b_transposed = false;
-  const Update* update = nullptr;
-  float* b_sums = nullptr;
-};
-
-struct GemmKernels {
-  void (*multiply)(const Product& product);
-  void (*pack)(float* to, const ConstMatrix& from, bool transposed);
-};
-
-/// Those that find a weight's gradient and apply it.
-struct WeightKernels {
-  void (*multiply_transposed)(const Product& product);
-  void (*update)(const Update& update, const float* gradient, std::size_t first, std::size_t count);
-};
 
 }  // namespace neuma::nn

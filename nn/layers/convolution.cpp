@@ -162,7 +162,7 @@ void Convolution::run(const Pass& pass, const Settings& s) {
   for (std::size_t g = 0; g < c.groups; ++g) {
     const float* const own[] = {c.weights(pass.weights[0], g).data,
                                 pass.weights[1] + g * c.filters};
-    affine(c.outputs(y, g), c.inputs(windows, g), {own, pass.weights.int8});
+    affine(c.outputs(y, g), c.inputs(windows, g), {own});
   }
 }
 

@@ -10,6 +10,7 @@ namespace neuma::nn {
 /// product that it does not need.
 [[gnu::always_inline]] inline void affine(Matrix y, ConstMatrix x, Weights weights) {
   if (weights.int8) return multiply_int8(y, x, weights[0], weights[1]);
+  if (weights.half) return multiply_by_halves(y, x, weights[0], every_row(weights[1]));
   multiply(y, x, packed(weights[0], x.columns, y.columns), every_row(weights[1]));
 }
 

@@ -6,6 +6,8 @@
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/layers/sweep.h>
 
+#include <optional>
+
 namespace neuma::nn {
 namespace {
 
@@ -18,13 +20,13 @@ void for_sequence_blocks(const Sweep& sweep, const Run& run) {
   if (batch > 0) parallel_ranges(batch, divide_up(batch, blocks), run);
 }
 
-void sweep_forward(const Sweep& s, std::size_t begin, std::size_t end) {
+void sweep_forward(const Sweep& s, const Factor* u, std::size_t begin, std::size_t end) {
   for (std::size_t n = 0; n < s.x.time; ++n) {
     if (s.masked) {
       multiply_elements(s.masked_h.row(begin), s.h.row(begin), s.mask.row(begin),
                         (end - begin) * s.h.row_step);
     }
-    s.multiply_state(begin, end);
+    s.multiply_state(begin, end, u);
     s.advance(begin, end, s.time_of(n));
   }
   for (std::size_t b = begin; b < end && s.layer.output == Steps::last; ++b)
@@ -55,7 +57,7 @@ void open_step(const Sweep& s, const Values& dy, std::size_t b, std::size_t t) {
 
 /// Backpropagation through time. The sweep's `h` and `c` now hold the gradients of the state.
 void sweep_backward(const Sweep& s, const Values& dy, const GateGradients& d,
-                    ConstMatrix u_transposed, std::size_t begin, std::size_t end) {
+                    const Factor& u_transposed, std::size_t begin, std::size_t end) {
   const auto cell = kernels<CellGradientKernels>().backward[static_cast<int>(s.layer.cell)];
   const bool all_steps = s.layer.output == Steps::all;
   const std::size_t count = end - begin;
@@ -79,11 +81,11 @@ void sweep_backward(const Sweep& s, const Values& dy, const GateGradients& d,
     const ConstMatrix dq_now = row_major(step.q.data, count, d.q.columns, step.q.sequence_step);
     if (s.masked) {
       const Matrix through = s.masked_h.some_rows(begin, count);
-      multiply(through, dq_now, u_transposed);
+      u_transposed.multiply(through, dq_now);
       multiply_elements(through.data, through.data, s.mask.row(begin), count * through.row_step);
       add(dh.data, dh.data, through.data, count * through.row_step);
     } else {
-      multiply(dh, dq_now, u_transposed, dh);
+      u_transposed.multiply(dh, dq_now, dh);
     }
   }
 }
@@ -145,7 +147,7 @@ void Recurrent::fields(Fields& fields) {
 Needs Recurrent::needs(const Pass& pass) const {
   const Settings& layer = settings;
   return {.saved = layer.directions() * Sweep(pass, layer, 0).size,
-          .scratch = packed_size(layer.gate_units(), layer.units),
+          .scratch = Factor::size(layer.gate_units(), layer.units),
           .state = 2 * pass.output.batch * round_up(layer.units)};
 }
 
@@ -160,8 +162,13 @@ void Recurrent::run(const Pass& pass, const Settings& s) {
               pass.seed + (std::uint64_t{number} << 32));
     }
     sweep.multiply_inputs();
-    for_sequence_blocks(
-        sweep, [&](std::size_t begin, std::size_t end) { sweep_forward(sweep, begin, end); });
+    std::optional<Factor> u;
+    if (pass.training)
+      u.emplace(sweep.factor, packed(sweep.weights[sweep.u], s.units, sweep.recurrent.columns),
+                false);
+    for_sequence_blocks(sweep, [&](std::size_t begin, std::size_t end) {
+      sweep_forward(sweep, u ? &*u : nullptr, begin, end);
+    });
   }
 }
 
@@ -170,8 +177,8 @@ void Recurrent::backward(const Pass& pass, Backward& gradients) const {
   const Matrix dx = gradients.input().matrix();
   for (std::size_t number = 0; number < layer.directions(); ++number) {
     const Sweep s(pass, layer, number);
-    const Matrix u_transposed =
-        pack_transposed(gradients.scratch, packed(s.weights[s.u], layer.units, layer.gate_units()));
+    const Factor u_transposed(gradients.scratch,
+                              packed(s.weights[s.u], layer.units, layer.gate_units()), true);
     const GateGradients d(s, gradients.input());
     for_sequence_blocks(s, [&](std::size_t begin, std::size_t end) {
       sweep_backward(s, gradients.output, d, u_transposed, begin, end);

@@ -19,6 +19,7 @@ struct Sweep {
   Matrix gates, saved, previous_h;  // `previous_h` is the state that U was applied to.
   // A row for each sequence.
   Matrix h, c, mask, masked_h, recurrent;
+  float* factor;         // In training, room for U as a `Factor`.
   std::size_t size = 0;  // The floats of all these.
 
   Sweep(const Pass& pass, const Recurrent::Settings& settings, std::size_t number)
@@ -50,9 +51,11 @@ struct Sweep {
     if (!layer.projected) affine(gates, x.matrix(), weights);
   }
   /// q = h U + c, and then the cell's step t, for the sequences from `begin` to `end`.
-  void multiply_state(std::size_t begin, std::size_t end) const {
-    affine(recurrent.some_rows(begin, end - begin),
-           (masked ? masked_h : h).some_rows(begin, end - begin), weights + u);
+  void multiply_state(std::size_t begin, std::size_t end, const Factor* by_u = nullptr) const {
+    const Matrix q = recurrent.some_rows(begin, end - begin);
+    const Matrix state = (masked ? masked_h : h).some_rows(begin, end - begin);
+    by_u != nullptr ? by_u->multiply(q, state, every_row(weights[u + 1]))
+                    : affine(q, state, weights + u);
   }
   void advance(std::size_t begin, std::size_t end, std::size_t t) const;
 
@@ -95,6 +98,7 @@ struct Sweep {
       *state = take(x.batch, layer.units, round_up(layer.units));
     recurrent =
         take(x.batch, round_up(layer.gate_units()), round_up(layer.gate_units()) + panel_width);
+    factor = take(training ? 1 : 0, 0, Factor::size(layer.units, recurrent.columns)).data;
   }
 };
 

@@ -28,6 +28,7 @@ void project_embeddings(Draft& draft) {
     first.weights = {first.weights[0], second.weights[0], second.weights[1]};
     first.parameter_count = 3;
     first.int8 = second.int8;
+    first.half = second.half;
     draft.shapes[draft.inputs + n] = x.with_back(units);
     if (recurrent == nullptr) return true;
 

@@ -4,6 +4,7 @@
 #include <neuma/tasks/chorale/deepbach.h>
 #include <neuma/tasks/chorale/feed.h>
 #include <neuma/tasks/chorale/recipes.h>
+#include <neuma/tasks/precision.h>
 #include <neuma/train/fit.h>
 
 namespace neuma::chorale {
@@ -18,6 +19,7 @@ void fit_places(nn::Model& model, const Corpus& corpus, const Design& design,
   options.epochs = run.settings.count("epochs");
   options.seed = feeding.seed;
   options.monitor = run.monitor;
+  options.precision = precision_of(run.settings);
   train::fit(model, training, corpus.validation.empty() ? nullptr : &validation, options);
 }
 
@@ -39,7 +41,8 @@ class Best final : public CorpusRecipe {
         Setting::real("forget", 0.25, "the share of the context that training leaves out", 0, 0.9),
         Setting::real("gaps", 0.5, "the share of samples with a gap after the place", 0, 1),
         Setting::real("rate", 0.005, "the highest learning rate"),
-        Setting::real("decay", 0.2, "weight decay")};
+        Setting::real("decay", 0.2, "weight decay"),
+        precision_setting};
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
@@ -99,7 +102,8 @@ class DeepBach final : public CorpusRecipe {
             Setting::count("validation-samples", 1280, "places to validate on after each"),
             Setting::count("batch", 128, "places in a step", 1, 4096),
             Setting::real("rate", 0.001, "Adam's learning rate"),
-            Setting::flag("anneal", "lower the rate along a line to zero, which suits short runs")};
+            Setting::flag("anneal", "lower the rate along a line to zero, which suits short runs"),
+            precision_setting};
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {

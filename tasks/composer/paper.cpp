@@ -7,6 +7,7 @@
 #include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/piece_copies.h>
+#include <neuma/tasks/precision.h>
 #include <neuma/train/prepare.h>
 
 namespace neuma::composer {
@@ -82,7 +83,8 @@ class NetworkRecipe : public PaperRecipe {
     // would hold only one or two.
     const bool by_piece =
         !run.settings.is_given("labels") && run.settings.text("split") == "grouped";
-    const train::FitOptions options = fit_options(hyper, *run.monitor, run.seed());
+    train::FitOptions options = fit_options(hyper, *run.monitor, run.seed());
+    options.precision = precision_of(run.settings);
     const train::History history =
         train::fit(model, by_piece ? grouped_by_piece(training) : training, options);
     anneal(model, training, options, history);
@@ -98,7 +100,8 @@ class NetworkRecipe : public PaperRecipe {
         Setting::count("epochs", hyper.epochs, "the most passes through the data"),
         Setting::count(
             "patience", hyper.patience,
-            "stop after so many epochs without a lower validation loss, and anneal for as many")};
+            "stop after so many epochs without a lower validation loss, and anneal for as many"),
+        precision_setting};
   }
 };
 

@@ -3,6 +3,7 @@
 #include <neuma/nn/model.h>
 #include <neuma/tasks/genre/audio_recipe.h>
 #include <neuma/tasks/genre/genre.h>
+#include <neuma/tasks/precision.h>
 #include <neuma/train/familiarity.h>
 #include <neuma/train/fit.h>
 
@@ -32,7 +33,8 @@ train::FitOptions fit_options(const Run& run) {
   return {.epochs = run.settings.count("epochs"),
           .batch = run.settings.count("batch"),
           .seed = run.seed(),
-          .monitor = run.monitor};
+          .monitor = run.monitor,
+          .precision = precision_of(run.settings)};
 }
 
 /// Sigmoids under a squared error need about 120 steps for each output, however few the samples.
@@ -53,7 +55,7 @@ class MlpRecipe final : public AudioRecipe {
     return {
         Setting::count("epochs", 0, "passes through the data; 0 is 40, or more for a small set", 0),
         Setting::count("batch", 32, "samples in a step"),
-        Setting::real("rate", 0.01, "the learning rate"), threshold_setting};
+        Setting::real("rate", 0.01, "the learning rate"), precision_setting, threshold_setting};
   }
   void name_features(const nn::ModelFile& /*model*/, train::Dataset& data) const override {
     data.columns = range_names(8, beat::bands, beat::bins);
@@ -90,6 +92,7 @@ class ElmanRecipe final : public AudioRecipe {
         Setting::count("batch", 32, "sequences in a step"),
         Setting::real("rate", 0.01, "the first learning rate, which falls to zero"),
         Setting::count("crop", 30, "train on random stretches of so many spectra", 1, beat::frames),
+        precision_setting,
         threshold_setting,
         Setting::choice("steps", "all|second-half", "the outputs to average").for_scoring()};
   }

@@ -6,6 +6,7 @@
 #include <neuma/tasks/pianist/feeds.h>
 #include <neuma/tasks/pianist/player.h>
 #include <neuma/tasks/pianist/recipe.h>
+#include <neuma/tasks/precision.h>
 #include <neuma/train/fit.h>
 
 namespace neuma::pianist {
@@ -31,7 +32,8 @@ class PianistRecipe final : public Recipe {
             Setting::count("crop", 128, "steps in a stretch", 2, 4096),
             Setting::count("transpose", 3, "the most semitones to move a stretch by", 0, 12),
             Setting::real("rate", 0.002, "the highest learning rate", 1e-6, 1),
-            Setting::real("decay", 0.05, "the weight decay", 0, 1)};
+            Setting::real("decay", 0.05, "the weight decay", 0, 1),
+            precision_setting};
   }
 
   std::span<const std::string_view> endings() const override { return midi::file_endings; }
@@ -78,7 +80,8 @@ class PianistRecipe final : public Recipe {
                 .schedule = {.kind = train::Schedule::Kind::linear,
                              .warm_up = std::min<std::size_t>(epochs * training->batches / 10, 300),
                              .hold = 0.6},
-                .monitor = run.monitor});
+                .monitor = run.monitor,
+                .precision = precision_of(settings)});
     return model;
   }
 

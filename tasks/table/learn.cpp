@@ -5,6 +5,7 @@
 #include <neuma/nn/description.h>
 #include <neuma/nn/layers/activation.h>
 #include <neuma/nn/model.h>
+#include <neuma/tasks/precision.h>
 #include <neuma/tasks/table/learn.h>
 #include <neuma/train/fit.h>
 #include <neuma/train/prepare.h>
@@ -35,6 +36,7 @@ constexpr LearnerSetting all_settings[] = {
                     0)},
     {"network", Setting::count("batch", 32, "rows in a step")},
     {"network", Setting::real("rate", 0.003, "AdamW's learning rate", 1e-9, 10)},
+    {"network", precision_setting},
     {"svm", Setting::choice("kernel", "rbf|linear", "the SVM's kernel")},
     {"svm or sparse-svm", Setting::real("cost", 1, "the SVM's C", 1e-9, 1e9)},
     {"svm", Setting::real("gamma", 0, "the RBF kernel's gamma; 0 is 1 / inputs", 0, 1e9)},
@@ -66,7 +68,8 @@ train::FitOptions fit_options(const train::Dataset& data, const Run& run) {
           .schedule = {.kind = train::Schedule::Kind::cosine},
           .patience = data.size() >= least_rows_to_validate ? settings.count("patience") : 0,
           .smote = settings.text("balance") == "smote",
-          .monitor = run.monitor};
+          .monitor = run.monitor,
+          .precision = precision_of(settings)};
 }
 
 /// Shifts and scales each target of `data` to mean 0 and deviation 1, and says by how much.

@@ -1,8 +1,11 @@
 #include <neuma/base/isa.h>
+#include <neuma/base/text.h>
 #include <neuma/base/threads.h>
+#include <neuma/nn/kernels/autocast.h>
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/tests/support/support.h>
 
+#include <bit>
 #include <cmath>
 
 using namespace neuma;
@@ -37,44 +40,102 @@ std::vector<float> transposed(const std::vector<float>& x, std::size_t rows, std
   return result;
 }
 
+/// To 8 significant bits, ties to even.
+std::vector<float> in_bfloat16(std::vector<float> values) {
+  for (float& x : values) {
+    int exponent = 0;
+    const float fraction = std::frexp(x, &exponent);
+    x = std::abs(x) < 0x1p-126F ? 0 : std::ldexp(std::nearbyint(fraction * 256), exponent - 8);
+  }
+  return values;
+}
+
+void check_every_form(Sizes s, ComputePrecision precision) {
+  INFO(s.m, " x ", s.n, " x ", s.k);
+  const auto a = test::random_floats(s.m * s.k, 1);
+  const auto b = test::random_floats(s.k * s.n, 2);
+  const auto bias = test::random_floats(s.n, 3);
+  const auto a_t = transposed(a, s.m, s.k);
+  const auto b_t = transposed(b, s.k, s.n);
+  const auto expected =
+      precision == ComputePrecision::f32
+          ? plain_product(s, a.data(), b.data(), bias.data())
+          : plain_product(s, in_bfloat16(a).data(), in_bfloat16(b).data(), bias.data());
+  const ConstMatrix left = row_major(a.data(), s.m, s.k);
+  const ConstMatrix right = row_major(b.data(), s.k, s.n);
+  const ConstMatrix right_t = row_major(b_t.data(), s.n, s.k);
+  const ConstMatrix start = every_row(bias.data());
+
+  const auto check = [&](const auto& product) {
+    std::vector<float> c(s.m * s.n, NAN);
+    with_workers([&] { product(row_major(c.data(), s.m, s.n)); });
+    CHECK(test::largest_difference(c, expected) <= (active_isa() == Isa::baseline ? 1e-4 : 0));
+  };
+  for (const int threads : {1, 3}) {
+    test::with_threads(threads, [&] {
+      test::for_each_isa([&] {
+        const Autocast autocast(precision);
+        std::vector<float> factor(Factor::size(s.k, s.n));
+        std::vector<float> panels(packed_size(s.k, s.n) + packed_size(s.n, s.k));
+        check([&](Matrix c) { multiply(c, left, right, start); });
+        check([&](Matrix c) { multiply(c, left, pack(panels.data(), right), start); });
+        check([&](Matrix c) { multiply(c, left, pack_transposed(panels.data(), right_t), start); });
+        check([&](Matrix c) { multiply_by_transposed(c, left, right_t, start); });
+        check([&](Matrix c) {
+          multiply_by_transposed(c, left, pack(panels.data(), right_t), start);
+        });
+        check([&](Matrix c) {
+          Factor(factor.data(), pack(panels.data(), right), false).multiply(c, left, start);
+        });
+        check([&](Matrix c) {
+          Factor(factor.data(), pack(panels.data(), right_t), true).multiply(c, left, start);
+        });
+        check([&](Matrix c) {
+          multiply_transposed(c, row_major(a_t.data(), s.k, s.m), right, start);
+        });
+      });
+    });
+  }
+}
+
 }  // namespace
 
 TEST_CASE("every form of the product agrees with the plain loop, bit for bit where there is FMA") {
-  for (const Sizes s : odd_sizes) {
-    INFO(s.m, " x ", s.n, " x ", s.k);
-    const auto a = test::random_floats(s.m * s.k, 1);
-    const auto b = test::random_floats(s.k * s.n, 2);
-    const auto bias = test::random_floats(s.n, 3);
-    const auto a_t = transposed(a, s.m, s.k);
-    const auto b_t = transposed(b, s.k, s.n);
-    const auto expected = plain_product(s, a.data(), b.data(), bias.data());
-    const ConstMatrix left = row_major(a.data(), s.m, s.k);
-    const ConstMatrix right = row_major(b.data(), s.k, s.n);
-    const ConstMatrix right_t = row_major(b_t.data(), s.n, s.k);
-    const ConstMatrix start = every_row(bias.data());
+  for (const Sizes s : odd_sizes) check_every_form(s, ComputePrecision::f32);
+}
 
-    const auto check = [&](const auto& product) {
-      std::vector<float> c(s.m * s.n, NAN);
-      with_workers([&] { product(row_major(c.data(), s.m, s.n)); });
-      CHECK(test::largest_difference(c, expected) <= (active_isa() == Isa::baseline ? 1e-4 : 0));
-    };
-    for (const int threads : {1, 3}) {
-      test::with_threads(threads, [&] {
-        test::for_each_isa([&] {
-          std::vector<float> panels(packed_size(s.k, s.n) + packed_size(s.n, s.k));
-          check([&](Matrix c) { multiply(c, left, right, start); });
-          check([&](Matrix c) { multiply(c, left, pack(panels.data(), right), start); });
-          check(
-              [&](Matrix c) { multiply(c, left, pack_transposed(panels.data(), right_t), start); });
-          check([&](Matrix c) { multiply_by_transposed(c, left, right_t, start); });
-          check([&](Matrix c) {
-            multiply_by_transposed(c, left, pack(panels.data(), right_t), start);
-          });
-          check([&](Matrix c) {
-            multiply_transposed(c, row_major(a_t.data(), s.k, s.m), right, start);
-          });
-        });
-      });
+TEST_CASE("in bfloat16, every form agrees with the plain loop on rounded operands") {
+  for (const Sizes s : odd_sizes) check_every_form(s, ComputePrecision::bf16);
+  for (const Sizes s : {Sizes{3, 50'000, 1}, {60, 900, 257}})
+    check_every_form(s, ComputePrecision::bf16);
+}
+
+TEST_CASE("in bfloat16, ties, denormals, infinities and NaN come out alike on every CPU") {
+  constexpr float tiny = 0x1p-126F;
+  const float odd_nan = std::bit_cast<float>(0x7FFFFFFFU);  // Rounding its bits would give -0.
+  // a0 b0 + a1 b1, and the result.
+  const float cases[][5] = {{1 + 0x1p-8F, 1, 0, 0, 1},
+                            {1 + 0x3p-8F, 1, 0, 0, 1 + 0x1p-6F},
+                            {0x0.fffffep-126F, 0x1p100F, 0, 0, 0},
+                            {tiny, 0.5F, tiny, 0.5F, 0},
+                            {tiny, 1.5F, tiny, -1, 0},
+                            {tiny, 1, tiny, 0.5F, 1.5F * tiny},
+                            {0x1p127F, -1, 0x1p127F, 2, 0x1p127F},
+                            {0x1.fffffep127F, 1, 0, 0, INFINITY},
+                            {INFINITY, 1, INFINITY, -1, NAN},
+                            {odd_nan, 1, 0, 0, NAN}};
+  test::for_each_isa([&] {
+    if (active_isa() == Isa::baseline) return;
+    for (const auto& [a0, b0, a1, b1, expected] : cases) {
+      const float a[] = {a0, a1}, b[] = {b0, b1};
+      float c = 1;
+      {
+        const Autocast autocast(ComputePrecision::bf16);
+        multiply(row_major(&c, 1, 1), row_major(a, 1, 2), row_major(b, 2, 1));
+      }
+      const std::string facts = cat(a0, ' ', b0, ' ', a1, ' ', b1, ": ", c);
+      INFO(facts);
+      CHECK((std::isnan(expected) ? std::isnan(c) : c == expected));
     }
-  }
+  });
 }

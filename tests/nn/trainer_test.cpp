@@ -14,6 +14,8 @@ using namespace neuma::nn;
 
 namespace {
 
+using enum ComputePrecision;
+
 // Large enough that every layer shares its work among threads.
 constexpr const char* every_layer =
     "conv 48 3, gelu, batchnorm, conv 34 3, lstm 20 both dropout=0.2, layernorm, attention 2 30, "
@@ -33,10 +35,11 @@ struct Batch {
   }
 };
 
-std::string trained_bytes(const char* layers, double clip) {
+std::string trained_bytes(const char* layers, double clip, ComputePrecision precision) {
   const Batch batch;
   Model model({60, 7}, parse_layers(layers));
-  Trainer trainer(model, {.optimizer = AdamW(0.01), .batch = 20, .clip = clip});
+  Trainer trainer(model,
+                  {.optimizer = AdamW(0.01), .batch = 20, .clip = clip, .precision = precision});
   with_workers([&] {
     for (int step = 0; step < 3; ++step) trainer.step({batch.x, batch.lengths}, {batch.classes});
   });
@@ -47,13 +50,15 @@ std::string trained_bytes(const char* layers, double clip) {
 
 TEST_CASE(
     "the model file has the same bytes at any thread count, on every instruction set with FMA") {
-  for (const char* layers : {every_layer, "flatten, dense 300, sigmoid, dense 5"}) {
+  constexpr const char* mlp = "flatten, dense 300, sigmoid, dense 5";
+  for (const auto& each :
+       {std::pair(every_layer, f32), {mlp, f32}, {every_layer, bf16}, {mlp, bf16}}) {
     std::string first[2];  // With FMA, and without.
     test::for_each_isa([&] {
       std::string& expected = first[active_isa() == Isa::baseline ? 1 : 0];
       for (const int threads : {1, 2, 5}) {
         test::with_threads(threads, [&] {
-          const std::string found = hexadecimal(hash(trained_bytes(layers, 0)));
+          const std::string found = hexadecimal(hash(trained_bytes(each.first, 0, each.second)));
           if (expected.empty()) expected = found;
           CHECK(found == expected);
         });
@@ -65,7 +70,27 @@ TEST_CASE(
 }
 
 TEST_CASE("fusing the optimizer with the gradient changes no bit") {
-  CHECK(hash(trained_bytes(every_layer, 0)) == hash(trained_bytes(every_layer, 1e30)));
+  for (const ComputePrecision precision : {f32, bf16})
+    CHECK(hash(trained_bytes(every_layer, 0, precision)) ==
+          hash(trained_bytes(every_layer, 1e30, precision)));
+}
+
+TEST_CASE("in bfloat16 the gradient is near that of floats, and inference is in floats") {
+  const Batch batch;
+  const Input x(batch.x, batch.lengths);
+  Model model({60, 7},
+              parse_layers("conv 48 3, gelu, lstm 21, attention 3 30, gru 33, globalavg, dense 5"));
+  Trainer exact(model, {.batch = 20}), rounded(model, {.batch = 20, .precision = bf16});
+  const std::span<const float> g = exact.gradient({&x, 1}, {batch.classes});
+  const std::span<const float> h = rounded.gradient({&x, 1}, {batch.classes});
+  double size = 0, error = 0;
+  for (std::size_t i = 0; i < g.size(); ++i) {
+    size += g[i] * g[i];
+    error += (g[i] - h[i]) * (g[i] - h[i]);
+  }
+  CHECK(std::sqrt(error / size) > 1e-4);
+  CHECK(std::sqrt(error / size) < 2e-2);
+  CHECK(rounded.loss({&x, 1}, {batch.classes}).mean == exact.loss({&x, 1}, {batch.classes}).mean);
 }
 
 TEST_CASE("a training step, an inference call and a stream's step allocate nothing") {

@@ -1,5 +1,6 @@
 #include <neuma/base/files.h>
 #include <neuma/base/isa.h>
+#include <neuma/base/isa_extensions.h>
 #include <neuma/base/random.h>
 #include <neuma/base/system.h>
 #include <neuma/base/threads.h>
@@ -48,6 +49,12 @@ void for_each_isa(FunctionRef<void()> work) {
     INFO("instruction set: ", std::string(name_of(isa)));
     use_isa(isa);
     work();
+    if (isa != Isa::avx512 || !(has_extension(Extension::bf16) || has_extension(Extension::vnni)))
+      continue;
+    INFO("without its extensions");
+    allow_extensions(false);
+    work();
+    allow_extensions(true);
   }
   use_isa(before);
 }
