@@ -31,10 +31,10 @@ bool is_varied(std::span<const Event> events, int (Event::*pitch)() const) {
 
 }  // namespace
 
-std::size_t material_of(std::span<const Event> events) {
+std::size_t material_of(std::span<const Event> events, std::size_t enough) {
   if (!is_varied(events, &Event::top) && !is_varied(events, &Event::bottom)) return 0;
   std::set<std::uint64_t> figures;
-  for (std::size_t t = 2; t < events.size() && figures.size() < ample_material; ++t) {
+  for (std::size_t t = 2; t < events.size() && figures.size() < enough; ++t) {
     const int top = events[t].top();
     std::uint64_t figure = mix(mix(events[t - 2].top() - top) + events[t - 1].top() - top);
     for (std::size_t note = 0; note < events[t].struck(); ++note)
@@ -44,7 +44,7 @@ std::size_t material_of(std::span<const Event> events) {
   return figures.size();
 }
 
-std::size_t material_of(const midi::Score& score) {
+std::size_t material_of(const midi::Score& score, std::size_t enough) {
   // The opening is enough for most pieces, and much quicker to go through.
   midi::Ticks first = midi::latest_tick;
   for (const midi::Note& note : score.notes) {
@@ -54,10 +54,10 @@ std::size_t material_of(const midi::Score& score) {
   for (const midi::Note& note : score.notes) {
     if ((note.start - first).count < opening_beats * score.ppq) opening.notes.push_back(note);
   }
-  const std::size_t material = material_of(events_of(note_table(opening)));
+  const std::size_t material = material_of(events_of(note_table(opening)), enough);
   const bool is_all = opening.notes.size() == score.notes.size();
-  return material == ample_material || is_all ? material
-                                              : material_of(events_of(note_table(score)));
+  return material == enough || is_all ? material
+                                      : material_of(events_of(note_table(score)), enough);
 }
 
 double certainty_of(std::size_t material, const Json& features) {

@@ -17,7 +17,7 @@ namespace {
 
 std::vector<train::Clip> clips_of(const PieceRecipe& recipe, const midi::Score& score,
                                   const Json& features) {
-  if (material_of(score) == 0) return {};
+  if (material_of(score, 1) == 0) return {};
   return {{recipe.describe_piece(score, features)}};
 }
 
@@ -37,7 +37,7 @@ const char* treatment_of_copies(const Settings& settings) {
   const bool folds_from_table =
       settings.is_given("folds") && !parse_integer(settings.text("folds"));
   if (folds_from_table || settings.is_given("test") || settings.real("test-share") == 0) return "";
-  return settings.text("split") == "random" ? "; --split random does not keep them together"
+  return settings.text("split") == "random" ? "; `split=random` does not keep them together"
                                             : "; each stays on its piece's side of the split";
 }
 
