@@ -20,7 +20,7 @@ void deliver(const Call& call, const std::string& path, std::string_view bytes,
 
 void export_header(const Call& call, const nn::ModelFile& model, const std::string& path) {
   if (call.flags.text("weights") == "f16")
-    misuse("--weights f16 only makes files smaller; for a header, use int8");
+    misuse("`weights=f16` only makes files smaller; for a header, use int8");
   const std::string_view name = file_name(path);
   const embed::FirmwareOptions options{
       .name = std::string(name.substr(0, name.rfind('.'))),
@@ -73,7 +73,7 @@ void run_export(const Call& call) {
     return load_model(call.flags.text("output")).info == call.load_model(call.arguments[0]).info;
   };
   const std::string path = call.output("output", {".h", ".onnx", ".safetensors"}, is_of_this_model);
-  if (path.empty()) misuse("export needs -o OUT");
+  if (path.empty()) misuse("export needs `output=OUT`");
   const nn::ModelFile model = call.load_model(call.arguments[0]);
   const Json* inputs = model.info.find("encoded_inputs");
   if (inputs != nullptr && file_ending(path) != ".safetensors") {

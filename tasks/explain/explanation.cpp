@@ -153,7 +153,7 @@ train::Dataset background_for(const nn::ModelFile& model, const train::Dataset& 
   }
   if (options.background == nullptr && data.sources.size() < 2) {
     fail(
-        "the model does not record its training data's mean: give --background, with files to "
+        "the model does not record its training data's mean: give `background`, with files to "
         "compare this one with");
   }
   const train::Dataset& all = options.background != nullptr ? *options.background : data;

@@ -23,7 +23,7 @@ train::Dataset read_samples(const nn::ModelFile& model, std::vector<train::Label
                             const Run& run) {
   const Recipe& recipe = recipe_of(model);
   if (run.settings.is_given("labels") && !recipe.reads(".csv"))
-    fail("--labels goes with a table, or a classifier's one folder");
+    fail("`labels` goes with a table, or a classifier's one folder");
   if (subject_of(model) == Explainer::Subject::rows)
     return explainer_of(recipe).read_rows(model, files, run);
   const Json& features = model.info["features"];
