@@ -127,12 +127,22 @@ NEUMA_LANEWISE(Vec, to_floats(Bits a), __builtin_convertvector(IntRegister(a.par
 
 NEUMA_LANEWISE(Vec, select(Bits mask, Vec yes, Vec no), IntRegister(mask.part[i]) != 0 ? yes.part[i] : no.part[i])
 NEUMA_LANEWISE(Bits, select(Bits mask, Bits yes, Bits no), IntRegister(mask.part[i]) != 0 ? yes.part[i] : no.part[i])
-// Compare and select: where either is NaN, or both are zeros, the result is `a` on every CPU.
-NEUMA_LANEWISE(Vec, max(Vec a, Vec b), b.part[i] > a.part[i] ? b.part[i] : a.part[i])
-NEUMA_LANEWISE(Vec, min(Vec a, Vec b), b.part[i] < a.part[i] ? b.part[i] : a.part[i])
 // clang-format on
 
 NEUMA_INLINE Vec abs(Vec a) { return as_floats(as_bits(a) & 0x7FFFFFFFU); }
+
+// Compare and select: where either is NaN, or both are zeros, the result is `a` on every CPU. x86
+// has that as one instruction, which GCC does not find beside a constant.
+#if defined(NEUMA_SET_avx512) && !defined(NEUMA_EMULATE_AVX512)
+NEUMA_LANEWISE(Vec, max(Vec a, Vec b), _mm512_maskz_max_ps(0xFFFF, b.part[i], a.part[i]))
+NEUMA_LANEWISE(Vec, min(Vec a, Vec b), _mm512_maskz_min_ps(0xFFFF, b.part[i], a.part[i]))
+#elif defined(NEUMA_SET_avx2)
+NEUMA_LANEWISE(Vec, max(Vec a, Vec b), _mm256_max_ps(b.part[i], a.part[i]))
+NEUMA_LANEWISE(Vec, min(Vec a, Vec b), _mm256_min_ps(b.part[i], a.part[i]))
+#else
+NEUMA_LANEWISE(Vec, max(Vec a, Vec b), b.part[i] > a.part[i] ? b.part[i] : a.part[i])
+NEUMA_LANEWISE(Vec, min(Vec a, Vec b), b.part[i] < a.part[i] ? b.part[i] : a.part[i])
+#endif
 
 NEUMA_INLINE Register fma(Register a, Register b, Register c) {
 #if defined(NEUMA_SET_avx512)

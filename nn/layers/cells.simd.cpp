@@ -38,7 +38,8 @@ NEUMA_INLINE Vec sigmoid_slope(Vec y) { return y * (1.0F - y); }
 NEUMA_INLINE Vec tanh_slope(Vec y) { return fma(-y, y, 1.0F); }
 
 // Each cell's `forward` returns the new h. Its `backward` takes the gradient of that, and returns
-// the gradient of the old h, as far as it does not pass through q.
+// the gradient of the old h, as far as it does not pass through q. Where one activation waits
+// for another, `begin` takes the first in a pass of its own: a CPU overlaps only short chains.
 
 /// h' = tanh(p + q)
 struct Elman {
@@ -60,21 +61,25 @@ struct Elman {
 struct Lstm {
   static constexpr size_t gates = 4;
 
-  NEUMA_INLINE static Vec forward(const CellStep& s, Units u) {
+  NEUMA_INLINE static void begin(const CellStep& s, Units u) {
     const Vec i = sigmoid(u.get(s.p, 0) + u.state(s.q, 0));
     const Vec f = sigmoid(u.get(s.p, 1) + u.state(s.q, 1));
     const Vec g = tanh(u.get(s.p, 2) + u.state(s.q, 2));
-    const Vec o = sigmoid(u.get(s.p, 3) + u.state(s.q, 3));
     const Vec c = u.state(s.c);
-    const Vec next_c = fma(f, c, i * g);
-    const Vec tanh_c = tanh(next_c);
-    u.set(s.c, next_c);
+    u.set(s.c, fma(f, c, i * g));
     if (s.gates.data != nullptr) {
       u.put(s.gates, 0, i);
       u.put(s.gates, 1, f);
       u.put(s.gates, 2, g);
-      u.put(s.gates, 3, o);
       u.put(s.saved, 0, c);
+    }
+  }
+
+  NEUMA_INLINE static Vec forward(const CellStep& s, Units u) {
+    const Vec o = sigmoid(u.get(s.p, 3) + u.state(s.q, 3));
+    const Vec tanh_c = tanh(u.state(s.c));
+    if (s.gates.data != nullptr) {
+      u.put(s.gates, 3, o);
       u.put(s.saved, 1, tanh_c);
     }
     return o * tanh_c;
@@ -101,18 +106,25 @@ struct Lstm {
 struct Gru {
   static constexpr size_t gates = 3;
 
-  NEUMA_INLINE static Vec forward(const CellStep& s, Units u) {
+  /// Leaves p + r q where an LSTM has its memory.
+  NEUMA_INLINE static void begin(const CellStep& s, Units u) {
     const Vec r = sigmoid(u.get(s.p, 0) + u.state(s.q, 0));
-    const Vec z = sigmoid(u.get(s.p, 1) + u.state(s.q, 1));
     const Vec q = u.state(s.q, 2);
-    const Vec n = tanh(fma(r, q, u.get(s.p, 2)));
-    const Vec gap = u.state(s.h) - n;
+    u.set(s.c, fma(r, q, u.get(s.p, 2)));
     if (s.gates.data != nullptr) {
       u.put(s.gates, 0, r);
+      u.put(s.saved, 2, q);
+    }
+  }
+
+  NEUMA_INLINE static Vec forward(const CellStep& s, Units u) {
+    const Vec z = sigmoid(u.get(s.p, 1) + u.state(s.q, 1));
+    const Vec n = tanh(u.state(s.c));
+    const Vec gap = u.state(s.h) - n;
+    if (s.gates.data != nullptr) {
       u.put(s.gates, 1, z);
       u.put(s.gates, 2, n);
       u.put(s.saved, 1, gap);
-      u.put(s.saved, 2, q);
     }
     return fma(z, gap, n);
   }
@@ -145,7 +157,13 @@ NEUMA_INLINE void for_units(const CellStep& s, const Body& body) {
 }
 
 template <class Cell>
-void forward(const CellStep& s) {
+void forward(const CellStep& step) {
+  const CellStep s = step;  // A copy, which no store can change.
+  if constexpr (Cell::gates > 1) {
+    for_units(s, [&](Units u, bool is_active) NEUMA_INLINE_LAMBDA {
+      if (is_active) Cell::begin(s, u);
+    });
+  }
   for_units(s, [&](Units u, bool is_active) NEUMA_INLINE_LAMBDA {
     if (s.previous_h.data != nullptr) u.put(s.previous_h, 0, u.state(s.masked_h));
     const Vec h = is_active ? Cell::forward(s, u) : u.state(s.h);
@@ -155,7 +173,8 @@ void forward(const CellStep& s) {
 }
 
 template <class Cell>
-void backward(const CellStep& s) {
+void backward(const CellStep& step) {
+  const CellStep s = step;
   for_units(s, [&](Units u, bool is_active) NEUMA_INLINE_LAMBDA {
     if (is_active) {
       const Vec dh = s.y.data != nullptr ? u.state(s.h) + u.get(s.y) : u.state(s.h);
