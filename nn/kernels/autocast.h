@@ -3,6 +3,7 @@
 #include <neuma/base/denormals.h>
 #include <neuma/base/task_context.h>
 #include <neuma/nn/compute_precision.h>
+#include <neuma/nn/kernels/product.h>
 
 namespace neuma::nn {
 
@@ -14,6 +15,7 @@ class Autocast {
 
  private:
   FlushDenormals flush_;
+  TrainingProducts products_;
   TaskContext context_;
 };
 

@@ -28,11 +28,15 @@ Product block_of(Product p, std::size_t i, std::size_t rows, std::size_t j, std:
 }
 
 /// Those of the `Autocast` that is in force, if any.
-const Bf16Kernels* autocast() { return static_cast<const Bf16Kernels*>(task_context()); }
+TrainingProducts autocast() {
+  const void* const context = task_context();
+  return context != nullptr ? *static_cast<const TrainingProducts*>(context) : TrainingProducts{};
+}
 
 void run(void (*kernel)(const Product&), const Product& product) {
-  if (const Bf16Kernels* rounding = product.b_halves ? nullptr : autocast())
-    kernel = rounding->multiply;
+  const auto [rounding, if_sparse] = product.b_halves ? TrainingProducts{} : autocast();
+  if (if_sparse != nullptr && if_sparse(product)) return;
+  if (rounding != nullptr) kernel = rounding->multiply;
   const std::size_t rows = product.c.rows;
   const std::size_t columns = product.c.columns;
   const std::size_t depth = product.a_transposed ? product.a.rows : product.a.columns;
@@ -87,7 +91,7 @@ void multiply_by_halves(Matrix c, ConstMatrix a, const float* b, ConstMatrix sta
 }
 
 Factor::Factor(float* memory, ConstMatrix b, bool transposed) : b_(b) {
-  if (const Bf16Kernels* rounding = autocast()) {
+  if (const Bf16Kernels* rounding = autocast().bf16) {
     b_ = rounding->pack(memory, b, transposed);
   } else if (transposed) {
     b_ = pack_transposed(memory, b);

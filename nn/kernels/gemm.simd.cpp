@@ -93,7 +93,8 @@ void multiply_transposed_blocks(const Product& product) {
   if (p.update != nullptr && p.a.rows == 1) return update_by_outer_product(p);
   const size_t sliver = p.c.columns % lanes;
   if (p.a.rows > 2 * block_depth && !p.b.is_packed && sliver > 0 && sliver <= sliver_columns &&
-      p.a.columns >= lanes && p.a.row_step < slim_columns && p.b.row_step < slim_columns) {
+      p.a.columns >= lanes && p.a.columns < slim_columns && p.a.row_step < slim_columns &&
+      p.b.row_step < slim_columns) {
     const size_t done = multiply_slim(p);
     p.a = p.a.some_rows(done, p.a.rows - done);
     p.b = p.b.some_rows(done, p.b.rows - done);

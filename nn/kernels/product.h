@@ -32,4 +32,10 @@ struct Bf16Kernels {
   ConstMatrix (*pack)(float* to, const ConstMatrix& from, bool transposed);
 };
 
+/// What an `Autocast` puts in force: one of these is null.
+struct TrainingProducts {
+  const Bf16Kernels* bf16;
+  bool (*multiply_if_sparse)(const Product& product);
+};
+
 }  // namespace neuma::nn

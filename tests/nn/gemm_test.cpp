@@ -3,6 +3,8 @@
 #include <neuma/base/threads.h>
 #include <neuma/nn/kernels/autocast.h>
 #include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/kernels/sparse_product.h>
+#include <neuma/nn/kernels/vector.h>
 #include <neuma/tests/support/support.h>
 
 #include <bit>
@@ -138,4 +140,43 @@ TEST_CASE("in bfloat16, ties, denormals, infinities and NaN come out alike on ev
       CHECK((std::isnan(expected) ? std::isnan(c) : c == expected));
     }
   });
+}
+
+TEST_CASE("a product that skips zeros has the bits of the plain loop, whichever factor has them") {
+  const Sizes s{211, 275, 150};
+  for (const bool in_a : {true, false}) {
+    auto a = test::random_floats(s.m * s.k, 1), b = test::random_floats(s.k * s.n, 2);
+    const auto bias = test::random_floats(s.n, 3);
+    std::vector<float> c(s.m * s.n);
+    const Product dense{row_major(c.data(), s.m, s.n), row_major(a.data(), s.m, s.k),
+                        row_major(b.data(), s.k, s.n), every_row(bias.data())};
+    CHECK(!multiply_if_sparse(dense));
+    for (float& value : in_a ? a : b) value = value > 0.5F ? value : 0;
+    const auto a_t = transposed(a, s.m, s.k), b_t = transposed(b, s.k, s.n);
+    const auto expected = plain_product(s, a.data(), b.data(), bias.data());
+    const auto check = [&](bool a_transposed, bool b_transposed) {
+      std::vector<float> sums(s.n), expected_sums(s.n);
+      Product p = dense;
+      if (a_transposed) p.a = row_major(a_t.data(), s.k, s.m);
+      if (b_transposed) p.b = row_major(b_t.data(), s.n, s.k);
+      p.a_transposed = a_transposed;
+      p.b_transposed = b_transposed;
+      p.b_sums = sums.data();
+      c.assign(c.size(), NAN);
+      with_workers([&] { CHECK(multiply_if_sparse(p)); });
+      CHECK(test::largest_difference(c, expected) <= (active_isa() == Isa::baseline ? 1e-4 : 0));
+      add_column_sums(expected_sums.data(), dense.b);
+      CHECK(sums == expected_sums);
+    };
+    for (const int threads : {1, 3}) {
+      test::with_threads(threads, [&] {
+        test::for_each_isa([&] {
+          check(true, false);
+          for (const bool b_transposed : {false, true}) {
+            if (in_a) check(false, b_transposed);
+          }
+        });
+      });
+    }
+  }
 }
