@@ -1,9 +1,11 @@
 // With the taps of each window laid side by side in a row ("im2col"), a convolution is a dense
 // layer on those rows, or one for each group.
 #include <neuma/base/error.h>
+#include <neuma/base/isa.h>
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/layers/convolution.h>
 #include <neuma/nn/layers/dense.h>
+#include <neuma/nn/layers/rows.h>
 #include <neuma/nn/layers/samples.h>
 
 namespace neuma::nn {
@@ -36,6 +38,12 @@ struct Columns : Patches {
   MatrixOf<Float> weights(Float* all, std::size_t g) const {
     return packed(all + g * packed_size(depth(), filters), depth(), filters);
   }
+  /// The columns that tap k has for group g, in the rows of one step.
+  Matrix part(const Matrix& all, const Values& y, std::size_t step, std::size_t g,
+              std::size_t k) const {
+    return row_major(all.row(step * y.spatial) + g * depth() + k * channels, y.spatial, channels,
+                     all.row_step);
+  }
   /// Depthwise: tap k of each row, and its weights as a row that stands for all.
   Matrix tap(Matrix all, std::size_t k) const { return all.some_columns(k * channels, channels); }
   template <class Float>
@@ -46,18 +54,21 @@ struct Columns : Patches {
 
 void im2col(const Pass& pass, const Columns& c, Matrix windows) {
   const Values& y = pass.output;
-  const std::size_t steps = y.batch * y.time, depth = c.depth();
-  const std::size_t groups = c.groups, channels = c.channels;
+  const std::size_t steps = y.batch * y.time;
+  const auto copy_some = kernels<RowKernels>().copy;
   const auto fill = [&](std::size_t b, std::size_t t) {
-    for (std::size_t h = 0; h < y.spatial; ++h) {
-      float* const row = windows.row((b * y.time + t) * y.spatial + h);
-      c.for_taps(pass.input(), b, t, h, [=](std::size_t k, const float* x) {
-        for (std::size_t g = 0; g < groups; ++g) {
-          float* const to = row + g * depth + k * channels;
-          x != nullptr ? copy(to, x + g * channels, channels) : clear(to, channels);
+    if (y.spatial > 1)
+      clear(windows.row((b * y.time + t) * y.spatial), y.spatial * windows.columns);
+    c.for_taps(pass.input(), b, t, [&](std::size_t k, const Reach& reach) {
+      for (std::size_t g = 0; g < c.groups; ++g) {
+        const Matrix to = c.part(windows, y, b * y.time + t, g, k);
+        if (reach.x.rows > 0) {
+          copy_some(reach.of(to), reach.x.some_columns(g * c.channels, c.channels));
+        } else if (y.spatial == 1) {
+          clear(to.data, c.channels);
         }
-      });
-    }
+      }
+    });
   };
   if (steps == 1) return fill(0, 0);
   parallel_ranges(steps, task_floats / (y.spatial * windows.columns) + 1,
@@ -68,16 +79,16 @@ void im2col(const Pass& pass, const Columns& c, Matrix windows) {
 
 /// Each step gathers its gradient from all the windows that it was in.
 void col2im(const Values& dx, const Values& y, const Columns& c, Matrix d_windows) {
+  const auto add_some = kernels<RowGradientKernels>().add;
   for_samples(dx, [&](std::size_t b) {
     clear(dx.at(b, 0), dx.time * dx.step_size());
     for (std::size_t t = 0; t < y.length(b); ++t) {
-      for (std::size_t h = 0; h < y.spatial; ++h) {
-        const float* const row = d_windows.row((b * y.time + t) * y.spatial + h);
-        c.for_taps(dx, b, t, h, [&](std::size_t k, float* sum) {
-          for (std::size_t g = 0; sum != nullptr && g < c.groups; ++g, sum += c.channels)
-            add(sum, sum, row + g * c.depth() + k * c.channels, c.channels);
-        });
-      }
+      c.for_taps(dx, b, t, [&](std::size_t k, const Reach& reach) {
+        for (std::size_t g = 0; g < c.groups && reach.x.rows > 0; ++g) {
+          add_some(reach.x.some_columns(g * c.channels, c.channels),
+                   reach.of(c.part(d_windows, y, b * y.time + t, g, k)), 1, nullptr, 0);
+        }
+      });
     }
   });
 }

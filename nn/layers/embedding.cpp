@@ -1,6 +1,8 @@
 #include <neuma/base/error.h>
+#include <neuma/base/isa.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/layers/embedding.h>
+#include <neuma/nn/layers/rows.h>
 
 namespace neuma::nn {
 
@@ -12,31 +14,24 @@ void check_symbols(const Values& x, std::size_t symbols) {
 }
 
 void look_up(Matrix y, ConstMatrix x, ConstMatrix table) {
-  parallel_ranges(y.rows, task_floats / y.columns + 1, [&](std::size_t begin, std::size_t end) {
-    for (std::size_t i = begin; i < end; ++i) {
-      clear(y.row(i), y.columns);
-      for (const float symbol : std::span(x.row(i), x.columns)) {
-        if (!(symbol >= 0 && symbol < static_cast<float>(table.rows))) continue;
-        add(y.row(i), y.row(i), table.row(static_cast<std::size_t>(symbol)), y.columns);
-      }
-    }
+  const std::size_t grain = 4 * task_floats / ((x.columns + 1) * y.columns) + 1;
+  parallel_ranges(y.rows, grain, [&](std::size_t begin, std::size_t end) {
+    kernels<LookUpKernels>().look_up(y.some_rows(begin, end - begin),
+                                     x.some_rows(begin, end - begin), table);
   });
 }
 
 void look_up_backward(Matrix table, const Pass& pass, const Backward& gradients) {
   const Matrix x = pass.input().matrix();
   const Matrix dy = gradients.output.matrix();
-  // Each thread takes some of the symbols, so that no two add to one row.
-  const std::size_t shares = dy.rows * dy.columns < 4 * task_floats ? 1 : available_threads();
-  parallel_for(shares, [&](std::size_t share) {
-    for (std::size_t i = 0; i < x.rows; ++i) {
-      for (const float symbol : std::span(x.row(i), x.columns)) {
-        if (symbol < 0 || static_cast<std::size_t>(symbol) % shares != share) continue;
-        float* const sum = table.row(static_cast<std::size_t>(symbol));
-        add(sum, sum, dy.row(i), dy.columns);
-      }
-    }
-  });
+  // Each thread takes some of the columns, so that no two add to one place.
+  const std::size_t shares =
+      x.columns * dy.rows * dy.columns < 4 * task_floats ? 1 : available_threads();
+  parallel_ranges(dy.columns, round_up(divide_up(dy.columns, shares)),
+                  [&](std::size_t begin, std::size_t end) {
+                    kernels<RowGradientKernels>().look_up(table.some_columns(begin, end - begin), x,
+                                                          dy.some_columns(begin, end - begin));
+                  });
   if (gradients.input().data != nullptr) clear(gradients.input().data, pass.input().size());
 }
 

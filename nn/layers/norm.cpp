@@ -3,6 +3,7 @@
 #include <neuma/base/threads.h>
 #include <neuma/nn/layers/norm.h>
 #include <neuma/nn/layers/norm_kernels.h>
+#include <neuma/nn/layers/rows.h>
 
 namespace neuma::nn {
 namespace {
@@ -23,8 +24,14 @@ std::size_t real_rows(const Values& x) {
   return count;
 }
 
-std::size_t channels_per_task(const Values& x) {
-  return round_up(task_floats / (x.rows() + 1) + 1, 2 * panel_width);
+std::size_t rows_per_task(const Values& x) { return 2 * task_floats / x.channels + 1; }
+
+/// Batch norm sums in parts, which depend on the shape alone. Each has a row of two sums for each
+/// channel, and a count.
+std::size_t rows_per_part(const Values& x) { return round_up(task_floats / 2 / x.channels + 1); }
+Matrix parts_of(const Values& x, float* memory) {
+  return row_major(memory, divide_up(x.rows(), rows_per_part(x)), 2 * x.channels,
+                   round_up(2 * x.channels + 1));
 }
 
 /// The weights are: weight, bias, running mean, running variance.
@@ -36,8 +43,6 @@ Norm batch_norm_of(const Pass& pass, float epsilon) {
           pass.saved + pass.input().channels,
           epsilon};
 }
-
-std::size_t rows_per_task(const Values& x) { return 2 * task_floats / x.channels + 1; }
 
 Norm layer_norm_of(const Pass& pass, float epsilon) {
   return {
@@ -61,40 +66,65 @@ Shape BatchNorm::build(std::span<const Shape> inputs, std::vector<Parameter>& pa
   return shape;
 }
 
+Needs BatchNorm::needs(const Pass& pass) const {
+  const Matrix parts = parts_of(pass.input(), nullptr);
+  return {.saved = parts.row_step * (1 + (pass.training ? parts.rows : 0)),
+          .scratch = parts.columns};
+}
+
 void BatchNorm::run(const Pass& pass, const Settings& s) {
   const Norm norm = batch_norm_of(pass, s.epsilon);
-  const NormKernels& kernel = kernels<NormKernels>();
+  const std::size_t rows = norm.x.rows(), grain = rows == 1 ? 1 : rows_per_part(norm.x);
   // One row has no variance, so it is normalised as in inference.
-  const bool measure = pass.training && real_rows(norm.x) > 1;
-  if (!measure) {
+  if (pass.training && real_rows(norm.x) > 1) {
+    const NormTrainingKernels& kernel = kernels<NormTrainingKernels>();
+    const Matrix parts = parts_of(norm.x, pass.saved + round_up(2 * norm.x.channels + 1));
+    parallel_ranges(rows, grain, [&](std::size_t begin, std::size_t end) {
+      float* const moments = parts.row(begin / grain);
+      moments[parts.columns] = kernel.measure_rows(norm, moments, begin, end);
+    });
+    kernel.merge_moments(norm, parts);
+  } else {
     copy(norm.mean, pass.weights[2], norm.x.channels);
     copy(norm.variance, pass.weights[3], norm.x.channels);
   }
-  parallel_ranges(norm.x.channels, channels_per_task(norm.x),
-                  [&](std::size_t begin, std::size_t end) {
-                    if (measure) kernels<NormTrainingKernels>().measure_batch(norm, begin, end);
-                    kernel.batch_norm(norm, pass.output.data, begin, end);
-                  });
+  parallel_ranges(rows, grain, [&](std::size_t begin, std::size_t end) {
+    kernels<NormKernels>().batch_norm(norm, pass.output.data, begin, end);
+  });
 }
 
 void BatchNorm::backward(const Pass& pass, Backward& gradients) const {
+  const NormTrainingKernels& kernel = kernels<NormTrainingKernels>();
   const Norm norm = batch_norm_of(pass, settings.epsilon);
+  const std::size_t channels = norm.x.channels, grain = rows_per_part(norm.x);
   const auto rows = static_cast<float>(real_rows(norm.x));
-  const NormGradients d = {gradients.output.data, gradients.input().data, gradients.gradient(0),
-                           gradients.gradient(1), rows > 1};
-  parallel_ranges(norm.x.channels, channels_per_task(norm.x),
-                  [&](std::size_t begin, std::size_t end) {
-                    kernels<NormTrainingKernels>().batch_norm_backward(norm, d, begin, end);
-                  });
+  const auto with_sums = [&](float* sums) {
+    return NormGradients{gradients.output.data, gradients.input().data, sums, sums + channels};
+  };
+  const Matrix parts = parts_of(norm.x, pass.saved + round_up(2 * channels + 1));
+  parallel_ranges(norm.x.rows(), grain, [&](std::size_t begin, std::size_t end) {
+    clear(parts.row(begin / grain), parts.columns);
+    kernel.batch_norm_sums(norm, with_sums(parts.row(begin / grain)), begin, end);
+  });
+  const NormGradients d = with_sums(gradients.scratch);
+  clear(d.weight, parts.columns);
+  add_column_sums(d.weight, parts);
+  add(gradients.gradient(0), gradients.gradient(0), d.weight, channels);
+  add(gradients.gradient(1), gradients.gradient(1), d.bias, channels);
+  if (d.x != nullptr) {
+    parallel_ranges(norm.x.rows(), grain, [&](std::size_t begin, std::size_t end) {
+      kernel.batch_norm_backward(norm, d, rows > 1 ? rows : 0, begin, end);
+    });
+  }
 
-  float* const mean = gradients.buffer(2);
-  float* const variance = gradients.buffer(3);
-  if (mean == nullptr || !d.batch_statistics) return;
+  if (gradients.buffer(2) == nullptr || rows <= 1) return;
   // The running variance is the unbiased one: rows / (rows - 1) times the batch's.
-  add(norm.variance, norm.variance, norm.variance, norm.x.channels, 1 / (rows - 1));
-  kernels<VectorKernels>().move_towards(mean, norm.mean, settings.momentum, norm.x.channels);
-  kernels<VectorKernels>().move_towards(variance, norm.variance, settings.momentum,
-                                        norm.x.channels);
+  add(norm.variance, norm.variance, norm.variance, channels, 1 / (rows - 1));
+  for (const std::size_t n : {2, 3}) {
+    kernels<RowKernels>().move_towards(row_major(gradients.buffer(n), 1, channels),
+                                       every_row(n == 2 ? norm.mean : norm.variance),
+                                       settings.momentum);
+  }
 }
 
 Shape LayerNorm::build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const {

@@ -19,7 +19,7 @@ class BatchNorm : public Layer {
 
   std::string_view kind() const override { return "batchnorm"; }
   void fields(Fields& fields) override;
-  Needs needs(const Pass& pass) const override { return {.saved = 2 * pass.output.channels}; }
+  Needs needs(const Pass& pass) const override;
   bool works_in_place(bool training) const override { return !training; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;

@@ -1,5 +1,6 @@
 #include <neuma/base/isa.h>
 #include <neuma/nn/layers/pool.h>
+#include <neuma/nn/layers/rows.h>
 #include <neuma/nn/layers/samples.h>
 
 namespace neuma::nn {
@@ -12,41 +13,37 @@ float* argmax_of(const Pass& pass, const float* y) {
 
 /// Pools steps one at a time. For the mean, y moves 1/(k + 1) of the way to step k, so that it is
 /// right after every step.
-void pool_step(Pooling pooling, float* y, float* argmax, const float* x, std::uint64_t k,
-               std::size_t channels) {
-  const VectorKernels& kernel = kernels<VectorKernels>();
+void pool_step(Pooling pooling, const Matrix& y, float* argmax, const ConstMatrix& x,
+               std::uint64_t k) {
+  const RowKernels& kernel = kernels<RowKernels>();
   if (k == 0) {
-    copy(y, x, channels);
-    if (argmax != nullptr) clear(argmax, channels);
+    kernel.copy(y, x);
+    if (argmax != nullptr) clear(argmax, y.rows * y.columns);
   } else if (pooling == Pooling::max) {
-    kernel.keep_larger(y, argmax, x, static_cast<float>(k), channels);
+    kernel.keep_larger(y, argmax, x, static_cast<float>(k));
   } else {
-    kernel.move_towards(y, x, 1 / static_cast<float>(k + 1), channels);
+    kernel.move_towards(y, x, 1 / static_cast<float>(k + 1));
   }
 }
 
-/// Adds to dx, the gradient of step k of `count`, its share of the gradient of the output at `y`.
+/// Adds to dx, the gradient of step k of `count`, its share of the gradient of the outputs at `y`.
 void pool_step_backward(Pooling pooling, const Pass& pass, const Backward& gradients,
-                        const float* y, float* dx, std::size_t k, std::size_t count) {
-  const float* const dy = gradients.output.data + (y - pass.output.data);
-  const std::size_t channels = pass.output.channels;
-  if (pooling == Pooling::max) {
-    kernels<GradientKernels>().add_where(dx, dy, argmax_of(pass, y), static_cast<float>(k),
-                                         channels);
-  } else {
-    kernels<VectorKernels>().add(dx, dx, dy, channels, 1 / static_cast<float>(count));
-  }
+                        const float* y, const Matrix& dx, std::size_t k, std::size_t count) {
+  const Matrix dy = row_major(gradients.output.data + (y - pass.output.data), dx.rows, dx.columns);
+  const bool is_max = pooling == Pooling::max;
+  kernels<RowGradientKernels>().add(dx, dy, is_max ? 1 : 1 / static_cast<float>(count),
+                                    is_max ? argmax_of(pass, y) : nullptr, static_cast<float>(k));
 }
 
-/// Calls `visit(y, tap, x)` for each tap of each output of sample b.
+/// Calls `visit(y, tap, x)` for each tap of each step of sample b's output. Windows are whole, so x
+/// has a row for each of y's, or none at all.
 template <class Visit>
 void for_windows(const Patches& patches, const Values& y, const Values& x, std::size_t b,
                  const Visit& visit) {
   for (std::size_t t = 0; t < y.length(b); ++t) {
-    for (std::size_t h = 0; h < y.spatial; ++h) {
-      float* const output = y.at(b, t) + h * y.channels;
-      patches.for_taps(x, b, t, h, [&](std::size_t k, float* input) { visit(output, k, input); });
-    }
+    const Matrix outputs = row_major(y.at(b, t), y.spatial, y.channels);
+    patches.for_taps(x, b, t,
+                     [&](std::size_t k, const Reach& reach) { visit(outputs, k, reach.x); });
   }
 }
 
@@ -89,9 +86,10 @@ Needs Pool::needs(const Pass& pass) const {
 void Pool::run(const Pass& pass, const Settings& s) {
   const Patches patches(pass, s.window(0), s.window(1));
   for_samples(pass.input(), [&](std::size_t b) {
-    for_windows(patches, pass.output, pass.input(), b, [&](float* y, std::size_t k, float* x) {
-      pool_step(s.pooling, y, argmax_of(pass, y), x, k, pass.output.channels);
-    });
+    for_windows(patches, pass.output, pass.input(), b,
+                [&](const Matrix& y, std::size_t k, const Matrix& x) {
+                  pool_step(s.pooling, y, argmax_of(pass, y.data), x, k);
+                });
   });
   clear_padding(pass.output);
   patches.remember();
@@ -102,10 +100,10 @@ void Pool::backward(const Pass& pass, Backward& gradients) const {
   const Values& dx = gradients.input();
   for_samples(dx, [&](std::size_t b) {
     clear(dx.at(b, 0), dx.time * dx.step_size());
-    for_windows(patches, pass.output, dx, b, [&](float* y, std::size_t k, float* sum) {
-      if (sum != nullptr)
-        pool_step_backward(settings.pooling, pass, gradients, y, sum, k, patches.taps());
-    });
+    for_windows(
+        patches, pass.output, dx, b, [&](const Matrix& y, std::size_t k, const Matrix& sum) {
+          pool_step_backward(settings.pooling, pass, gradients, y.data, sum, k, patches.taps());
+        });
   });
 }
 
@@ -125,8 +123,8 @@ void GlobalPool::run(const Pass& pass, const Settings& s) {
     float* const so_far = pass.state != nullptr ? pass.state + b * x.channels : y;
     clear(y, x.channels);
     for (std::size_t i = 0; i < x.length(b) * x.spatial; ++i) {
-      pool_step(s.pooling, so_far, argmax_of(pass, y), x.at(b, 0) + i * x.channels,
-                pass.position * x.spatial + i, x.channels);
+      pool_step(s.pooling, row_major(so_far, 1, x.channels), argmax_of(pass, y),
+                every_row(x.at(b, 0) + i * x.channels), pass.position * x.spatial + i);
     }
     copy(y, so_far, x.channels);
   });
@@ -139,7 +137,7 @@ void GlobalPool::backward(const Pass& pass, Backward& gradients) const {
     clear(dx.at(b, 0), dx.time * dx.step_size());
     for (std::size_t i = 0; i < count; ++i) {
       pool_step_backward(settings.pooling, pass, gradients, pass.output.at(b, 0),
-                         dx.at(b, 0) + i * dx.channels, i, count);
+                         row_major(dx.at(b, 0) + i * dx.channels, 1, dx.channels), i, count);
     }
   });
 }

@@ -4,6 +4,7 @@
 #include <neuma/base/isa.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/layers/rows.h>
 #include <neuma/nn/layers/sweep.h>
 
 #include <optional>
@@ -20,13 +21,19 @@ void for_sequence_blocks(const Sweep& sweep, const Run& run) {
   if (batch > 0) parallel_ranges(batch, divide_up(batch, blocks), run);
 }
 
-void sweep_forward(const Sweep& s, const Factor* u, std::size_t begin, std::size_t end) {
+void sweep_forward(const Sweep& s, const Factor* u, bool from_zero, std::size_t begin,
+                   std::size_t end) {
   for (std::size_t n = 0; n < s.x.time; ++n) {
     if (s.masked) {
       multiply_elements(s.masked_h.row(begin), s.h.row(begin), s.mask.row(begin),
                         (end - begin) * s.h.row_step);
     }
-    s.multiply_state(begin, end, u);
+    if (n == 0 && from_zero) {
+      const Matrix q = s.recurrent.some_rows(begin, end - begin);
+      kernels<RowKernels>().copy(q, every_row(s.weights[s.u + 1]));
+    } else {
+      s.multiply_state(begin, end, u);
+    }
     s.advance(begin, end, s.time_of(n));
   }
   for (std::size_t b = begin; b < end && s.layer.output == Steps::last; ++b)
@@ -167,7 +174,7 @@ void Recurrent::run(const Pass& pass, const Settings& s) {
       u.emplace(sweep.factor, packed(sweep.weights[sweep.u], s.units, sweep.recurrent.columns),
                 false);
     for_sequence_blocks(sweep, [&](std::size_t begin, std::size_t end) {
-      sweep_forward(sweep, u ? &*u : nullptr, begin, end);
+      sweep_forward(sweep, u ? &*u : nullptr, pass.state == nullptr, begin, end);
     });
   }
 }

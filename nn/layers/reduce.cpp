@@ -1,21 +1,19 @@
 #include <neuma/base/error.h>
+#include <neuma/base/isa.h>
 #include <neuma/nn/layers/reduce.h>
 #include <neuma/nn/layers/samples.h>
 
 namespace neuma::nn {
 namespace {
 
-/// Calls `visit(place in y, first place in x, axis)` for each output, counted over the whole batch.
+/// Calls `visit(reduced)` for each sample that has values to reduce.
 template <class Visit>
-void for_outputs(const Pass& pass, int axis, const Visit& visit) {
-  const Values &x = pass.input(), &y = pass.output;
+void for_reduced(const Pass& pass, const Reduce::Settings& s, const Visit& visit) {
+  const Values& x = pass.input();
   for_samples(x, [&](std::size_t b) {
-    const AroundAxis a(shape_of(x, b), axis);
-    const std::size_t from = x.at(b, 0) - x.data, to = y.at(b, 0) - y.data;
-    for (std::size_t o = 0; o < a.outer && a.size > 0; ++o) {
-      for (std::size_t i = 0; i < a.inner; ++i)
-        visit(to + o * a.inner + i, from + o * a.size * a.inner + i, a);
-    }
+    const AroundAxis a(shape_of(x, b), s.axis);
+    if (a.size > 0)
+      visit(Reduced{s.reduction, a.outer, a.size, a.inner, x.at(b, 0), pass.output.at(b, 0)});
   });
 }
 
@@ -45,34 +43,15 @@ Shape Reduce::build(std::span<const Shape> inputs, std::vector<Parameter>& /*par
 
 void Reduce::run(const Pass& pass, const Settings& s) {
   clear(pass.output.data, pass.output.size());
-  for_outputs(pass, s.axis, [&](std::size_t to, std::size_t from, const AroundAxis& a) {
-    const float* const x = pass.input().data + from;
-    float y = x[0];
-    for (std::size_t k = 1; k < a.size; ++k) {
-      const float next = x[k * a.inner];
-      if (s.reduction <= Reduction::mean) {
-        y += next;
-      } else if (s.reduction == Reduction::max ? next > y : next < y) {
-        y = next;
-      }
-    }
-    pass.output.data[to] = s.reduction == Reduction::mean ? y / static_cast<float>(a.size) : y;
-  });
+  for_reduced(pass, s, [](const Reduced& r) { kernels<ReduceKernels>().forward(r); });
 }
 
-// The inputs that make an output share its gradient: all for a mean, the equal ones for an extreme.
 void Reduce::backward(const Pass& pass, Backward& gradients) const {
-  float* const dx = gradients.input().data;
-  clear(dx, pass.input().size());
-  for_outputs(pass, settings.axis, [&](std::size_t to, std::size_t from, const AroundAxis& a) {
-    const auto counts = [&](std::size_t k) {
-      return settings.reduction <= Reduction::mean ||
-             pass.input().data[from + k * a.inner] == pass.output.data[to];
-    };
-    float count = 0;
-    for (std::size_t k = 0; k < a.size; ++k) count += counts(k) ? 1 : 0;
-    const float dy = gradients.output.data[to] / (settings.reduction == Reduction::sum ? 1 : count);
-    for (std::size_t k = 0; k < a.size; ++k) dx[from + k * a.inner] = counts(k) ? dy : 0;
+  const Values& dx = gradients.input();
+  clear_padding(dx);
+  for_reduced(pass, settings, [&](const Reduced& r) {
+    kernels<ReduceKernels>().backward(r, dx.data + (r.x - pass.input().data),
+                                      gradients.output.data + (r.y - pass.output.data));
   });
 }
 

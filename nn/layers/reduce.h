@@ -1,10 +1,9 @@
 #pragma once
 
 #include <neuma/nn/layer.h>
+#include <neuma/nn/layers/reduce_kernels.h>
 
 namespace neuma::nn {
-
-enum class Reduction { sum, mean, max, min };
 
 /// The sum, mean, largest or smallest value along one axis: 0 is time, and -1 the channels. The
 /// axis goes, unless `keep` leaves it with a size of 1, or it is the only one. Nothing gives zero.

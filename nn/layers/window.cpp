@@ -1,15 +1,41 @@
 #include <neuma/base/error.h>
 #include <neuma/nn/layers/window.h>
 
+#include <algorithm>
+
 namespace neuma::nn {
 
+Window::Run Window::run(std::size_t k, std::size_t size, std::size_t stretched_size) const {
+  const std::size_t ahead = k * dilation, behind = pad_before();
+  const auto places_before = [&](std::size_t end) {
+    return end + behind > ahead ? std::min(divide_up(end + behind - ahead, stride), size) : 0;
+  };
+  const std::size_t first = places_before(0), count = places_before(stretched_size) - first;
+  return count > 0 ? Run{first, first * stride + ahead - behind, count} : Run{};
+}
+
 Patches::Patches(const Pass& pass, const Window& along, const Window& across)
-    : x_(pass.input()), along_(along), across_(across), state_(pass.state) {
+    : x_(pass.input()),
+      along_(along),
+      across_(across),
+      heights_(pass.output.spatial),
+      is_flat_(x_.spatial == 1 && heights_ == 1 && across.width == 1),
+      state_(pass.state) {
   if (pass.position == 0) return;
   phase_ = pass.position % along.span();
   if (along.transposed) return;
   shift_ =
       static_cast<std::ptrdiff_t>(along.output_size(pass.position) * along.stride - pass.position);
+}
+
+Reach Patches::reach_across(float* step, std::size_t tap) const {
+  const std::size_t channels = x_.channels;
+  if (across_.transposed) {
+    const auto [input, output, count] = across_.run(tap, x_.spatial, heights_);
+    return {row_major(step + input * channels, count, channels), output, across_.stride};
+  }
+  const auto [output, input, count] = across_.run(tap, heights_, x_.spatial);
+  return {row_major(step + input * channels, count, channels, across_.stride * channels), output};
 }
 
 void Patches::remember() const {

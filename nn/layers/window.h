@@ -40,6 +40,23 @@ struct Window {
     const auto factor = static_cast<std::ptrdiff_t>(stride);
     return stretched % factor == 0 ? stretched / factor : PTRDIFF_MAX;
   }
+  /// Of `size` places n, those whose n stride + k dilation - pad_before is among `stretched_size`.
+  struct Run {
+    std::size_t first, first_stretched, count;
+  };
+  Run run(std::size_t k, std::size_t size, std::size_t stretched_size) const;
+};
+
+/// The rows of one step that a tap reads, for every `step`th height of the output from `first` on.
+/// For the other heights it reads padding.
+struct Reach {
+  Matrix x;
+  std::size_t first = 0, step = 1;
+
+  /// Those heights of a matrix with a row for each.
+  Matrix of(const Matrix& heights) const {
+    return row_major(heights.row(first), x.rows, heights.columns, step * heights.row_step);
+  }
 };
 
 /// The windows of one pass. A stream keeps each sample's last `span()` steps in a ring.
@@ -50,12 +67,10 @@ class Patches {
   std::size_t taps() const { return along_.width * across_.width; }
   std::size_t state_size() const { return x_.batch * along_.span() * x_.step_size(); }
 
-  /// Calls `visit(tap, channels)` for the window of the output at step t and height h of sample b.
-  /// `channels` points into `x`, which is the input or its gradient, or is null for padding. The
-  /// steps of earlier blocks have no gradient.
+  /// Calls `visit(tap, reach)` for the windows of the outputs at step t of sample b. The reach
+  /// points into `x`, which is the input or its gradient. The steps of earlier blocks have none.
   template <class Visit>
-  void for_taps(const Values& x, std::size_t b, std::size_t t, std::size_t h,
-                const Visit& visit) const {
+  void for_taps(const Values& x, std::size_t b, std::size_t t, const Visit& visit) const {
     const auto length = static_cast<std::ptrdiff_t>(x.length(b));
     for (std::size_t k = 0, tap = 0; k < along_.width; ++k) {
       const std::ptrdiff_t step = along_.source(t, k) + shift_;
@@ -64,8 +79,9 @@ class Patches {
                          : state_ != nullptr && x.data == x_.data ? in_ring(b, step)
                                                                   : nullptr;
       for (std::size_t j = 0; j < across_.width; ++j, ++tap) {
-        const auto height = static_cast<std::size_t>(across_.source(h, j));
-        visit(tap, row != nullptr && height < x.spatial ? row + height * x.channels : nullptr);
+        visit(tap, row == nullptr ? Reach{}
+                   : is_flat_     ? Reach{row_major(row, 1, x.channels)}
+                                  : reach_across(row, j));
       }
     }
   }
@@ -79,8 +95,12 @@ class Patches {
     return state_ + (b * span + (slot < span ? slot : slot - span)) * x_.step_size();
   }
 
+  Reach reach_across(float* step, std::size_t tap) const;
+
   const Values& x_;
   Window along_, across_;
+  std::size_t heights_;  // Of the output.
+  bool is_flat_;         // Whether a step is one row, which makes one row.
   float* state_;
   std::size_t phase_ = 0;     // The place in the ring of the block's first step.
   std::ptrdiff_t shift_ = 0;  // How far a stream's first window lies from a new sequence's.
