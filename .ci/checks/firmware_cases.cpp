@@ -124,16 +124,11 @@ Model other_layers() {
   return Model(graph);
 }
 
-bool has_attention(std::string_view layers) {
-  return layers.find("attention") != std::string::npos;
-}
-
 /// All the rows of the layers' tests, side by side.
 Model every_layer() {
   Graph graph({any_length, 6}, {Sigmoid()});
   std::vector<Graph::Value> ends;
   const auto add_row = [&](const std::string& layers) {
-    if (has_attention(layers)) return;
     const Graph::Value end = graph.chain(parse_layers(layers), 1);
     ends.push_back(graph.shape(end).is_sequence() ? graph.add(GlobalAveragePool(), {end}) : end);
   };
@@ -148,7 +143,6 @@ Model every_layer() {
 std::string stream_headers() {
   std::string headers, list = "void for_each_stream(const auto& visit) {\n";
   for (const char* layers : test::causal_layers) {
-    if (has_attention(layers)) continue;
     const embed::Firmware firmware =
         embed::firmware_for(Model({any_length, 6}, parse_layers(layers)),
                             {.name = cat('n', headers.size()), .block = 4});

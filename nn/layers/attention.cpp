@@ -1,109 +1,144 @@
-// Attention runs a block of queries at a time, against just the keys that the block can see.
+// Attention runs a block of queries at a time, against just the keys that the block can see. The
+// backward pass computes a block's probabilities again, so memory grows with time and not with its
+// square (Dao and others, "FlashAttention").
 #include <neuma/base/error.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/math.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/layers/attention.h>
+#include <neuma/nn/layers/attention_scores.h>
 #include <neuma/nn/layers/dense.h>
+#include <neuma/nn/layers/rows.h>
 
 #include <algorithm>
 
 namespace neuma::nn {
 namespace {
 
-constexpr std::size_t query_block = 48;
+constexpr std::size_t query_block = Scores::most_queries;
 
-/// The sizes of an attention layer, and the layout of its `Pass::saved`.
+/// The sizes of an attention layer, and the layout of its `Pass::saved`. A task is one head of one
+/// sample. Tasks are dealt into shares, each with memory of its own for the task at hand.
 struct Heads {
+  const Pass& pass;
   std::size_t count, window;
   std::size_t channels, width;  // Of all heads, and of one.
-  std::size_t time, block_step;
-  std::size_t kept_rows;  // Rows of probabilities per head: all in training, else one block.
-  float* memory;
-  std::size_t rows, tasks;
+  std::size_t time, rows, tasks;
 
-  Heads(const Pass& pass, std::size_t heads, std::size_t reach)
-      : count(heads),
-        window(reach),
+  Heads(const Pass& call, const Attention::Settings& s)
+      : pass(call),
+        count(s.heads),
+        window(s.window),
         channels(pass.output.channels),
-        width(channels / heads),
+        width(channels / count),
         time(pass.output.time),
-        block_step(round_up(window + (time < query_block ? time : query_block))),
-        kept_rows(pass.training || time < query_block ? time : query_block),
-        memory(pass.saved),
         rows(pass.output.rows()),
-        tasks(pass.output.batch * heads) {}
+        tasks(pass.output.batch * count) {}
 
-  float scale() const { return 1 / __builtin_sqrtf(static_cast<float>(width)); }
-  std::size_t size() const {
-    return round_up(rows * 4 * channels) + tasks * kept_rows * block_step;
-  }
   /// q, k and v side by side, and the heads' outputs.
-  Matrix qkv() const { return row_major(memory, rows, 3 * channels); }
-  Matrix attended() const { return row_major(memory + rows * 3 * channels, rows, channels); }
-  /// One sample's and head's part of one of those. A task is a sample's head; `third` picks q, k or
-  /// v.
+  Matrix qkv() const { return row_major(pass.saved, rows, 3 * channels); }
+  Matrix attended() const { return row_major(pass.saved + rows * 3 * channels, rows, channels); }
+  /// A task's part of one of those. `third` picks q, k or v.
   Matrix part(Matrix all, std::size_t task, std::size_t third = 0) const {
     return all.some_rows(task / count * time, time)
         .some_columns(third * channels + task % count * width, width);
   }
-};
 
-/// A block of queries, and the keys that they see between them.
-struct QueryBlock {
-  std::size_t count, first_key, keys;
-  Matrix p;  // [count, keys]
+  // A share has k^T and v, both packed, and a block of scores.
+  std::size_t most_shares() const { return std::min<std::size_t>(tasks, 64); }
+  std::size_t keys_size() const { return packed_size(width, time); }
+  std::size_t values_size() const { return packed_size(time, width); }
+  std::size_t block_size() const {
+    return packed_size(std::min(time, query_block),
+                       window + std::min(time, query_block) + panel_width);
+  }
+  std::size_t share_size() const { return keys_size() + values_size() + block_size(); }
+  std::size_t share_offset(std::size_t share) const {
+    return round_up(rows * 4 * channels) + share * share_size();
+  }
+  float* memory_of(std::size_t share) const { return pass.saved + share_offset(share); }
+  float* block_of(std::size_t share) const { return memory_of(share + 1) - block_size(); }
 
-  /// Takes queries from `begin` on, short of `end`, which is also where the `all_keys` end.
-  QueryBlock(const Heads& heads, std::size_t task, std::size_t begin, std::size_t end,
-             std::size_t all_keys)
-      : count(std::min(end - begin, query_block)),
-        first_key(std::max(all_keys - (end - begin) + 1, heads.window) - heads.window),
-        keys(all_keys - (end - begin) + count - first_key),
-        p(row_major(heads.memory + round_up(heads.rows * 4 * heads.channels) +
-                        (task * heads.kept_rows + begin % heads.kept_rows) * heads.block_step,
-                    count, keys, heads.block_step)) {}
-
-  /// Query i sees the keys of the block from `end(i) - seen(i)` to `end(i)`.
-  std::size_t end(std::size_t i) const { return keys - count + i + 1; }
-  std::size_t seen(std::size_t i, std::size_t window) const {
-    return end(i) < window ? end(i) : window;
+  /// Calls `run(task, share)` for each task.
+  template <class Run>
+  void for_tasks(const Run& run) const {
+    const auto threads = static_cast<std::size_t>(available_threads());
+    const std::size_t shares = std::min(most_shares(), threads > 1 ? 4 * threads : 1);
+    parallel_for(shares, [&](std::size_t share) {
+      for (std::size_t task = tasks * share / shares; task < tasks * (share + 1) / shares; ++task)
+        run(task, share);
+    });
   }
 };
 
-/// For the steps from `first` to `end`, whose own keys and values are the last of k and v.
-void attend(const Heads& heads, std::size_t task, const float* positions, ConstMatrix k,
-            ConstMatrix v, std::size_t first, std::size_t end) {
-  const VectorKernels& kernel = kernels<VectorKernels>();
-  const Matrix q = heads.part(heads.qkv(), task);
-  const float* const positions_end = positions + (task % heads.count + 1) * heads.window;
-  for (std::size_t begin = first; begin < end; begin += query_block) {
-    const QueryBlock block(heads, task, begin, end, k.rows);
-    multiply_by_transposed(block.p, q.some_rows(begin, block.count),
-                           k.some_rows(block.first_key, block.keys));
-    for (std::size_t i = 0; i < block.count; ++i) {
-      const std::size_t seen = block.seen(i, heads.window);
-      float* const scores = block.p.row(i) + block.end(i) - seen;
-      kernel.add(scores, positions_end - seen, scores, seen, heads.scale());
-      kernel.softmax(scores, scores, seen);
-      clear(block.p.row(i), block.end(i) - seen);
-      clear(scores + seen, block.keys - block.end(i));
-    }
-    multiply(heads.part(heads.attended(), task).some_rows(begin, block.count), block.p,
-             v.some_rows(block.first_key, block.keys));
+/// The probabilities of a block of queries, over the keys that they see between them.
+struct QueryBlock : Scores {
+  std::size_t first_key;  // It starts a panel of k^T.
+
+  /// The last query's own key is the one before `end`, and none before `oldest` counts.
+  QueryBlock(const Heads& heads, std::size_t task, float* memory, ConstMatrix q, ConstMatrix keys,
+             std::size_t end, std::size_t oldest = 0) {
+    const std::size_t reach = std::min(heads.window, end - oldest);
+    first_key = (std::max(end - q.rows + 1, reach) - reach) / panel_width * panel_width;
+    s = row_major(memory, q.rows, end - first_key, round_up(end - first_key));
+    window = reach;
+    positions = heads.pass.weights[4] + (task % heads.count + 1) * heads.window - reach;
+    scale = 1 / __builtin_sqrtf(static_cast<float>(heads.width));
+    multiply(s, q, columns_of(keys));
+    kernels<ScoreKernels>().softmax(*this);
+  }
+
+  /// Its keys' part of a matrix that has a row, or a column, for each key.
+  template <class Float>
+  MatrixOf<Float> rows_of(const MatrixOf<Float>& all) const {
+    return all.some_rows(first_key, s.columns);
+  }
+  ConstMatrix columns_of(const ConstMatrix& all) const {
+    return all.some_columns(first_key, s.columns);
+  }
+};
+
+void attend(const Heads& heads, std::size_t task, std::size_t share) {
+  float* const memory = heads.memory_of(share);
+  const Matrix q = heads.part(heads.qkv(), task), y = heads.part(heads.attended(), task);
+  const Matrix keys = pack_transposed(memory, heads.part(heads.qkv(), task, 1));
+  const Matrix v = pack(memory + heads.keys_size(), heads.part(heads.qkv(), task, 2));
+  for (std::size_t t = 0; t < heads.time; t += query_block) {
+    const std::size_t count = std::min(heads.time - t, query_block);
+    const QueryBlock block(heads, task, heads.block_of(share), q.some_rows(t, count), keys,
+                           t + count);
+    multiply(y.some_rows(t, count), block.s, block.rows_of(v));
   }
 }
 
-/// A stream's key-value cache has room for two windows. Each step is written twice, a window apart,
-/// so that the newest window always lies in order. Adds step t, and returns that window.
-Matrix remember_keys(const Pass& pass, const Heads& heads, std::size_t t) {
-  const Matrix cache = row_major(pass.state, 2 * heads.window, 2 * heads.channels);
-  const std::size_t slot = (pass.position + t) % heads.window;
-  const std::size_t known = pass.position + t < heads.window ? slot + 1 : heads.window;
-  for (const std::size_t row : {slot, slot + heads.window})
-    copy(cache.row(row), heads.qkv().row(t) + heads.channels, cache.columns);
-  return cache.some_rows(slot + heads.window + 1 - known, known);
+/// A stream's key-value cache has k^T and v, packed, for two windows. Each step is written twice,
+/// a window apart, so that the newest window always lies in order.
+std::size_t cache_size(const Heads& heads) {
+  return packed_size(heads.width, 2 * heads.window) + packed_size(2 * heads.window, heads.width);
+}
+
+void attend_in_stream(const Heads& heads, std::size_t head, std::size_t share) {
+  const Pass& pass = heads.pass;
+  const Matrix keys = packed(pass.state + head * cache_size(heads), heads.width, 2 * heads.window);
+  const Matrix values =
+      packed(keys.data + packed_size(keys.rows, keys.columns), keys.columns, keys.rows);
+  for (std::size_t t = 0; t < heads.time; ++t) {
+    const auto step_of = [&](Matrix all, std::size_t third) {
+      return heads.part(all, head, third).some_rows(t, 1);
+    };
+    const float* const k = step_of(heads.qkv(), 1).data;
+    const std::size_t slot = (pass.position + t) % heads.window;
+    for (const std::size_t place : {slot, slot + heads.window}) {
+      float* const column = keys.at(0, place);
+      for (std::size_t i = 0; i < heads.width; ++i) column[i * panel_width] = k[i];
+      kernels<RowKernels>().copy(values.some_rows(place, 1), step_of(heads.qkv(), 2));
+    }
+    const QueryBlock block(heads, head, heads.block_of(share), step_of(heads.qkv(), 0), keys,
+                           slot + heads.window + 1,
+                           pass.position + t < heads.window ? heads.window : 0);
+    multiply(step_of(heads.attended(), 0), block.s, block.rows_of(values));
+  }
 }
 
 /// Each head starts out preferring near steps, by a slope of its own (Press, Smith and Lewis,
@@ -119,55 +154,61 @@ float initial_position(const Shape& shape, std::size_t i) {
 struct HeadGradients {
   Matrix qkv, attended;
   Matrix positions;  // A row for each sample.
-  float* scores;     // One block for each task.
+  float* shares;
 
   HeadGradients(const Heads& heads, float* memory)
       : qkv(row_major(memory, heads.rows, 3 * heads.channels)),
         attended(row_major(qkv.row(heads.rows), heads.rows, heads.channels)),
         positions(row_major(attended.row(heads.rows), heads.tasks / heads.count,
                             heads.count * heads.window)),
-        scores(positions.row(positions.rows)) {}
+        shares(memory + shared_size(heads)) {}
 
-  static std::size_t size(const Heads& heads) {
-    return heads.rows * 4 * heads.channels +
-           heads.tasks * (heads.window + query_block * heads.block_step);
+  static std::size_t shared_size(const Heads& heads) {
+    return round_up(heads.rows * 4 * heads.channels + heads.tasks * heads.window);
+  }
+  /// A share has v^T, then dk, dv, q and dy, and the gradient of a block of scores.
+  static std::size_t share_size(const Heads& heads) {
+    return heads.keys_size() + 4 * heads.values_size() + heads.block_size();
   }
 };
 
-void attend_backward(const Heads& heads, const HeadGradients& d, std::size_t task) {
-  const VectorKernels& kernel = kernels<VectorKernels>();
-  const Matrix q = heads.part(heads.qkv(), task, 0);
-  const Matrix k = heads.part(heads.qkv(), task, 1);
-  const Matrix v = heads.part(heads.qkv(), task, 2);
-  const Matrix dq = heads.part(d.qkv, task, 0);
-  const Matrix dk = heads.part(d.qkv, task, 1);
-  const Matrix dv = heads.part(d.qkv, task, 2);
-  float* const positions_end = d.positions.data + (task + 1) * heads.window;
-  clear(positions_end - heads.window, heads.window);
-  for (std::size_t t = 0; t < heads.time; ++t) {
-    clear(dk.row(t), heads.width);
-    clear(dv.row(t), heads.width);
-  }
+// With s = q k^T and y = p v:  dv = p^T dy,  dp = dy v^T,  dq = ds k,  dk = ds^T q.
+void attend_backward(const Heads& heads, const HeadGradients& d, std::size_t task,
+                     std::size_t share) {
+  const auto copy_some = kernels<RowKernels>().copy;
+  float* const memory = heads.memory_of(share);
+  float* next = d.shares + share * HeadGradients::share_size(heads);
+  const Matrix keys = pack_transposed(memory, heads.part(heads.qkv(), task, 1));
+  const Matrix k = pack(memory + heads.keys_size(), heads.part(heads.qkv(), task, 1));
+  const Matrix values = pack_transposed(next, heads.part(heads.qkv(), task, 2));
+  next += heads.keys_size();
+  // The rows of a head lie far apart, and would compete for a few sets of the cache.
+  const auto close_copy = [&](ConstMatrix x) {
+    const Matrix close = row_major(next, heads.time, heads.width, round_up(heads.width));
+    next += heads.values_size();
+    copy_some(close, x);
+    return close;
+  };
+  const Matrix dk = close_copy({}), dv = close_copy({});
+  const Matrix all_q = close_copy(heads.part(heads.qkv(), task));
+  const Matrix all_dy = close_copy(heads.part(d.attended, task));
+  float* const d_positions = d.positions.data + task * heads.window;
+  clear(d_positions, heads.window);
 
-  for (std::size_t begin = 0; begin < heads.time; begin += query_block) {
-    const QueryBlock block(heads, task, begin, heads.time, heads.time);
-    const auto queries = [&](Matrix all) { return all.some_rows(begin, block.count); };
-    const auto keys = [&](Matrix all) { return all.some_rows(block.first_key, block.keys); };
-    const Matrix dy = queries(heads.part(d.attended, task));
-    const Matrix ds = row_major(d.scores + task * query_block * heads.block_step, block.count,
-                                block.keys, heads.block_step);
-    multiply_transposed(keys(dv), block.p, dy, keys(dv));
-    multiply_by_transposed(ds, dy, keys(v));
-    for (std::size_t i = 0; i < block.count; ++i) {
-      const std::size_t seen = block.seen(i, heads.window);
-      kernels<GradientKernels>().softmax_backward(ds.row(i), ds.row(i), block.p.row(i), block.keys);
-      kernel.add(positions_end - seen, positions_end - seen, ds.row(i) + block.end(i) - seen, seen,
-                 1);
-      kernel.scale(ds.row(i), ds.row(i), heads.scale(), block.keys);
-    }
-    multiply(queries(dq), ds, keys(k));
-    multiply_transposed(keys(dk), ds, queries(q), keys(dk));
+  for (std::size_t t = 0; t < heads.time; t += query_block) {
+    const std::size_t count = std::min(heads.time - t, query_block);
+    const Matrix q = all_q.some_rows(t, count), dy = all_dy.some_rows(t, count);
+    const QueryBlock block(heads, task, heads.block_of(share), q, keys, t + count);
+    const Matrix ds = row_major(next, count, block.s.columns, block.s.row_step);
+    multiply_transposed(block.rows_of(dv), block.s, dy, block.rows_of(dv));
+    multiply(ds, dy, block.columns_of(values));
+    kernels<ScoreGradientKernels>().softmax(block, ds.data,
+                                            d_positions + heads.window - block.window);
+    multiply(heads.part(d.qkv, task).some_rows(t, count), ds, block.rows_of(k));
+    multiply_transposed(block.rows_of(dk), ds, q, block.rows_of(dk));
   }
+  copy_some(heads.part(d.qkv, task, 1), dk);
+  copy_some(heads.part(d.qkv, task, 2), dv);
 }
 
 }  // namespace
@@ -192,37 +233,29 @@ Shape Attention::build(std::span<const Shape> inputs, std::vector<Parameter>& pa
 }
 
 Needs Attention::needs(const Pass& pass) const {
-  const Heads heads(pass, settings.heads, settings.window);
-  return {.saved = heads.size(),
-          .scratch = HeadGradients::size(heads),
-          .state = 4 * settings.window * heads.channels};
+  const Heads heads(pass, settings);
+  return {.saved = heads.share_offset(heads.most_shares()),
+          .scratch = HeadGradients::shared_size(heads) +
+                     heads.most_shares() * HeadGradients::share_size(heads),
+          .state = heads.count * cache_size(heads)};
 }
 
 // The weights are: W, b, W', b', position.
-void Attention::forward(const Pass& pass) const {
-  const Heads heads(pass, settings.heads, settings.window);
+void Attention::run(const Pass& pass, const Settings& s) {
+  const Heads heads(pass, s);
   affine(heads.qkv(), pass.input().matrix(), pass.weights);
-  if (pass.state == nullptr) {
-    parallel_for(heads.tasks, [&](std::size_t task) {
-      attend(heads, task, pass.weights[4], heads.part(heads.qkv(), task, 1),
-             heads.part(heads.qkv(), task, 2), 0, heads.time);
-    });
-  }
-  for (std::size_t t = 0; pass.state != nullptr && t < heads.time; ++t) {
-    const Matrix cache = remember_keys(pass, heads, t);
-    parallel_for(heads.count, [&](std::size_t head) {
-      attend(heads, head, pass.weights[4], cache.some_columns(head * heads.width, heads.width),
-             cache.some_columns(heads.channels + head * heads.width, heads.width), t, t + 1);
-    });
-  }
+  heads.for_tasks([&](std::size_t task, std::size_t share) {
+    pass.state != nullptr ? attend_in_stream(heads, task, share) : attend(heads, task, share);
+  });
   affine(pass.output.matrix(), heads.attended(), pass.weights + 2);
 }
 
 void Attention::backward(const Pass& pass, Backward& gradients) const {
-  const Heads heads(pass, settings.heads, settings.window);
+  const Heads heads(pass, settings);
   const HeadGradients d(heads, gradients.scratch);
   affine_backward(pass, gradients, 2, heads.attended(), gradients.output.matrix(), d.attended.data);
-  parallel_for(heads.tasks, [&](std::size_t task) { attend_backward(heads, d, task); });
+  heads.for_tasks(
+      [&](std::size_t task, std::size_t share) { attend_backward(heads, d, task, share); });
   add_column_sums(gradients.gradient(4), d.positions);
   affine_backward(pass, gradients, 0, pass.input().matrix(), d.qkv, gradients.input().data);
 }

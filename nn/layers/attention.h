@@ -12,9 +12,7 @@ namespace neuma::nn {
 ///     p[t] = softmax over s of (q[t] . k[s] / sqrt(d) + position[t - s])
 ///     y[t] = (sum over s of p[t][s] v[s], for all heads) W' + b'
 ///
-/// `position` is a learned bias for each distance, stored from the farthest to the nearest. There
-/// is no `run` for firmware: its products pack their operands on the stack, which is too small
-/// there.
+/// `position` is a learned bias for each distance, stored from the farthest to the nearest.
 class Attention : public Layer {
  public:
   struct Settings {
@@ -30,7 +28,8 @@ class Attention : public Layer {
   bool backward_reads_output() const override { return false; }
   bool takes_int8() const override { return true; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
-  void forward(const Pass& pass) const override;
+  static void run(const Pass& pass, const Settings& s);
+  void forward(const Pass& pass) const override { run(pass, settings); }
   void backward(const Pass& pass, Backward& gradients) const override;
 };
 
