@@ -23,6 +23,38 @@ std::vector<std::size_t> Draft::count_uses() const {
   return uses;
 }
 
+std::size_t Draft::rows_of(Graph::Value v) const {
+  const Shape& x = shapes[v];
+  const bool is_planned = x[0] == any_length || (purpose.stream && x.is_sequence());
+  return purpose.batch * (is_planned ? x.with(0, purpose.time) : x).elements() / x.back();
+}
+
+std::size_t Draft::units_after(std::size_t n) const {
+  const Node &first = nodes[n], &second = nodes[n + 1];
+  if (second.first_parameter != first.first_parameter + first.parameter_count) return 0;
+  if (const auto* dense = second.layer.as<Dense>()) return dense->settings.units;
+  const auto* recurrent = second.layer.as<Recurrent>();
+  if (recurrent == nullptr || recurrent->settings.projected) return 0;
+  return recurrent->settings.directions() == 1 ? recurrent->settings.gate_units() : 0;
+}
+
+bool Draft::take_product_after(std::size_t n, AnyLayer layer) {
+  Node &first = nodes[n], &second = nodes[n + 1];
+  shapes[inputs + n] = shapes[inputs + n].with_back(units_after(n));
+  first.layer = std::move(layer);
+  first.weights.insert(first.weights.end(), {second.weights[0], second.weights[1]});
+  first.parameter_count += 2;
+  first.int8 = second.int8;
+  first.half = second.half;
+  auto* const recurrent = second.layer.as<Recurrent>();
+  if (recurrent == nullptr) return true;
+  recurrent->settings.projected = true;
+  second.weights = {second.weights[2], second.weights[3]};
+  second.first_parameter += 2;
+  second.parameter_count = 2;
+  return false;
+}
+
 void Draft::for_pairs(FunctionRef<bool(std::size_t)> rewrite) {
   std::vector<std::size_t> uses = count_uses();
   for (std::size_t n = 0; n + 1 < nodes.size(); ++n) {
@@ -43,6 +75,8 @@ void rewrite(Draft& draft) {
   project_embeddings(draft);
   fold_batch_norms(draft);
   if (draft.purpose.firmware) return;  // The others change no bit of inference.
+  merge_products(draft);
+  take_transposed_taps(draft);
   use_winograd(draft);
   order_recurrent_products(draft);
   fuse_activations(draft);

@@ -41,6 +41,13 @@ struct Draft {
 
   /// How many inputs of nodes each value feeds.
   std::vector<std::size_t> count_uses() const;
+  /// The most rows that a value has in a run.
+  std::size_t rows_of(Graph::Value v) const;
+  /// If node n + 1 begins with x W + b, and W follows node n's weights, the outputs of that; else
+  /// 0.
+  std::size_t units_after(std::size_t n) const;
+  /// Makes node n a layer that ends with that product. True if node n + 1 has nothing left to do.
+  bool take_product_after(std::size_t n, AnyLayer layer);
   /// Calls `rewrite(n)` for each built-in node n whose output is the only input of a built-in node
   /// n + 1, and of no other. If it returns true, node n now does the work of both, and node n + 1
   /// goes.
@@ -52,9 +59,13 @@ void rewrite(Draft& draft);
 
 /// An embedding and the product that follows it become one table.
 void project_embeddings(Draft& draft);
+/// In training, so do a dense layer or a sum of embeddings and the product after it.
+void merge_products(Draft& draft);
+/// A transposed convolution multiplies its input by each tap, and none of the zeros between steps.
+void take_transposed_taps(Draft& draft);
 /// In inference, a batch norm goes into the weights of the dense layer or convolution before it.
 void fold_batch_norms(Draft& draft);
-/// In training, a convolution of width 3 takes two thirds of the multiplications.
+/// In training, a convolution of width 3 in time takes two thirds of the multiplications.
 void use_winograd(Draft& draft);
 /// A stream's single steps through a recurrent layer alternate the order of its two products.
 void order_recurrent_products(Draft& draft);

@@ -64,6 +64,46 @@ TEST_CASE("a wide convolution trains by Winograd's method") {
   }
 }
 
+TEST_CASE("so does a wide 2-D one, whatever its width across") {
+  for (const char* window : {"3 same", "3x2 valid", "3x4 causal", "3x1"}) {
+    INFO(std::string(window));
+    const Model model({any_length, 4},
+                      parse_layers(cat("dense 363, reshape 0 11 33, conv2d 34 ", window)));
+    const double gap = compare_with_plain(model, symbols_or_values(35, 4));
+    CHECK((gap > 0 && gap < 1e-5));
+  }
+}
+
+TEST_CASE("a transposed convolution that skips its zeros has the bits of the plain sum") {
+  for (const char* text :
+       {"convtranspose 17 4 2", "convtranspose 5 1 3", "convtranspose 3 2 3 2 causal",
+        "reshape 0 3 6, convtranspose2d 5 2x3 2 valid",
+        "reshape 0 3 6, convtranspose2d 18 4x3 1x3 dilation=2"}) {
+    INFO(std::string(text));
+    const Model model({any_length, 4}, parse_layers(cat("dense 18, ", text)));
+    Model plain = model;
+    plain.rewrites = false;
+    const Tensor x = symbols_or_values(35, 4);
+    CHECK(test::largest_difference(model.predict(x), plain.predict(x)) == 0);
+    CHECK(compare_with_plain(model, x) < 1e-5);
+  }
+}
+
+TEST_CASE("training merges two products, where rows outnumber the first one's inputs") {
+  for (const char* first : {"tanh, dense 19", "dense 3, tanh, dense 19", "abs, embedding 2 19"}) {
+    for (const char* next : {"dense 18", "lstm 5 last"}) {
+      INFO(std::string(first), ", ", std::string(next));
+      const Model model({any_length, 2}, parse_layers(cat(first, ", ", next)));
+      CHECK(kinds_run(model, {batch, 35, true}).find("merged") != std::string::npos);
+      CHECK(kinds_run(model, {batch, 35}).find("merged") == std::string::npos);
+      CHECK(kinds_run(model, {1, 2, true}).find("merged") == std::string::npos);
+      Tensor x = symbols_or_values(35, 2);
+      for (float& value : x) value = value > 0.5F ? 1 : value > 0 ? -1 : 0;
+      CHECK(compare_with_plain(model, x) < 1e-5);
+    }
+  }
+}
+
 TEST_CASE("an embedding takes in the product after it, where steps outnumber symbols") {
   for (const char* next : {"dense 18", "gru 5", "lstm 3 reverse last"}) {
     const Model model({any_length, 1}, parse_layers(cat("embedding 6 4, ", next)));
