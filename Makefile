@@ -10,8 +10,8 @@
 #
 # BUILD=build/NAME keeps a variant, programs included, apart from the default build. With it go
 # CXX, CXXFLAGS, LDFLAGS, SANITIZE=address,undefined, OPENMP= (none), RUN (an emulator) and QUICK=1,
-# which optimises only the kernels. UNITY=1 compiles each folder of the library as one unit: that
-# halves a build from nothing, and slows the next.
+# which optimises only the kernels. A folder compiles as one unit; UNITY= (none) compiles file by
+# file, which takes longer from nothing and less after a change.
 
 BUILD ?= build
 OUT := $(if $(filter build,$(BUILD)),,$(BUILD)/)
@@ -22,10 +22,13 @@ endif
 MAKEFLAGS += --no-builtin-rules
 .DELETE_ON_ERROR:
 
-FOLDERS := base nn audio midi train tasks api
+include scripts/library.mk
+UNITY ?= 1
 MACHINE := $(shell $(CXX) -dumpmachine)
 OPENMP ?= $(shell $(CXX) -fopenmp -include omp.h -E -x c++ /dev/null >/dev/null 2>&1 && echo -fopenmp)
 OPENMP := $(OPENMP)
+GCC := $(if $(shell $(CXX) -dM -E -x c++ /dev/null | grep __clang__),,yes)
+PIC := $(if $(findstring mingw,$(MACHINE))$(findstring darwin,$(MACHINE)),,-fPIC -fno-semantic-interposition)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -g1)
 
 # Without -ffp-contract=off the compiler would decide where to fuse a multiply and an add.
@@ -33,28 +36,36 @@ LANGUAGE := -std=c++20 -Wall -Wextra -Wshadow -Wno-psabi -Wno-missing-field-init
   -ffp-contract=off -fno-math-errno -Ibuild/include -isystem build/deps
 OPTIMIZE := -O2
 LEVEL = $(if $(QUICK),-O0,$(if $(SANITIZE),$(patsubst -O%,-O1,$(filter-out -O0,$(OPTIMIZE))),$(OPTIMIZE)))
-COMPILE = $(CXX) $(LANGUAGE) $(LEVEL) \
-  -ffunction-sections -fdata-sections $(SANITIZERS) $(CXXFLAGS) $(EXTRA) -MMD -MP
-LINK = $(CXX) $(SANITIZERS) $(CXXFLAGS) $(filter %.o,$^) $(LIBRARY) $(OPENMP) -pthread \
-  $(if $(findstring darwin,$(MACHINE)),,-Xlinker --gc-sections) $(LDFLAGS)
+# GCC takes a fifth less time if it collects no garbage, and marks no object's end for exceptions.
+HASTE := $(if $(GCC),-pipe --param=ggc-min-heapsize=600000 $(if $(SANITIZE),,-fno-lifetime-dse -fstack-reuse=none))
+COMPILE = $(CXX) $(LANGUAGE) $(LEVEL) $(HASTE) \
+  -ffunction-sections -fdata-sections $(PIC) $(SANITIZERS) $(CXXFLAGS) $(EXTRA) -MMD -MP
+LINK = $(CXX) $(SANITIZERS) $(CXXFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(OPENMP) -pthread \
+  -Xlinker $(if $(findstring darwin,$(MACHINE)),-dead_strip,--gc-sections) $(LDFLAGS)
 
 # Each *.simd.cpp is compiled once per instruction set.
 SETS := baseline $(if $(findstring x86_64,$(MACHINE)),avx2 avx512) \
   $(if $(findstring aarch64,$(MACHINE))$(findstring arm64,$(MACHINE)),neon)
-FLAGS_avx2 := -mavx2 -mfma
-FLAGS_avx512 := $(FLAGS_avx2) $(if $(findstring NEUMA_EMULATE_AVX512,$(CXXFLAGS)),,-mavx512f \
-  -mavx512dq -mavx512bw -mavx512vl)
+FLAGS_avx512 := $(FLAGS_avx2) $(if $(findstring NEUMA_EMULATE_AVX512,$(CXXFLAGS)),,$(FLAGS_avx512))
 
 find = $(sort $(wildcard $(foreach folder,$1,$(folder)/$2 $(folder)/*/$2 $(folder)/*/*/$2)))
 objects = $(patsubst %.cpp,$(BUILD)/objects/%.o,$1)
 KERNELS := $(call find,$(FOLDERS),*.simd.cpp)
 KERNEL_OBJECTS := $(foreach set,$(SETS),$(KERNELS:%.simd.cpp=$(BUILD)/objects/%.$(set).o))
 SOURCES := $(filter-out $(KERNELS),$(call find,$(FOLDERS),*.cpp))
-# The rest have flags of their own, or must stay out of a program that does not call them.
-UNITED := $(if $(UNITY),$(filter-out %_stb.cpp api/c_% tasks/shipped.cpp base/workers.cpp,$(SOURCES)))
-UNITS := $(addsuffix unit.cpp,$(sort $(dir $(UNITED))))
-LIBRARY_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(UNITS) $(filter-out $(UNITED),$(SOURCES)))
-CLI_OBJECTS := $(call objects,$(call find,cli,*.cpp))
+CLI_SOURCES := $(call find,cli,*.cpp)
+# Code with no hot loop builds faster at -O1. What every embedding program carries is kept small.
+COLD := api/% cli/% examples/% nn/exchange/% train/report/% tasks/explain/% $(wildcard tasks/*.cpp)
+SMALL := $(filter-out nn/finite.cpp nn/loss.cpp nn/program.cpp nn/session.cpp nn/trainer.cpp,$(wildcard nn/*.cpp)) \
+  api/c_% base/files.cpp base/isa.cpp base/json%
+level = $(if $(filter $(SMALL),$1),Os,$(if $(filter $(COLD),$1),O1,O2))
+# The object that holds a source: its own, or the unit of its folder and level.
+is_united = $(and $(UNITY),$(filter-out $(ALONE) cli/main.cpp,$1))
+holder = $(BUILD)/objects/$(if $(call is_united,$1),$(dir $1)unit.$(call level,$1),$(basename $1)).o
+holders = $(sort $(foreach source,$1,$(call holder,$(source))))
+LIBRARY_OBJECTS := $(call holders,$(SOURCES)) $(KERNEL_OBJECTS)
+CLI_OBJECTS := $(call holders,$(CLI_SOURCES))
+UNITS := $(filter $(addprefix %/unit.,O1.o O2.o Os.o),$(LIBRARY_OBJECTS) $(CLI_OBJECTS))
 TEST_SOURCES := $(call find,tests,*_test.cpp)
 ifdef ONLY
 TEST_SOURCES := $(foreach start,$(ONLY),$(filter tests/$(start)%,$(TEST_SOURCES)))
@@ -65,13 +76,14 @@ EXAMPLES := $(addprefix $(OUT),$(basename $(wildcard examples/*.cpp examples/*.c
 EXAMPLE_OBJECTS := $(call objects,$(wildcard examples/*.cpp))
 SHIPPED := $(wildcard tasks/*/*.safetensors)
 LIBRARY := $(BUILD)/libneuma.a
+NEEDED := $(LIBRARY)
 
 # The links that make <neuma/...> work, and a record of the flags: new flags rebuild everything.
 FLAGS := $(CXX) $(COMPILE) $(LDFLAGS) $(OPENMP)
 remember = $(shell mkdir -p $(BUILD); echo '$2' | cmp -s - $(BUILD)/$1 || echo '$2' >$(BUILD)/$1)
 $(call remember,flags,$(FLAGS))
 $(call remember,shipped,$(SHIPPED))
-$(call remember,members,$(LIBRARY_OBJECTS) $(UNITED))
+$(call remember,members,$(LIBRARY_OBJECTS))
 $(shell mkdir -p build/deps build/include/neuma; for folder in $(FOLDERS) cli tests; do \
   [ -L build/include/neuma/$$folder ] || ln -s ../../../$$folder build/include/neuma/$$folder; done; \
   [ -e build/include/neuma/neuma.h ] || ln -sf ../../../api/neuma.h build/include/neuma/neuma.h)
@@ -85,7 +97,7 @@ $(LIBRARY): $(LIBRARY_OBJECTS) $(BUILD)/members
 $(OUT)neuma: $(CLI_OBJECTS) $(LIBRARY)
 	@echo "link $@" && $(LINK) -o $@
 
-$(EXAMPLES): $(OUT)examples/%: $(BUILD)/objects/examples/%.o $(LIBRARY)
+$(EXAMPLES): $(OUT)examples/%: $(BUILD)/objects/examples/%.o $(NEEDED)
 	@echo "link $@" && mkdir -p $(@D) && $(LINK) -o $@
 
 test: $(TEST_OBJECTS) $(filter-out %/cli/main.o,$(CLI_OBJECTS)) $(LIBRARY)
@@ -101,7 +113,7 @@ $(OUT)bench/bench: $(BENCH_OBJECTS) $(LIBRARY)
 
 # GCC precompiles the standard headers, once with and once without optimisation. Under ccache that
 # would only be in the way.
-ifeq ($(findstring ccache,$(CXX))$(shell $(CXX) -dM -E -x c++ /dev/null | grep __clang__),)
+ifeq ($(findstring ccache,$(CXX))$(GCC),yes)
 HEADERS := $(BUILD)/precompiled.h
 $(filter-out $(KERNEL_OBJECTS),$(LIBRARY_OBJECTS)) $(CLI_OBJECTS) $(EXAMPLE_OBJECTS): $(HEADERS).gch/O2
 $(TEST_OBJECTS): $(HEADERS).gch/O0
@@ -117,10 +129,14 @@ endif
 $(BUILD)/objects/%.o: %.cpp $(BUILD)/flags $(HEADERS)
 	@echo "compile $<" && mkdir -p $(@D) && $(COMPILE) $(HEADERS:%=-include %) -c $< -o $@
 
-$(call objects,$(UNITS)): $(BUILD)/objects/%/unit.o: $(BUILD)/flags $(BUILD)/members $(HEADERS)
-	@echo "compile $*/" && mkdir -p $(@D) && \
-	  printf '#include "%s"\n' $(filter $(UNITED),$(wildcard $*/*.cpp)) >$(@:.o=.cpp) && \
-	  $(COMPILE) $(HEADERS:%=-include %) -iquote . -Wno-shadow -Wno-subobject-linkage -c $(@:.o=.cpp) -o $@
+# A unit's source lists its members, and is rewritten only when they change.
+$(foreach source,$(SOURCES) $(CLI_SOURCES),$(eval members_$(call holder,$(source)) += $(source)))
+$(UNITS:.o=.cpp): always
+	@mkdir -p $(@D) && printf '#include "%s"\n' $(members_$(@:.cpp=.o)) >$@.new && \
+	  { cmp -s $@.new $@ || cp $@.new $@; }
+$(UNITS): %.o: %.cpp $(BUILD)/flags $(HEADERS)
+	@echo "compile $(patsubst $(BUILD)/objects/%,%,$(@D))/" && \
+	  $(COMPILE) $(HEADERS:%=-include %) -iquote . -Wno-shadow $(if $(GCC),-Wno-subobject-linkage) -c $< -o $@
 
 $(BUILD)/objects/%.o: %.c api/neuma.h $(BUILD)/flags
 	@echo "compile $<" && mkdir -p $(@D) && $(CXX) -x c -std=c99 -Wall -Wextra -pedantic $(OPTIMIZE) \
@@ -135,19 +151,15 @@ $(foreach set,$(SETS),$(eval $(call kernel_rule,$(set))))
 
 $(TEST_OBJECTS): OPTIMIZE := -O0
 $(KERNEL_OBJECTS): override QUICK :=
+$(KERNEL_OBJECTS): HASTE := $(filter-out -f%,$(HASTE))
 # No exception passes through a kernel, so its tables for unwinding would only take room.
 NO_UNWINDING := $(if $(findstring linux,$(MACHINE)),-fno-exceptions -fno-asynchronous-unwind-tables)
 # Checks on the scope of locals would keep every vector of a kernel in memory.
 $(KERNEL_OBJECTS): EXTRA := $(if $(findstring address,$(SANITIZE)),-fno-sanitize-address-use-after-scope) \
   $(if $(SANITIZE)$(findstring -g,$(CXXFLAGS)),,$(NO_UNWINDING))
-# Code with no hot loop in it builds faster like this, and adds less to a program that embeds a model.
-$(CLI_OBJECTS) $(EXAMPLE_OBJECTS) $(call objects,$(call find,tasks,*_page.cpp) $(wildcard train/report/*.cpp) \
-  $(filter-out %/audio_stream.cpp,$(wildcard api/*.cpp tasks/*.cpp tasks/embed/*.cpp nn/exchange/*.cpp))): OPTIMIZE := -O1
-HOT := $(KERNELS) $(addprefix nn/,finite.cpp loss.cpp program.cpp trainer.cpp \
-  $(addprefix layers/,convolution.cpp dense.cpp pool.cpp recurrent.cpp reduce.cpp window.cpp) \
-  rewrites/recurrent_order.cpp rewrites/winograd.cpp)
-$(call objects,$(addprefix base/,json.cpp json_parser.cpp files.cpp isa.cpp) \
-  $(filter-out $(HOT),$(wildcard api/c_*.cpp nn/*.cpp nn/layers/*.cpp nn/rewrites/*.cpp)) nn/kernels/vector.cpp): OPTIMIZE := -Os
+$(foreach source,$(SOURCES) $(CLI_SOURCES),$(eval $(call holder,$(source)): OPTIMIZE := -$(call level,$(source))))
+$(EXAMPLE_OBJECTS): OPTIMIZE := -O1
+$(BUILD)/objects/audio/vorbis_stb.o: OPTIMIZE := -O3
 $(BUILD)/objects/examples/matrix_product.o: OPTIMIZE := -O2
 # The library's workers are std::threads, so it needs no OpenMP runtime. Our programs link OpenMP's
 # ahead of it, except under ThreadSanitizer, which cannot see OpenMP's own synchronisation.

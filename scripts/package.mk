@@ -1,5 +1,5 @@
 # make install      the program, libraries and headers, into DESTDIR and PREFIX; also uninstall
-# make libraries    only builds what install copies, in build/package
+# make libraries    only builds what install copies
 # make dist         neuma-VERSION.tar.gz
 # make portability  the other compilers and targets; TARGETS picks some
 # make reproduce    the commands of docs/results.md, on the data sets in DATA; ONLY picks sections,
@@ -19,7 +19,7 @@ FLAGS_avx2 += -Wa,-muse-unaligned-vector-move
 FLAGS_avx512 += -Wa,-muse-unaligned-vector-move
 # Programs need no DLL beside them, and get their arguments in UTF-8.
 override LDFLAGS += -static
-$(OUT)neuma $(EXAMPLES): $(BUILD)/manifest.o
+$(OUT)neuma $(BUILD)/package/$(PROGRAM) $(EXAMPLES): $(BUILD)/manifest.o
 $(BUILD)/manifest.o: scripts/windows.manifest
 	@echo '1 24 "$<"' | $(shell $(CXX) -print-prog-name=windres | grep / || echo $(MACHINE)-windres) -o $@
 else ifneq ($(findstring darwin,$(MACHINE)),)
@@ -30,20 +30,20 @@ else
 PROGRAM := neuma
 SHARED_LIBRARY := libneuma.so.$(SERIES)
 SHARED_FLAGS := -shared -Wl,-soname,$(SHARED_LIBRARY) -Wl,-Bsymbolic-functions -Wl,-z,defs
-PIC := -fPIC -fno-semantic-interposition
 endif
 
-.PHONY: install uninstall libraries package dist portability reproduce
+.PHONY: install uninstall libraries dist portability reproduce
 
 # Without OpenMP, so that the installed program needs no runtime of the compiler's for it.
-libraries:
-	@$(MAKE) --no-print-directory package BUILD=build/package OPENMP= CXXFLAGS='$(CXXFLAGS) $(PIC)'
-package: $(OUT)neuma $(BUILD)/$(SHARED_LIBRARY)
+libraries: $(BUILD)/package/$(PROGRAM) $(BUILD)/$(SHARED_LIBRARY)
+$(BUILD)/package/$(PROGRAM): OPENMP :=
+$(BUILD)/package/$(PROGRAM): $(CLI_OBJECTS) $(LIBRARY)
+	@echo "link $@" && mkdir -p $(@D) && $(LINK) -o $@
 $(BUILD)/$(SHARED_LIBRARY): $(LIBRARY)
 	@echo "link $@" && $(CXX) $(CXXFLAGS) $(SHARED_FLAGS) $(LIBRARY_OBJECTS) -pthread $(LDFLAGS) -o $@
 
 install: libraries
-	@VERSION=$(VERSION) FOLDERS='$(FOLDERS)' PROGRAM=$(PROGRAM) SHARED_LIBRARY=$(SHARED_LIBRARY) \
+	@BUILD=$(BUILD) VERSION=$(VERSION) FOLDERS='$(FOLDERS)' PROGRAM=$(PROGRAM) SHARED_LIBRARY=$(SHARED_LIBRARY) \
 	  RUNTIME=$$($(CXX) $(CXXFLAGS) -dM -E -x c++ -include cstddef /dev/null | grep -q _LIBCPP_VERSION \
 	  && echo c++ || echo stdc++) sh scripts/package.sh install '$(DESTDIR)$(PREFIX)'
 uninstall:

@@ -13,16 +13,16 @@ remove() {
 }
 
 copy_libraries() {
-  cp build/package/libneuma.a "$root/lib/"
+  cp "$BUILD/libneuma.a" "$root/lib/"
   case $SHARED_LIBRARY in
     *.dll)
       shared=bin/$SHARED_LIBRARY rpath=
-      cp build/package/libneuma.dll.a "$root/lib/" ;;
+      cp "$BUILD/libneuma.dll.a" "$root/lib/" ;;
     *)
       shared=lib/$SHARED_LIBRARY rpath=' -Wl,-rpath,${libdir}'
       ln -s "$SHARED_LIBRARY" "$root/lib/$(echo "$SHARED_LIBRARY" | sed 's/\.[0-9][0-9.]*[0-9]//')" ;;
   esac
-  cp "build/package/$SHARED_LIBRARY" "$root/$shared"
+  cp "$BUILD/$SHARED_LIBRARY" "$root/$shared"
 }
 
 copy_headers() {
@@ -42,7 +42,7 @@ case $1 in
   install)
     remove
     mkdir -p "$root/bin" "$root/lib/pkgconfig" "$root/lib/cmake/neuma" "$root/share/doc/neuma"
-    cp "build/package/$PROGRAM" "$root/bin/"
+    cp "$BUILD/package/$PROGRAM" "$root/bin/"
     copy_libraries
     copy_headers
     cp -R LICENSE ./*.md docs "$root/share/doc/neuma/"

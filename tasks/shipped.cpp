@@ -3,6 +3,8 @@
 #include <neuma/base/files.h>
 #include <neuma/tasks/shipped.h>
 
+#include <span>
+
 #if defined(__APPLE__)
 #define CONSTANTS ".const_data\n"
 #elif defined(_WIN32)
@@ -29,7 +31,9 @@ struct Shipped {
 };
 
 #define MODEL(name) {#name, name##_begin, name##_end},
-const std::initializer_list<Shipped> shipped = {NEUMA_SHIPPED};
+// Constant, so that the linker drops the models from a program that does not ask for them.
+constexpr Shipped list[] = {NEUMA_SHIPPED{}};
+constexpr std::span shipped(list, std::size(list) - 1);
 
 }  // namespace
 

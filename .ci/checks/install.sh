@@ -2,7 +2,7 @@
 # Installs from the archive and from a clone, deletes both trees, and uses what is left from C and
 # C++, through pkg-config and CMake. It compiles the library once, with little optimisation to save time.
 set -euo pipefail
-export QUICK=1 UNITY=1
+export QUICK=1
 root=$PWD
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
