@@ -76,7 +76,14 @@ EXAMPLES := $(addprefix $(OUT),$(basename $(wildcard examples/*.cpp examples/*.c
 EXAMPLE_OBJECTS := $(call objects,$(wildcard examples/*.cpp))
 SHIPPED := $(wildcard tasks/*/*.safetensors)
 LIBRARY := $(BUILD)/libneuma.a
+# Alone in a fresh tree, the first example waits only for the folders that it runs. The linker drops
+# what they call elsewhere.
 NEEDED := $(LIBRARY)
+ifeq ($(MAKECMDGOALS)$(wildcard $(LIBRARY))$(findstring linux,$(MACHINE)),examples/genre_mlplinux)
+NEEDED := $(KERNEL_OBJECTS) $(call objects,api/outputs.cpp train/report/progress.cpp) \
+  $(call holders,$(filter-out nn/exchange/% tasks/shipped.cpp base/workers.cpp,$(filter base/% audio/% nn/% \
+  tasks/genre/% $(wildcard train/*.cpp tasks/*.cpp),$(SOURCES)))) $(if $(OPENMP),,$(call objects,base/workers.cpp))
+endif
 
 # The links that make <neuma/...> work, and a record of the flags: new flags rebuild everything.
 FLAGS := $(CXX) $(COMPILE) $(LDFLAGS) $(OPENMP)
@@ -115,7 +122,7 @@ $(OUT)bench/bench: $(BENCH_OBJECTS) $(LIBRARY)
 # would only be in the way.
 ifeq ($(findstring ccache,$(CXX))$(GCC),yes)
 HEADERS := $(BUILD)/precompiled.h
-$(filter-out $(KERNEL_OBJECTS),$(LIBRARY_OBJECTS)) $(CLI_OBJECTS) $(EXAMPLE_OBJECTS): $(HEADERS).gch/O2
+$(filter-out $(KERNEL_OBJECTS) $(LIBRARY),$(LIBRARY_OBJECTS) $(NEEDED)) $(CLI_OBJECTS) $(EXAMPLE_OBJECTS): $(HEADERS).gch/O2
 $(TEST_OBJECTS): $(HEADERS).gch/O0
 $(HEADERS).gch/O0: OPTIMIZE := -O0
 $(HEADERS).gch/O2: OPTIMIZE := -O2
@@ -194,5 +201,5 @@ clean:
 include scripts/package.mk
 include scripts/coverage.mk
 include scripts/fuzz.mk
--include $(patsubst %.o,%.d,$(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
+-include $(patsubst %.o,%.d,$(filter %.o,$(NEEDED)) $(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
   $(EXAMPLE_OBJECTS) $(WORKERS))
