@@ -26,8 +26,8 @@ nn::ModelFile model_around(const nn::Model& network, std::vector<std::string> co
                            const std::vector<std::string>& labels) {
   const nn::Shape input = network.input_shape();
   const std::size_t outputs = network.output_shape().step_size();
-  check_names("--columns", columns, input.back());
-  check_names("--classes", labels, std::max<std::size_t>(outputs, 2));
+  check_names("`columns`", columns, input.back());
+  check_names("`classes`", labels, std::max<std::size_t>(outputs, 2));
   if (outputs == 1 && !labels.empty() && network.graph().nodes().back().layer->kind() != "sigmoid")
     fail("one output scores two classes only as a probability; end the layers with \"sigmoid\"");
 
