@@ -34,7 +34,7 @@ bool multiply_if_sparse(const Product& p) {
   if (p.update != nullptr || depth < 128 || p.c.rows < 96) return false;
   const float by_a = cost_of(p.a, p.c.rows, p.c.columns);
   const float by_b = p.a_transposed ? cost_of(p.b, p.c.columns, p.c.rows) : 1;
-  if (by_a > 0.95F && by_b > 0.95F) return false;
+  if (by_a > 0.92F && by_b > 0.92F) return false;
 
   const bool turned = by_b < by_a;
   const Oriented a{p.a, !p.a_transposed}, b{p.b, p.b_transposed};

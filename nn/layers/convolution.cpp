@@ -57,6 +57,8 @@ void im2col(const Pass& pass, const Columns& c, Matrix windows) {
   const std::size_t steps = y.batch * y.time;
   const auto copy_some = kernels<RowKernels>().copy;
   const auto fill = [&](std::size_t b, std::size_t t) {
+    if (const float* const whole = c.groups == 1 ? c.in_one_piece(b, t) : nullptr)
+      return copy(windows.row(b * y.time + t), whole, windows.columns);
     if (y.spatial > 1)
       clear(windows.row((b * y.time + t) * y.spatial), y.spatial * windows.columns);
     c.for_taps(pass.input(), b, t, [&](std::size_t k, const Reach& reach) {

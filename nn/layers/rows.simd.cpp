@@ -20,6 +20,10 @@ NEUMA_INLINE void for_elements(const Matrix& y, const Body& body) {
 void copy_rows(const Matrix& to, const ConstMatrix& from) {
   const Matrix y = to;
   const ConstMatrix x = from;
+  if (y.columns == 1 && x.data != nullptr) {  // As in the first layer on a spectrogram.
+    for (size_t i = 0; i < y.rows; ++i) *y.row(i) = *x.row(i);
+    return;
+  }
   for_elements(y, [&](size_t i, size_t j, size_t n) NEUMA_INLINE_LAMBDA {
     store(y.at(i, j), x.data != nullptr ? load(x.at(i, j), n) : 0.0F, n);
   });

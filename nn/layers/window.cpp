@@ -38,6 +38,12 @@ Reach Patches::reach_across(float* step, std::size_t tap) const {
   return {row_major(step + input * channels, count, channels, across_.stride * channels), output};
 }
 
+const float* Patches::in_one_piece(std::size_t b, std::size_t t) const {
+  if (!is_flat_ || along_.transposed || along_.dilation > 1) return nullptr;
+  const std::ptrdiff_t first = along_.source(t, 0) + shift_;
+  return first >= 0 && first + along_.width <= x_.length(b) ? x_.at(b, first) : nullptr;
+}
+
 void Patches::remember() const {
   const std::size_t span = along_.span();
   for (std::size_t b = 0; state_ != nullptr && b < x_.batch; ++b) {

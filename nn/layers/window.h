@@ -85,6 +85,8 @@ class Patches {
       }
     }
   }
+  /// The whole window of such an output, if the input has it in one piece; else null.
+  const float* in_one_piece(std::size_t b, std::size_t t) const;
   /// Keeps the end of a stream's block, once its outputs are known.
   void remember() const;
 

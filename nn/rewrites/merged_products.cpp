@@ -97,10 +97,12 @@ void merge_products(Draft& draft) {
     const std::size_t channels = draft.shapes[first.inputs[0]].back();
     const std::size_t inputs = looks_up ? first.layer.as<Embedding>()->settings.symbols : channels;
     const std::size_t width = draft.shapes[draft.inputs + n].back();
-    // Multiply-adds of the forward pass. A value that is looked up costs about two.
-    const std::size_t rows = draft.rows_of(first.inputs[0]), terms = channels * (looks_up ? 2 : 1);
-    const std::size_t apart = rows * width * (terms + units);
-    const std::size_t merged = rows * terms * units + 2 * inputs * width * units;
+    // Multiply-adds, forward and backward. A model's input takes no gradient, and a value that is
+    // looked up costs about two.
+    const std::size_t rows = draft.rows_of(first.inputs[0]);
+    const std::size_t terms = channels * (looks_up ? 4 : first.inputs[0] < draft.inputs ? 2 : 3);
+    const std::size_t apart = rows * width * (terms + 3 * units);
+    const std::size_t merged = (rows * terms + 4 * inputs * width) * units;
     if (5 * merged > 4 * apart) return false;
     first.built_in = false;
     return draft.take_product_after(n, MergedProducts(inputs, width, units, looks_up));
