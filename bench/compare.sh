@@ -9,7 +9,11 @@ if [ -z "${PYTHON:-}" ]; then
 fi
 # These would hold NumPy to an older CPU's kernels.
 unset OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
-"$PYTHON" bench/peers/compare.py "$@"
+rm -rf build/compare/one build/compare/two build/compare/avx2
+"$PYTHON" bench/peers/compare.py one "$@"
+"$PYTHON" bench/peers/compare.py two "$@"
+if grep -qs avx512f /proc/cpuinfo; then "$PYTHON" bench/peers/compare.py avx2 "$@"; fi
+"$PYTHON" bench/peers/tables.py "$@"
 [ $# -gt 0 ] && exit
 "$PYTHON" bench/peers/sweep.py
 if [ -n "${DATA:-}" ]; then

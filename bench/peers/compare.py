@@ -1,68 +1,118 @@
-"""Times each workload of peers.py and then ours, at one and two threads: compare.py [REGEX]
+"""Times the workloads beside their peers, in one configuration, and keeps the times for tables.py.
 
-Prints Markdown tables. The share of peak counts a model's plain FLOPs, so doing fewer can pass 100%.
+Each form of each peer is built once and tried briefly. Those that may be the best then take turns
+with our side, for three rounds.
 """
 
+import argparse
+import ctypes
+import json
+import logging
+import os
 import re
-import statistics
-import subprocess
 import sys
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import ours
 import peers
+from tables import CONFIGURATIONS, RESULTS, SUFFIXES, competes
+from workloads import MORE, TRAIN, Step
+
+ROUNDS, SECONDS = 3, 0.15
+# A form that is this much slower than another in its trial takes no part in the rounds.
+MARGIN = 1.25
+AVX2 = {
+    "NEUMA_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "TORCHINDUCTOR_CPP_MARCH": "x86-64-v3",
+    # YNNPACK's products ignore the limit. Without them XLA takes oneDNN's, which keep to it.
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2 --xla_cpu_experimental_ynn_fusion_type=",
+}
 
 
-def time_peers(names: list[str], threads: int) -> dict[str, dict[str, float]]:
-    script = Path(__file__).with_name("peers.py")
-    only = f"^({'|'.join(names)})/"
-    call = [sys.executable, "-W", "ignore", str(script), "--threads", str(threads), "--only", only]
-    times: dict[str, dict[str, float]] = {}
-    for line in subprocess.check_output(call, text=True).splitlines()[1:]:
-        name, peer, microseconds, _ = line.split("\t")
-        times.setdefault(name, {})[peer] = float(microseconds)
+def configure(configuration: str) -> int:
+    """Must come before any peer is imported. Returns the number of threads."""
+    threads = 2 if configuration == "two" else 1
+    for library in "OMP", "MKL", "OPENBLAS":
+        os.environ[f"{library}_NUM_THREADS"] = str(threads)
+    if configuration == "avx2":
+        os.environ.update(AVX2)
+    # Compiled steps are kept between runs.
+    isa = os.environ.get("NEUMA_ISA", "native")
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(RESULTS.resolve() / f"inductor_{isa}")
+    os.environ["TORCHINDUCTOR_CPP_DYNAMIC_THREADS"] = "1"
+    os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(RESULTS.resolve() / f"xla_{configuration}")
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    if sys.platform == "linux":
+        # This sizes XLA's and TBB's pools. Our side inherits it.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-threads:])
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # Spares the peers page faults.
+            mallopt(-4, 0)  # M_MMAP_MAX
+            mallopt(-1, 2**31 - 1)  # M_TRIM_THRESHOLD
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    return threads
+
+
+def prepare(name: str, forms: list[str], build: Callable[[str], Step]) -> dict[str, Step]:
+    steps = {}
+    for peer in forms:
+        try:
+            steps[peer] = build(peer)
+        except ImportError as error:
+            print(f"skipped {name} in {peer}: {error}", file=sys.stderr)
+            continue
+        if "compile" in peer or "jax" in peer:
+            steps[peer]()
+    return steps
+
+
+def race(rows: list[str], steps: dict[str, Step], threads: int) -> dict[str, list[float]]:
+    """The microseconds of each of our rows and each peer, in each round or else in its trial."""
+    times = {peer: [peers.microseconds(step, SECONDS / 3)] for peer, step in steps.items()}
+    finalists: dict[str, Step] = {}
+    for row in rows:
+        trials = {peer: times[peer][0] for peer in steps if competes(peer, row)}
+        finalists |= {p: steps[p] for p in trials if trials[p] < MARGIN * min(trials.values())}
+    times |= {side: [] for side in [*finalists, *rows]}
+    for _ in range(ROUNDS):
+        for peer, step in finalists.items():
+            times[peer].append(peers.microseconds(step, SECONDS))
+        for row in rows:
+            times[row].append(ours.microseconds(f"^{row}/", threads, SECONDS, 1))
     return times
 
 
-def figure(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
-
-
 def main() -> None:
-    pattern = sys.argv[1] if len(sys.argv) > 1 else ""
-    flops = {name: count for name, _, count, _ in peers.cases(False) if re.search(pattern, name)}
-    families: dict[str, list[str]] = {}
-    for name in flops:
-        families.setdefault(name.split("_")[0], []).append(name)
-    peak = max(run["flops"] / run["real_time"] for run in ours.runs("fma_peak", 1, 0.05, 10))
-    print(f"One core's FMA peak: {peak:.0f} GFLOP/s. Times are in microseconds.")
-
-    for threads in 1, 2:
-        print(
-            f"\n| {threads} thread(s) | neuma | Share of peak | Best peer | Ratio | Other peers |"
-        )
-        print("|---|--:|--:|---|--:|---|")
-        training = []
-        for names in families.values():
-            for name, times in time_peers(names, threads).items():
-                (best, time), *others = sorted(times.items(), key=lambda item: item[1])
-                repeats = 3 if time > 3e5 else 8 if time > 3e4 else 30
-                own = ours.microseconds(f"^{name}/", threads, 0.02, repeats)
-                share = f"{flops[name] / own / 1e3 / peak / threads:.0%}" if flops[name] else ""
-                rest = ", ".join(f"{peer} {other / own:.1f}x" for peer, other in others)
-                cells = [
-                    f"`{name}`",
-                    figure(own),
-                    share,
-                    f"{best} {figure(time)}",
-                    f"{time / own:.2f}x",
-                    rest,
-                ]
-                print(f"| {' | '.join(cells)} |", flush=True)
-                training += [time / own] * (name in peers.TRAIN)
-        if training:
-            mean = statistics.geometric_mean(training)
-            print(f"\nGeometric mean over {len(training)} training workloads: {mean:.2f}x")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("configuration", choices=CONFIGURATIONS)
+    parser.add_argument("pattern", nargs="?", default="", help="picks workloads by name")
+    parser.add_argument("--prepare", action="store_true", help="only compile the peers' steps")
+    args = parser.parse_args()
+    threads = configure(args.configuration)
+    narrow = args.configuration == "avx2"
+    folder = Path(RESULTS, args.configuration)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, flops, forms, build in peers.cases():
+        if not re.search(args.pattern, name) or (narrow and name not in TRAIN | MORE):
+            continue
+        # Without the instruction, bfloat16 is slower than floats on every side.
+        forms = [form for form in forms if not (narrow and "bf16" in form)]
+        if args.prepare:
+            prepare(name, [form for form in forms if "compile" in form], build)
+            continue
+        listed = ours.names()
+        rows = [name] + [name + s for s in SUFFIXES if name + s in listed and not narrow]
+        times = race(rows, prepare(name, forms, build), threads)
+        peak = max(run["flops"] / run["real_time"] for run in ours.runs("fma_peak", 1, 0.01, 3))
+        result = {"flops": flops, "peak": peak * threads, "times": times}
+        (folder / f"{name}.json").write_text(json.dumps(result))
+        print(f"timed {name} ({args.configuration})", file=sys.stderr)
 
 
 if __name__ == "__main__":

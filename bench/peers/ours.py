@@ -22,9 +22,14 @@ def runs(pattern: str, threads: int, seconds: float, repeats: int, **variables: 
     return [run for run in json.loads(output)["benchmarks"] if run["run_type"] == "iteration"]
 
 
+def names() -> list[str]:
+    listed = subprocess.check_output(["bench/bench", "--benchmark_list_tests"], text=True)
+    return [line.split("/")[0] for line in listed.splitlines()]
+
+
 def microseconds(
     pattern: str, threads: int, seconds: float, repeats: int, **variables: str
 ) -> float:
-    """The best run's real time for one step, as the peers are judged by their best run."""
+    """The best run's real time for one step."""
     found = runs(pattern, threads, seconds, repeats, **variables)
     return float(min(run["real_time"] * MICROSECONDS[run["time_unit"]] for run in found))

@@ -3,7 +3,6 @@
 Each network is one layer as wide as its input, then a dense layer to three classes at every step.
 """
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ import ours
 import peers
 import torch
 from torch import nn
+from workloads import LR
 
 # Batch, time, width.
 SIZES = [
@@ -50,20 +50,21 @@ def compare(kind: str, batch: int, steps: int, width: int) -> float:
     text, module, forward = layers(kind, width)
     head = nn.Linear(width, 3)
     x, y = torch.rand(batch, steps, width), torch.randint(3, (batch * steps,))
-    optimizer = torch.optim.Adam([*module.parameters(), *head.parameters()], peers.LR, fused=True)
+    optimizer = torch.optim.Adam([*module.parameters(), *head.parameters()], LR, fused=True)
 
     def step() -> None:
         optimizer.zero_grad()
         nn.functional.cross_entropy(head(forward(x)).flatten(0, 1), y).backward()
         optimizer.step()
 
-    theirs = 1e6 * peers.best_seconds(step, time.process_time, runs=3)
+    theirs = min(peers.microseconds(step, 0.01) for _ in range(3))
     case = f"{batch}:{steps}:{width}:{text.replace('TIME', str(steps))}, dense 3"
     return theirs / ours.microseconds("^sweep", 1, 0.01, 3, NEUMA_SWEEP=case)
 
 
 def main() -> None:
-    peers.load_torch().set_num_threads(1)
+    torch.set_flush_denormal(True)
+    torch.set_num_threads(1)
     kinds = ["dense", "conv", "elman", "lstm", "gru", "attention"]
     print(f"\n| Batch x time x width | {' | '.join(kinds)} |\n|---|{'--:|' * len(kinds)}")
     for size in SIZES:
