@@ -164,19 +164,18 @@ void run_train(const Call& call) {
   const std::string report_path = call.report();
 
   const Recipe& recipe = recipe_named(call.arguments[0]);
-  const bool resumes = flags.flag("resume") && exists(state_path);
+  std::optional<train::Checkpoint> checkpoint;
+  if (flags.flag("resume") && !state_path.empty()) checkpoint.emplace(state_path, Json(), true);
   const Experiment experiment(
       recipe, call.arguments[1],
-      {resumes ? settings_to_resume(flags, state_path, call.result) : flags, &call.result});
+      {checkpoint ? settings_to_resume(flags, *checkpoint, call.result) : flags, &call.result});
   for (const train::Dataset* data : {&experiment.data(), &experiment.separate_test()}) {
     for (const train::Source& source : data->sources) call.protect(source.path);
   }
 
-  std::optional<train::Checkpoint> checkpoint;
-  if (!state_path.empty()) {
-    if (flags.flag("restart")) remove_file(state_path);
-    checkpoint.emplace(state_path, experiment.record(), flags.flag("resume"));
-  }
+  if (flags.flag("restart") && !state_path.empty()) remove_file(state_path);
+  if (!checkpoint && !state_path.empty()) checkpoint.emplace(state_path, Json(), false);
+  if (checkpoint) checkpoint->expect(experiment.record());
   Outcome outcome;
   try {
     // Lends the checkpoint to the monitor until the training ends, in whatever way.

@@ -53,7 +53,7 @@ void FrontEnd::hand_over(std::span<const float> row, Floats& place) {
   std::copy(row.begin(), row.end(), place.begin());
 }
 
-std::vector<float> beat_matrices(Reader& reader) {
+std::vector<float> beat_matrices(Reader&& reader) {
   std::vector<float> matrices;
   FrontEnd(FrontEnd::Kind::beat_matrix).play(reader, [&](Row matrix, const Block& /*block*/) {
     matrices.insert(matrices.end(), matrix.begin(), matrix.end());

@@ -30,6 +30,7 @@ class FrontEnd {
   void finish(RowSink sink) { hear({}, true, sink); }
   /// Both, for the rest of a recording at any rate.
   void play(Reader& reader, RowSink sink);
+  void play(Reader&& reader, RowSink sink) { play(reader, sink); }
 
   std::size_t longest_row() const { return beat_ ? beat::size : row_.size(); }
   /// Within a sink, for spectra and samples: where a frame of the block starts in the recording.
@@ -50,6 +51,6 @@ class FrontEnd {
 
 /// The matrices of a recording, one after another. One of nothing but silence has the one matrix of
 /// silence. Throws if it is shorter than one frame.
-std::vector<float> beat_matrices(Reader& reader);
+std::vector<float> beat_matrices(Reader&& reader);
 
 }  // namespace neuma::audio

@@ -1,5 +1,4 @@
 #include <neuma/audio/mel.h>
-#include <neuma/audio/stft.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
 #include <neuma/base/spool.h>
@@ -16,14 +15,7 @@ double highest_of(const MelOptions& options) {
 
 /// `play` hands the signal to the sink that it is given.
 void compute_mel(FunctionRef<void(Sink)> play, const MelOptions& options, Sink sink) {
-  options.check();
-  const auto corners =
-      mel_frequencies(options.bands + 2, options.lowest, highest_of(options), MelScale::slaney);
-  Stft stft(
-      {.window = hann_window(options.fft_size),
-       .fft_size = options.fft_size,
-       .hop = options.hop,
-       .bands = triangular_bands(corners, options.rate, options.fft_size, Triangle::unit_area)});
+  Stft stft(options.stft());
   const std::vector<float> silence(options.fft_size / 2);
   stft.push(silence, sink);
   play([&](std::span<const float> samples) { stft.push(samples, sink); });
@@ -66,6 +58,13 @@ void MelOptions::check(std::size_t coefficients) const {
   check_count(coefficients, bands);
 }
 
+StftOptions MelOptions::stft() const {
+  check();
+  const auto corners = mel_frequencies(bands + 2, lowest, highest_of(*this), MelScale::slaney);
+  return {hann_window(fft_size), fft_size, hop, Keep::power,
+          triangular_bands(corners, rate, fft_size, Triangle::unit_area)};
+}
+
 std::vector<float> mel_spectrogram(std::span<const float> samples, const MelOptions& options) {
   std::vector<float> mel;
   compute_mel(
@@ -74,7 +73,7 @@ std::vector<float> mel_spectrogram(std::span<const float> samples, const MelOpti
   return mel;
 }
 
-void stream_mel(Reader& reader, const MelOptions& options, Sink sink) {
+void stream_mel(Reader&& reader, const MelOptions& options, Sink sink) {
   compute_mel([&](Sink take) { stream_mono(reader, options.rate, options.rate / 2.0, take); },
               options, sink);
 }
@@ -104,11 +103,11 @@ std::vector<float> mfcc(std::vector<float> mel, std::size_t bands, std::size_t c
   return cepstra(std::move(mel), largest, cosine_basis(count, bands), bands);
 }
 
-void stream_mfcc(Reader& reader, const MelOptions& options, std::size_t count, Sink sink) {
+void stream_mfcc(Reader&& reader, const MelOptions& options, std::size_t count, Sink sink) {
   options.check(count);
   Spool mel(options.bands);
   float largest = 0;
-  stream_mel(reader, options, [&](std::span<const float> rows) {
+  stream_mel(std::move(reader), options, [&](std::span<const float> rows) {
     largest = std::max(largest, largest_of(rows));
     mel.add(rows);
   });

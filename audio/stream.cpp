@@ -107,9 +107,8 @@ void end_block(const Tables& tables, State& state, std::size_t heard, Sink sink)
   sink({matrix, size});
 }
 
-/// Calls `work` with the receiver that makes matrices of the gate's frames.
-void with_receiver(const Tables& tables, State& state, Sink sink,
-                   FunctionRef<void(const Gate::Receiver&)> work) {
+void hear(const Tables& tables, State& state, std::span<const float> input, bool is_last,
+          Sink sink) {
   const auto write = [&](std::size_t frame, std::span<const float> samples) {
     if (samples.size() < frame_size) return;
     kernels<SpectrumKernels>().analyse(tables.spectrum, samples.data(), frame_size,
@@ -117,7 +116,10 @@ void with_receiver(const Tables& tables, State& state, Sink sink,
                                        {&state.energies[frame], 1, frames}, state.scratch.data());
   };
   const auto end = [&](const Block& block) { end_block(tables, state, block.frames(), sink); };
-  work({write, end});
+  const auto pass = [&](std::span<const float> samples) { state.gate.push(samples, {write, end}); };
+  if (!is_last) return resample(tables.resampler, state.resampler, input, pass);
+  finish_resampling(tables.resampler, state.resampler, pass);
+  state.gate.finish({write, end});
 }
 
 }  // namespace
@@ -137,20 +139,10 @@ State start(const Tables& tables, std::span<float> memory) {
 }
 
 void push(const Tables& tables, State& state, std::span<const float> samples, Sink sink) {
-  with_receiver(tables, state, sink, [&](const Gate::Receiver& receiver) {
-    resample(tables.resampler, state.resampler, samples,
-             [&](std::span<const float> resampled) { state.gate.push(resampled, receiver); });
-  });
+  hear(tables, state, samples, false, sink);
 }
 
-void finish(const Tables& tables, State& state, Sink sink) {
-  with_receiver(tables, state, sink, [&](const Gate::Receiver& receiver) {
-    finish_resampling(tables.resampler, state.resampler, [&](std::span<const float> resampled) {
-      state.gate.push(resampled, receiver);
-    });
-    state.gate.finish(receiver);
-  });
-}
+void finish(const Tables& tables, State& state, Sink sink) { hear(tables, state, {}, true, sink); }
 
 }  // namespace beat
 }  // namespace neuma::audio

@@ -37,19 +37,13 @@ const std::vector<const Recipe*>& all_recipes() {
 }
 
 const std::vector<const FeatureKind*>& all_feature_kinds() {
-  static const std::vector<const FeatureKind*> kinds = {
-      // Of audio.
-      &genre::beat_features(),
-      &genre::spectrum_features(),
-      &genre::mel_features(),
-      &genre::mfcc_features(),
-
-      // Of MIDI.
-      &corpus::roll_features(),
-      &pianist::event_features(),
-      &melody::channel_features(),
-      &composer::feature_kind(),
-  };
+  static const std::vector<const FeatureKind*> kinds = [] {
+    std::vector<const FeatureKind*> all =
+        genre::feature_kinds();  // Of audio; the rest are of MIDI.
+    all.insert(all.end(), {&corpus::roll_features(), &pianist::event_features(),
+                           &melody::channel_features(), &composer::feature_kind()});
+    return all;
+  }();
   return kinds;
 }
 

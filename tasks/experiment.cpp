@@ -69,7 +69,7 @@ Experiment::Experiment(const Recipe& recipe, const std::string& path, Run run)
   const std::string test = settings.text("test");
   if (!test.empty() && !exists(test))
     fail(test, ": no such file or folder",
-         parse_number(test) ? "; to hold out a share, give --test-share" : path_suggestion(test));
+         parse_number(test) ? "; to hold out a share, give `test-share`" : path_suggestion(test));
   if (!test.empty() && same_file(test, path))
     fail(test, ": this is the training data, so it cannot test the model");
   const std::optional<std::int64_t> count = exists(folds) ? std::nullopt : parse_integer(folds);
@@ -244,7 +244,7 @@ void Experiment::note_untested_labels(const Outcome& outcome) const {
   run_.monitor->note(
       cat("nothing is held out for ", join(untested, ", "),
           ": that takes two files that are not copies, nor grouped by their folder unless "
-          "--group file is given"));
+          "`group=file` is given"));
 }
 
 Outcome Experiment::train(bool with_model) const {

@@ -12,15 +12,15 @@ namespace neuma {
 
 class Explainer {
  public:
+  using Samples = std::span<const std::span<const float>>;
+
   virtual ~Explainer() = default;
 
   /// What `train` and `inspect` say about a model, such as its coefficients.
   virtual std::string describe(const nn::ModelFile& /*model*/) const { return ""; }
   /// Whether the file with these samples is unlike the training data; null if it cannot tell.
-  virtual Json is_unfamiliar(const nn::ModelFile& /*model*/, const train::Dataset& /*file*/) const {
-    return {};
-  }
-  /// That, for each source with samples in `data`. A source's samples must be neighbours.
+  virtual Json is_unfamiliar(const nn::ModelFile& /*model*/, Samples /*file*/) const { return {}; }
+  /// That, for each source with samples in `data`.
   std::vector<Json> unfamiliar_sources(const nn::ModelFile& model,
                                        const train::Dataset& data) const;
 

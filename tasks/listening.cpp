@@ -3,23 +3,20 @@
 
 namespace neuma {
 
-std::optional<Listening> listening_for(const Json& features) {
+std::optional<Listening> listening_for(const Json* features) {
+  if (features == nullptr || features->find("kind") == nullptr) return std::nullopt;
   // A model without the key "hears" was trained with its clips' own silences and offsets left in.
   // It keeps such as a clip may have.
   audio::GateOptions gate{45, 150, 150, 0.1F};
-  if (const Json* hears = features.find("hears"))
+  if (const Json* hears = features->find("hears"))
     gate = {.needs_music = hears->string() == "music"};
 
   using enum audio::FrontEnd::Kind;
-  const std::string kind = features.find("kind") != nullptr ? features["kind"].string() : "";
+  const std::string kind = (*features)["kind"].string();
   if (kind == "beat") return {{beat_matrix, gate, {audio::beat::size}}};
   if (kind == "spectrum") return {{spectra, gate, {audio::beat::frames, audio::spectrum_bands}}};
   if (kind == "descriptors") return {{samples, gate, {audio::descriptor_count}}};
   return std::nullopt;
-}
-
-std::optional<Listening> listening_in(const Json& info) {
-  return info.find("features") != nullptr ? listening_for(info["features"]) : std::nullopt;
 }
 
 audio::Reader reader_of(const Input& input) {

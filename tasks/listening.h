@@ -17,10 +17,8 @@ struct Listening {
   audio::FrontEnd front_end() const { return audio::FrontEnd(kind, gate); }
 };
 
-/// None if these are not features of audio.
-std::optional<Listening> listening_for(const Json& features);
-/// The same, from a model's `info`.
-std::optional<Listening> listening_in(const Json& info);
+/// None if there are no features, or they are not of audio.
+std::optional<Listening> listening_for(const Json* features);
 
 /// Throws for notes.
 audio::Reader reader_of(const Input& input);

@@ -206,12 +206,14 @@ Prediction Recipe::predict_clips(const nn::ModelFile& model, const std::string& 
          counted(data.labels.size(), "label"));
   const train::Verdict verdict = train::verdicts_of(data, scores).at(0);
   Prediction prediction{name, data.labels[verdict.predicted], verdict.scores};
-  if (const Json unfamiliar = explainer_of(*this).is_unfamiliar(model, data); !unfamiliar.is_null())
-    prediction.more.set("unfamiliar", unfamiliar);
+  std::vector<std::span<const float>> file;
   for (std::size_t i = 0; i < data.size(); ++i) {
+    file.push_back(data.samples[i].x);
     prediction.timeline.push_back(
         {data.samples[i].start, {scores.row(i).begin(), scores.row(i).end()}});
   }
+  if (const Json unfamiliar = explainer_of(*this).is_unfamiliar(model, file); !unfamiliar.is_null())
+    prediction.more.set("unfamiliar", unfamiliar);
   return prediction;
 }
 

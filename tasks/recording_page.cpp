@@ -37,8 +37,7 @@ Axis frequency_axis(std::size_t bands, double lowest, double highest, audio::Mel
 }
 
 Figure beat_matrix_chart(const std::string& path) {
-  audio::Reader reader(path);
-  const std::vector<float> matrices = audio::beat_matrices(reader);
+  const std::vector<float> matrices = audio::beat_matrices(audio::Reader(path));
   const std::size_t blocks = matrices.size() / beat::size;
   std::vector<float> mean(beat::size);  // [bins, bands]
   for (std::size_t i = 0; i < matrices.size(); ++i) {
@@ -76,7 +75,7 @@ struct Outputs {
 };
 
 /// A recurrent network answers at every step. Its answers are averaged over each half second.
-void add_steps(Outputs& outputs, audio::Reader& reader, FrontEnd front_end,
+void add_steps(Outputs& outputs, const std::string& path, FrontEnd front_end,
                const nn::ModelFile& model) {
   constexpr std::size_t pooled = 15;
   const nn::Predictor& network = model.part("network");
@@ -93,14 +92,14 @@ void add_steps(Outputs& outputs, audio::Reader& reader, FrontEnd front_end,
       outputs.add(front_end.second_of(first + count / 2), mean);
     }
   };
-  front_end.play(reader, take);
+  front_end.play(audio::Reader(path), take);
   outputs.note = "The network's output at each step, averaged over half a second.";
 }
 
 /// The descriptor model also trains on 8 s clips, so it can follow a short recording more closely
 /// than block by block.
-void add_windows(Outputs& outputs, audio::Reader& reader, FrontEnd front_end, const Recipe& recipe,
-                 const nn::ModelFile& model) {
+void add_windows(Outputs& outputs, const std::string& path, FrontEnd front_end,
+                 const Recipe& recipe, const nn::ModelFile& model) {
   constexpr std::size_t second = beat::rate;
   Dataset data;
   data.shape = recipe.shape(model.info["features"]);
@@ -111,7 +110,7 @@ void add_windows(Outputs& outputs, audio::Reader& reader, FrontEnd front_end, co
     samples.insert(samples.end(), more.begin(), more.end());
     for (std::size_t t = 0; t < block.frames(); ++t) times.push_back(front_end.second_of(t));
   };
-  front_end.play(reader, take);
+  front_end.play(audio::Reader(path), take);
   const std::size_t window = std::clamp<std::size_t>(samples.size() / second / 2, 3, 8) * second;
   for (std::size_t at = 0; at + window <= samples.size(); at += window / 4) {
     data.samples.push_back({.x = data.keep(audio::descriptors_of({&samples[at], window}).values),
@@ -137,8 +136,7 @@ void add_recording(Page& page, const std::string& path) {
     seconds = static_cast<double>(block.start + block.samples) / beat::rate;
   };
   const Figure beat_matrix = beat_matrix_chart(path);  // This refuses a file without a frame.
-  audio::Reader reader(path);
-  FrontEnd(FrontEnd::Kind::samples, {.keeps_all = true}).play(reader, take);
+  FrontEnd(FrontEnd::Kind::samples, {.keeps_all = true}).play(audio::Reader(path), take);
   std::vector<float> levels = spectrogram.means();
   audio::to_decibels(levels, levels[nn::argmax(levels)]);
   const Axis bands = frequency_axis(picture_bands, 0, beat::rate / 2.0, audio::MelScale::slaney);
@@ -155,11 +153,10 @@ void add_outputs(Page& page, const std::string& path, double seconds, const Reci
   const std::vector<std::string> labels = model.info["labels"].strings();
   Outputs outputs;
   for (const std::string& label : labels) outputs.series.push_back({label});
-  const Listening how = listening_for(model.info["features"]).value_or(Listening());
-  audio::Reader reader(path);
-  if (how.kind == FrontEnd::Kind::spectra) add_steps(outputs, reader, how.front_end(), model);
+  const Listening how = listening_for(model.info.find("features")).value_or(Listening());
+  if (how.kind == FrontEnd::Kind::spectra) add_steps(outputs, path, how.front_end(), model);
   if (how.kind == FrontEnd::Kind::samples && whole.timeline.size() <= most_blocks_for_windows)
-    add_windows(outputs, reader, how.front_end(), recipe, model);
+    add_windows(outputs, path, how.front_end(), recipe, model);
   if (outputs.note.empty()) {
     for (const auto& [start, scores] : whole.timeline)
       outputs.add(start, scores, std::min(beat::seconds, seconds - start));

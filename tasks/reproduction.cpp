@@ -5,7 +5,6 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/reproduction.h>
-#include <neuma/train/checkpoint.h>
 
 namespace neuma {
 namespace {
@@ -130,15 +129,15 @@ Reproduction train_again(const nn::ModelFile& model, const std::string& data, co
 
 }  // namespace
 
-Settings settings_to_resume(Settings given, const std::string& checkpoint,
+Settings settings_to_resume(Settings given, const train::Checkpoint& checkpoint,
                             train::Monitor& monitor) {
-  const Json run = train::Checkpoint::run_of_other_release(checkpoint);
+  const Json run = checkpoint.run_of_other_release();
   if (run.is_null()) return given;
-  monitor.note(cat(checkpoint,
+  monitor.note(cat(checkpoint.path(),
                    ": another release wrote it, so its settings are kept, and the data cannot be "
                    "checked in full"));
   Differences unknown;  // The checkpoint names any that matter, once it is compared.
-  at_place(checkpoint, [&] {
+  at_place(checkpoint.path(), [&] {
     for (const auto& [name, value] : run["settings"].members()) {
       if (given.find(name) != nullptr && !given.is_given(name))
         restore(given, name, value, unknown);

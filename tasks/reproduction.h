@@ -2,6 +2,7 @@
 #pragma once
 
 #include <neuma/tasks/experiment.h>
+#include <neuma/train/checkpoint.h>
 
 namespace neuma {
 
@@ -21,7 +22,8 @@ Reproduction reproduce(const nn::ModelFile& model, const std::string& data, cons
 
 /// The settings with which to go on from a checkpoint. Another release may have had other defaults,
 /// so what the user has not given is as that run had it.
-Settings settings_to_resume(Settings given, const std::string& checkpoint, train::Monitor& monitor);
+Settings settings_to_resume(Settings given, const train::Checkpoint& checkpoint,
+                            train::Monitor& monitor);
 
 /// Whether `data`, as it was loaded from `path` for the model to score, has the hash in the model's
 /// record. That includes any part that was held out.

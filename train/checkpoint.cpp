@@ -28,25 +28,23 @@ void check_same_run(const Json& stored, const Json& now) {
   }
 }
 
-bool is_of_this_release(const nn::Safetensors& file) {
-  const Json* writer = file.metadata.find("release");
-  return writer != nullptr && writer->string() == release;
-}
-
 }  // namespace
 
-Json Checkpoint::run_of_other_release(const std::string& path) {
-  const nn::Safetensors file = nn::Safetensors::load(path, largest_file);
-  const Json* run = file.metadata.find("run");
-  if (run == nullptr || is_of_this_release(file)) return {};
-  return at_place(path, [&] { return Json::parse(run->string()); });
+Checkpoint::Checkpoint(std::string path, Json run, bool resume)
+    : path_(std::move(path)), due_at_(seconds_now() + least_seconds_apart) {
+  if (exists(path_) && !resume)
+    fail(path_, ": this holds an unfinished training; resume it, or remove it");
+  if (exists(path_)) read();
+  if (!run.is_null()) expect(std::move(run));
 }
 
-Checkpoint::Checkpoint(std::string path, Json run, bool resume)
-    : path_(std::move(path)), run_(std::move(run)), due_at_(seconds_now() + least_seconds_apart) {
-  if (!exists(path_)) return;
-  if (!resume) fail(path_, ": this holds an unfinished training; resume it, or remove it");
-  read();
+void Checkpoint::expect(Json run) {
+  Json expected = run;
+  if (const Json* data = run.find("data");
+      !is_ours_ && data != nullptr && data->find("files") != nullptr)
+    expected.set("data", Json::object({{"files", (*data)["files"]}}));
+  if (!run_.is_null()) at_place(path_, [&] { check_same_run(run_, expected); });
+  run_ = std::move(run);
 }
 
 void Checkpoint::read() {
@@ -58,15 +56,12 @@ void Checkpoint::read() {
       fail("the checkpoint has format version ", stated->string(), ", and this neuma reads up to ",
            version);
     file.check_seal();
-    const bool is_ours = is_of_this_release(file);
-    Json expected = run_;
-    if (const Json* data = run_.find("data");
-        !is_ours && data != nullptr && data->find("files") != nullptr)
-      expected.set("data", Json::object({{"files", (*data)["files"]}}));
-    check_same_run(Json::parse(file.metadata["run"].string()), expected);
+    const Json* writer = file.metadata.find("release");
+    is_ours_ = writer != nullptr && writer->string() == release;
+    run_ = Json::parse(file.metadata["run"].string());
     const Json fits = Json::parse(file.metadata["fits"].string());
     for (const Json& fit : fits.items()) {
-      fits_.push_back({is_ours ? fit["fingerprint"].string() : "",
+      fits_.push_back({is_ours_ ? fit["fingerprint"].string() : "",
                        State{fit["facts"], file.arrays.take_under(cat(fits_.size()))}});
     }
   });

@@ -12,12 +12,15 @@ namespace neuma::train {
 class Checkpoint {
  public:
   /// `run` is an object that describes the run: its data's hash and its settings. With `resume`, an
-  /// existing file is read, and must describe the same run. Without, there must be none.
+  /// existing file is read, and must describe the same run. Without, there must be none. If the run
+  /// is not known yet, give null, and `expect` it later.
   Checkpoint(std::string path, Json run, bool resume);
 
   /// The run that the file describes if another release wrote it, and else null. That release's
   /// features may differ from ours, so its hashes of values are not compared.
-  static Json run_of_other_release(const std::string& path);
+  Json run_of_other_release() const { return is_ours_ ? Json() : run_; }
+  /// Throws unless the file describes this run.
+  void expect(Json run);
 
   const std::string& path() const { return path_; }
   /// Deletes the file, once the model is safe.
@@ -47,6 +50,7 @@ class Checkpoint {
 
   std::string path_;
   Json run_;
+  bool is_ours_ = true;
   std::vector<Fit> fits_;
   std::size_t begun_ = 0;
   double due_at_;

@@ -41,7 +41,7 @@ double flagged_share(const nn::ModelFile& model, const train::Dataset& clips) {
   double flagged = 0;
   for (std::size_t i = 0; i < clips.size(); ++i) {
     flagged +=
-        explainer_of(recipe_of(model)).is_unfamiliar(model, clips.subset({&i, 1})) == Json(true);
+        explainer_of(recipe_of(model)).is_unfamiliar(model, {{clips.samples[i].x}}) == Json(true);
   }
   return flagged / clips.size();
 }

@@ -103,8 +103,8 @@ class BestRecipe : public PieceRecipe {
     return model.part_as<nn::SparseRidge>("ridge").predict(rows);
   }
 
-  Json is_unfamiliar(const nn::ModelFile& model, const train::Dataset& file) const override {
-    const std::vector<Event> events = events_of(file.samples[0].x);
+  Json is_unfamiliar(const nn::ModelFile& model, Samples file) const override {
+    const std::vector<Event> events = events_of(file[0]);
     return material_of(events) < scant_material ||
            composer::is_unfamiliar(patterns_of(events), events.size(), model.extras);
   }

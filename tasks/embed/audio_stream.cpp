@@ -33,11 +33,11 @@ struct Waiting {
 
 struct AudioStream::State {
   // The side that listens.
-  std::size_t channels = 0;
-  std::optional<audio::Downmix> downmix;
-  std::vector<float> cleaned;
-  std::optional<audio::Resampler> resampler;
-  std::optional<audio::FrontEnd> front_end;
+  std::size_t channels;
+  audio::Downmix downmix;
+  audio::Resampler resampler;
+  audio::FrontEnd front_end;
+  std::vector<float> cleaned = std::vector<float>(256 * channels);
   std::size_t blocks_heard = 0;
   bool ended = false;  // The tally is of a recording that is over.
 
@@ -62,30 +62,30 @@ struct AudioStream::State {
   std::size_t steps() const { return batch.rank() == 3 ? batch[1] : 1; }
 
   void hear(Samples mono, Sink sink) {
-    resampler->push(mono, [&](Samples resampled) { front_end->push(resampled, sink); });
+    resampler.push(mono, [&](Samples resampled) { front_end.push(resampled, sink); });
   }
 
   /// Passes on what each stage still holds, and ends the recording.
   void finish(Sink sink) {
     const FlushDenormals flush;
-    downmix->finish([&](Samples mono) { hear(mono, sink); });
-    resampler->finish([&](Samples resampled) { front_end->push(resampled, sink); });
-    front_end->finish(sink);
+    downmix.finish([&](Samples mono) { hear(mono, sink); });
+    resampler.finish([&](Samples resampled) { front_end.push(resampled, sink); });
+    front_end.finish(sink);
     ended = true;
     has_samples = false;
   }
 
-  void take(Samples block, float weight) {
+  void take(Samples row, const audio::Block& block) {
     ++blocks_heard;
     is_blank = false;
-    if (!is_deferred) return score(block, weight);
+    if (!is_deferred) return score(row, block.weight());
     if (waiting.is_present) {
       ++missed;
       return;
     }
-    front_end->hand_over(block, waiting.values);
-    waiting.size = block.size();
-    waiting.weight = weight;
+    front_end.hand_over(row, waiting.values);
+    waiting.size = row.size();
+    waiting.weight = block.weight();
     waiting.starts_recording = std::exchange(ended, false);
     ended_blank = false;
     waiting.is_present = true;
@@ -115,20 +115,19 @@ struct AudioStream::State {
   }
 };
 
-AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& options)
-    : state_(std::make_unique<State>()) {
+AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& options) {
   if (options.channels < 1 || options.channels > most_channels)
     fail("expected 1 to ", most_channels, " channels, found ", options.channels);
-  State& s = *state_;
-  s.channels = options.channels;
-  const std::optional<Listening> how = listening_in(model.info);
+  const std::optional<Listening> how = listening_for(model.info.find("features"));
   if (!how) fail("expected a model of audio, on beat matrices, spectra or descriptors");
-  s.resampler.emplace(options.rate, audio::beat::rate, audio::highest_band);
-  s.front_end.emplace(how->kind, how->gate);
+  const auto channels = static_cast<std::size_t>(options.channels);
+  state_.reset(new State{channels,
+                         {options.rate, channels},
+                         {options.rate, audio::beat::rate, audio::highest_band},
+                         how->front_end()});
+  State& s = *state_;
   s.describes = how->kind == audio::FrontEnd::Kind::samples;
   s.batch = how->shape.batched(1);
-  s.downmix.emplace(options.rate, s.channels);
-  s.cleaned.resize(256 * s.channels);
   if (model.parts().empty()) fail("the model has no parts");
   s.predictor = model.parts()[0].predictor;
   const auto* network = dynamic_cast<const nn::Model*>(s.predictor.get());
@@ -137,7 +136,7 @@ AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& o
          "another thread, or use a network on beat matrices or spectra (genre-mlp, genre-elman)");
   }
   s.is_deferred = options.timing == Timing::deferred;
-  if (s.is_deferred) s.waiting.values.resize(s.front_end->longest_row());
+  if (s.is_deferred) s.waiting.values.resize(s.front_end.longest_row());
 
   // A trial shows now whatever would fail later.
   s.labels = score_names(model);
@@ -162,13 +161,13 @@ bool AudioStream::push(std::span<const float> samples) {
   if (!s.is_deferred && !samples.empty() && std::exchange(s.ended, false)) s.forget();
   const std::size_t before = s.blocks_heard;
   s.is_blank = s.is_blank || (!samples.empty() && !std::exchange(s.has_samples, true));
-  const auto take = [&](Samples row, const audio::Block& block) { s.take(row, block.weight()); };
+  const auto take = [&](Samples row, const audio::Block& block) { s.take(row, block); };
   while (!samples.empty()) {
     const std::size_t count = std::min(s.cleaned.size(), samples.size());
     // One wild value would spoil all later scores. The square of this one is still finite.
     for (std::size_t i = 0; i < count; ++i)
       s.cleaned[i] = std::abs(samples[i]) < 1e15F ? samples[i] : 0;
-    s.downmix->push({s.cleaned.data(), count}, [&](Samples mono) { s.hear(mono, take); });
+    s.downmix.push({s.cleaned.data(), count}, [&](Samples mono) { s.hear(mono, take); });
     samples = samples.subspan(count);
   }
   return s.blocks_heard > before;
@@ -177,7 +176,7 @@ bool AudioStream::push(std::span<const float> samples) {
 bool AudioStream::flush() {
   State& s = *state_;
   const std::size_t before = s.blocks_heard;
-  s.finish([&](Samples row, const audio::Block& block) { s.take(row, block.weight()); });
+  s.finish([&](Samples row, const audio::Block& block) { s.take(row, block); });
   if (std::exchange(s.is_blank, false)) s.ended_blank = true;
   return s.blocks_heard > before;
 }

@@ -79,11 +79,12 @@ std::string tables_source(const beat::Tables& tables, Constants& constants) {
 
 /// Returns the code of the `Listener`, and adds to `ram` what it needs beside its network.
 std::string listener_source(const nn::Model& network, std::size_t labels, int rate,
-                            Constants& constants, std::size_t& ram) {
+                            const audio::GateOptions& gate, Constants& constants,
+                            std::size_t& ram) {
   if (network.input_shape() != nn::Shape{beat::size} || network.graph().input_count() > 1)
     fail("expected a network on ", beat::size, " values, found ", network.input_shape().text());
   check_outputs(network.output_shape().back(), labels);
-  const audio::BeatAnalyzer analyzer(rate, listening_in(network.info).value().gate);
+  const audio::BeatAnalyzer analyzer(rate, gate);
   ram += listener_counters + nn::round_up(16 * labels, 64) +
          nn::round_up(4 * beat::memory_size(analyzer.tables(), 1), 64);
   return cat("\n/// Of the samples that a `Listener` takes, in Hz.\ninline constexpr int rate = ",
@@ -93,35 +94,35 @@ std::string listener_source(const nn::Model& network, std::size_t labels, int ra
 
 bool runs_in_steps(const nn::Model& network, const FirmwareOptions& options) {
   const nn::Shape input = network.input_shape();
-  if (options.stream && options.steps > 0) fail("--stream and --steps exclude each other");
+  if (options.stream && options.steps > 0) fail("`stream` and `steps` exclude each other");
   if (options.stream && input.rank() == 1)
-    fail("--stream needs a model of sequences, and this one takes ", input.text());
+    fail("`stream` needs a model of sequences, and this one takes ", input.text());
   bool any_length = false;
   for (nn::Graph::Value v = 0; v < network.graph().input_count(); ++v)
     any_length = any_length || network.graph().shape(v)[0] == nn::any_length;
   if (options.steps > 0 && !any_length)
-    fail("--steps needs a model of sequences of any length, and this one takes ", input.text());
+    fail("`steps` needs a model of sequences of any length, and this one takes ", input.text());
   if (!any_length || options.steps > 0) return options.stream;
   if (const std::optional<std::size_t> n = network.graph().first_look_ahead())
     fail(network.graph().place_of(*n),
-         " looks at later steps; give the longest sequence with --steps");
+         " looks at later steps; give the longest sequence with `steps`");
   return true;
 }
 
 }  // namespace
 
 Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options) {
-  const std::optional<Listening> how = listening_in(model.info);
+  const std::optional<Listening> how = listening_for(model.info.find("features"));
   if (how && how->kind == audio::FrontEnd::Kind::samples)
     fail("descriptors cannot be computed in firmware; train a model on beat matrices (genre-mlp)");
   nn::Model network = network_of(model, options.part);
   if (options.int8) network = network.with_int8();
   const bool listens = how && how->kind == audio::FrontEnd::Kind::beat_matrix;
-  if (options.rate != 0 && !listens) fail("--rate needs a model on beat matrices");
+  if (options.rate != 0 && !listens) fail("`rate` needs a model on beat matrices");
 
   Constants constants;
   const bool stream = runs_in_steps(network, options);
-  if (options.block != 1 && !stream) fail("--block needs a model that runs as a stream");
+  if (options.block != 1 && !stream) fail("`block` needs a model that runs as a stream");
   auto [code, ram] =
       nn::network_source(network, stream, std::max(options.steps, options.block), constants);
   std::string includes;
@@ -129,7 +130,7 @@ Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options
   std::vector<std::string> labels = score_names(model);
   if (listens) {
     code += listener_source(network, labels.size(), options.rate != 0 ? options.rate : beat::rate,
-                            constants, ram);
+                            how->gate, constants, ram);
   }
   for (std::string& label : labels) label = quoted(label);
 

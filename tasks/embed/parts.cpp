@@ -43,7 +43,7 @@ nn::Model network_of(const nn::ModelFile& model, std::string_view part) {
          ", found ", list_parts(model));
   }
   if (part.empty() && model.parts().size() > 1)
-    fail("the model has several parts; choose one with --part: ", list_parts(model));
+    fail("the model has several parts; choose one with `part`: ", list_parts(model));
   const nn::Lda* lda = as_lda(*found[0]);
   nn::Model network = lda != nullptr ? network_like(*lda) : *as_network(*found[0]);
   network.info = model.info;

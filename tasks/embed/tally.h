@@ -1,12 +1,19 @@
 // Like the forward functions, this needs no heap.
 #pragma once
 
-#include <neuma/tasks/confidence.h>
-
 #include <cstddef>
 #include <span>
 
 namespace neuma::embed {
+
+/// Draws the scores of a block under 5 s towards equal ones, in proportion to what it lacks.
+/// `weight` is its share of 30 s. Their order stays.
+inline void temper(std::span<float> scores, float weight) {
+  const float trust = 6 * weight;
+  if (trust >= 1) return;
+  const float equal = 1 / static_cast<float>(scores.size());
+  for (float& score : scores) score = equal + trust * (score - equal);
+}
 
 /// The scores of a recording so far: the mean of its blocks' scores, weighted by their lengths,
 /// as `neuma predict` takes it. Each span has a place for each label, and starts as zeros.

@@ -1,5 +1,5 @@
 #include <neuma/base/text.h>
-#include <neuma/tasks/confidence.h>
+#include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/genre/audio_recipe.h>
 #include <neuma/tasks/genre/copies.h>
 #include <neuma/train/familiarity.h>
@@ -80,7 +80,7 @@ Json AudioRecipe::features(const Settings& /*settings*/) const {
 
 Listening AudioRecipe::listening(Json features) const {
   features.set("kind", kind_);
-  return listening_for(features).value();
+  return listening_for(&features).value();
 }
 
 AudioRecipe::Heard AudioRecipe::hear(const Input& input, const Listening& how, bool augment,
@@ -144,7 +144,8 @@ nn::Tensor AudioRecipe::score(const nn::ModelFile& model, const train::Dataset& 
                               const Run& run) const {
   nn::Tensor scores = outputs(model, data, run);
   if (!listening(data.features).gate.needs_music) return scores;
-  for (std::size_t i = 0; i < data.size(); ++i) temper(scores.row(i), data.samples[i].weight);
+  for (std::size_t i = 0; i < data.size(); ++i)
+    embed::temper(scores.row(i), data.samples[i].weight);
   return scores;
 }
 
@@ -159,11 +160,11 @@ std::vector<Prediction> AudioRecipe::predict(const nn::ModelFile& model, const I
   return {predict_clips(model, input.name, std::move(heard.clips), run)};
 }
 
-Json AudioRecipe::is_unfamiliar(const nn::ModelFile& model, const train::Dataset& file) const {
+Json AudioRecipe::is_unfamiliar(const nn::ModelFile& model, Samples file) const {
   if (!train::Familiarity::is_in(model)) return {};
-  train::Familiarity familiarity(model, file.shape.elements());
+  train::Familiarity familiarity(model, file[0].size());
   std::size_t strange = 0;
-  for (const train::Sample& sample : file.samples) strange += familiarity.is_strange(sample.x);
+  for (const std::span<const float> x : file) strange += familiarity.is_strange(x);
   return 2 * strange > file.size();
 }
 

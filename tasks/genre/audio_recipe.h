@@ -27,7 +27,7 @@ class AudioRecipe : public Recipe, public Explainer {
   /// In data to train on, the copies of a recording are grouped. What is not music is left out,
   /// unless the data is about such sounds: drum hits, say, or spoken words.
   train::Dataset load(const DataRequest& request, const Run& run) const final;
-  /// The scores of a short block lie nearer to equal ones; see confidence.h.
+  /// The scores of a short block lie nearer to equal ones; see `embed::temper`.
   nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
                    const Run& run) const final;
   train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
@@ -35,7 +35,7 @@ class AudioRecipe : public Recipe, public Explainer {
   std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
                                   const Run& run) const final;
   /// Whether most of its blocks are.
-  Json is_unfamiliar(const nn::ModelFile& model, const train::Dataset& file) const final;
+  Json is_unfamiliar(const nn::ModelFile& model, Samples file) const final;
   Subject subject() const final { return Subject::files; }
 
  protected:

@@ -39,11 +39,6 @@ Image gallery(const std::vector<std::vector<Row>>& rows) {
 class AudioKind : public FeatureKind {
  public:
   std::span<const std::string_view> endings() const override { return audio::endings; }
-  void extract(const Input& input, const Settings& settings, Sink sink) const final {
-    audio::Reader reader = reader_of(input);
-    analyse(reader, settings, sink);
-  }
-  virtual void analyse(audio::Reader& reader, const Settings& settings, Sink sink) const = 0;
 };
 
 class BeatKind final : public AudioKind {
@@ -63,8 +58,8 @@ class BeatKind final : public AudioKind {
     return names;
   }
 
-  void analyse(audio::Reader& reader, const Settings& /*settings*/, Sink sink) const override {
-    sink(audio::beat_matrices(reader));
+  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
+    sink(audio::beat_matrices(reader_of(input)));
   }
 
   /// Five minutes to a line.
@@ -88,10 +83,10 @@ class SpectrumKind final : public AudioKind {
     return numbered("band", spectrum_bands);
   }
 
-  void analyse(audio::Reader& reader, const Settings& /*settings*/, Sink sink) const override {
+  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
     // Row t is the file's frame t, so its silences stay.
     FrontEnd(FrontEnd::Kind::spectra, {.keeps_all = true})
-        .play(reader, [&](Row spectra, const audio::Block& block) {
+        .play(reader_of(input), [&](Row spectra, const audio::Block& block) {
           sink(spectra.first(block.frames() * spectrum_bands));
         });
   }
@@ -120,78 +115,57 @@ audio::MelOptions mel_options(const Settings& settings) {
           settings.real("highest")};
 }
 
+/// The mel bands or, if `cepstral`, their cosine transform.
 class MelKind final : public AudioKind {
  public:
-  std::string_view name() const override { return "mel"; }
-  std::string_view summary() const override { return "a mel spectrogram of powers, as librosa's"; }
+  explicit MelKind(bool cepstral) : cepstral_(cepstral) {}
+
+  std::string_view name() const override { return cepstral_ ? "mfcc" : "mel"; }
+  std::string_view summary() const override {
+    return cepstral_ ? "mel-frequency cepstral coefficients, as librosa's"
+                     : "a mel spectrogram of powers, as librosa's";
+  }
   std::vector<Setting> settings() const override {
-    return {std::begin(mel_settings), std::end(mel_settings) - 1};
+    return {std::begin(mel_settings), std::end(mel_settings) - (cepstral_ ? 0 : 1)};
   }
 
   std::vector<std::string> columns(const Settings& settings) const override {
-    mel_options(settings).check();
-    return numbered("mel", settings.count("bands"));
+    mel_options(settings).check(width(settings));
+    return numbered(name(), width(settings));
   }
 
-  void analyse(audio::Reader& reader, const Settings& settings, Sink sink) const override {
-    audio::stream_mel(reader, mel_options(settings), sink);
+  void extract(const Input& input, const Settings& settings, Sink sink) const override {
+    if (!cepstral_) return audio::stream_mel(reader_of(input), mel_options(settings), sink);
+    audio::stream_mfcc(reader_of(input), mel_options(settings), width(settings), sink);
   }
 
   Image picture(Row rows, const Settings& settings) const override {
+    const std::size_t count = width(settings);
+    if (cepstral_) {  // Each on a scale of its own, or the first would drown the rest.
+      const audio::Signals scaled =
+          transposed(standardized(audio::transposed({{rows.size() / count, count}, rows})));
+      return heat_map(scaled, count, {-3, 3, 1, 8});
+    }
     std::vector<float> decibels(rows.begin(), rows.end());
     audio::to_decibels(decibels, rows[nn::argmax(rows)]);
-    return heat_map(decibels, settings.count("bands"), {.cell_height = 2});
-  }
-};
-
-class MfccKind final : public AudioKind {
- public:
-  std::string_view name() const override { return "mfcc"; }
-  std::string_view summary() const override {
-    return "mel-frequency cepstral coefficients, as librosa's";
-  }
-  std::vector<Setting> settings() const override {
-    return {std::begin(mel_settings), std::end(mel_settings)};
+    return heat_map(decibels, count, {.cell_height = 2});
   }
 
-  std::vector<std::string> columns(const Settings& settings) const override {
-    mel_options(settings).check(settings.count("coefficients"));
-    return numbered("mfcc", settings.count("coefficients"));
+ private:
+  std::size_t width(const Settings& settings) const {
+    return settings.count(cepstral_ ? "coefficients" : "bands");
   }
 
-  void analyse(audio::Reader& reader, const Settings& settings, Sink sink) const override {
-    audio::stream_mfcc(reader, mel_options(settings), settings.count("coefficients"), sink);
-  }
-
-  /// Each coefficient on a scale of its own, or the first would drown the rest.
-  Image picture(Row rows, const Settings& settings) const override {
-    const std::size_t count = settings.count("coefficients");
-    const audio::Signals scaled =
-        transposed(standardized(audio::transposed({{rows.size() / count, count}, rows})));
-    return heat_map(scaled, count, {-3, 3, 1, 8});
-  }
+  bool cepstral_;
 };
 
 }  // namespace
 
-const FeatureKind& beat_features() {
-  static const BeatKind kind;
-  return kind;
-}
-
-const FeatureKind& spectrum_features() {
-  static const SpectrumKind kind;
-  return kind;
-}
-
-const FeatureKind& mel_features() {
-  static const MelKind kind;
-  return kind;
-}
-
-const FeatureKind& mfcc_features() {
-  static const MfccKind kind;
-  return kind;
+std::vector<const FeatureKind*> feature_kinds() {
+  static const BeatKind beat;
+  static const SpectrumKind spectrum;
+  static const MelKind mel(false), mfcc(true);
+  return {&beat, &spectrum, &mel, &mfcc};
 }
 
 Image picture(const train::Dataset& beat_matrices) {

@@ -14,10 +14,8 @@ const Recipe& elman_recipe();
 /// Our best: kernel ridge on the descriptors of audio/descriptors.h.
 const Recipe& best_recipe();
 
-const FeatureKind& beat_features();
-const FeatureKind& spectrum_features();
-const FeatureKind& mel_features();
-const FeatureKind& mfcc_features();
+/// beat, spectrum, mel and mfcc.
+std::vector<const FeatureKind*> feature_kinds();
 
 /// The beat matrices, [768], of the audio in a folder that has one sub-folder for each label.
 train::Dataset load(const std::string& folder, train::Monitor& monitor = train::Monitor::silent());

@@ -120,10 +120,6 @@ class ElmanRecipe final : public AudioRecipe {
   }
 };
 
-train::Dataset load_for(const Recipe& recipe, const std::string& folder, train::Monitor& monitor) {
-  return recipe.load({.path = folder}, {settings_for(recipe), &monitor});
-}
-
 }  // namespace
 
 const Recipe& mlp_recipe() {
@@ -137,11 +133,11 @@ const Recipe& elman_recipe() {
 }
 
 train::Dataset load(const std::string& folder, train::Monitor& monitor) {
-  return load_for(mlp_recipe(), folder, monitor);
+  return mlp_recipe().load({folder}, {settings_for(mlp_recipe()), &monitor});
 }
 
 train::Dataset load_spectra(const std::string& folder, train::Monitor& monitor) {
-  return load_for(elman_recipe(), folder, monitor);
+  return elman_recipe().load({folder}, {settings_for(elman_recipe()), &monitor});
 }
 
 }  // namespace neuma::genre

@@ -89,8 +89,7 @@ std::vector<float> audio_features(const std::string& path) {
     for (std::size_t i = 0; i < mean.size(); ++i)
       mean[i] += (values[i] - mean[i]) * (block.weight() / weights);
   };
-  audio::Reader reader(path);
-  audio::FrontEnd(audio::FrontEnd::Kind::samples).play(reader, take);
+  audio::FrontEnd(audio::FrontEnd::Kind::samples).play(audio::Reader(path), take);
   if (weights == 0) return {};
   return mean;
 }

@@ -96,7 +96,8 @@ TEST_CASE("a note whose strings beat as it dies away is not music, but two such 
 }
 
 TEST_CASE("a model that was trained with its clips' silences keeps the short ones") {
-  const GateOptions options = listening_for(Json::object({{"kind", "beat"}})).value().gate;
+  const Json features = Json::object({{"kind", "beat"}});
+  const GateOptions options = listening_for(&features).value().gate;
   const Sound music = genre::synthesize(genre::Style::house, 2.01, 2);
   const Sound clip = with(music, music.size(), Sound(3 * second));
   CHECK((gated(clip, options) == clip));

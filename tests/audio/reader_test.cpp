@@ -150,8 +150,8 @@ TEST_CASE("what cannot be read is refused with its cause") {
                 "damaged WAV header: expected 1 to 4096 channels, found 0"));
 
   const test::TemporaryFolder folder;
-  Reader reader(folder.write("a.wav", wav(1, 2, 16, pair(2))));
-  CHECK(test::fails_with("too short", [&] { beat_matrices(reader); }));
+  folder.write("a.wav", wav(1, 2, 16, pair(2)));
+  CHECK(test::fails_with("too short", [&] { beat_matrices(Reader(folder / "a.wav")); }));
 }
 
 TEST_CASE("a file cut anywhere, or with any byte changed, is read or refused") {
@@ -210,8 +210,7 @@ TEST_CASE("a file too long to hold in memory gives the same MFCCs") {
   write_wav(folder / "a.wav", x, {22050, 1, WavEncoding::float32});
   const MelOptions options = {.fft_size = 64, .hop = 1, .bands = 64};
   Signal streamed;
-  Reader reader(folder / "a.wav");
-  stream_mfcc(reader, options, 2, [&](std::span<const float> rows) {
+  stream_mfcc(Reader(folder / "a.wav"), options, 2, [&](std::span<const float> rows) {
     streamed.insert(streamed.end(), rows.begin(), rows.end());
   });
   CHECK((streamed == mfcc(mel_spectrogram(x, options), 64, 2)));

@@ -278,7 +278,7 @@ TEST_CASE("a discriminant is exported as a network with its scores") {
   CHECK(test::largest_difference(network_of(file).predict(x), file.part("lda").predict(x)) < 1e-6);
   CHECK(test::fails_with("only networks", [&] { with_int8(file); }));
   file.add("other", nn::Model({4}, nn::parse_layers("dense 1")));
-  CHECK(test::fails_with("--part", [&] { network_of(file); }));
+  CHECK(test::fails_with("`part`", [&] { network_of(file); }));
 }
 
 TEST_CASE("a header keeps names as text, and refuses what firmware cannot run") {
