@@ -182,7 +182,7 @@ class Report {
     const std::string name = call.flags.text("model");
     nn::ModelFile model = call.load_model(name);
     const bool hears = at_place(name, [&] { return recipe_of(model).reads(".wav"); });
-    if (!hears) as_misuse([&] { return melody_finder(call); });
+    if (!hears) as_misuse([&] { return melody_finder(call); });  // Only that can mark a roll.
     (hears ? audio_model_ : melody_model_) = std::move(model);
   }
 

@@ -5,7 +5,7 @@
 
 namespace neuma {
 
-/// Rows of floats that wait: up to 16 MB in memory, and the rest in a temporary file with no name.
+/// Rows of floats that wait: in memory up to 16 MB, and past that in a temporary file with no name.
 class Spool {
  public:
   explicit Spool(std::size_t columns) : columns_(columns) {}
@@ -17,8 +17,8 @@ class Spool {
 
  private:
   std::size_t columns_;
-  std::vector<float> first_;
-  Stream rest_{nullptr, std::fclose};
+  std::vector<float> latest_;
+  Stream earlier_{nullptr, std::fclose};
 };
 
 }  // namespace neuma

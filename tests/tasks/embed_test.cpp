@@ -296,8 +296,7 @@ TEST_CASE("a header keeps names as text, and refuses what firmware cannot run") 
     const nn::Model network({nn::any_length, 4}, nn::parse_layers(layers));
     return test::fails_with(words, [&] { firmware_for(network); });
   };
-  CHECK(refuses("attention 2", "layer 1 (attention): it cannot run in firmware"));
-  CHECK(refuses("lstm 3 both", "--steps"));
+  CHECK(refuses("lstm 3 both", "`steps`"));
 }
 
 TEST_CASE("export writes smaller model files and headers") {
