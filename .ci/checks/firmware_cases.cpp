@@ -89,7 +89,7 @@ void write_network_case(const std::string& name, const Model& model, std::size_t
   Program program(model, {{.time = steps, .stream = steps == 1}});
   std::vector<float> scores;
   for (std::size_t i = 0; i < inputs.size(); i += steps * channels) {
-    const Input x(&inputs[i], 1, steps, channels);
+    const nn::Input x(&inputs[i], 1, steps, channels);
     const Values& y = program.run({&x, 1});
     scores.insert(scores.end(), y.data, y.data + y.size());
   }
