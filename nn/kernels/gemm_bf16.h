@@ -43,6 +43,8 @@ template <class Elements>
     const size_t end = smaller(first + lanes, from.rows);
     for_lanes(from.columns, [&](size_t j, size_t n) NEUMA_INLINE_LAMBDA {
       for (size_t k = first; k < end; k += 2) {
+        fetch(address_of(from.at(k, j), lanes * from.row_step));
+        fetch(address_of(from.at(k, j), (lanes + 1) * from.row_step));
         Elements::store_down(to.at(k / Elements::depth, j), to.row_step, load(from.at(k, j), n),
                              k + 1 < end ? load(from.at(k + 1, j), n) : 0.0F);
       }
