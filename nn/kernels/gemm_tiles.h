@@ -36,9 +36,10 @@ NEUMA_INLINE std::uintptr_t address_of(const float* array, size_t i) {
 }
 
 /// Keeps `rows` x `panels` Vecs of c, from row i and column j on, in registers along the whole
-/// depth.
-template <class Elements, int rows, int panels>
-[[gnu::noinline]] void tile(const Operands& o, size_t i, size_t j) {
+/// depth. `beside(step)` may take the first steps of depth, with other work between them, and says
+/// how many.
+template <class Elements, int rows, int panels, class Beside>
+NEUMA_INLINE void tile(const Operands& o, size_t i, size_t j, const Beside& beside) {
   const size_t last_columns = o.c.columns - j - (panels - 1) * lanes;
   Vec sums[rows][panels];
   if (o.start.data == nullptr) {
@@ -62,7 +63,7 @@ template <class Elements, int rows, int panels>
   const float* b = o.b.at(0, j);
   std::uintptr_t ahead = o.ahead[0];
   const std::uintptr_t apart = o.ahead[1] - ahead;
-  for (size_t k = o.b.rows; k > 0; --k, a += o.a_depth, b += o.b.row_step, ahead += o.ahead_step) {
+  const auto step = [&]() NEUMA_INLINE_LAMBDA {
     if constexpr (rows >= 4) {
       fetch(ahead);
       fetch(ahead + apart);
@@ -75,7 +76,11 @@ template <class Elements, int rows, int panels>
       NEUMA_UNROLL for (int p = 0; p < panels; ++p) sums[r][p] =
           Elements::multiply_add(factor, b_row[p], sums[r][p]);
     }
-  }
+    a += o.a_depth;
+    b += o.b.row_step;
+    ahead += o.ahead_step;
+  };
+  for (size_t k = o.b.rows - beside(step); k > 0; --k) step();
 
   const Matrix c = o.c;
   float* to = c.at(i, j);
@@ -85,6 +90,11 @@ template <class Elements, int rows, int panels>
       p + 1 < panels ? store(place, sums[r][p]) : store(place, sums[r][p], last_columns);
     }
   }
+}
+
+template <class Elements, int rows, int panels>
+[[gnu::noinline]] void tile(const Operands& o, size_t i, size_t j) {
+  tile<Elements, rows, panels>(o, i, j, [](const auto& /*step*/) { return size_t{0}; });
 }
 
 /// Blocks of b are cut at multiples of this many panels.
