@@ -155,6 +155,7 @@ const neuma::nn::WeightKernels& neuma::kernels_for<neuma::nn::WeightKernels, neu
 
 template <>
 const neuma::nn::Bf16Kernels& neuma::kernels_for<neuma::nn::Bf16Kernels, neuma::simd::isa>() {
-  return has_extension(Extension::bf16) ? nn::bf16_kernels<nn::Bf16Pairs>
-                                        : nn::bf16_kernels<nn::Singles>;
+  return simd::isa == Isa::avx512 && has_extension(Extension::bf16)
+             ? nn::bf16_kernels<nn::Bf16Pairs>
+             : nn::bf16_kernels<nn::Singles>;
 }
