@@ -70,14 +70,23 @@ ConstMatrix pack_rounded(float* to, const ConstMatrix& b, bool transposed) {
   return result;
 }
 
-/// Runs the tiles, and between them fetches `next`, which is to be rounded after them.
-void run_tiles_before(const Operands& o, const ConstMatrix& next) {
-  const size_t share = next.rows / (count_tiles(o.c) + 1) + 1;
+/// Rounding waits for memory, unless the tiles before have fetched its rows. Each takes two of
+/// `long_rows` while it computes, and drops them from that. `short_rows` are fetched between tiles.
+void run_tiles_fetching(Operands o, ConstMatrix& long_rows, const ConstMatrix& short_rows) {
+  const size_t share = short_rows.rows / (count_tiles(o.c) + 1) + 1;
+  const size_t pace = long_rows.columns * sizeof(float) / (o.b.rows + 1) + 1;
   size_t fetched = 0;
   for_tiles(o, [&](Tile run, size_t i, size_t /*rows*/, size_t j, size_t /*panels*/) {
-    for (const size_t end = smaller(fetched + share, next.rows); fetched < end; ++fetched) {
-      for (size_t k = 0; k < next.columns; k += lanes)
-        __builtin_prefetch(next.row(fetched) + k, 0, 2);
+    for (const size_t end = smaller(fetched + share, short_rows.rows); fetched < end; ++fetched) {
+      for (size_t k = 0; k < short_rows.columns; k += lanes)
+        __builtin_prefetch(short_rows.at(fetched, k), 0, 2);
+    }
+    o.ahead_step = 0;
+    if (long_rows.rows >= 2) {
+      o.ahead_step = pace;
+      for (size_t n = 0; n < 2; ++n)
+        o.ahead[n] = address_of(long_rows.data, n * long_rows.row_step);
+      long_rows = long_rows.some_rows(2, long_rows.rows - 2);
     }
     run(o, i, j);
   });
@@ -85,7 +94,7 @@ void run_tiles_before(const Operands& o, const ConstMatrix& next) {
 
 /// c = start + a b, or the update of c by it, for a block of b that is rounded already.
 template <class Elements>
-void multiply_strips(const Product& p) {
+void multiply_strips(const Product& p, ConstMatrix next_b) {
   constexpr size_t wide_strip = 3 * lanes;
   alignas(64) float a_block[block_depth * wide_strip];
   const size_t strip = p.a_transposed ? wide_strip : most_rows(1);
@@ -110,10 +119,16 @@ void multiply_strips(const Product& p) {
       o.a_row = round_along<Elements>(a_block, strip_at(i)).row_step;
       o.a_depth = 1;
     }
+    const bool is_last = i + strip >= p.c.rows;
+    ConstMatrix next_a = is_last ? ConstMatrix() : strip_at(i + strip);
     if (p.update != nullptr) {
       update_tiles(o, *p.update);
+    } else if (p.a_transposed) {
+      run_tiles_fetching(o, next_b, next_a);
     } else {
-      run_tiles_before(o, i + strip < p.c.rows ? strip_at(i + strip) : ConstMatrix());
+      const bool adds = !is_last && p.start.data == p.c.data;
+      run_tiles_fetching(o, next_a,
+                         adds ? p.start.some_rows(i + strip, next_a.rows) : ConstMatrix());
     }
   }
 }
@@ -122,8 +137,12 @@ template <class Elements>
 void multiply_rounded(const Product& p) {
   alignas(64) float b_block[block_floats];
   // A wider block means that a is rounded less often, and a deeper one that c is read less often.
-  const bool is_narrow = p.c.columns <= block_floats / block_depth || p.b_rounded;
-  for_blocks(p, block_depth * (is_narrow ? Elements::depth : 1), block_floats * Elements::depth,
+  const size_t whole_width =
+      p.b_rounded ? block_depth : block_floats / round_up(p.c.columns + 1) / 8 * 8;
+  const size_t words = whole_width < block_depth / Elements::depth
+                           ? block_depth / Elements::depth
+                           : smaller(whole_width, block_depth);
+  for_blocks(p, words * Elements::depth, block_floats * Elements::depth,
              [&](size_t k, size_t depth, size_t j, size_t columns, ConstMatrix start) {
                Product block = p;
                block.c = p.c.some_columns(j, columns);
@@ -137,7 +156,10 @@ void multiply_rounded(const Product& p) {
                  block.b = pack_rounded<Elements>(b_block, b, p.b_transposed);
                  add_b_sums(p, j, b);
                }
-               multiply_strips<Elements>(block);
+               const size_t next_depth = p.a_transposed ? smaller(depth, p.a.rows - k - depth) : 0;
+               multiply_strips<Elements>(
+                   block, next_depth > 0 ? block_of_b(p, k + depth, next_depth, j, columns)
+                                         : ConstMatrix());
              });
 }
 
