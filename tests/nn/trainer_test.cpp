@@ -75,6 +75,21 @@ TEST_CASE("fusing the optimizer with the gradient changes no bit") {
           hash(trained_bytes(every_layer, 1e30, precision)));
 }
 
+TEST_CASE("nor does plain SGD's update of one tile during the next") {
+  const Tensor x({32, 100}, test::random_floats(3200, 1));
+  const std::vector<float> classes(32, 1);
+  test::for_each_isa([&] {
+    std::uint64_t hashes[2];
+    for (const int stored : {0, 1}) {
+      Model model({100}, parse_layers("dense 300, sigmoid, dense 5"));
+      Trainer trainer(model, {.optimizer = Sgd(0.1, 0.9), .clip = stored * 1e30});
+      for (int step = 0; step < 2; ++step) trainer.step(x, {classes});
+      hashes[stored] = hash(bytes_of(model.weights()));
+    }
+    CHECK(hashes[0] == hashes[1]);
+  });
+}
+
 TEST_CASE("in bfloat16 the gradient is near that of floats, and inference is in floats") {
   const Batch batch;
   const Input x(batch.x, batch.lengths);

@@ -123,6 +123,29 @@ TEST_CASE("a run that is interrupted again and again resumes to the bits of an u
   CHECK(test::fails_with("the file is cut off", [&] { Checkpoint(folder / "state", run, true); }));
 }
 
+TEST_CASE("a fit in bfloat16 says so, and its checkpoint serves no fit in floats") {
+  const Dataset data = sequences(50, 0.3F);
+  const test::TemporaryFolder folder;
+  const auto trained = [&](nn::ComputePrecision precision, Monitor& monitor) {
+    nn::Model model(data.shape, nn::parse_layers("gru 5 last, dense 2"));
+    fit(model, data, {.epochs = 3, .batch = 8, .monitor = &monitor, .precision = precision});
+    return model;
+  };
+  const auto resumed = [&](nn::ComputePrecision precision, int steps) {
+    Checkpoint checkpoint(folder / "state", Json::object(), true);
+    StopAfter monitor(steps);
+    monitor.checkpoint = &checkpoint;
+    return trained(precision, monitor);
+  };
+  using enum nn::ComputePrecision;
+  CHECK_THROWS_AS(resumed(bf16, 7), Interrupted);
+  CHECK(test::fails_with("another run", [&] { resumed(f32, 1000); }));
+  nn::Model model = resumed(bf16, 1000);
+  CHECK(model.info["precision"].string() == "bf16");
+  CHECK(test::largest_difference(model.weights(), trained(bf16, Monitor::silent()).weights()) == 0);
+  CHECK(test::largest_difference(model.weights(), trained(f32, Monitor::silent()).weights()) > 0);
+}
+
 TEST_CASE("chunks of unequal sequences have the loss of the whole ones") {
   const Dataset data = sequences(11, 1);
   nn::Model model(data.shape, nn::parse_layers("conv 3 2 valid stride=2, gru 4, dense 2"));

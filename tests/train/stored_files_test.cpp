@@ -65,3 +65,14 @@ TEST_CASE("a checkpoint may name a setting that its recipe no longer has") {
   CHECK_NOTHROW(open(R"({"settings": {"epochs": 6}})"));
   CHECK(test::fails_with("epochs was 6", [&] { open(R"({"settings": {"epochs": 7}})"); }));
 }
+
+TEST_CASE("a checkpoint that names no precision is of a run in floats") {
+  const test::TemporaryFolder folder;
+  const auto open = [&](const char* run) {
+    return train::Checkpoint(folder / "state", Json::parse(run), true);
+  };
+  open(R"({"settings": {}})").save();
+  CHECK_NOTHROW(open(R"({"settings": {"precision": "f32"}})"));
+  CHECK(test::fails_with("precision was not set",
+                         [&] { open(R"({"settings": {"precision": "bf16"}})"); }));
+}
