@@ -131,6 +131,12 @@ $(HEADERS).gch/%: $(HEADERS) $(BUILD)/flags
 	@mkdir -p $(@D) && $(filter-out -MMD -MP,$(COMPILE)) -x c++-header $< -o $(HEADERS).$* && mv $(HEADERS).$* $@
 $(HEADERS): base/precompiled.h
 	@cp $< $@
+# So too x86's intrinsics, which take longer to read than most kernels to compile.
+$(foreach set,avx2 avx512,$(eval INCLUDE_$(set) := -include $(BUILD)/precompiled_$(set).h) \
+  $(eval $(filter %.$(set).o,$(KERNEL_OBJECTS)): $(BUILD)/precompiled_$(set).h.gch))
+$(BUILD)/precompiled_%.h.gch: $(BUILD)/flags
+	@echo '#include <immintrin.h>' >$(basename $@) && \
+	  $(filter-out -MMD -MP,$(COMPILE)) $(FLAGS_$*) -x c++-header $(basename $@) -o $@
 endif
 
 $(BUILD)/objects/%.o: %.cpp $(BUILD)/flags $(HEADERS)
@@ -152,7 +158,7 @@ $(BUILD)/objects/%.o: %.c api/neuma.h $(BUILD)/flags
 define kernel_rule
 $(BUILD)/objects/%.$1.o: %.simd.cpp $(BUILD)/flags
 	@echo "compile $$< for $1" && mkdir -p $$(@D) && \
-	  $$(COMPILE) -DNEUMA_SET_$1 $(FLAGS_$1) -c $$< -o $$@
+	  $$(COMPILE) -DNEUMA_SET_$1 $(FLAGS_$1) $(INCLUDE_$1) -c $$< -o $$@
 endef
 $(foreach set,$(SETS),$(eval $(call kernel_rule,$(set))))
 
