@@ -18,6 +18,9 @@ class Source {
   explicit Source(const std::string& path);
   /// The output of a program that decodes `path`.
   Source(std::string path, Process& process) : path_(std::move(path)), process_(&process) {}
+  /// What such a program has written.
+  Source(std::string path, std::string bytes)
+      : path_(std::move(path)), buffer_(std::move(bytes)), end_(buffer_.size()) {}
 
   /// The next `count` bytes, or as many as remain, without moving on. Valid until the next call.
   std::string_view peek(std::size_t count);
@@ -77,5 +80,15 @@ std::unique_ptr<Decoder> open_ogg(Source source);
 /// is converted to its rate and channels if it has any.
 std::unique_ptr<Decoder> open_with_ffmpeg(const Source& file, std::uint64_t begin,
                                           std::uint64_t end, const Format& wanted);
+
+/// The bytes of a file from `begin` up to `end`.
+struct Extent {
+  std::string path;
+  std::uint64_t begin, end, file_size;
+};
+
+/// Each extent as a WAV file, from one run of ffmpeg. None if it has any complaint, since it does
+/// not say of which file, or if they would be over `most_bytes` in all.
+std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents, std::size_t most_bytes);
 
 }  // namespace neuma::audio

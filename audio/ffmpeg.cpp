@@ -33,6 +33,55 @@ std::string first_complaint(std::string_view messages, const std::string& url) {
   return "";
 }
 
+/// "file:" keeps a name such as "-i" or "http:x" a name.
+std::string url_of(const Extent& extent) {
+  const auto& [path, begin, end, size] = extent;
+  return cat(begin == 0 && end == size ? "" : cat("subfile,,start,", begin, ",end,", end, ",,:"),
+             "file:", path);
+}
+
+/// Sends the first audio stream of each input, as floats.
+std::vector<std::string> command_for(std::span<const Extent> inputs, const std::string& output) {
+  std::vector<std::string> command;
+  const auto add = [&](const std::string& words) {
+    for (std::string& word : split(words, ' ')) command.push_back(std::move(word));
+  };
+  // Threads would pass each packet from one to another, which costs more than decoding it.
+  add("ffmpeg -nostdin -v level+warning -filter_threads 1");
+  for (const Extent& input : inputs) {
+    if (inputs.size() > 1) add("-thread_queue_size 0");
+    add(cat("-threads 1 -err_detect crccheck -protocol_whitelist file,subfile -format_whitelist ",
+            self_contained, " -i"));
+    command.push_back(url_of(input));
+  }
+  for (std::size_t n = 0; n < inputs.size(); ++n) add(cat("-map ", n, ":a:0"));
+  add(cat("-map_metadata -1 -flush_packets 0 -c:a pcm_f32le ", output, " pipe:1"));
+  return command;
+}
+
+/// The streams of an AVI file, as WAV files of no stated size. Both formats are chunks: a name, a
+/// size and a body. Each stream has a "strf", which is a WAV's "fmt ", and stream 3 has its samples
+/// in those named "03wb". None if that is not what comes.
+std::vector<std::string> streams_of_avi(Source avi, std::size_t most_bytes) {
+  std::vector<std::string> streams;
+  for (std::string head; (head = avi.take(8)).size() == 8;) {
+    const std::string_view name = std::string_view(head).substr(0, 4);
+    const bool holds_chunks = name == "RIFF" || name == "LIST";
+    const std::uint64_t size = holds_chunks ? 4 : read_unsigned(&head[4], 4, Endian::little);
+    if (avi.position() + size > most_bytes) return {};
+    const std::string_view body = avi.take(size + size % 2);
+    if (name == "strf") {
+      constexpr std::string_view unknown = "\xFF\xFF\xFF\xFF";
+      streams.push_back(cat("RIFF", unknown, "WAVEfmt ", head.substr(4), body, "data", unknown));
+    } else if (name.ends_with("wb")) {
+      const std::size_t stream = 10 * (name[0] - '0') + (name[1] - '0');
+      if (stream >= streams.size()) return {};
+      streams[stream] += body;
+    }
+  }
+  return streams;
+}
+
 class FfmpegDecoder : public Decoder {
  public:
   FfmpegDecoder(const std::string& path, std::string url, std::vector<std::string> command)
@@ -89,24 +138,23 @@ std::unique_ptr<Decoder> open_with_ffmpeg(const Source& file, std::uint64_t begi
   const std::string& path = file.path();
   if (file.size() == 0) fail(path, ": only WAV, AIFF, AU and Ogg Vorbis can be read from a pipe");
   if (!Process::is_on_path("ffmpeg")) fail(path, ": ", needs_ffmpeg);
-  // "file:" keeps a name such as "-i" or "http:x" a name.
-  const bool whole = begin == 0 && end == file.size();
-  std::string url =
-      cat(whole ? "" : cat("subfile,,start,", begin, ",end,", end, ",,:"), "file:", path);
-  std::vector<std::string> command =
-      split(cat("ffmpeg -nostdin -v level+warning -threads 1 -err_detect crccheck ",
-                "-protocol_whitelist file,subfile -format_whitelist ", self_contained, " -i"),
-            ' ');
-  command.push_back(url);
+  const Extent extent = {path, begin, end, file.size()};
   const std::string conversion =
       wanted.rate > 0 ? cat("-ar ", wanted.rate, " -ac ", wanted.channels, ' ') : "";
-  for (std::string& word : split(
-           cat("-map 0:a:0 -map_metadata -1 ", conversion, "-c:a pcm_f32le -f wav pipe:1"), ' ')) {
-    command.push_back(std::move(word));
-  }
-  auto decoder = std::make_unique<FfmpegDecoder>(path, std::move(url), std::move(command));
+  auto decoder = std::make_unique<FfmpegDecoder>(path, url_of(extent),
+                                                 command_for({&extent, 1}, conversion + "-f wav"));
   decoder->format.name = wanted.name;
   return decoder;
+}
+
+std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents, std::size_t most_bytes) {
+  Process process(command_for(extents, "-f avi"));
+  std::vector<std::string> files = streams_of_avi({"ffmpeg", process}, most_bytes);
+  if (files.size() != extents.size()) return {};
+  const Process::Outcome outcome = process.finish();
+  // Warnings that do not matter could crowd out one that does.
+  const bool is_clean = outcome.messages.size() < 2048 && first_complaint(outcome.messages, "").empty();
+  return outcome.succeeded && is_clean ? std::move(files) : std::vector<std::string>();
 }
 
 }  // namespace neuma::audio

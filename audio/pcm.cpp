@@ -62,7 +62,8 @@ class PcmDecoder : public Decoder {
         samples_[i] = byte_values_[static_cast<unsigned char>(bytes[i])];
       }
     } else if (layout_.kind == Kind::real) {
-      layout_.width == 4 ? decode_reals<float>(bytes) : decode_reals<double>(bytes);
+      if (!copy_floats(bytes))
+        layout_.width == 4 ? decode_reals<float>(bytes) : decode_reals<double>(bytes);
     } else {
       decode_integers(bytes);
     }
@@ -71,6 +72,14 @@ class PcmDecoder : public Decoder {
   }
 
  private:
+  /// False unless they are floats as we hold them, and all in range.
+  bool copy_floats(std::string_view bytes) {
+    if (layout_.width != 4 || layout_.order != Endian::little) return false;
+    bytes.copy(reinterpret_cast<char*>(samples_.data()), samples_.size() * sizeof(float));
+    const Level level = kernels<SampleKernels>().measure(samples_.data(), samples_.size());
+    return level.peak <= static_cast<float>(largest_sample) && !std::isnan(level.squares);
+  }
+
   template <class Real>
   void decode_reals(std::string_view bytes) {
     for (std::size_t i = 0; i < samples_.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <neuma/audio/kernels.h>
 #include <neuma/audio/resampler.h>
 #include <neuma/base/file_kind.h>
+#include <neuma/base/read_ahead.h>
 
 #include <algorithm>
 #include <cmath>
@@ -39,12 +40,39 @@ void skip_tags(Source& source) {
   }
 }
 
-/// Some rippers end a FLAC file with an ID3v1 tag, which ffmpeg would report as a damaged frame.
-std::uint64_t end_before_tag(Source& source) {
+/// From the source's position to the end of its sound. Some rippers end a FLAC file with an ID3v1
+/// tag, which ffmpeg would report as a damaged frame.
+Extent rest_of(Source& source) {
   constexpr std::uint64_t tag_bytes = 128;
-  if (source.size() <= source.position() + tag_bytes) return source.size();
-  source.move_to(source.size() - tag_bytes);
-  return source.peek(3) == "TAG" ? source.position() : source.size();
+  Extent rest = {source.path(), source.position(), source.size(), source.size()};
+  if (source.peek(4) != "fLaC" || rest.end <= rest.begin + tag_bytes) return rest;
+  source.move_to(rest.end - tag_bytes);
+  if (source.peek(3) == "TAG") rest.end -= tag_bytes;
+  return rest;
+}
+
+/// Starting ffmpeg takes longer than decoding a minute of MP3, so short files share a run.
+std::vector<std::string> convert_together(std::span<const std::string> paths) try {
+  std::vector<Extent> extents;
+  for (const std::string& path : paths) {
+    Source source(path);
+    skip_tags(source);
+    extents.push_back(rest_of(source));
+  }
+  return convert_with_ffmpeg(extents, ReadAhead::most_yield);
+} catch (const Error&) {
+  return {};  // The file at fault says so when it is read alone.
+}
+
+std::unique_ptr<Decoder> open_compressed(Source& source, const std::string& name) {
+  const Extent rest = rest_of(source);
+  std::string wav = ReadAhead::converted(source.path(), convert_together);
+  if (wav.empty()) return open_with_ffmpeg(source, rest.begin, rest.end, {name});
+  Source samples(source.path(), std::move(wav));
+  const PcmLayout layout = read_wav_header(samples);
+  std::unique_ptr<Decoder> decoder = open_pcm(std::move(samples), layout);
+  decoder->format.name = name;
+  return decoder;
 }
 
 /// Surround sound for a CD or an S/PDIF cable poses as 16-bit samples, which would play as noise.
@@ -95,9 +123,7 @@ std::unique_ptr<Decoder> open(const std::string& path) {
   // What follows a tag may be the rest of it, if its size is wrong.
   if (!is_named && found.kind != FileKind::unknown && source.position() == 0)
     found.refuse(path, "audio");
-  const std::uint64_t start = source.position();
-  return open_with_ffmpeg(source, start, has(head, "fLaC") ? end_before_tag(source) : source.size(),
-                          {std::string(is_named ? found.name : "audio read by ffmpeg")});
+  return open_compressed(source, std::string(is_named ? found.name : "audio read by ffmpeg"));
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ constexpr std::size_t least_read = 1 << 16;
 Source::Source(const std::string& path) : path_(path), file_(std::make_unique<InputFile>(path)) {}
 
 std::string_view Source::peek(std::size_t count) {
-  if (end_ - begin_ < count) {
+  if (end_ - begin_ < count && (file_ || process_ != nullptr)) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     end_ -= begin_;
     begin_ = 0;

@@ -3,6 +3,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/missing_path.h>
 #include <neuma/base/system.h>
+#include <neuma/base/read_ahead.h>
 #include <neuma/base/threads.h>
 #include <neuma/train/folder.h>
 
@@ -139,11 +140,14 @@ void for_each_file(std::span<const LabelledFile> files, Monitor& monitor,
   int hints_left = 8;
   std::vector<std::string> errors(std::min(window, files.size()));
   std::vector<std::optional<MissingPath>> missing(errors.size());
+  std::vector<std::string_view> paths(files.size());
+  for (std::size_t i = 0; i < files.size(); ++i) paths[i] = files[i].path;
+  ReadAhead ahead(std::move(paths));
   for (std::size_t first = 0; first < files.size(); first += window) {
     const std::size_t count = std::min(window, files.size() - first);
     parallel_job(count, [&](std::size_t i) {
       try {
-        read(first + i);
+        ahead.visit(first + i, [&] { read(first + i); });
       } catch (const Error& error) {
         if (const auto* absent = dynamic_cast<const MissingPath*>(&error)) missing[i] = *absent;
         const std::string& path = files[first + i].path;
