@@ -43,6 +43,7 @@ constexpr Kind marked_kinds[] = {
     {".checkpoint", "a neuma checkpoint", "", "\"neuma_checkpoint\":\""},
     {".h", "a header that neuma wrote", "// Written by neuma "},
     {".html", "a report that neuma wrote", "<!DOCTYPE html>", "default-src 'none'; img-src data:"},
+    {".map", "a map that neuma saved", "\x89neuma map\n"},
     {".npy", "a NumPy array", "\x93NUMPY"},
     {".onnx", "a network that neuma exported", "\x08", "\x12\x05neuma"},  // Its producer_name.
     {".png", "a PNG picture", "\x89PNG"},

@@ -89,6 +89,7 @@ struct Extent {
 
 /// Each extent as a WAV file, from one run of ffmpeg. None if it has any complaint, since it does
 /// not say of which file, or if they would be over `most_bytes` in all.
-std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents, std::size_t most_bytes);
+std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents,
+                                             std::size_t most_bytes);
 
 }  // namespace neuma::audio

@@ -2,10 +2,13 @@
 // as a WAV of floats.
 #include <neuma/audio/decoder.h>
 
+#include <algorithm>
+
 namespace neuma::audio {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
+constexpr std::string_view unknown_size = "\xFF\xFF\xFF\xFF";
 
 /// The demuxers that ffmpeg may choose from. It has no way to forbid one, so these are listed: all
 /// that read one file and no other. Playlists and scripts (hls, dash, concat) would lead it
@@ -71,8 +74,8 @@ std::vector<std::string> streams_of_avi(Source avi, std::size_t most_bytes) {
     if (avi.position() + size > most_bytes) return {};
     const std::string_view body = avi.take(size + size % 2);
     if (name == "strf") {
-      constexpr std::string_view unknown = "\xFF\xFF\xFF\xFF";
-      streams.push_back(cat("RIFF", unknown, "WAVEfmt ", head.substr(4), body, "data", unknown));
+      streams.push_back(
+          cat("RIFF", unknown_size, "WAVEfmt ", head.substr(4), body, "data", unknown_size));
     } else if (name.ends_with("wb")) {
       const std::size_t stream = 10 * (name[0] - '0') + (name[1] - '0');
       if (stream >= streams.size()) return {};
@@ -147,13 +150,16 @@ std::unique_ptr<Decoder> open_with_ffmpeg(const Source& file, std::uint64_t begi
   return decoder;
 }
 
-std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents, std::size_t most_bytes) {
+std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents,
+                                             std::size_t most_bytes) {
   Process process(command_for(extents, "-f avi"));
   std::vector<std::string> files = streams_of_avi({"ffmpeg", process}, most_bytes);
-  if (files.size() != extents.size()) return {};
+  const auto has_samples = [](const std::string& wav) { return !wav.ends_with(unknown_size); };
+  if (files.size() != extents.size() || !std::ranges::all_of(files, has_samples)) return {};
   const Process::Outcome outcome = process.finish();
   // Warnings that do not matter could crowd out one that does.
-  const bool is_clean = outcome.messages.size() < 2048 && first_complaint(outcome.messages, "").empty();
+  const bool is_clean =
+      outcome.messages.size() < 2048 && first_complaint(outcome.messages, "").empty();
   return outcome.succeeded && is_clean ? std::move(files) : std::vector<std::string>();
 }
 

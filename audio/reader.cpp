@@ -66,7 +66,7 @@ std::vector<std::string> convert_together(std::span<const std::string> paths) tr
 
 std::unique_ptr<Decoder> open_compressed(Source& source, const std::string& name) {
   const Extent rest = rest_of(source);
-  std::string wav = ReadAhead::converted(source.path(), convert_together);
+  std::string wav = ReadAhead::converted(source.path(), &convert_together);
   if (wav.empty()) return open_with_ffmpeg(source, rest.begin, rest.end, {name});
   Source samples(source.path(), std::move(wav));
   const PcmLayout layout = read_wav_header(samples);

@@ -62,6 +62,7 @@ constexpr Signature containers[] = {
     zip({other, "a NumPy .npz archive", "save one array with numpy.save"}, ".npy", ".npz"),
     zip({other, "a zip archive", unpack}, "", ""),
     {"ustar", {other, "a tar archive", unpack}, 257},
+    {"\x89neuma map\n", {other, "a saved map", "`neuma map` opens it, as its only PATH"}},
     {"Rar!", {other, "a RAR archive", unpack}},
     {"WAVE", sound("WAV"), 8},
     {"AIF", sound("AIFF"), 8},

@@ -30,8 +30,8 @@ class ReadAhead {
 
   /// Gives the bytes of each file, or nothing at all if one of them is in doubt.
   using Converter = FunctionRef<std::vector<std::string>(std::span<const std::string> paths)>;
-  /// The bytes of the file that this thread is visiting, converted along with small ones of its kind
-  /// before or after it. Empty if the caller must convert it alone.
+  /// The bytes of the file that this thread is visiting, converted along with small ones of its
+  /// kind before or after it. Empty if the caller must convert it alone.
   static std::string converted(const std::string& path, Converter convert);
 
  private:

@@ -2,8 +2,8 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/missing_path.h>
-#include <neuma/base/system.h>
 #include <neuma/base/read_ahead.h>
+#include <neuma/base/system.h>
 #include <neuma/base/threads.h>
 #include <neuma/train/folder.h>
 

@@ -79,7 +79,7 @@ Collection read_collection(std::vector<train::LabelledFile> files, Kind kind,
     return row.empty() ? std::vector<train::Clip>() : std::vector<train::Clip>{{std::move(row)}};
   };
   train::Dataset data = train::read_files({{}, std::move(files)}, read, monitor);
-  Collection collection{.layout = layout_of(kind)};
+  Collection collection{.layout = layout_of(kind), .kind = kind};
   if (data.size() == 0) return collection;
   for (const train::Source& source : data.sources) {
     collection.files.push_back(source.path);

@@ -5,6 +5,8 @@
 #include <neuma/tasks/map/piece_features.h>
 #include <neuma/train/folder.h>
 
+#include <optional>
+
 namespace neuma::map {
 
 /// The endings of both kinds, and the kind that a path's ending suggests.
@@ -18,6 +20,7 @@ struct Collection {
   nn::Tensor rows;                  // [pieces, features]
   FeatureLayout layout;
   nn::Scaler scaler;
+  std::optional<Kind> kind;  // None for a table.
 
   /// Standardises rows, cuts them off at four deviations, so that one freak value decides no
   /// distance, and gives each group of features the same variance.

@@ -3,13 +3,12 @@
 // time, and each block has a checksum of its own.
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
-#include <neuma/base/file_kind.h>
-#include <neuma/base/files.h>
 #include <neuma/base/system.h>
 #include <neuma/nn/safetensors.h>
 #include <neuma/tasks/map/map.h>
 
 #include <algorithm>
+#include <functional>
 
 namespace neuma::map {
 namespace {
@@ -29,7 +28,8 @@ nn::Array array_of(std::string name, std::span<const std::string> texts) {
   return {std::move(name), "U8", {bytes.size()}, bytes};
 }
 
-std::vector<std::string> texts_in(const nn::Arrays& arrays, std::string_view name, std::size_t count) {
+std::vector<std::string> texts_in(const nn::Arrays& arrays, std::string_view name,
+                                  std::size_t count) {
   std::vector<std::string> texts = split(arrays.get(name, {nn::any_length}).bytes, '\0');
   texts.pop_back();
   if (count != nn::any_length && texts.size() != count)
@@ -37,11 +37,12 @@ std::vector<std::string> texts_in(const nn::Arrays& arrays, std::string_view nam
   return texts;
 }
 
-std::vector<std::int32_t> indices_in(const nn::Arrays& arrays, std::string_view name, std::size_t count,
-                                     std::size_t limit) {
+std::vector<std::int32_t> indices_in(const nn::Arrays& arrays, std::string_view name,
+                                     std::size_t count, std::size_t limit) {
   std::vector<std::int32_t> indices = arrays.integers(name, {count});
   for (const std::int32_t index : indices) {
-    if (static_cast<std::size_t>(index) >= limit) fail(name, ": expected under ", limit, ", found ", index);
+    if (static_cast<std::size_t>(index) >= limit)
+      fail(name, ": expected under ", limit, ", found ", index);
   }
   return indices;
 }
@@ -72,7 +73,9 @@ void Map::save(const std::string& path) const {
   const std::optional<Kind> kind = collection_.kind;
 
   nn::Safetensors head{Json::object({{"version", file_version},
-                                     {"of", !kind ? "table" : *kind == Kind::midi ? "midi" : "audio"}})};
+                                     {"of", !kind                 ? "table"
+                                            : *kind == Kind::midi ? "midi"
+                                                                  : "audio"}})};
   const auto add = [&](std::string_view name, const auto& values) {
     head.arrays.add(name, {values.size()}, values);
   };
@@ -103,9 +106,11 @@ Map Map::load(const std::string& path) {
   InputFile file(path);
   const std::string start = next_bytes(file, start_bytes);
   if (!start.starts_with(file_mark))
-    fail(path, ": not a saved map; `neuma map PATH... -o NAME.map` makes one");
+    fail(path, ": not a map that neuma saved");
   return at_place(path, [&] {
-    const std::uint64_t size = start.size() < start_bytes ? UINT64_MAX : read_unsigned(&start[file_mark.size()], 8, Endian::little);
+    const std::uint64_t size = start.size() < start_bytes
+                                   ? UINT64_MAX
+                                   : read_unsigned(&start[file_mark.size()], 8, Endian::little);
     if (size > file.size() - start.size()) fail("the map is cut off");
     const auto head = nn::Safetensors::parse(next_bytes(file, size));
     if (head.metadata["version"].string() != file_version)
@@ -122,7 +127,8 @@ Map Map::load(const std::string& path) {
     check_piece_count(pieces);
     collection.labels = texts_in(arrays, "labels", pieces);
     const auto ends = indices_in(arrays, "group_ends", nn::any_length, file.size());
-    if (ends.empty() || ends[0] == 0 || std::ranges::adjacent_find(ends, std::greater_equal()) != ends.end())
+    if (ends.empty() || ends[0] == 0 ||
+        std::ranges::adjacent_find(ends, std::greater_equal()) != ends.end())
       fail("the groups of features are not in order");
     collection.layout.group_ends.assign(ends.begin(), ends.end());
     collection.scaler = {floats_in(arrays, "mean"), floats_in(arrays, "deviation")};

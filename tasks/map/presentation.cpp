@@ -47,26 +47,6 @@ std::string commonest(const std::vector<std::string>& labels) {
   return join(words, ", ");
 }
 
-/// "high polyphony, low tempo": where the members' mean lies over half a deviation from everyone's.
-std::string traits(const Collection& collection, std::span<const std::size_t> members) {
-  const nn::Tensor own = collection.rows.select(members);
-  std::vector<float> offsets(collection.layout.names.size());
-  std::vector<float> sizes(offsets.size());
-  for (std::size_t d = 0; d < offsets.size(); ++d) {
-    const double mean = nn::spread_of(std::span<const float>(own).subspan(d), own.columns()).mean;
-    const nn::Spread all =
-        nn::spread_of(std::span<const float>(collection.rows).subspan(d), own.columns());
-    offsets[d] = all.variance > 0 ? (mean - all.mean) / std::sqrt(all.variance) : 0;
-    sizes[d] = std::abs(offsets[d]);
-  }
-  std::vector<std::string> words;
-  for (const std::size_t d : largest_first(sizes, 3)) {
-    if (sizes[d] > 0.5F)
-      words.push_back(cat(offsets[d] > 0 ? "high " : "low ", collection.layout.names[d]));
-  }
-  return join(words, ", ");
-}
-
 /// The file's name and that of its folder: enough to know it by, and short enough for thousands.
 std::string short_name(const std::string& path) {
   const std::size_t last = path.rfind('/');
@@ -75,20 +55,50 @@ std::string short_name(const std::string& path) {
 
 }  // namespace
 
+/// "high polyphony, low tempo": where the members' mean lies over half a deviation from everyone's.
+void Map::find_traits() {
+  const std::vector<std::string>& names = collection_.layout.names;
+  const nn::Tensor& x = collection_.rows;
+  std::vector<double> sums(typical_.size() * names.size()), members(typical_.size());
+  for (std::size_t i = 0; i < x.rows(); ++i) {
+    ++members[cluster_of_[i]];
+    for (std::size_t d = 0; d < names.size(); ++d)
+      sums[cluster_of_[i] * names.size() + d] += x(i, d);
+  }
+  std::vector<nn::Spread> all(names.size());
+  for (std::size_t d = 0; d < names.size(); ++d)
+    all[d] = nn::spread_of(std::span<const float>(x).subspan(d), x.columns());
+  for (std::size_t c = 0; c < members.size(); ++c) {
+    std::vector<float> offsets(names.size()), sizes(names.size());
+    for (std::size_t d = 0; d < names.size(); ++d) {
+      if (all[d].variance == 0 || members[c] == 0) continue;
+      offsets[d] =
+          (sums[c * names.size() + d] / members[c] - all[d].mean) / std::sqrt(all[d].variance);
+      sizes[d] = std::abs(offsets[d]);
+    }
+    std::vector<std::string> words;
+    for (const std::size_t d : largest_first(sizes, 3)) {
+      if (sizes[d] > 0.5F) words.push_back(cat(offsets[d] > 0 ? "high " : "low ", names[d]));
+    }
+    traits_.push_back(join(words, ", "));
+  }
+}
+
 train::TextRows Map::describe_clusters() const {
+  const bool has_traits = !join(traits_, "").empty();
   const bool labelled = Labels(collection_.labels, 2).names.size() > 1;
   std::vector<std::vector<std::size_t>> members(typical_.size());
   for (std::size_t i = 0; i < cluster_of_.size(); ++i) members[cluster_of_[i]].push_back(i);
   train::TextRows rows = {{"cluster", "pieces", "most typical"}};
   if (labelled) rows[0].emplace_back("labels");
-  if (!collection_.layout.names.empty()) rows[0].emplace_back("traits");
+  if (has_traits) rows[0].emplace_back("traits");
   for (std::size_t c = 0; c < members.size(); ++c) {
     rows.push_back(
-        {cat(c + 1), cat(members[c].size()), short_name(collection_.files[typical_[c].index])});
+        {cat(c + 1), cat(members[c].size()), short_name(collection_.files[typical_[c]])});
     std::vector<std::string> labels;
     for (const std::size_t i : members[c]) labels.push_back(collection_.labels[i]);
     if (labelled) rows.back().push_back(commonest(labels));
-    if (!collection_.layout.names.empty()) rows.back().push_back(traits(collection_, members[c]));
+    if (has_traits) rows.back().push_back(traits_[c]);
   }
   return rows;
 }

@@ -136,11 +136,12 @@ TEST_CASE_FIXTURE(Studio,
       summary(read_file(*this / "source.wav", 1 << 24).substr(0, 40) + "\0\0\0\0"s + stream)));
 }
 
-TEST_CASE_FIXTURE(Studio, "files that share a run of ffmpeg give what they give alone" * doctest::skip(skipped)) {
+TEST_CASE_FIXTURE(Studio, "files that share a run of ffmpeg give what they give alone" *
+                              doctest::skip(skipped)) {
   const std::string mp3 = encode("a.mp3", 2), flac = encode("a.flac", 1);
-  const std::vector<std::string> good = {
-      write("-i", mp3), write("-y 'a,b'.mp3", encode("b.mp3", 1, "-ar 8000")),
-      write("c.m4a", encode("a.m4a", 6)), write("d.flac", flac)};
+  const std::vector<std::string> good = {write("-i", mp3),
+                                         write("-y 'a,b'.mp3", encode("b.mp3", 1, "-ar 8000")),
+                                         write("c.m4a", encode("a.m4a", 6)), write("d.flac", flac)};
   std::vector<Extent> extents;
   for (const std::string& path : good) extents.push_back({path, 0, 0, 0});
   const std::vector<std::string> wavs = convert_with_ffmpeg(extents, 1 << 24);
@@ -157,8 +158,8 @@ TEST_CASE_FIXTURE(Studio, "files that share a run of ffmpeg give what they give 
     }
   };
   const std::string tagged = "ID3\3\0\0\0\0\0\2.."s + mp3;
-  for (const std::string& second :
-       {tagged, mp3.substr(0, mp3.size() / 2), std::string(bytes_of(test::random_floats(999, 1)))}) {
+  for (const std::string& second : {tagged, mp3.substr(0, mp3.size() / 2),
+                                    std::string(bytes_of(test::random_floats(999, 1)))}) {
     const std::string paths[] = {write("1.mp3", mp3), write("2.mp3", second), good[1]};
     ReadAhead ahead({std::begin(paths), std::end(paths)});
     for (std::size_t n = 0; n < 3; ++n) {
