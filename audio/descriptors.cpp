@@ -49,9 +49,8 @@ void Descriptors::add_log(double value, double offset) { add(math::log(value + o
 Descriptors descriptors_of(std::span<const float> samples) {
   if (samples.size() < least_samples) {
     std::vector<float> loop(least_samples);
-    for (std::size_t i = 0; !samples.empty() && i < loop.size(); ++i) {
-      loop[i] = samples[i % samples.size()];
-    }
+    for (std::size_t i = 0; !samples.empty() && i < loop.size(); i += samples.size())
+      std::copy_n(samples.data(), std::min(samples.size(), loop.size() - i), &loop[i]);
     return descriptors_of(loop);
   }
   const FlushDenormals flush;

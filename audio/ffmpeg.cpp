@@ -65,7 +65,7 @@ std::vector<std::string> command_for(std::span<const Extent> inputs, const std::
 /// The streams of an AVI file, as WAV files of no stated size. Both formats are chunks: a name, a
 /// size and a body. Each stream has a "strf", which is a WAV's "fmt ", and stream 3 has its samples
 /// in those named "03wb". None if that is not what comes.
-std::vector<std::string> streams_of_avi(Source avi, std::size_t most_bytes) {
+std::vector<std::string> streams_of_avi(Source avi, std::size_t count, std::size_t most_bytes) {
   std::vector<std::string> streams;
   for (std::string head; (head = avi.take(8)).size() == 8;) {
     const std::string_view name = std::string_view(head).substr(0, 4);
@@ -76,6 +76,7 @@ std::vector<std::string> streams_of_avi(Source avi, std::size_t most_bytes) {
     if (name == "strf") {
       streams.push_back(
           cat("RIFF", unknown_size, "WAVEfmt ", head.substr(4), body, "data", unknown_size));
+      streams.back().reserve(most_bytes / count);
     } else if (name.ends_with("wb")) {
       const std::size_t stream = 10 * (name[0] - '0') + (name[1] - '0');
       if (stream >= streams.size()) return {};
@@ -153,7 +154,7 @@ std::unique_ptr<Decoder> open_with_ffmpeg(const Source& file, std::uint64_t begi
 std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents,
                                              std::size_t most_bytes) {
   Process process(command_for(extents, "-f avi"));
-  std::vector<std::string> files = streams_of_avi({"ffmpeg", process}, most_bytes);
+  std::vector<std::string> files = streams_of_avi({"ffmpeg", process}, extents.size(), most_bytes);
   const auto has_samples = [](const std::string& wav) { return !wav.ends_with(unknown_size); };
   if (files.size() != extents.size() || !std::ranges::all_of(files, has_samples)) return {};
   const Process::Outcome outcome = process.finish();
