@@ -8,7 +8,7 @@ namespace neuma::audio {
 namespace {
 
 constexpr std::size_t nowhere = std::string_view::npos;
-constexpr std::string_view unknown_size = "\xFF\xFF\xFF\xFF";
+constexpr std::string_view unstated_size = "\xFF\xFF\xFF\xFF";
 
 /// The demuxers that ffmpeg may choose from. It has no way to forbid one, so these are listed: all
 /// that read one file and no other. Playlists and scripts (hls, dash, concat) would lead it
@@ -75,7 +75,7 @@ std::vector<std::string> streams_of_avi(Source avi, std::size_t count, std::size
     const std::string_view body = avi.take(size + size % 2);
     if (name == "strf") {
       streams.push_back(
-          cat("RIFF", unknown_size, "WAVEfmt ", head.substr(4), body, "data", unknown_size));
+          cat("RIFF", unstated_size, "WAVEfmt ", head.substr(4), body, "data", unstated_size));
       streams.back().reserve(most_bytes / count);
     } else if (name.ends_with("wb")) {
       const std::size_t stream = 10 * (name[0] - '0') + (name[1] - '0');
@@ -155,7 +155,7 @@ std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents,
                                              std::size_t most_bytes) {
   Process process(command_for(extents, "-f avi"));
   std::vector<std::string> files = streams_of_avi({"ffmpeg", process}, extents.size(), most_bytes);
-  const auto has_samples = [](const std::string& wav) { return !wav.ends_with(unknown_size); };
+  const auto has_samples = [](const std::string& wav) { return !wav.ends_with(unstated_size); };
   if (files.size() != extents.size() || !std::ranges::all_of(files, has_samples)) return {};
   const Process::Outcome outcome = process.finish();
   // Warnings that do not matter could crowd out one that does.
