@@ -1,5 +1,6 @@
 // The two ways to train `Trees`: Breiman, "Random forests", and Friedman, "Greedy function
 // approximation: a gradient boosting machine".
+#include <neuma/base/isa.h>
 #include <neuma/base/math.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/training_data.h>
@@ -13,16 +14,16 @@ namespace {
 
 constexpr std::size_t most_trees = 100'000;
 
-std::vector<float> checked_labels(const Tensor& x, std::span<const int> labels,
+std::vector<float> checked_labels(const RowSource& x, std::span<const int> labels,
                                   std::size_t classes) {
-  check_features(x);
-  rows_by_class(labels, x.rows(), classes);
+  check_matrix(x.shape);
+  rows_by_class(labels, x.rows, classes);
   return {labels.begin(), labels.end()};
 }
 
-std::span<const float> checked_targets(const Tensor& x, std::span<const float> targets) {
-  check_features(x);
-  check_targets(targets, x.rows());
+std::span<const float> checked_targets(const RowSource& x, std::span<const float> targets) {
+  check_matrix(x.shape);
+  check_targets(targets, x.rows);
   return targets;
 }
 
@@ -85,103 +86,86 @@ void check(const BoostingOptions& options) {
   check_range("the share of features", options.feature_share, 1e-6, 1);
 }
 
-/// What boosting has done so far for one of the model's outputs.
-struct Output {
-  Output(const Tensor& x, float start) : sums({x.rows(), 1}), gains(x.columns()) {
-    std::fill(sums.begin(), sums.end(), start);
-  }
-  Tensor sums;                // For each row.
-  std::vector<double> gains;  // For each feature.
-};
+constexpr double most_unsampled = 150'000, rows_per_leaf = 4000;
+/// Rows are shared among threads in stretches of so many.
+constexpr std::size_t stretch = 1 << 14;
 
-Tensor side_by_side(std::span<const Output> outputs) {
-  Tensor sums({outputs[0].sums.rows(), outputs.size()});
-  for (std::size_t k = 0; k < outputs.size(); ++k) {
-    for (std::size_t i = 0; i < sums.rows(); ++i) sums(i, k) = outputs[k].sums[i];
+/// Returns the largest |g| and h, and the mean |g|.
+std::pair<Gradient, double> write_gradients(const BoostedRows& all, std::span<Gradient> gradients) {
+  std::vector<GradientSizes> parts(all.count / stretch + 1);
+  parallel_ranges(all.count, stretch, [&](std::size_t begin, std::size_t end) {
+    BoostedRows some = all;
+    for (const float** values : {&some.sums, &some.offsets, &some.truths, &some.weights})
+      *values = *values != nullptr ? *values + begin : nullptr;
+    some.count = end - begin;
+    some.seed += begin;
+    parts[begin / stretch] = kernels<TreeKernels>().write_gradients(some, &gradients[begin]);
+  });
+  Gradient largest{};
+  double total = 0;
+  for (const GradientSizes& part : parts) {
+    largest = {std::max(largest.g, part.largest.g), std::max(largest.h, part.largest.h)};
+    total += part.total;
   }
-  return sums;
-}
-
-/// For squared error and cross-entropy alike, the negative gradient is the truth less the score p.
-/// The curvature is 1 for a target, and p (1 - p) for the probability of a `label`.
-void write_gradients(std::span<const std::size_t> chosen, std::span<const float> y,
-                     std::span<const float> weights, const Tensor& scores, std::size_t label,
-                     std::vector<TreeRow>& rows) {
-  const bool regression = scores.columns() == 1;
-  const auto wanted = static_cast<float>(label);
-  rows.resize(chosen.size());
-  for (std::size_t n = 0; n < chosen.size(); ++n) {
-    const std::uint32_t i = chosen[n];
-    const float p = scores(i, label);
-    const float truth = regression ? y[i] : static_cast<float>(static_cast<int>(y[i] == wanted));
-    rows[n] = {i, 0, weights[i] * (truth - p), weights[i] * (regression ? 1 : p * (1 - p))};
-  }
-}
-
-/// Where all rows grew the tree, none has to walk down it again.
-void add_known_leaves(const Tree& tree, const TreeGrower& grower, Tensor& sums) {
-  for (std::size_t leaf = 0; leaf < tree.values.size(); ++leaf) {
-    const float value = tree.values[leaf];
-    for (const TreeRow& row : grower.rows_in(leaf)) sums[row.row] += value;
-  }
+  return {largest, total / all.count};
 }
 
 }  // namespace
 
-Trees Trees::forest(const Tensor& x, std::span<const float> y, std::size_t classes,
+Trees Trees::forest(const RowSource& x, std::span<const float> y, std::size_t classes,
                     const ForestOptions& options) {
   check_range("the number of trees", options.trees, 1, most_trees);
   check_range("the depth", options.most_depth, 1, deepest);
   check_positive("the rows in a leaf", options.least_leaf_rows);
   const std::vector<float> weights =
       weigh_rows(y, classes, options.class_weights, options.row_weights);
-  const std::size_t usual =
-      classes > 0 ? static_cast<std::size_t>(std::sqrt(x.columns())) : x.columns();
+  const BinnedFeatures binned(x);
+  const std::size_t columns = binned.columns.size();
+  const std::size_t usual = classes > 0 ? static_cast<std::size_t>(std::sqrt(columns)) : columns;
   const TreeRules rules{.outputs = std::max<std::size_t>(classes, 1),
-                        .features_per_split = options.features > 0 ? options.features : usual,
+                        .columns_per_split = options.features > 0 ? options.features : usual,
                         .most_leaves = SIZE_MAX,
                         .most_depth = options.most_depth,
-                        .least_leaf_rows = options.least_leaf_rows,
-                        .least_leaf_weight = 1e-30};
-  const BinnedFeatures binned(x);
+                        .cut = {.least_rows = options.least_leaf_rows, .least_weight = 1e-30}};
 
   Trees model;
   model.width_ = rules.outputs;
   model.start_ = classes > 0 ? std::vector<float>(classes) : best_constant(y, weights, 0);
   model.trees_.resize(options.trees);
-  std::vector<std::vector<double>> gains(options.trees, std::vector<double>(x.columns()));
+  std::vector<std::vector<double>> gains(options.trees, std::vector<double>(x.columns));
   parallel_job(options.trees, [&](std::size_t t) {
     // Each tree gets as many rows as there are, drawn with replacement.
     Random random(options.seed, t);
-    std::vector<float> drawn(x.rows());
-    for (std::size_t i = 0; i < x.rows(); ++i) ++drawn[random.below(x.rows())];
-    TreeGrower grower(binned, rules, drawn);
-    std::vector<TreeRow>& rows = grower.rows;
-    for (std::uint32_t i = 0; i < x.rows(); ++i) {
-      const float h = drawn[i] *= weights[i];
-      if (h > 0 && classes > 0) rows.push_back({i, static_cast<std::uint32_t>(y[i]), h, h});
-      if (h > 0 && classes == 0) rows.push_back({i, 0, h * (y[i] - model.start_[0]), h});
+    TreeGrower grower(binned, rules);
+    std::vector<Gradient>& gradients = grower.gradients;
+    for (std::size_t i = 0; i < x.rows; ++i) ++gradients[random.below(x.rows)].h;
+    Gradient largest{};
+    for (std::size_t i = 0; i < x.rows; ++i) {
+      const float h = gradients[i].h *= weights[i];
+      gradients[i].g = classes > 0 ? y[i] : h * (y[i] - model.start_[0]);
+      largest = {std::max(largest.g, std::abs(gradients[i].g)), std::max(largest.h, h)};
     }
-    Tree& tree = model.trees_[t] = grower.grow(random.permutation(x.columns()), random, gains[t]);
+    Tree& tree = model.trees_[t] =
+        grower.grow(random.permutation(columns), largest, random, gains[t]);
     for (float& value : tree.values) value /= options.trees;
   });
   for (const auto& of_tree : gains) add_shares(of_tree, 1.0 / options.trees, model.importance_);
   return model;
 }
 
-Trees Trees::boosted(const Tensor& x, std::span<const float> y, std::size_t classes,
+Trees Trees::boosted(const RowSource& x, std::span<const float> y, std::size_t classes,
                      const BoostingOptions& options) {
   check(options);
   const std::vector<float> weights =
       weigh_rows(y, classes, options.class_weights, options.row_weights);
   const TreeRules rules{
       .outputs = 1,
-      .features_per_split = SIZE_MAX,
+      .columns_per_split = SIZE_MAX,
       .most_leaves = options.most_leaves,
       .most_depth = options.most_depth,
-      .least_leaf_rows = std::clamp<std::size_t>(x.rows() / 10, 1, options.least_leaf_rows),
-      .least_leaf_weight = 1e-3 * spread_of(weights).mean,
-      .l2 = options.l2};
+      .cut = {.least_rows = std::clamp<std::size_t>(x.rows / 10, 1, options.least_leaf_rows),
+              .least_weight = 1e-3 * spread_of(weights).mean,
+              .l2 = options.l2}};
   const BinnedFeatures binned(x);
 
   Trees model;
@@ -189,62 +173,90 @@ Trees Trees::boosted(const Tensor& x, std::span<const float> y, std::size_t clas
   model.start_ = best_constant(y, weights, classes);
   const std::size_t outputs = model.start_.size();
   model.trees_.resize(options.rounds * outputs);
-  std::vector<Output> so_far;
-  for (const float start : model.start_) so_far.emplace_back(x, start);
+  Tensor sums({outputs, x.rows});
+  for (std::size_t k = 0; k < outputs; ++k) std::ranges::fill(sums.row(k), model.start_[k]);
+  // A long table tells where to split from a part of its rows, which each tree draws anew.
+  const double sample_share =
+      std::max(0.1, std::max(most_unsampled, rows_per_leaf * options.most_leaves) / x.rows);
+  std::vector<double> mean_sizes(outputs);
+  std::vector<float> offsets(outputs > 1 ? x.rows : 0);
+  std::vector<std::vector<double>> output_gains(outputs, std::vector<double>(x.columns));
 
-  const auto add_tree = [&](std::size_t number, const Tensor& scores, TreeGrower& grower) {
+  const auto add_tree = [&](std::size_t number, TreeGrower& grower) {
     const std::size_t output = number % outputs;
     Random random(options.seed, number);
-    write_gradients(random_part(x.rows(), options.row_share, random), y, weights, scores,
-                    classes == 2 ? 1 : output, grower.rows);
-    Tree& tree = model.trees_[number] = grower.grow(
-        random_part(x.columns(), options.feature_share, random), random, so_far[output].gains);
+    const int label = classes == 0 ? -1 : classes == 2 ? 1 : static_cast<int>(output);
+    // Importance sampling: a third of the sample is drawn evenly, and the rest by the size of the
+    // gradient, whose mean is known from the round before. Rare classes and outliers are all kept.
+    const double wanted = mean_sizes[output] > 1e-30 ? sample_share : 1;
+    const BoostedRows rows{
+        .sums = sums.row(output).data(),
+        .offsets = outputs > 1 ? offsets.data() : nullptr,
+        .truths = y.data(),
+        .weights = weights.data(),
+        .count = x.rows,
+        .label = label,
+        .share = options.row_share,
+        .base = static_cast<float>(wanted < 1 ? wanted / 3 : 1),
+        .slope = static_cast<float>(wanted < 1 ? 2 * wanted / 3 / mean_sizes[output] : 0),
+        .seed = static_cast<std::uint32_t>(random.bits())};
+    const auto [largest, mean_size] = write_gradients(rows, grower.gradients);
+    mean_sizes[output] = mean_size;
+    Tree& tree = model.trees_[number] =
+        grower.grow(random_part(binned.columns.size(), options.feature_share, random), largest,
+                    random, output_gains[output]);
     for (float& value : tree.values) value *= options.rate;
-    if (grower.rows.size() == x.rows()) {
-      add_known_leaves(tree, grower, so_far[output].sums);
-    } else {
-      model.add_leaves({&tree, 1}, x, so_far[output].sums);
-    }
+    grower.add_leaves(tree, weights, sums.row(output));
     tree.first_output = output;
   };
   with_workers([&] {
-    // With enough outputs, each thread grows whole trees. Else all threads share each tree.
+    // Threads share the rows of each tree. With few rows and enough outputs, each grows whole
+    // trees.
     const std::size_t threads = available_threads();
+    const std::size_t shards = std::clamp<std::size_t>(x.rows / stretch, 1, threads);
     std::vector<TreeGrower> growers;
-    while (growers.size() < (outputs >= threads ? threads : 1))
-      growers.emplace_back(binned, rules, weights);
+    while (growers.size() < (shards == 1 && outputs >= threads ? threads : 1))
+      growers.emplace_back(binned, rules, shards);
     for (std::size_t first = 0; first < model.trees_.size(); first += outputs) {
-      const Tensor scores = model.scores_from(side_by_side(so_far));
+      parallel_ranges(offsets.size(), stretch, [&](std::size_t begin, std::size_t end) {
+        kernels<TreeKernels>().log_sum_exp(&sums[begin], outputs, x.rows, end - begin,
+                                           offsets.data() + begin);
+      });
+      if (growers.size() == 1) {
+        for (std::size_t output = 0; output < outputs; ++output)
+          add_tree(first + output, growers[0]);
+        continue;
+      }
       parallel_for(growers.size(), [&](std::size_t share) {
         for (std::size_t output = share; output < outputs; output += growers.size())
-          add_tree(first + output, scores, growers[share]);
+          add_tree(first + output, growers[share]);
       });
     }
   });
-  std::vector<double> gains(x.columns());
-  for (const Output& output : so_far) {
-    for (std::size_t f = 0; f < gains.size(); ++f) gains[f] += output.gains[f];
+  std::vector<double> gains(x.columns);
+  for (const std::vector<double>& own : output_gains) {
+    for (std::size_t f = 0; f < gains.size(); ++f) gains[f] += own[f];
   }
   add_shares(gains, 1, model.importance_);
   return model;
 }
 
-Trees Trees::forest_classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
+Trees Trees::forest_classifier(const RowSource& x, std::span<const int> labels, std::size_t classes,
                                const ForestOptions& options) {
   return forest(x, checked_labels(x, labels, classes), classes, options);
 }
 
-Trees Trees::forest_regressor(const Tensor& x, std::span<const float> targets,
+Trees Trees::forest_regressor(const RowSource& x, std::span<const float> targets,
                               const ForestOptions& options) {
   return forest(x, checked_targets(x, targets), 0, options);
 }
 
-Trees Trees::boosted_classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
-                                const BoostingOptions& options) {
+Trees Trees::boosted_classifier(const RowSource& x, std::span<const int> labels,
+                                std::size_t classes, const BoostingOptions& options) {
   return boosted(x, checked_labels(x, labels, classes), classes, options);
 }
 
-Trees Trees::boosted_regressor(const Tensor& x, std::span<const float> targets,
+Trees Trees::boosted_regressor(const RowSource& x, std::span<const float> targets,
                                const BoostingOptions& options) {
   return boosted(x, checked_targets(x, targets), 0, options);
 }

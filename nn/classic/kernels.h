@@ -48,37 +48,6 @@ struct FittingKernels {
   std::size_t (*smo_partner)(const SmoArrays& smo, std::size_t i, const float* row_i);
 };
 
-/// A row of the training data, as splits.h describes it.
-struct TreeRow {
-  std::uint32_t row, output;
-  float g, h;
-};
-
-/// Sums over the rows in one bin of one feature. They are padded to fill a vector.
-struct alignas(32) BinSums {
-  double padding, count, g, h;
-};
-
-/// A leaf's sums, and what each side of a split must have.
-struct CutRules {
-  BinSums all;
-  double least_rows, least_weight, l2;
-};
-
-/// For each of four features, the highest score of an allowed split, or zero, and its bin.
-struct BestCuts {
-  double score[4], first_right[4];
-};
-
-/// The histograms of four features lie side by side, as [bins, 4].
-struct TreeKernels {
-  /// `columns` holds each feature's bin for every row of the data.
-  void (*add_rows)(BinSums* histograms, const std::uint8_t* const* columns, const TreeRow* rows,
-                   std::size_t count);
-  void (*subtract)(BinSums* from, const BinSums* part, std::size_t count);
-  BestCuts (*best_cuts)(const BinSums* histograms, std::size_t bins, const CutRules& rules);
-};
-
 /// Stands in for the curvature between two equal points.
 inline constexpr float least_curvature = 1e-12F;
 

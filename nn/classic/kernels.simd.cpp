@@ -193,71 +193,6 @@ std::size_t smo_partner(const SmoArrays& smo, std::size_t i, const float* row_i)
   return best.place();
 }
 
-// Histograms are in double precision, because one is often the difference of two.
-constexpr std::size_t doubles = simd::width < 8 ? 2 : 4;  // In a register.
-using Doubles = double __attribute__((vector_size(8 * doubles), may_alias));
-constexpr std::size_t bin_parts = 4 / doubles;  // Registers in a `BinSums`.
-
-void add_rows(BinSums* histograms, const std::uint8_t* const* columns, const TreeRow* rows,
-              std::size_t count) {
-  const std::uint8_t* const bins[4] = {columns[0], columns[1], columns[2], columns[3]};
-  for (const TreeRow* row = rows; row < rows + count; ++row) {
-    const double sums[4] = {0, 1, row->g, row->h};
-    BinSums* at[4];
-    NEUMA_UNROLL for (int f = 0; f < 4; ++f) at[f] =
-        histograms + 4 * std::size_t{bins[f][row->row]};
-    NEUMA_UNROLL for (std::size_t part = 0; part < bin_parts; ++part) {
-      Doubles terms = {};
-      NEUMA_UNROLL for (std::size_t i = 0; i < doubles; ++i) terms[i] = sums[part * doubles + i];
-      NEUMA_UNROLL for (int f = 0; f < 4; ++f) reinterpret_cast<Doubles*>(at[f] + f)[part] += terms;
-    }
-  }
-}
-
-void subtract(BinSums* from, const BinSums* part, std::size_t count) {
-  for (std::size_t i = 0; i < count * bin_parts; ++i)
-    reinterpret_cast<Doubles*>(from)[i] -= reinterpret_cast<const Doubles*>(part)[i];
-}
-
-/// One kind of sum of neighbouring features, a lane each.
-NEUMA_INLINE Doubles across(const BinSums* cells, double BinSums::*sum) {
-  Doubles lanes_of_sum = {};
-  NEUMA_UNROLL for (std::size_t f = 0; f < doubles; ++f) lanes_of_sum[f] = cells[f].*sum;
-  return lanes_of_sum;
-}
-
-/// Moves the bins to the left side one by one, and scores the split before each, without a branch.
-BestCuts best_cuts(const BinSums* histograms, std::size_t bins, const CutRules& rules) {
-  BestCuts cuts;
-  for (std::size_t first = 0; first < 4; first += doubles) {
-    Doubles count = {}, g = {}, h = {}, bin = {}, best = {}, best_bin = {};
-    for (std::size_t i = 0; i < bins; ++i, bin += 1) {
-      const BinSums* cells = histograms + 4 * i + first;
-      const Doubles right_count = rules.all.count - count;
-      const Doubles right_g = rules.all.g - g, right_h = rules.all.h - h;
-      const Doubles left_weight = h + rules.l2, right_weight = right_h + rules.l2;
-      Doubles score =
-          (g * g * right_weight + right_g * right_g * left_weight) / (left_weight * right_weight);
-      const Doubles own_count = across(cells, &BinSums::count);
-      score = own_count > 0 ? score : 0;
-      score = (count < right_count ? count : right_count) >= rules.least_rows ? score : 0;
-      score = (h < right_h ? h : right_h) >= rules.least_weight ? score : 0;
-      best_bin = score > best ? bin : best_bin;
-      best = score > best ? score : best;
-
-      // A subtraction may have left rounding errors in an empty bin.
-      count += own_count;
-      g += own_count > 0 ? across(cells, &BinSums::g) : 0;
-      h += own_count > 0 ? across(cells, &BinSums::h) : 0;
-    }
-    NEUMA_UNROLL for (std::size_t f = 0; f < doubles; ++f) {
-      cuts.score[first + f] = best[f];
-      cuts.first_right[first + f] = best_bin[f];
-    }
-  }
-  return cuts;
-}
-
 }  // namespace
 }  // namespace neuma::nn
 
@@ -271,12 +206,5 @@ template <>
 const neuma::nn::FittingKernels& neuma::kernels_for<neuma::nn::FittingKernels, neuma::simd::isa>() {
   static constexpr nn::FittingKernels table = {nn::first_below, nn::umap_epoch, nn::smo_update,
                                                nn::smo_partner};
-  return table;
-}
-
-template <>
-const neuma::nn::TreeKernels& neuma::kernels_for<neuma::nn::TreeKernels, neuma::simd::isa>() {
-  static constexpr nn::TreeKernels table = {
-      .add_rows = nn::add_rows, .subtract = nn::subtract, .best_cuts = nn::best_cuts};
   return table;
 }

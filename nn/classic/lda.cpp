@@ -48,7 +48,7 @@ class InverseCovariance {
 
 }  // namespace
 
-Lda Lda::classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
+Lda Lda::classifier(Tensor x, std::span<const int> labels, std::size_t classes,
                     const LdaOptions& options) {
   check_features(x);
   const std::size_t features = x.columns();
@@ -59,7 +59,7 @@ Lda Lda::classifier(const Tensor& x, std::span<const int> labels, std::size_t cl
 
   double total = 0;
   for (std::size_t c = 0; c < classes; ++c) total += double{weights[c]} * groups[c].size();
-  Tensor residuals = x;
+  Tensor residuals = std::move(x);
   std::vector<Vector> means(classes);
   Vector priors(classes);
   Vector middle(features);

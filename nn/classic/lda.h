@@ -21,7 +21,7 @@ class Lda : public Predictor {
   static constexpr std::size_t most_features = 4096;
 
   /// `x` is [rows, features]. Constant features, and repeated ones, do no harm.
-  static Lda classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
+  static Lda classifier(Tensor x, std::span<const int> labels, std::size_t classes,
                         const LdaOptions& options = {});
   explicit Lda(const Part& part);
 

@@ -1,6 +1,7 @@
 // Rows that are mostly zeros, such as hashed n-grams, and what their learners share.
 #pragma once
 
+#include <neuma/nn/classic/row_source.h>
 #include <neuma/nn/predictor.h>
 
 #include <vector>
@@ -14,9 +15,7 @@ struct SparseValue {
 };
 using SparseRow = std::vector<SparseValue>;
 
-std::vector<SparseRow> sparse_rows(const Tensor& x);
-/// Throws unless every value is finite and in one of so many columns.
-void check_rows(std::span<const SparseRow> rows, std::size_t columns);
+std::vector<SparseRow> sparse_rows(const RowSource& x);
 
 /// A linear model of sparse rows, which are best scaled to a length of about 1. Its scores are
 /// class probabilities, and its weights are rounded to 8 bits as training ends.
@@ -33,20 +32,50 @@ class SparseClassifier : public Predictor {
   /// Both check the sizes.
   SparseClassifier(std::size_t columns, std::size_t classes);
   explicit SparseClassifier(const Part& part);
-  /// With the sizes, and no arrays yet.
-  Part new_part(std::string kind) const;
+  /// Checks the training rows, and makes room for so many planes.
+  void begin_training(std::span<const SparseRow> rows, std::size_t planes);
+  /// Throws unless every value is finite and in one of the columns.
+  void check_rows(std::span<const SparseRow> rows) const;
+  /// Rounds `w` to whole multiples, from -127 to 127, of the step that it returns.
+  static float quantize(std::span<const float> w, std::vector<std::int8_t>& multiples);
+  Part save_planes(std::string kind) const;
+  void load_planes(const Part& part, std::size_t columns_in_use, std::size_t planes);
 
   std::size_t columns_, classes_;
+  std::vector<std::int8_t> weights_;  // [columns in use, planes], in units of each plane's step.
+  std::vector<float> steps_, biases_;
 
  private:
   Tensor compute(const Tensor& x) const final;
 };
 
-/// Throws if so many rows of weights would not fit in memory.
-void check_weight_count(std::size_t classes, std::size_t planes, std::size_t columns);
-/// Rounds `w` to whole multiples, from -127 to 127, of the step that it returns.
-float quantise(std::span<const float> w, std::vector<std::int8_t>& multiples);
-/// The array "weights" of a saved learner, which must be 8-bit integers of this shape.
-std::vector<std::int8_t> quantised_weights(const Arrays& arrays, const Shape& shape);
+/// w . x + bias as it is trained, for one plane or a vector of them. The sum has several `chains`,
+/// so that no addition waits for the one before.
+template <class Weight, std::size_t chains>
+struct SparsePlane {
+  std::vector<Weight> w;
+  Weight bias = {};
+
+  Weight at(const SparseRow& row) const {
+    Weight sums[4] = {bias};
+    std::size_t k = 0;
+    for (; k + chains <= row.size(); k += chains) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < chains; ++i) sums[i] += w[row[k + i].column] * row[k + i].value;
+    }
+    for (; k < row.size(); ++k) sums[0] += w[row[k].column] * row[k].value;
+    return chains == 2 ? sums[0] + sums[1] : (sums[0] + sums[1]) + (sums[2] + sums[3]);
+  }
+
+  void add(Weight factor, const SparseRow& row) {
+    Weight* const columns = w.data();
+#pragma GCC unroll 4
+    for (const auto [column, value] : row) columns[column] += factor * value;
+    bias += factor;
+  }
+};
+
+/// start + |x|^2
+float add_squares(float start, const SparseRow& row);
 
 }  // namespace neuma::nn

@@ -19,28 +19,7 @@ namespace {
 /// that is most of the work.
 constexpr std::size_t lanes = 4;
 using Lanes = float __attribute__((vector_size(lanes * sizeof(float))));
-
-struct Planes {
-  std::vector<Lanes> w;
-  Lanes bias = {};
-
-  Lanes at(const SparseRow& row) const {
-    Lanes even = bias, odd = {};  // Two, so that no addition waits for the one before.
-    std::size_t k = 0;
-    for (; k + 2 <= row.size(); k += 2) {
-      even += w[row[k].column] * row[k].value;
-      odd += w[row[k + 1].column] * row[k + 1].value;
-    }
-    if (k < row.size()) even += w[row[k].column] * row[k].value;
-    return even + odd;
-  }
-
-  void add(Lanes factors, const SparseRow& row) {
-    Lanes* const columns = w.data();
-    for (const auto [column, value] : row) columns[column] += factors * value;
-    bias += factors;
-  }
-};
+using Planes = SparsePlane<Lanes, 2>;
 
 struct Problem {
   std::span<const SparseRow> rows;
@@ -81,29 +60,25 @@ SparseRidge SparseRidge::classifier(std::span<const SparseRow> rows, std::size_t
                                     const SparseRidgeOptions& options) {
   rows_by_class(labels, rows.size(), classes);
   SparseRidge ridge(columns, classes);
-  check_weight_count(classes, classes, columns);
+  ridge.begin_training(rows, classes);
   check_positive("the penalty", options.penalty);
   check_positive("the tolerance", options.tolerance);
   check_positive("the sharpness", options.sharpness);
-  check_rows(rows, columns);
 
   Problem problem{rows, labels, columns, weights_or_ones(options.row_weights, rows.size())};
   for (std::size_t i = 0; i < rows.size(); ++i) {
     problem.ridges[i] = options.penalty / problem.ridges[i];
-    float curvature = 1 + problem.ridges[i];
-    for (const SparseValue& entry : rows[i]) curvature += entry.value * entry.value;
-    problem.curvatures.push_back(curvature);
+    problem.curvatures.push_back(add_squares(1 + problem.ridges[i], rows[i]));
   }
 
   ridge.weights_.resize(columns * classes);
-  ridge.steps_ = ridge.biases_ = std::vector<float>(classes);
   for_blocks(classes, lanes, [&](std::size_t first, std::size_t end) {
     const Planes planes = solve(problem, first, options);
     std::vector<float> w(columns);
     std::vector<std::int8_t> multiples;
     for (std::size_t c = first; c < end; ++c) {
       for (std::size_t j = 0; j < columns; ++j) w[j] = planes.w[j][c - first];
-      ridge.steps_[c] = options.sharpness * quantise(w, multiples);
+      ridge.steps_[c] = options.sharpness * quantize(w, multiples);
       ridge.biases_[c] = options.sharpness * planes.bias[c - first];
       for (std::size_t j = 0; j < columns; ++j) ridge.weights_[j * classes + c] = multiples[j];
     }
@@ -112,7 +87,7 @@ SparseRidge SparseRidge::classifier(std::span<const SparseRow> rows, std::size_t
 }
 
 Tensor SparseRidge::decisions(std::span<const SparseRow> rows) const {
-  check_rows(rows, columns_);
+  check_rows(rows);
   Tensor f({rows.size(), classes_});
   for (std::size_t i = 0; i < rows.size(); ++i) {
     for (std::size_t c = 0; c < classes_; ++c) {
@@ -130,18 +105,10 @@ Tensor SparseRidge::predict(std::span<const SparseRow> rows) const {
   return scores;
 }
 
-[[gnu::cold]] Part SparseRidge::to_part() const {
-  Part part = new_part("sparse_ridge");
-  part.arrays.add({"weights", "I8", {columns_, classes_}, std::string(bytes_of(weights_))});
-  part.arrays.add("steps", {classes_}, steps_);
-  part.arrays.add("biases", {classes_}, biases_);
-  return part;
-}
+[[gnu::cold]] Part SparseRidge::to_part() const { return save_planes("sparse_ridge"); }
 
 [[gnu::cold]] SparseRidge::SparseRidge(const Part& part) : SparseClassifier(part) {
-  weights_ = quantised_weights(part.arrays, {columns_, classes_});
-  steps_ = vector_in(part, "steps", classes_);
-  biases_ = vector_in(part, "biases", classes_);
+  load_planes(part, columns_, classes_);
 }
 
 }  // namespace neuma::nn

@@ -34,9 +34,6 @@ class SparseRidge : public SparseClassifier {
 
  private:
   using SparseClassifier::SparseClassifier;
-
-  std::vector<std::int8_t> weights_;  // [columns, classes], in units of each class's step.
-  std::vector<float> steps_, biases_;
 };
 
 }  // namespace neuma::nn

@@ -19,30 +19,6 @@
 namespace neuma::nn {
 namespace {
 
-struct Plane {
-  std::vector<float> w;
-  float bias = 0;
-
-  float at(const SparseRow& row) const {
-    float sums[4] = {bias, 0, 0, 0};  // Four, so that no addition waits for the one before.
-    std::size_t k = 0;
-    for (; k + 4 <= row.size(); k += 4) {
-#pragma GCC unroll 4
-      for (std::size_t lane = 0; lane < 4; ++lane) {
-        sums[lane] += w[row[k + lane].column] * row[k + lane].value;
-      }
-    }
-    for (; k < row.size(); ++k) sums[0] += w[row[k].column] * row[k].value;
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  }
-
-  void add(float factor, const SparseRow& row) {
-#pragma GCC unroll 4
-    for (const SparseValue& entry : row) w[entry.column] += factor * entry.value;
-    bias += factor;
-  }
-};
-
 /// One pair's solution, which can be solved again for other weights of the rows.
 class DualSolver {
  public:
@@ -50,11 +26,7 @@ class DualSolver {
              std::uint64_t seed)
       : rows_(rows), pair_(pair), random_(seed, pair.index), alpha_(pair.rows.size()) {
     plane.w.resize(columns);
-    for (const std::size_t i : pair.rows) {
-      float square = 1;
-      for (const SparseValue& entry : rows[i]) square += entry.value * entry.value;
-      squares_.push_back(square);
-    }
+    for (const std::size_t i : pair.rows) squares_.push_back(add_squares(1, rows[i]));
   }
 
   void solve(std::span<const float> weights, float cost, float tolerance) {
@@ -84,7 +56,7 @@ class DualSolver {
 
   const SparseRow& row(std::size_t i) const { return rows_[pair_.rows[i]]; }
 
-  Plane plane;
+  SparsePlane<float, 4> plane;
 
  private:
   std::span<const SparseRow> rows_;
@@ -101,12 +73,11 @@ SparseSvm SparseSvm::classifier(std::span<const SparseRow> rows, std::size_t col
   const auto groups = rows_by_class(labels, rows.size(), classes);
   const std::size_t pairs = pairs_among(classes);
   SparseSvm svm(columns, classes);
-  check_weight_count(classes, pairs, columns);
+  svm.begin_training(rows, pairs);
   check_positive("the cost", options.cost);
   check_positive("the tolerance", options.tolerance);
-  check_rows(rows, columns);
 
-  svm.steps_ = svm.biases_ = svm.slopes_ = std::vector<float>(pairs, 1);
+  svm.slopes_.assign(pairs, 1);
   std::vector<std::vector<std::int8_t>> planes(pairs);
   for_each_pair(groups, options.class_weights, [&](const ClassPair& pair) {
     planes[pair.index].resize(columns);
@@ -124,7 +95,7 @@ SparseSvm SparseSvm::classifier(std::span<const SparseRow> rows, std::size_t col
     });
     solver.solve(pair.weights(), options.cost, options.tolerance);
     svm.biases_[pair.index] = solver.plane.bias;
-    svm.steps_[pair.index] = quantise(solver.plane.w, planes[pair.index]);
+    svm.steps_[pair.index] = quantize(solver.plane.w, planes[pair.index]);
   });
 
   svm.used_.resize((columns + 31) / 32);
@@ -149,7 +120,7 @@ std::size_t SparseSvm::index_columns() {
 }
 
 Tensor SparseSvm::decisions(std::span<const SparseRow> rows) const {
-  check_rows(rows, columns_);
+  check_rows(rows);
   const std::size_t pairs = biases_.size();
   Tensor f({rows.size(), pairs});
   parallel_ranges(rows.size(), 32, [&](std::size_t begin, std::size_t end) {
@@ -176,23 +147,16 @@ Tensor SparseSvm::predict(std::span<const SparseRow> rows) const {
 }
 
 [[gnu::cold]] Part SparseSvm::to_part() const {
-  Part part = new_part("sparse_svm");
-  const std::size_t pairs = biases_.size();
+  Part part = save_planes("sparse_svm");
   part.arrays.add("used", {used_.size()}, used_);
-  part.arrays.add(
-      {"weights", "I8", {weights_.size() / pairs, pairs}, std::string(bytes_of(weights_))});
-  part.arrays.add("steps", {pairs}, steps_);
-  part.arrays.add("biases", {pairs}, biases_);
-  part.arrays.add("slopes", {pairs}, slopes_);
+  part.arrays.add("slopes", {slopes_.size()}, slopes_);
   return part;
 }
 
 [[gnu::cold]] SparseSvm::SparseSvm(const Part& part) : SparseClassifier(part) {
   const std::size_t pairs = pairs_among(classes_);
   used_ = part.arrays.integers("used", {(columns_ + 31) / 32});
-  weights_ = quantised_weights(part.arrays, {index_columns(), pairs});
-  steps_ = vector_in(part, "steps", pairs);
-  biases_ = vector_in(part, "biases", pairs);
+  load_planes(part, index_columns(), pairs);
   slopes_ = vector_in(part, "slopes", pairs);
 }
 

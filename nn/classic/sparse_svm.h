@@ -33,8 +33,7 @@ class SparseSvm : public SparseClassifier {
 
   std::vector<std::int32_t> used_;          // A bit for each column that has weights.
   std::vector<std::uint32_t> used_before_;  // How many are set in the earlier words.
-  std::vector<std::int8_t> weights_;        // [used columns, pairs], in units of `steps_`.
-  std::vector<float> steps_, biases_, slopes_;
+  std::vector<float> slopes_;
 };
 
 }  // namespace neuma::nn

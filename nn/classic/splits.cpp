@@ -1,3 +1,4 @@
+#include <neuma/base/error.h>
 #include <neuma/base/isa.h>
 #include <neuma/nn/classic/splits.h>
 #include <neuma/nn/classic/training_data.h>
@@ -5,7 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace neuma::nn {
 namespace {
@@ -50,122 +53,155 @@ void for_each_bin(const Occupied& occupied, const Visit& visit) {
   }
 }
 
+/// There must be one.
+std::size_t next_bin(const Occupied& occupied, std::size_t after) {
+  std::size_t word = after / 64;
+  std::uint64_t bits = occupied[word] & ~std::uint64_t{1} << after % 64;
+  while (bits == 0) bits = occupied[++word];
+  return word * 64 + std::countr_zero(bits);
+}
+
 double unsplit_score(const RowSums& leaf, double l2) {
   double squares = 0;
   for (const double g : leaf.g) squares += g * g;
   return squares / (leaf.h + l2);
 }
 
-/// Moves the bins to the left side one by one, and scores the split before each.
-[[gnu::flatten]] Split scan(const RowSums& leaf, const double* cells, const Occupied& occupied,
-                            const TreeRules& rules) {
-  const std::size_t outputs = rules.outputs;
+/// Moves the bins to one side in turn, and scores the split after each. In a bundle, each takes the
+/// place of the one before. It leaves the cells zero.
+template <std::size_t known_outputs>
+[[gnu::flatten]] Split scan(const RowSums& leaf, double* cells, const Occupied& occupied,
+                            const TreeRules& rules, bool is_bundle) {
+  const std::size_t outputs = known_outputs > 0 ? known_outputs : rules.outputs;
   const double* all_g = leaf.g.data();
-  const auto all_rows = static_cast<double>(leaf.rows.size());
-  const auto least_rows = static_cast<double>(rules.least_leaf_rows);
-  const double unsplit = unsplit_score(leaf, rules.l2);
+  const auto all_rows = static_cast<double>(leaf.count);
+  const auto least_rows = static_cast<double>(rules.cut.least_rows);
+  const double l2 = rules.cut.l2, all_h = leaf.h, unsplit = unsplit_score(leaf, l2);
 
   Split best;
   double best_score = unsplit * least_rise;
-  double count = 0, h = 0, left_g[most_classes];
-  std::fill_n(left_g, outputs, 0);
-  std::size_t previous = 0;
+  double count = 0, h = 0, g[known_outputs > 0 ? known_outputs : most_classes];
+  std::fill_n(g, outputs, 0);
+  std::size_t bins = 0;
   for_each_bin(occupied, [&](std::size_t bin) {
-    const double* cell = cells + bin * (first_g_sum + outputs);
-    double left_squares = 0, right_squares = 0;
+    double* const cell = cells + bin * (first_g_sum + outputs);
+    if (is_bundle) std::fill_n(g, outputs, count = h = 0);
+    ++bins;
+    count += std::exchange(cell[count_sum], 0);
+    h += std::exchange(cell[h_sum], 0);
+    double squares = 0, other_squares = 0;
     for (std::size_t k = 0; k < outputs; ++k) {
-      left_squares += left_g[k] * left_g[k];
-      right_squares += (all_g[k] - left_g[k]) * (all_g[k] - left_g[k]);
-      left_g[k] += cell[first_g_sum + k];
+      g[k] += std::exchange(cell[first_g_sum + k], 0);
+      squares += g[k] * g[k];
+      other_squares += (all_g[k] - g[k]) * (all_g[k] - g[k]);
     }
-    // The score is a fraction, and is compared without dividing.
-    const double left_h = h + rules.l2, right_h = leaf.h - h + rules.l2;
-    const double numerator = left_squares * right_h + right_squares * left_h;
-    if (numerator > best_score * (left_h * right_h) &&
-        std::min(count, all_rows - count) >= least_rows &&
-        std::min(h, leaf.h - h) >= rules.least_leaf_weight) {
-      best_score = numerator / (left_h * right_h);
-      best = {.gain = best_score - unsplit, .last_left = previous, .first_right = bin};
-    }
-    count += cell[count_sum];
-    h += cell[h_sum];
-    previous = bin;
+    const double weight = h + l2, other_weight = all_h - h + l2;
+    const double score =
+        (squares * other_weight + other_squares * weight) / (weight * other_weight);
+    const bool is_allowed = std::min(count, all_rows - count) >= least_rows &&
+                            std::min(h, all_h - h) >= rules.cut.least_weight &&
+                            (bin > 0 || !is_bundle);
+    // Which bin is better is too hard to guess, so nothing here may branch on it.
+    const double own_score = is_allowed ? score : 0;
+    best.last_left ^= (best.last_left ^ bin) & -static_cast<std::size_t>(own_score > best_score);
+    best_score = std::max(best_score, own_score);
   });
-  best.varies = cells[previous * (first_g_sum + outputs) + count_sum] < count;
+  best.varies = bins > 1;
+  if (best_score == unsplit * least_rise) return best;
+  best.gain = best_score - unsplit;
+  best.first_right = is_bundle ? best.last_left : next_bin(occupied, best.last_left);
   return best;
 }
 
 }  // namespace
 
-RowSums::RowSums(std::span<const TreeRow> some_rows, std::size_t outputs)
-    : rows(some_rows), g(outputs) {
-  double weight = 0, only_g = 0;  // A sum in memory would make each row wait for the one before.
-  for (const TreeRow& row : rows) {
-    weight += row.h;
-    if (outputs == 1) only_g += row.g;
-    if (outputs > 1) g[row.output] += row.g;
-  }
-  h = weight;
-  g[0] += only_g;
-}
-
 SplitFinder::SplitFinder(const BinnedFeatures& x, const TreeRules& rules)
     : x_(x), rules_(rules), cells_(most_bins * (first_g_sum + rules.outputs)) {}
 
-Split SplitFinder::best_split(const RowSums& leaf, std::size_t feature) {
-  const std::uint8_t* column = x_.column(feature);
+bool SplitFinder::take(std::span<const std::uint32_t> rows, const Gradient* gradients,
+                       RowSums& sums) {
+  if (rows_.size() < rows.size()) rows_.resize(rows.size());
+  sums = {rows.size(), 0, std::vector<double>(rules_.outputs)};
+  const bool has_classes = rules_.outputs > 1;
+  const Gradient first = gradients[rows[0]];
+  double weight = 0, only_g = 0;  // A sum in memory would make each row wait for the one before.
+  bool differ = false;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto [g, h] = gradients[rows[i]];
+    rows_[i] = {rows[i], has_classes ? static_cast<std::uint32_t>(g) : 0, has_classes ? h : g, h};
+    differ |= has_classes ? g != first.g : g * first.h != first.g * h;
+    weight += h;
+    (has_classes ? sums.g[rows_[i].output] : only_g) += rows_[i].g;
+  }
+  sums.h = weight;
+  sums.g[0] += only_g;
+  return differ;
+}
+
+Split SplitFinder::best_split(const RowSums& leaf, std::size_t column) {
+  const auto [bins, step] = x_.view(column, leaf.count);
   const std::size_t stride = first_g_sum + rules_.outputs;
-  const bool small = leaf.rows.size() < most_bins;
+  const std::span<const Row> rows(rows_.data(), leaf.count);
   double* const cells = cells_.data();
+  for (const Row row : rows) {
+    double* const cell = cells + bins[row.row * step] * stride;
+    add_two(cell + count_sum, TwoSums{1, row.h});
+    cell[first_g_sum + row.output] += row.g;
+  }
   Occupied occupied{};
-  for (const TreeRow row : leaf.rows) {
-    const std::size_t bin = column[row.row];
-    add_two(cells + bin * stride + count_sum, TwoSums{1, row.h});
-    cells[bin * stride + first_g_sum + row.output] += row.g;
-    if (small) occupied[bin / 64] |= 1ULL << bin % 64;
+  if (rows.size() >= most_bins / 2) occupied = occupied_in(cells, stride);
+  for (const Row& row : rows.size() < most_bins / 2 ? rows : rows.first(0)) {
+    const std::size_t bin = bins[row.row * step];
+    occupied[bin / 64] |= 1ULL << bin % 64;
   }
-  Split split = scan(leaf, cells, small ? occupied : occupied_in(cells, stride), rules_);
-  split.feature = feature;
-  if (!small) std::fill(cells_.begin(), cells_.end(), 0);
-  for (std::size_t i = 0; small && i < leaf.rows.size(); ++i) {
-    double* cell = cells + column[leaf.rows[i].row] * stride;
-    cell[count_sum] = cell[h_sum] = cell[first_g_sum + leaf.rows[i].output] = 0;
-  }
+  const auto own_scan = rules_.outputs == 1 ? scan<1> : rules_.outputs == 2 ? scan<2> : scan<0>;
+  Split split = own_scan(leaf, cells, occupied, rules_, x_.columns[column].is_bundle);
+  split.column = column;
   return split;
 }
 
-FeatureQuartet::FeatureQuartet(const BinnedFeatures& x, std::span<const std::size_t> features)
-    : loops_(&kernels<TreeKernels>()) {
-  for (std::size_t f = 0; f < size; ++f) {
-    features_[f] = features[std::min(f, features.size() - 1)];
-    columns_[f] = x.column(features_[f]);
-    bins_ = std::max(bins_, x.bins[features_[f]].size());
+FixedPoint fixed_point_for(std::size_t rows, Gradient largest) {
+  const int bits = std::bit_width(rows);
+  const auto unit = [](float most, int places) {
+    if (!std::isfinite(most)) fail("the targets or the weights are too large to add up");
+    return std::ldexp(1.0, (most > 0 ? std::ilogb(most) + 1 : 0) - places);
+  };
+  return {unit(largest.g, 62 - bits), unit(largest.h, std::min(64 - 2 * bits, 40)), bits};
+}
+
+RowSums sums_from(const BinSums& sums, const FixedPoint& fixed) {
+  const std::uint64_t h = sums.h_and_count >> fixed.count_bits;
+  return {static_cast<std::size_t>(sums.h_and_count - (h << fixed.count_bits)),
+          h * fixed.h_unit,
+          {sums.g * fixed.g_unit}};
+}
+
+std::vector<ColumnGroup> groups_of(const BinnedFeatures& x, std::span<const std::size_t> columns) {
+  std::vector<ColumnGroup> groups((columns.size() + ColumnGroup::most - 1) / ColumnGroup::most);
+  for (std::size_t i = 0; i < groups.size() * ColumnGroup::most; ++i) {
+    ColumnGroup& group = groups[i / ColumnGroup::most];
+    const std::size_t column = columns[std::min(i, columns.size() - 1)];
+    group.size += i < columns.size() ? 1 : 0;
+    group.bins = std::max(group.bins, x.columns[column].bins);
+    group.columns[i % ColumnGroup::most] = column;
+    group.is_bundle[i % ColumnGroup::most] = x.columns[column].is_bundle ? -1 : 0;
   }
+  return groups;
 }
 
-void FeatureQuartet::fill(BinSums* histograms, std::span<const TreeRow> rows) const {
-  std::memset(histograms, 0, size * bins_ * sizeof(BinSums));
-  loops_->add_rows(histograms, columns_, rows.data(), rows.size());
-}
-
-void FeatureQuartet::subtract(BinSums* histograms, const BinSums* part) const {
-  loops_->subtract(histograms, part, size * bins_);
-}
-
-Split FeatureQuartet::best_split(const RowSums& leaf, const BinSums* histograms,
-                                 const TreeRules& rules) const {
-  const double unsplit = unsplit_score(leaf, rules.l2);
-  const BinSums all{.count = static_cast<double>(leaf.rows.size()), .g = leaf.g[0], .h = leaf.h};
-  const BestCuts cuts = loops_->best_cuts(
-      histograms, bins_,
-      {all, static_cast<double>(rules.least_leaf_rows), rules.least_leaf_weight, rules.l2});
-  Split best;
-  for (std::size_t f = 0; f < size; ++f) {
-    const double gain = cuts.score[f] - unsplit;
-    if (cuts.score[f] <= unsplit * least_rise || gain <= best.gain) continue;
-    const auto bin = static_cast<std::size_t>(cuts.first_right[f]);
-    best = {gain, features_[f], bin - 1, bin};
-    while (histograms[best.last_left * size + f].count == 0) --best.last_left;
+Split best_split_in(const BinSums* histograms, const ColumnGroup& group, const FixedPoint& fixed,
+                    const CutRules& rules, BinSums& sums) {
+  const BestCuts cuts = kernels<TreeKernels>().best_cuts(histograms, group, fixed, rules);
+  const double unsplit = unsplit_score(sums_from(sums = cuts.all, fixed), rules.l2);
+  const std::size_t f = std::max_element(cuts.score, cuts.score + group.size) - cuts.score;
+  if (cuts.score[f] <= unsplit * least_rise) return {};
+  Split best{cuts.score[f] - unsplit, group.columns[f], cuts.bin[f], cuts.bin[f]};
+  best.left = cuts.sums[f];
+  best.right = {sums.g - best.left.g, sums.h_and_count - best.left.h_and_count};
+  if (group.is_bundle[f] != 0) {
+    std::swap(best.left, best.right);
+  } else {
+    while (histograms[++best.first_right * ColumnGroup::most + f].h_and_count == 0) continue;
   }
   return best;
 }

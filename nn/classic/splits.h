@@ -11,63 +11,62 @@
 #pragma once
 
 #include <neuma/nn/classic/bins.h>
-#include <neuma/nn/classic/kernels.h>
+#include <neuma/nn/classic/tree_kernels.h>
 
 namespace neuma::nn {
 
 struct TreeRules {
+  /// With several, g = h at one output, and a `Gradient` has that output's number in place of g.
   std::size_t outputs;
-  std::size_t features_per_split;  // Drawn anew for each split, if fewer than are on offer.
-  std::size_t most_leaves, most_depth, least_leaf_rows;
-  double least_leaf_weight, l2;
+  std::size_t columns_per_split;  // Drawn anew for each split, if fewer than are on offer.
+  std::size_t most_leaves, most_depth;
+  CutRules cut;
 };
 
-/// Some rows, with their H and each G_k.
+/// The H and each G_k of some rows, and their number.
 struct RowSums {
-  RowSums(std::span<const TreeRow> some_rows, std::size_t outputs);
-
-  std::span<const TreeRow> rows;
+  std::size_t count = 0;
   double h = 0;
   std::vector<double> g;
 };
 
 struct Split {
   double gain = 0;  // Zero if the rules allow no split that gains.
-  std::size_t feature = 0;
-  std::size_t last_left = 0, first_right = 0;  // Bins.
-  bool varies = false;  // Whether the rows lie in several bins. Only `best_split` says.
+  std::size_t column = 0;
+  /// Bins that hold rows. In a bundle both are the one bin that goes right.
+  std::size_t last_left = 0, first_right = 0;
+  bool varies = false;  // Whether the rows lie in several bins. Only `SplitFinder` says.
+  BinSums left, right;  // Only `best_split_in` says.
 };
 
-/// One feature at a time, in only the bins that hold rows. It suits any leaf.
+/// One column at a time, in only the bins that hold rows. It suits any leaf.
 class SplitFinder {
  public:
   SplitFinder(const BinnedFeatures& x, const TreeRules& rules);
-  Split best_split(const RowSums& leaf, std::size_t feature);
+  /// Turns to the leaf that has these rows. False if they all have the same answer.
+  bool take(std::span<const std::uint32_t> rows, const Gradient* gradients, RowSums& sums);
+  Split best_split(const RowSums& leaf, std::size_t column);
 
  private:
+  struct Row {
+    std::uint32_t row, output;
+    float g, h;
+  };
+
   const BinnedFeatures& x_;
   const TreeRules& rules_;
+  std::vector<Row> rows_;
   std::vector<double> cells_;  // For each bin: its rows, H and each G_k. All zero between calls.
 };
 
-/// Four features at once, in all their bins: far quicker for all but small leaves, if there is one
-/// output. The caller keeps the histograms, which are [bins, 4].
-class FeatureQuartet {
- public:
-  static constexpr std::size_t size = 4, cells = size * BinnedFeatures::most_bins;
-
-  /// The first four of the `features`, or all.
-  FeatureQuartet(const BinnedFeatures& x, std::span<const std::size_t> features);
-
-  void fill(BinSums* histograms, std::span<const TreeRow> rows) const;
-  void subtract(BinSums* histograms, const BinSums* part) const;
-  /// Of equal ones, that of the first feature.
-  Split best_split(const RowSums& leaf, const BinSums* histograms, const TreeRules& rules) const;
-
- private:
-  const TreeKernels* loops_;
-  std::size_t features_[size], bins_ = 0;
-  const std::uint8_t* columns_[size];
-};
+/// Units in which no sum over so many rows overflows, if none has more than the `largest` |g| and
+/// h.
+FixedPoint fixed_point_for(std::size_t rows, Gradient largest);
+RowSums sums_from(const BinSums& sums, const FixedPoint& fixed);
+std::vector<ColumnGroup> groups_of(const BinnedFeatures& x, std::span<const std::size_t> columns);
+/// From a group's histograms of all bins: far quicker for all but small leaves, if there is one
+/// output. Of equal splits it takes that of the first column. It also gives the leaf's `sums`.
+Split best_split_in(const BinSums* histograms, const ColumnGroup& group, const FixedPoint& fixed,
+                    const CutRules& rules, BinSums& sums);
 
 }  // namespace neuma::nn

@@ -17,15 +17,21 @@ std::vector<float> balanced_class_weights(std::span<const int> labels, std::size
   return weights;
 }
 
+void check_matrix(const Shape& shape) {
+  if (shape.rank() != 2 || shape.elements() == 0)
+    fail("expected rows of features, found the shape ", shape.text());
+}
+
+void check_feature(float value, std::size_t row, std::size_t feature) {
+  if (!std::isfinite(value))
+    fail("row ", row + 1, ", feature ", feature + 1, ": expected a finite number, found ", value);
+}
+
 void check_features(const Tensor& x) {
-  if (x.shape().rank() != 2 || x.size() == 0) {
-    fail("expected rows of features, found the shape ", x.shape().text());
-  }
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    if (std::isfinite(x[i])) continue;
-    fail("row ", i / x.columns() + 1, ", feature ", i % x.columns() + 1,
-         ": expected a finite number, found ", x[i]);
-  }
+  check_matrix(x.shape());
+  const float* const stray = std::ranges::find_if_not(x, [](float v) { return std::isfinite(v); });
+  const std::size_t i = stray - x.begin();
+  if (i < x.size()) check_feature(*stray, i / x.columns(), i % x.columns());
 }
 
 void check_width(const Tensor& x, std::size_t columns) {

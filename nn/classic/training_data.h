@@ -15,6 +15,9 @@ std::vector<float> balanced_class_weights(std::span<const int> labels, std::size
 
 /// Throws unless `x` is a matrix of finite numbers with at least one row and one column.
 void check_features(const Tensor& x);
+/// Its two halves: for the shape, and for one value.
+void check_matrix(const Shape& shape);
+void check_feature(float value, std::size_t row, std::size_t feature);
 /// Throws unless `x` is a matrix with this many columns.
 void check_width(const Tensor& x, std::size_t columns);
 /// Throws unless there is a finite target for each row.

@@ -6,60 +6,76 @@
 #include <neuma/nn/classic/trees.h>
 
 #include <memory>
+#include <optional>
 
 namespace neuma::nn {
 
 /// It keeps its memory from one tree to the next.
 class TreeGrower {
  public:
-  /// All three must outlive it. `row_covers` holds what each row of `x` adds to a tree's covers.
-  TreeGrower(const BinnedFeatures& x, const TreeRules& rules, std::span<const float> row_covers);
+  /// Boosting gives a number of `shards`: stretches of rows, each for one thread. No bit depends on
+  /// it, because every leaf is then searched in histograms. `x` and the rules must outlive it.
+  TreeGrower(const BinnedFeatures& x, const TreeRules& rules,
+             std::optional<std::size_t> shards = {});
 
   /// Splits the leaf that gains most, until a rule stops it, and adds each gain to its feature's
-  /// entry in `gains`.
-  Tree grow(std::vector<std::size_t> features, Random& random, std::span<double> gains);
-  /// The rows that ended in a leaf of the last tree.
-  std::span<const TreeRow> rows_in(std::size_t leaf) const { return closed_[leaf]; }
+  /// entry in `gains`. No gradient may exceed the `largest`.
+  Tree grow(std::vector<std::size_t> columns, Gradient largest, Random& random,
+            std::span<double> gains);
+  /// For boosting: sends all rows down the last tree, which may have been scaled, and adds their
+  /// leaves' values to `sums`. A node's cover, which was its H, becomes the weight of those rows.
+  void add_leaves(Tree& tree, std::span<const float> weights, std::span<float> sums) const;
 
-  std::vector<TreeRow> rows;  // For the next tree, which reorders them.
+  std::vector<Gradient> gradients;  // For each row, for the next tree.
 
  private:
-  /// [quartets of features, bins, 4]
-  using Histograms = std::unique_ptr<BinSums[]>;  // NOLINT(modernize-avoid-c-arrays)
+  /// [groups of columns, bins, 8]
+  struct alignas(64) GroupSums {
+    BinSums cells[ColumnGroup::cells];
+  };
+  using Histograms = std::unique_ptr<GroupSums[]>;  // NOLINT(modernize-avoid-c-arrays)
 
   struct Leaf {
     std::uint32_t node;
     std::size_t depth;
-    RowSums sums;
-    bool may_split;
+    RowSums sums;  // Only the count, until they are known.
     Split split;
     /// Kept while the leaf is large: its larger child's are then these less the smaller child's.
     Histograms histograms;
-
-    std::size_t size() const { return sums.rows.size(); }
+  };
+  /// Of `order_`.
+  struct Range {
+    std::uint32_t begin, end;
   };
 
-  Leaf new_leaf(std::span<const TreeRow> its_rows, std::size_t depth);
+  std::span<const std::uint32_t> rows_of(std::size_t node, std::size_t shard) const;
+  Leaf new_leaf(std::size_t depth);
+  Leaf root();
+  bool may_split(const Leaf& leaf) const;
+  bool suits_histograms(const Leaf& leaf) const;
   void divide(Leaf& parent, bool last, Random& random);
-  std::size_t partition(const Leaf& leaf);
+  template <class Test>
+  std::uint32_t partition(Range range, Test goes_right);
   void search(Leaf& leaf, Random& random);
-  void search_quartets(Leaf& leaf, Leaf* larger_sibling);
+  void search_histograms(Leaf& leaf, Leaf* larger_sibling);
   Histograms take_histograms();
-  void release_histograms(Leaf& leaf);
+  void release(Histograms& histograms);
   void file(Leaf leaf);
   void close(Leaf& leaf);
-  void add_covers();
 
   const BinnedFeatures& x_;
   const TreeRules& rules_;
-  std::span<const float> row_covers_;
+  bool is_boosting_;
+  std::size_t shards_;
   SplitFinder finder_;
-  std::vector<std::size_t> features_;
-  std::vector<FeatureQuartet> quartets_;  // The same features, if the rules suit quartets.
-  std::vector<TreeRow> spare_rows_;
+  FixedPoint fixed_{};
+  std::vector<std::size_t> columns_;
+  std::vector<ColumnGroup> groups_;  // The same columns, if the rules suit histograms.
+  std::vector<std::uint32_t> order_, spare_order_;  // Rows. A leaf's are adjacent in each shard.
+  std::vector<Range> ranges_;                       // [nodes, shards]
   std::vector<Histograms> spare_histograms_;
-  std::vector<Leaf> open_;                        // Leaves that have a split to offer.
-  std::vector<std::span<const TreeRow>> closed_;  // The rows of the others.
+  std::vector<Leaf> open_;           // Leaves that have a split to offer.
+  std::vector<BinnedSplit> splits_;  // Of a boosted tree, as they were made.
   Tree tree_;
 };
 

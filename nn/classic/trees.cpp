@@ -1,3 +1,4 @@
+#include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/softmax.h>
@@ -5,6 +6,7 @@
 #include <neuma/nn/classic/trees.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace neuma::nn {
@@ -33,22 +35,10 @@ struct SavedNodes {
   std::vector<std::int32_t> features, next;
   std::vector<float> thresholds, covers, values;
 
-  void add(const Tree& tree, std::size_t width) {
-    for (std::size_t i = 0; i < tree.nodes.size(); ++i) {
-      const TreeNode& node = tree.nodes[i];
-      const bool leaf = tree.is_leaf(i);
-      features.push_back(leaf ? -1 : static_cast<std::int32_t>(node.feature));
-      next.push_back(leaf ? 0 : node.next);
-      thresholds.push_back(leaf ? 0 : node.threshold);
-      covers.push_back(tree.covers[i]);
-      const float* own = &tree.values[node.leaf * width];
-      if (leaf) values.insert(values.end(), own, own + width);
-    }
-  }
-
   /// Checks that the `size` nodes from `first` are one tree. It gets no values.
   Tree tree(std::size_t first, std::size_t size, std::size_t feature_count) const {
     Tree tree;
+    tree.nodes.reserve(size);
     tree.covers.assign(&covers[first], &covers[first] + size);
     std::vector<std::size_t> levels(size);  // Zero until the node's parent is met.
     levels[0] = 1;
@@ -73,9 +63,12 @@ struct SavedNodes {
 
 }  // namespace
 
-void Trees::add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sums) const {
-  parallel_ranges(x.rows(), 256, [&](std::size_t begin, std::size_t end) {
-    for (const Tree& tree : trees) {
+Tensor Trees::sums(const Tensor& x) const {
+  check_width(x, importance_.size());
+  Tensor sums({x.rows(), start_.size()});
+  for (std::size_t i = 0; i < x.rows(); ++i) std::copy(start_.begin(), start_.end(), &sums(i, 0));
+  parallel_ranges(x.rows(), 1024, [&](std::size_t begin, std::size_t end) {
+    for (const Tree& tree : trees_) {
       for (std::size_t first = begin; first < end; first += abreast) {
         const float* samples[abreast];
         for (std::size_t i = 0; i < abreast; ++i)
@@ -90,17 +83,11 @@ void Trees::add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sum
       }
     }
   });
-}
-
-Tensor Trees::sums(const Tensor& x) const {
-  check_width(x, importance_.size());
-  Tensor sums({x.rows(), start_.size()});
-  for (std::size_t i = 0; i < x.rows(); ++i) std::copy(start_.begin(), start_.end(), &sums(i, 0));
-  add_leaves(trees_, x, sums);
   return sums;
 }
 
-Tensor Trees::scores_from(Tensor sums) const {
+Tensor Trees::compute(const Tensor& x) const {
+  Tensor sums = this->sums(x);
   if (link_ == Link::identity) return sums;
   if (link_ == Link::logistic) {
     Tensor both({sums.rows(), 2});
@@ -113,23 +100,39 @@ Tensor Trees::scores_from(Tensor sums) const {
   return sums;
 }
 
-Tensor Trees::compute(const Tensor& x) const { return scores_from(sums(x)); }
-
 [[gnu::cold]] Part Trees::to_part() const {
-  SavedNodes saved;
   std::vector<std::int32_t> sizes;
+  std::size_t nodes = 0, values = 0;
   for (const Tree& tree : trees_) {
-    saved.add(tree, width_);
-    sizes.push_back(tree.nodes.size());
+    nodes += sizes.emplace_back(tree.nodes.size());
+    values += tree.values.size();
   }
   Part part{"trees", Json::object({{"link", link_names[static_cast<int>(link_)]}})};
-  const Shape nodes = {saved.next.size()};
   part.arrays.add("sizes", {sizes.size()}, sizes);
-  part.arrays.add("features", nodes, saved.features);
-  part.arrays.add("next", nodes, saved.next);
-  part.arrays.add("thresholds", nodes, saved.thresholds);
-  part.arrays.add("covers", nodes, saved.covers);
-  part.arrays.add("values", {saved.values.size()}, saved.values);
+  // A forest may fill much of the memory, so it is written straight into the arrays.
+  const auto add = [&](const char* name, const char* type, std::size_t size, const auto& of_node) {
+    Array array{name, type, {size}, {}};
+    array.bytes.reserve(4 * size);
+    for (const Tree& tree : trees_) {
+      for (std::size_t i = 0; i < tree.nodes.size(); ++i) array.bytes += bytes_of(of_node(tree, i));
+    }
+    part.arrays.add(std::move(array));
+  };
+  add("features", "I32", nodes, [](const Tree& tree, std::size_t i) {
+    return std::array{tree.is_leaf(i) ? UINT32_MAX : tree.nodes[i].feature};
+  });
+  add("next", "I32", nodes, [](const Tree& tree, std::size_t i) {
+    return std::array{tree.is_leaf(i) ? 0 : tree.nodes[i].next};
+  });
+  add("thresholds", "F32", nodes, [](const Tree& tree, std::size_t i) {
+    return std::array{tree.is_leaf(i) ? 0 : tree.nodes[i].threshold};
+  });
+  add("covers", "F32", nodes,
+      [](const Tree& tree, std::size_t i) { return std::array{tree.covers[i]}; });
+  add("values", "F32", values, [&](const Tree& tree, std::size_t i) {
+    return std::span(tree.values)
+        .subspan(tree.nodes[i].leaf * width_, tree.is_leaf(i) ? width_ : 0);
+  });
   part.arrays.add("start", {start_.size()}, start_);
   part.arrays.add("importance", {importance_.size()}, importance_);
   return part;

@@ -1,6 +1,7 @@
 // Sums of decision trees: a random forest, or gradient-boosted trees. Neither needs scaled input.
 #pragma once
 
+#include <neuma/nn/classic/row_source.h>
 #include <neuma/nn/predictor.h>
 
 namespace neuma::nn {
@@ -58,13 +59,13 @@ class Trees : public Predictor {
   static constexpr std::size_t deepest = 64;
 
   // `x` is [rows, features]. Labels count from 0.
-  static Trees forest_classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
-                                 const ForestOptions& options = {});
-  static Trees forest_regressor(const Tensor& x, std::span<const float> targets,
+  static Trees forest_classifier(const RowSource& x, std::span<const int> labels,
+                                 std::size_t classes, const ForestOptions& options = {});
+  static Trees forest_regressor(const RowSource& x, std::span<const float> targets,
                                 const ForestOptions& options = {});
-  static Trees boosted_classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
-                                  const BoostingOptions& options = {});
-  static Trees boosted_regressor(const Tensor& x, std::span<const float> targets,
+  static Trees boosted_classifier(const RowSource& x, std::span<const int> labels,
+                                  std::size_t classes, const BoostingOptions& options = {});
+  static Trees boosted_regressor(const RowSource& x, std::span<const float> targets,
                                  const BoostingOptions& options = {});
   explicit Trees(const Part& part);
 
@@ -84,12 +85,10 @@ class Trees : public Predictor {
  private:
   Trees() = default;
   Tensor compute(const Tensor& x) const override;
-  void add_leaves(std::span<const Tree> trees, const Tensor& x, Tensor& sums) const;
-  Tensor scores_from(Tensor sums) const;
   /// With no classes, `y` holds targets; else labels.
-  static Trees forest(const Tensor& x, std::span<const float> y, std::size_t classes,
+  static Trees forest(const RowSource& x, std::span<const float> y, std::size_t classes,
                       const ForestOptions& options);
-  static Trees boosted(const Tensor& x, std::span<const float> y, std::size_t classes,
+  static Trees boosted(const RowSource& x, std::span<const float> y, std::size_t classes,
                        const BoostingOptions& options);
 
   std::vector<Tree> trees_;
