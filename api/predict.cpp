@@ -4,6 +4,8 @@
 #include <neuma/base/table.h>
 #include <neuma/tasks/catalogue.h>
 
+#include <utility>
+
 namespace neuma::api {
 namespace {
 
@@ -173,9 +175,9 @@ void run_predict(const Call& call) {
     playlists.emplace(output, writer.labels());
   }
 
-  std::vector<std::vector<Prediction>> results(files.size());
+  std::vector<LazyVector<Prediction>> results(files.size());
   const auto use = [&](std::size_t i) {
-    for (const Prediction& prediction : std::vector(std::move(results[i]))) {
+    for (const Prediction& prediction : std::exchange(results[i], {})) {
       writer.add(prediction);
       if (playlists && !playlists->add(prediction)) {
         call.result.failed(prediction.file,

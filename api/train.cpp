@@ -170,7 +170,10 @@ void run_train(const Call& call) {
       recipe, call.arguments[1],
       {checkpoint ? settings_to_resume(flags, *checkpoint, call.result) : flags, &call.result});
   for (const train::Dataset* data : {&experiment.data(), &experiment.separate_test()}) {
-    for (const train::Source& source : data->sources) call.protect(source.path);
+    std::string last;  // The rows of a table share their path.
+    for (const train::Source& source : data->sources) {
+      if (source.path != last) call.protect(last = source.path);
+    }
   }
 
   if (flags.flag("restart") && !state_path.empty()) remove_file(state_path);

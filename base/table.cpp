@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 namespace neuma {
 namespace {
@@ -26,19 +25,56 @@ std::size_t skip_ascii(std::string_view text, std::size_t at) {
 }
 
 /// Returns whether it is all ASCII.
-bool check_utf8(std::string_view text, std::string_view name) {
+bool check_utf8(std::string_view text, std::string_view name, std::size_t first_line) {
   bool is_ascii = true;
   for (std::size_t at = 0, end = 0; (at = end = skip_ascii(text, end)) < text.size();) {
     while (end < text.size() && is_beyond_ascii_or_zero(text[end])) ++end;
     const std::string_view run = text.substr(at, end - at);
     if (run.find('\0') != none || valid_utf8(run) != run) {
-      fail(name, ": line ", std::count(text.begin(), text.begin() + at, '\n') + 1,
+      fail(name, ": line ", std::count(text.begin(), text.begin() + at, '\n') + first_line,
            " is not UTF-8 text; save a workbook, UTF-16 or another encoding as \"CSV UTF-8\"");
     }
     is_ascii = false;
   }
   return is_ascii;
 }
+
+/// A stretch of whole lines that moves through a text, so that the text is never held whole.
+class Window {
+ public:
+  Window(FunctionRef<std::size_t(std::span<char>)> read, std::string_view name)
+      : read_(read), name_(name) {}
+
+  std::string_view lines() const { return std::string_view(buffer_).substr(0, end_); }
+  /// Drops so many bytes from the front, and takes in at least one more line, if there is one.
+  void advance(std::size_t dropped) {
+    constexpr std::size_t least_read = 2 << 20;
+    for (std::size_t at = 0; (at = lines().find('\n', at)) < dropped; ++at) ++first_line_;
+    buffer_.erase(0, dropped);
+    for (const std::size_t kept = end_ -= dropped; end_ <= kept && !is_last;) {
+      const std::size_t had = buffer_.size(), wanted = std::max(had, least_read);
+      buffer_.resize(had + wanted);
+      const std::size_t got = read_(std::span(buffer_).subspan(had));
+      buffer_.resize(had + got);
+      if ((total_ += got) > Table::most_bytes) fail(name_, ": larger than the limit of 2 GiB");
+      is_last = got < wanted;
+      // The last byte may be the first of the two that end a line.
+      const std::size_t last = buffer_.find_last_of("\r\n", buffer_.size() - 2);
+      end_ = is_last ? buffer_.size() : last + 1;
+      if (!is_last && last != none && buffer_[end_] == '\n') ++end_;
+    }
+    is_ascii = check_utf8(lines(), name_, first_line_);
+  }
+
+  bool is_last = false, is_ascii = true;
+
+ private:
+  FunctionRef<std::size_t(std::span<char>)> read_;
+  std::string_view name_;
+  std::string buffer_;
+  std::size_t end_ = 0, first_line_ = 1;
+  std::uint64_t total_ = 0;
+};
 
 /// Text that is pasted from a web page or a document brings these along.
 std::string_view without_invisible_spaces(std::string_view cell) {
@@ -91,7 +127,7 @@ void refuse_summaries(const Table& table) {
   std::optional<std::size_t> unit;
   bool has_data = false;
   for (std::size_t column = 0; column < table.columns().size(); ++column) {
-    const std::string_view top = table.cell(0, column);
+    const std::string top = table.copy_of(0, column);
     const bool is_unit = top.starts_with('(') || top.starts_with('[') || top == "-";
     has_data |= !top.empty() && !is_unit;
     if (is_unit && table.try_number(1, column)) unit = column;
@@ -99,7 +135,7 @@ void refuse_summaries(const Table& table) {
   if (unit && !has_data)
     fail(table.place(0, *unit), ": this looks like a row of units; take it out");
   const auto says_total = [&](std::size_t row) {
-    const std::string word = lower(trim(table.cell(row, 0)));
+    const std::string word = lower(trim(table.copy_of(row, 0)));
     return word == "total" || word == "totals" || word == "sum" || word == "grand total";
   };
   if (!says_total(last)) return;
@@ -113,92 +149,104 @@ void refuse_summaries(const Table& table) {
 
 Table Table::read(const std::string& path, const TableOptions& options) {
   check_kind(path, FileKind::text);
-  Table table = parse(read_file(path, most_bytes), path, options);
+  InputFile file(path);
+  Table table([&](std::span<char> buffer) { return file.read(buffer); }, file.size(), path,
+              options);
   refuse_summaries(table);
   return table;
 }
 
-Table Table::parse(std::string text, std::string name, const TableOptions& options) {
-  if (text.size() > most_bytes) fail(name, ": larger than the limit of 2 GiB");
-  const bool is_ascii = check_utf8(text, name);
-  const auto clean = [&](std::string_view cell) {
-    return without_formula_guard(is_ascii ? cell : without_invisible_spaces(cell));
+Table Table::parse(std::string_view text, std::string name, const TableOptions& options) {
+  const auto read = [&](std::span<char> buffer) {
+    const std::size_t count = text.copy(buffer.data(), buffer.size());
+    text.remove_prefix(count);
+    return count;
   };
-  std::string_view body = text;
+  return {read, text.size(), std::move(name), options};
+}
+
+Table::Table(FunctionRef<std::size_t(std::span<char>)> read, std::uint64_t size, std::string name,
+             const TableOptions& options)
+    : name_(std::move(name)), row_starts_{0} {
+  if (size > most_bytes) fail(name_, ": larger than the limit of 2 GiB");
+  Window window(read, name_);
+  // The layout is judged by the first hundred records, and a fence by the end of the text.
+  do window.advance(0);
+  while (!window.is_last && (window.lines().substr(0, 6).find("```") != none ||
+                             std::ranges::count(window.lines(), '\n') < 120));
+  const auto clean = [&](std::string_view cell) {
+    return without_formula_guard(window.is_ascii ? cell : without_invisible_spaces(cell));
+  };
+  std::string_view body = window.lines();
   if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
   // A table that is copied from Markdown ends in the fence that it starts with.
   if (body.starts_with("```") && trim(body).ends_with("\n```"))
     body = body.substr(0, body.rfind("```"));
   const auto [separator, header_row] = table_syntax::find_layout(body);
   table_syntax::Scanner scanner(body, separator);
-  while (scanner.next() && scanner.row_number() < header_row) continue;
-  if (scanner.cells().empty()) fail(name, ": empty; expected a header that names the columns");
+  const auto next = [&] {
+    while (!scanner.next(window.is_last)) {
+      if (window.is_last) return false;
+      window.advance(window.lines().size() - scanner.rest().size());
+      scanner.go_on_in(window.lines());
+    }
+    return true;
+  };
+  while (next() && scanner.row_number() < header_row) continue;
+  if (scanner.cells().empty()) fail(name_, ": empty; expected a header that names the columns");
 
-  Table table;
-  table.name_ = std::move(name);
   for (std::string_view cell : scanner.cells()) {
-    if (table.columns_.empty() && cell.starts_with("# ")) cell.remove_prefix(2);
-    table.columns_.emplace_back(trim(clean(cell)));
+    if (columns_.empty() && cell.starts_with("# ")) cell.remove_prefix(2);
+    columns_.emplace_back(trim(clean(cell)));
   }
-  table.columns_.resize(scanner.width());
-  for (std::size_t i = 0; !options.has_header && i < scanner.width(); ++i)
-    table.columns_[i] = cat(i);
+  columns_.resize(scanner.width());
+  for (std::size_t i = 0; !options.has_header && i < scanner.width(); ++i) columns_[i] = cat(i);
 
-  // Cells move to the front of `text`, which the scanner has passed.
-  std::uint32_t end = 0;
   bool has_row_names = false;
-  table.ends_ = table.row_starts_ = {0};
-  table.ends_.reserve(text.size() / 6);  // Enough for most numbers; unused pages cost nothing.
-  for (bool more = !options.has_header || scanner.next(); more; more = scanner.next()) {
-    if (!is_ascii && std::ranges::all_of(scanner.cells(), &std::string_view::empty, clean))
+  cells_.reserve(size);
+  for (bool more = !options.has_header || next(); more; more = next()) {
+    if (!window.is_ascii && std::ranges::all_of(scanner.cells(), &std::string_view::empty, clean))
       continue;
     // R's write.table quotes each row's name, and gives that column no place in the header.
-    if (table.rows() == 0 && scanner.cells().size() == table.columns_.size() + 1 &&
+    if (rows() == 0 && scanner.cells().size() == columns_.size() + 1 &&
         scanner.starts_with_quote()) {
-      table.columns_.emplace(table.columns_.begin());
+      columns_.emplace(columns_.begin());
       has_row_names = true;
     }
-    if (has_row_names && scanner.width() < table.columns_.size()) {
-      fail(table.name_, ": row ", table.row_numbers_[0], " has more cells than the header and row ",
+    if (has_row_names && scanner.width() < columns_.size()) {
+      fail(name_, ": row ", row_numbers_[0], " has more cells than the header and row ",
            scanner.row_number(), "; put quotes around a cell that holds ", quote({&separator, 1}));
     }
     // Tab-separated files are mostly written without quoting, so there a lone quote is text.
     if (scanner.has_open_quote() && separator != '\t') {
-      fail(table.name_, ": row ", scanner.row_number(),
-           ": a quote opens a cell but never closes it");
+      fail(name_, ": row ", scanner.row_number(), ": a quote opens a cell but never closes it");
     }
-    if (scanner.cells().size() > table.columns_.size()) {
-      fail(table.name_, ": row ", scanner.row_number(), " has ", scanner.cells().size(),
-           " cells, but the header in row ", header_row, " has ", table.columns_.size(),
+    if (scanner.cells().size() > columns_.size()) {
+      fail(name_, ": row ", scanner.row_number(), " has ", scanner.cells().size(),
+           " cells, but the header in row ", header_row, " has ", columns_.size(),
            "; name every column, and put quotes around a cell that holds ", quote({&separator, 1}));
     }
-    for (const std::string_view written : scanner.cells()) {
-      const std::string_view cell = clean(written);
-      std::memmove(text.data() + end, cell.data(), cell.size());
-      table.ends_.push_back(end += cell.size());
-    }
-    table.row_starts_.push_back(table.ends_.size() - 1);
-    table.row_numbers_.push_back(scanner.row_number());
+    for (const std::string_view cell : scanner.cells())
+      cells_.add(clean(cell), options.packs_numbers);
+    row_starts_.push_back(cells_.size());
+    row_numbers_.push_back(scanner.row_number());
   }
-  text.resize(end);
-  table.cells_ = std::move(text);
-  table.drop_blank_columns();
-  table.index_columns();
+  drop_blank_columns();
+  index_columns();
   const char usual = options.usual_decimal_mark;
-  const bool shows_mark = table.find_decimal_mark(separator, usual);
+  const bool shows_mark = find_decimal_mark(separator, usual);
   // Semicolons come from places where a point sets off thousands.
-  table.find_doubtful_columns(
-      shows_mark || usual == table.decimal_mark_,
-      !shows_mark && usual == 0 && separator == ';' && table.decimal_mark_ == '.');
-  return table;
+  find_doubtful_columns(shows_mark || usual == decimal_mark_,
+                        !shows_mark && usual == 0 && separator == ';' && decimal_mark_ == '.');
 }
 
 void Table::drop_blank_columns() {
   std::vector<char> has_value(columns_.size());
+  TableCells::Spelling spelling;
   const bool all_named = std::count(columns_.begin(), columns_.end(), "") == 0;
   for (std::size_t row = 0; !all_named && row < rows(); ++row) {
     for (std::size_t i = row_starts_[row]; i < row_starts_[row + 1]; ++i) {
-      if (ends_[i + 1] > ends_[i]) has_value[i - row_starts_[row]] = true;
+      if (!cells_.text(i, spelling).empty()) has_value[i - row_starts_[row]] = true;
     }
   }
   std::vector<std::string> kept;
@@ -218,11 +266,11 @@ void Table::index_columns() {
 /// Numbers such as 0.5 or 12,25 show how to read 1.234 and 1,234. False if there is none.
 bool Table::find_decimal_mark(char separator, char usual) {
   if (usual != 0) decimal_mark_ = usual;
-  const bool has_commas = cells_.find(',') != none;
-  if (!has_commas && cells_.find('.') == none) return true;
+  if (!cells_.has(',') && !cells_.has('.')) return true;
   bool comma = false;
-  for (std::size_t i = 0; i + 1 < ends_.size(); ++i) {
-    const std::string_view text(cells_.data() + ends_[i], ends_[i + 1] - ends_[i]);
+  TableCells::Spelling spelling;
+  for (std::size_t i = 0; i < cells_.size() && (!comma || cells_.has('.')); ++i) {
+    const std::string_view text = cells_.text(i, spelling);
     const std::size_t mark = text.find_first_of(comma ? "." : ".,");
     if (mark == none || !parse_decimal(text)) continue;
     if (might_be_thousands(text)) {
@@ -244,14 +292,14 @@ void Table::find_doubtful_columns(bool mark_is_known, bool points_are_foreign) {
     double least_marked = INFINITY, most_whole = 0;
   };
   doubtful_.resize(columns_.size());
-  if (cells_.find(decimal_mark_) == none) return;
+  if (!cells_.has(decimal_mark_)) return;
   std::vector<Evidence> open;
   for (std::size_t column = 0; column < columns_.size(); ++column) open.push_back({column});
   constexpr std::size_t enough_rows = 2000;
   for (std::size_t row = 0; row < std::min(rows(), enough_rows); ++row) {
     std::size_t kept = 0;
     for (Evidence seen : open) {
-      const std::string_view text = trim(cell(row, seen.column));
+      const std::string text(trim(copy_of(row, seen.column)));
       const double size = std::abs(parse_decimal(text).value_or(0));
       if (text.find(decimal_mark_) == none) {
         seen.most_whole = std::max(seen.most_whole, size);
@@ -296,10 +344,22 @@ std::size_t Table::column(std::string_view column_name) const {
   fail(name_, ": no column ", quote(column_name), "; the header has ", names);
 }
 
-std::string_view Table::cell(std::size_t row, std::size_t column) const {
+std::optional<std::size_t> Table::index_of(std::size_t row, std::size_t column) const {
   const std::size_t i = row_starts_[row] + positions_[column];
-  if (i >= row_starts_[row + 1]) return "";
-  return {cells_.data() + ends_[i], ends_[i + 1] - ends_[i]};
+  return i < row_starts_[row + 1] ? std::optional(i) : std::nullopt;
+}
+
+std::string_view Table::cell(std::size_t row, std::size_t column) const {
+  const std::optional<std::size_t> i = index_of(row, column);
+  if (i && cells_.is_packed(*i)) fail(place(row, column), ": a packed number has no text to view");
+  TableCells::Spelling unused;
+  return i ? cells_.text(*i, unused) : "";
+}
+
+std::string Table::copy_of(std::size_t row, std::size_t column) const {
+  const std::optional<std::size_t> i = index_of(row, column);
+  TableCells::Spelling spelling;
+  return std::string(i ? cells_.text(*i, spelling) : "");
 }
 
 std::string_view Table::text(std::size_t row, std::size_t column) const {
@@ -309,10 +369,13 @@ std::string_view Table::text(std::size_t row, std::size_t column) const {
 }
 
 std::optional<double> Table::try_number(std::size_t row, std::size_t column) const {
+  const std::optional<std::size_t> i = index_of(row, column);
+  if (!i) return std::nullopt;
   if (decimal_mark_ == '.' && !doubtful_[column]) {
-    if (const auto usual = parse_number(cell(row, column))) return usual;
+    if (const auto usual = cells_.number(*i)) return usual;
   }
-  const std::string_view found = trim(cell(row, column));
+  TableCells::Spelling spelling;
+  const std::string_view found = trim(cells_.text(*i, spelling));
   if ((doubtful_[column] || found.find(decimal_mark_) == none) && might_be_thousands(found))
     return std::nullopt;
   return parse_decimal(found);
@@ -320,7 +383,9 @@ std::optional<double> Table::try_number(std::size_t row, std::size_t column) con
 
 double Table::number(std::size_t row, std::size_t column) const {
   if (const auto value = try_number(row, column)) return *value;
-  const std::string_view found = trim(text(row, column));
+  const std::string written = copy_of(row, column);
+  if (written.empty()) fail(place(row, column), ": the cell is empty");
+  const std::string_view found = trim(written);
   if (parse_decimal(found)) {
     fail(place(row, column), ": ", quote(found), " may have a decimal mark or a thousands mark; ",
          "write numbers without thousands marks, or with a fourth decimal");
@@ -329,10 +394,10 @@ double Table::number(std::size_t row, std::size_t column) const {
 }
 
 std::int64_t Table::integer(std::size_t row, std::size_t column) const {
-  if (const auto whole = parse_integer(cell(row, column))) return *whole;
+  if (const auto whole = parse_integer(copy_of(row, column))) return *whole;
   const double value = number(row, column);
   if (value != std::floor(value) || std::abs(value) > 0x1p53) {
-    fail(place(row, column), ": expected a whole number, found ", quote(cell(row, column)));
+    fail(place(row, column), ": expected a whole number, found ", quote(copy_of(row, column)));
   }
   return static_cast<std::int64_t>(value);
 }
@@ -344,7 +409,7 @@ std::string Table::place(std::size_t row, std::size_t column) const {
 
 bool is_missing(std::string_view cell) {
   cell = trim(cell);
-  if (cell.size() > 4) return false;
+  if (cell.size() > 4 || cell.substr(0, 1).find_first_not_of("Nn?-\\#<\xE2") != none) return false;
   const std::string word = lower(cell);
   // "Na" and "Nan" are names.
   return cell.empty() || cell == "NA" || cell == "na" || cell == "NaT" || cell == "?" ||

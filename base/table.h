@@ -3,6 +3,7 @@
 
 #include <neuma/base/function_ref.h>
 #include <neuma/base/system.h>
+#include <neuma/base/table_cells.h>
 
 #include <concepts>
 #include <cstdint>
@@ -19,11 +20,13 @@ struct TableOptions {
   bool has_header = true;  // Without one, the columns are named by their numbers, from 0.
   /// That of related tables. It decides how 1.234 is read where the table itself does not.
   char usual_decimal_mark = 0;
+  /// Halves the memory that numbers take. Their text then comes from `copy_of` alone.
+  bool packs_numbers = false;
 };
 
 /// A UTF-8 table with commas, semicolons or tabs between its cells and a header that names the
 /// columns. Titles above the header, empty rows and spaces around a cell are left out; a row that
-/// ends early has empty cells. It takes the file's size in memory, plus four bytes a cell.
+/// ends early has empty cells. It takes about the file's size in memory.
 ///
 ///     const Table table = Table::read("folds.tsv");
 ///     const std::size_t file = table.column("file"), fold = table.column("fold");
@@ -36,7 +39,7 @@ class Table {
 
   static Table read(const std::string& path, const TableOptions& options = {});
   /// `name` stands for the text in errors.
-  static Table parse(std::string text, std::string name, const TableOptions& options = {});
+  static Table parse(std::string_view text, std::string name, const TableOptions& options = {});
 
   const std::string& name() const { return name_; }
   /// Below the header. There may be none.
@@ -51,6 +54,7 @@ class Table {
 
   /// May be empty. Lives as long as the table stays in place.
   std::string_view cell(std::size_t row, std::size_t column) const;
+  std::string copy_of(std::size_t row, std::size_t column) const;
   /// These three throw for a cell that is empty or of another kind.
   std::string_view text(std::size_t row, std::size_t column) const;
   double number(std::size_t row, std::size_t column) const;
@@ -64,15 +68,18 @@ class Table {
   std::size_t row_number(std::size_t row) const { return row_numbers_[row]; }
 
  private:
-  Table() = default;
+  /// `read` fills a buffer as `InputFile::read` does, from a text of about `size` bytes.
+  Table(FunctionRef<std::size_t(std::span<char>)> read, std::uint64_t size, std::string name,
+        const TableOptions& options);
+  /// Nothing past the end of a row.
+  std::optional<std::size_t> index_of(std::size_t row, std::size_t column) const;
   void drop_blank_columns();
   void index_columns();
   bool find_decimal_mark(char separator, char usual);
   void find_doubtful_columns(bool mark_is_known, bool points_are_foreign);
 
   std::string name_;
-  std::string cells_;                      // Every cell's text, end to end.
-  std::vector<std::uint32_t> ends_;        // Cell i is cells_[ends_[i], ends_[i + 1]).
+  TableCells cells_;
   std::vector<std::uint32_t> row_starts_;  // Each row's first cell, and the count of all cells.
   std::vector<std::uint32_t> row_numbers_;
   std::vector<std::string> columns_;

@@ -90,15 +90,22 @@ Layout find_layout(std::string_view text) {
   return {separator, find_header(outline(text, separator))};
 }
 
-bool Scanner::next() {
+bool Scanner::next(bool is_whole) {
   cells_.clear();
-  while (cells_.empty() && at_ < text_.size()) read_record();
+  while (cells_.empty() && at_ < text_.size()) {
+    const std::size_t start = at_;
+    read_record();
+    if (is_whole || !ran_out_) continue;
+    at_ = start;
+    --row_number_;
+    return false;
+  }
   return !cells_.empty();
 }
 
 void Scanner::read_record() {
   ++row_number_;
-  has_open_quote_ = false;
+  has_open_quote_ = ran_out_ = false;
   starts_with_quote_ = text_[at_] == '"';
   do {
     at_ = skip_spaces(at_);
@@ -119,6 +126,7 @@ bool Scanner::read_quoted_cell() {
   }
   const std::string_view inside = text_.substr(at_ + 1, close - at_ - 1);
   if (close == none || !ends_cell(skip_spaces(close + 1))) {
+    ran_out_ |= close == none;
     has_open_quote_ |= close == none || inside.find_first_of("\r\n") != none;
     return false;
   }

@@ -16,8 +16,15 @@ class Scanner {
  public:
   Scanner(std::string_view text, char separator) : text_(text), separator_(separator) {}
 
-  /// Moves to the next record that is not blank. False at the end.
-  bool next();
+  /// Moves to the next record that is not blank. False at the end. Unless the text `is_whole`, it
+  /// ends with a line, and a record whose quote may close later is left for `go_on_in`.
+  bool next(bool is_whole = true);
+  /// What has not been read, with which the text for `go_on_in` starts.
+  std::string_view rest() const { return text_.substr(at_); }
+  void go_on_in(std::string_view text) {
+    text_ = text;
+    at_ = 0;
+  }
   /// Up to the last cell that is not empty. Valid until `next`.
   const std::vector<std::string_view>& cells() const { return cells_; }
   /// Empty cells at the end count too.
@@ -40,7 +47,7 @@ class Scanner {
   std::string_view text_;
   char separator_;
   std::size_t at_ = 0, width_ = 0, row_number_ = 0;
-  bool has_open_quote_ = false, starts_with_quote_ = false;
+  bool has_open_quote_ = false, starts_with_quote_ = false, ran_out_ = false;
   std::vector<std::string_view> cells_;
   std::vector<std::size_t> with_doubled_quotes_;
   std::string undoubled_;

@@ -211,16 +211,16 @@ nn::ModelFile Experiment::learn(const train::Dataset& training) const {
 
 void Experiment::cross_validate(Outcome& outcome) const {
   outcome.protocol = counted(fold_count_, "fold");
-  outcome.test = data_.subset({});
   std::vector<float> scores;
   for (int fold = 0; fold < fold_count_; ++fold) {
     const train::Split parts = train::split_at(data_, folds_, fold);
     const nn::Tensor held_out = score_as_saved(recipe_, learn(parts.training), parts.test, run_);
-    outcome.test.samples.insert(outcome.test.samples.end(), parts.test.samples.begin(),
-                                parts.test.samples.end());
+    scores.reserve(data_.size() * held_out.columns());
     scores.insert(scores.end(), held_out.begin(), held_out.end());
   }
+  outcome.test = train::held_out_in_turn(data_, folds_, fold_count_);
   outcome.scores = nn::Tensor({outcome.test.size(), scores.size() / outcome.test.size()}, scores);
+  scores = std::vector<float>();
   outcome.evaluation = recipe_.evaluate(outcome.test, outcome.scores, run_);
 }
 

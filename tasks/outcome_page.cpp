@@ -58,7 +58,7 @@ std::vector<std::size_t> worst(const std::vector<double>& badness) {
   return places;
 }
 
-void add_mistakes(Page& page, const Dataset& test, const std::vector<Verdict>& verdicts) {
+void add_mistakes(Page& page, const Dataset& test, const LazyVector<Verdict>& verdicts) {
   std::vector<double> badness;
   std::size_t wrong = 0;
   for (const Verdict& v : verdicts) {

@@ -115,7 +115,7 @@ train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, cons
   data.features = used;
   // The sources are the files that could be read, in the same order.
   auto file = files.begin();
-  for (train::Source& source : data.sources) {
+  for (train::Source& source : data.sources.edit()) {
     while (file->path != source.path) ++file;
     source.part = file->part;
   }

@@ -180,8 +180,8 @@ train::Evaluation Recipe::evaluate(const train::Dataset& data, const nn::Tensor&
   return train::evaluate(data, scores);
 }
 
-std::vector<Prediction> Recipe::predict(const nn::ModelFile& model, const Input& input,
-                                        const Run& run) const {
+LazyVector<Prediction> Recipe::predict(const nn::ModelFile& model, const Input& input,
+                                       const Run& run) const {
   return {predict_clips(model, input.name, read(input.path(), model.info["features"], false), run)};
 }
 

@@ -92,8 +92,8 @@ class Recipe {
                                      const Run& run) const;
   /// One prediction for a piece of music, or one for each row of a table. By default the input must
   /// be a file, which goes to `read`. Many threads call it at once.
-  virtual std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
-                                          const Run& run) const;
+  virtual LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+                                         const Run& run) const;
 
  protected:
   using Reader = FunctionRef<std::vector<train::Clip>(const std::string&, const Json& features)>;

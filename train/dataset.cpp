@@ -15,12 +15,12 @@ Dataset of_rows(const nn::Tensor& x, std::size_t targets) {
     fail("expected a target for each of ", counted(x.rows(), "sample"), ", found ", targets);
   Dataset data;
   data.shape = nn::Shape(std::span(x.shape().begin() + 1, x.shape().end()));
-  const std::span<const float> values = data.keep({x.begin(), x.end()});
-  for (std::size_t i = 0; i < x.rows(); ++i) {
-    const std::string name = cat("row ", i + 1);
-    data.samples.push_back(
-        {.x = values.subspan(i * x.columns(), x.columns()), .source = data.add_source(name, name)});
-  }
+  data.samples = {x.rows(), [](std::size_t i) { return Sample{.source = i}; }};
+  data.sources = {x.rows(), [](std::size_t i) {
+                    const std::string name = cat("row ", i + 1);
+                    return Source{name, name};
+                  }};
+  data.set_rows(&Sample::x, data.keep({x.begin(), x.end()}));
   return data;
 }
 
@@ -36,22 +36,41 @@ Dataset Dataset::of_classes(const nn::Tensor& x, std::span<const int> classes,
       fail("row ", i + 1, ": expected a class from 0 to ", most - 1, ", found ", classes[i]);
     while (data.labels.size() <= static_cast<std::size_t>(classes[i]))
       data.labels.push_back(cat(data.labels.size()));
-    data.samples[i].label = classes[i];
   }
+  data.set_labels({classes.begin(), classes.end()});
   return data;
 }
 
 Dataset Dataset::of_targets(const nn::Tensor& x, const nn::Tensor& y) {
   Dataset data = of_rows(x, y.rows());
-  const std::span<const float> values = data.keep({y.begin(), y.end()});
-  for (std::size_t i = 0; i < y.rows(); ++i)
-    data.samples[i].y = values.subspan(i * y.columns(), y.columns());
+  data.set_rows(&Sample::y, data.keep({y.begin(), y.end()}));
   return data;
 }
 
 std::span<const float> Dataset::keep(std::vector<float> values) {
   if (!storage_) storage_ = std::make_shared<std::vector<std::vector<float>>>();
   return storage_->emplace_back(std::move(values));
+}
+
+void Dataset::set_rows(std::span<const float> Sample::*field, std::span<const float> values) {
+  const std::size_t width = samples.empty() ? 0 : values.size() / size();
+  samples = samples.changed(
+      [=](Sample& sample, std::size_t i) { sample.*field = values.subspan(i * width, width); });
+}
+
+void Dataset::set_labels(std::vector<int> classes) {
+  samples = samples.changed(
+      [all = std::move(classes)](Sample& sample, std::size_t i) { sample.label = all[i]; });
+}
+
+bool Dataset::join(std::size_t a, std::size_t b) {
+  if (groups_.use_count() != 1)
+    groups_ = std::make_shared<DisjointSets>(groups_ ? *groups_ : DisjointSets());
+  return groups_->join(a, b);
+}
+
+std::vector<std::size_t> Dataset::groups() const {
+  return groups_ ? groups_->firsts(sources.size()) : DisjointSets().firsts(sources.size());
 }
 
 std::size_t Dataset::add_source(std::string path, std::string name) {
@@ -77,10 +96,9 @@ std::size_t Dataset::count_sources() const {
 
 Dataset Dataset::subset(std::span<const std::size_t> chosen) const {
   Dataset result = *this;
-  result.samples = std::vector<Sample>();
+  result.samples = samples.select(chosen);
+  result.given_folds = std::vector<int>();
   result.without_evidence.clear();
-  result.samples.reserve(chosen.size());
-  for (const std::size_t i : chosen) result.samples.push_back(samples.at(i));
   return result;
 }
 
@@ -88,9 +106,10 @@ nn::Tensor Dataset::inputs() const {
   const std::size_t time = samples.empty() ? 0 : steps(samples[0]);
   nn::Tensor x(shape.batched(size(), time));
   for (std::size_t i = 0; i < size(); ++i) {
-    if (samples[i].x.size() != x.columns())
-      fail("sample ", i + 1, " has ", samples[i].x.size(), " values, not ", x.columns());
-    std::copy(samples[i].x.begin(), samples[i].x.end(), x.row(i).begin());
+    const std::span<const float> values = samples[i].x;
+    if (values.size() != x.columns())
+      fail("sample ", i + 1, " has ", values.size(), " values, not ", x.columns());
+    std::copy(values.begin(), values.end(), x.row(i).begin());
   }
   return x;
 }

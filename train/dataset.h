@@ -2,6 +2,7 @@
 
 #include <neuma/base/disjoint_sets.h>
 #include <neuma/base/json.h>
+#include <neuma/base/lazy_vector.h>
 #include <neuma/nn/tensor.h>
 
 #include <memory>
@@ -36,8 +37,8 @@ struct Source {
 /// Samples and what is known about them. Copies and subsets share the samples' values.
 struct Dataset {
   nn::Shape shape;  // [channels], or [time, channels], where time may be `nn::any_length`.
-  std::vector<Sample> samples;
-  std::vector<Source> sources;
+  LazyVector<Sample> samples;
+  LazyVector<Source> sources;
   std::vector<std::string> labels;   // The classes' names; none for regression.
   std::vector<std::string> columns;  // The channels' names, if they have any.
   Json features;                     // How the values were computed. It is saved with a model.
@@ -62,18 +63,21 @@ struct Dataset {
 
   /// Gives `values` a place that lasts as long as any copy of this data set.
   std::span<const float> keep(std::vector<float> values);
+  /// Gives each sample its row of `values` as its `x`, or as its `y`. They must last.
+  void set_rows(std::span<const float> Sample::*field, std::span<const float> values);
+  void set_labels(std::vector<int> classes);
   /// Adds a source in a group of its own, and returns its number.
   std::size_t add_source(std::string path, std::string name);
   /// Puts two sources in one group, with all that are grouped with either. A group, such as an
   /// artist's files or the copies of a piece, never straddles a split. False if they already were.
-  bool join(std::size_t a, std::size_t b) { return groups_.join(a, b); }
+  bool join(std::size_t a, std::size_t b);
   /// Joins the sources whose keys are equal and not zero, such as hashes of an artist's name. The
   /// keys are kept, to find the groups that other data shares.
   void group_by(std::vector<std::uint64_t> keys);
   const auto& group_keys() const { return group_keys_; }
   void ungroup() { groups_ = {}; }
   /// For each source, the lowest-numbered source of its group.
-  std::vector<std::size_t> groups() const { return groups_.firsts(sources.size()); }
+  std::vector<std::size_t> groups() const;
 
   std::size_t size() const { return samples.size(); }
   std::size_t steps(const Sample& sample) const { return sample.x.size() / shape.step_size(); }
@@ -91,7 +95,7 @@ struct Dataset {
 
  private:
   std::shared_ptr<std::vector<std::vector<float>>> storage_;
-  DisjointSets groups_;
+  std::shared_ptr<DisjointSets> groups_;  // Copies share them, until one joins more.
   std::vector<std::shared_ptr<const std::vector<std::uint64_t>>> group_keys_;
 };
 

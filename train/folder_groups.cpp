@@ -208,13 +208,13 @@ std::vector<std::optional<int>> source_labels(const Dataset& data) {
 void group_by_folder(Dataset& data) {
   const std::vector<std::optional<int>> labels = source_labels(data);
   std::vector<Place> places;
-  std::map<std::pair<std::string_view, int>, std::size_t> numbers;
+  std::map<std::pair<std::string, int>, std::size_t> numbers;
   std::vector<std::size_t> place_of(labels.size());
   for (std::size_t source = 0; source < labels.size(); ++source) {
     if (!labels[source]) continue;
-    const std::string_view folder = folder_part(data.sources[source].name);
+    const std::string folder(folder_part(data.sources[source].name));
     const auto [entry, is_new] = numbers.try_emplace({folder, *labels[source]}, places.size());
-    if (is_new) places.push_back({folders_in(std::string(folder)), *labels[source]});
+    if (is_new) places.push_back({folders_in(folder), *labels[source]});
     ++places[place_of[source] = entry->second].files;
   }
 

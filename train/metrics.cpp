@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace neuma::train {
 namespace {
@@ -157,25 +158,31 @@ nn::Tensor score(const nn::Predictor& model, const Dataset& data, double skip) {
   return scores;
 }
 
-std::vector<Verdict> verdicts_of(const Dataset& data, const nn::Tensor& scores, double threshold) {
-  std::vector<std::vector<std::size_t>> rows(data.sources.size());
-  for (std::size_t i = 0; i < data.size(); ++i) rows.at(data.samples[i].source).push_back(i);
-  std::vector<Verdict> verdicts;
-  for (std::size_t source = 0; source < rows.size(); ++source) {
-    if (rows[source].empty()) continue;
-    std::vector<float> means(scores.columns());
-    for (std::size_t j = 0; j < means.size(); ++j) {
-      double sum = 0, weights = 0;
-      for (const std::size_t i : rows[source]) {
-        sum += double{data.samples[i].weight} * scores(i, j);
-        weights += data.samples[i].weight;
-      }
-      means[j] = static_cast<float>(sum / weights);
+LazyVector<Verdict> verdicts_of(const Dataset& data, const nn::Tensor& scores, double threshold) {
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> rows(data.size());  // Source and sample.
+  for (std::size_t i = 0; i < data.size(); ++i) rows[i] = {data.samples[i].source, i};
+  if (!std::ranges::is_sorted(rows)) std::ranges::stable_sort(rows);
+  std::vector<std::pair<std::uint32_t, int>> judged;  // Source and label.
+  judged.reserve(data.count_sources());
+  nn::Tensor means({judged.capacity(), scores.columns()});
+  std::vector<double> sums(scores.columns());
+  for (std::size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
+    double weights = 0;
+    for (; end < rows.size() && rows[end].first == rows[begin].first; ++end) {
+      const double weight = data.samples[rows[end].second].weight;
+      for (std::size_t j = 0; j < sums.size(); ++j) sums[j] += weight * scores(rows[end].second, j);
+      weights += weight;
     }
-    verdicts.push_back(
-        {source, data.samples[rows[source][0]].label, decide(means, threshold), means});
+    for (std::size_t j = 0; j < sums.size(); ++j)
+      means(judged.size(), j) = static_cast<float>(std::exchange(sums[j], 0) / weights);
+    judged.emplace_back(rows[begin].first, data.samples[rows[begin].second].label);
   }
-  return verdicts;
+  const std::size_t count = judged.size();
+  return {count, [all = std::move(judged), own = std::move(means), threshold](std::size_t i) {
+            const std::span<const float> row = own.row(i);
+            return Verdict{
+                all[i].first, all[i].second, decide(row, threshold), {row.begin(), row.end()}};
+          }};
 }
 
 Evaluation evaluate(const Dataset& data, const nn::Tensor& scores, double threshold) {

@@ -21,15 +21,15 @@ struct Verdict {
 };
 
 /// With a `threshold`, a class is predicted only if its score alone is above it.
-std::vector<Verdict> verdicts_of(const Dataset& data, const nn::Tensor& scores,
-                                 double threshold = 0);
+LazyVector<Verdict> verdicts_of(const Dataset& data, const nn::Tensor& scores,
+                                double threshold = 0);
 
 struct Evaluation {
   Json figures;      // An object: the numbers at its top level are the headline ones.
   std::string text;  // The same for people.
   // For classes only.
   Confusion confusion;
-  std::vector<Verdict> verdicts;
+  LazyVector<Verdict> verdicts;
 
   double operator[](std::string_view figure) const { return figures[figure].number(); }
 };

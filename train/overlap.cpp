@@ -6,7 +6,6 @@
 #include <cmath>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 namespace neuma::train {
 namespace {
@@ -48,10 +47,19 @@ bool repeats_by_chance(const Dataset& data) {
 Overlap find_overlap(const Dataset& test, const Dataset& training,
                      const std::vector<bool>& copies) {
   const std::vector<std::size_t> groups = training.groups();
-  std::unordered_set<std::uint64_t> trained;
+  std::vector<std::uint64_t> tested;
+  tested.reserve(test.size());
+  for (const Sample& sample : test.samples) tested.push_back(hash(bytes_of(sample.x)));
+  std::ranges::sort(tested);
+  std::vector<bool> is_trained(tested.size());
+  const auto place_of = [&](std::uint64_t value) -> std::size_t {
+    return std::ranges::lower_bound(tested, value) - tested.begin();
+  };
   std::unordered_map<std::uint64_t, std::size_t> group_of_key;
   for (const Sample& sample : training.samples) {
-    trained.insert(hash(bytes_of(sample.x)));
+    const std::uint64_t value = hash(bytes_of(sample.x));
+    if (const std::size_t i = place_of(value); i < tested.size() && tested[i] == value)
+      is_trained[i] = true;
     for (const auto& keys : training.group_keys())
       group_of_key.emplace((*keys)[sample.source], groups[sample.source]);
   }
@@ -60,7 +68,7 @@ Overlap find_overlap(const Dataset& test, const Dataset& training,
   Overlap overlap;
   std::set<std::size_t> shared;
   for (const Sample& sample : test.samples) {
-    overlap.samples += copies[sample.source] || trained.contains(hash(bytes_of(sample.x)));
+    overlap.samples += copies[sample.source] || is_trained[place_of(hash(bytes_of(sample.x)))];
     // The test data may be too small to show which of its folders are groups, so all are tried.
     std::vector<std::uint64_t> own = folder_keys(test.sources[sample.source]);
     for (const auto& keys : test.group_keys()) own.push_back((*keys)[sample.source]);

@@ -27,7 +27,7 @@ void fill_class(const Dataset& members, std::size_t missing, const nn::Scaler& s
   const std::vector<nn::Neighbour> nearest = nn::nearest_neighbours(points, points, count);
   for (std::size_t n = 0; n < missing; ++n) {
     const std::size_t i = random.below(members.size());
-    const Sample& other =
+    const Sample other =
         members.samples[count == 1 ? i : nearest[i * count + 1 + random.below(count - 1)].index];
     const auto u = static_cast<float>(random.uniform());
     Sample made = members.samples[i];

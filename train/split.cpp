@@ -9,53 +9,67 @@ namespace {
 
 /// The real samples of each group. Samples without a label make a class of their own.
 struct Census {
+  /// A class, and its samples in a group. Most groups have one class, and a table has millions.
+  struct Entry {
+    std::uint32_t label, count = 0;
+    std::uint32_t next = 0;  // The place in `more` of the group's next class, if not zero.
+  };
   struct Group {
-    std::size_t first_source;
-    std::vector<std::pair<std::size_t, double>> classes;  // A class, and its samples here.
-    double size = 0;
+    std::uint32_t first_source, size;
+    Entry first;
   };
 
   std::vector<std::size_t> group_of;  // By source.
   std::vector<Group> groups;          // In random order.
-  std::vector<double> totals;         // By class.
+  std::vector<Entry> more = {{}};
+  std::vector<double> totals;  // By class.
   std::vector<std::size_t> group_counts;
 
   Census(const Dataset& data, std::uint64_t seed)
       : group_of(data.groups()), totals(data.labels.size() + 1), group_counts(totals.size()) {
-    std::vector<std::size_t> places(data.sources.size(), SIZE_MAX);
+    std::vector<std::uint32_t> places(data.sources.size(), UINT32_MAX);
+    groups.reserve(places.size());
     for (const Sample& sample : data.samples) {
       if (sample.augmented) continue;
-      const std::size_t first = group_of.at(sample.source);
-      if (places[first] == SIZE_MAX) {
+      const std::uint32_t first = group_of.at(sample.source);
+      const std::uint32_t label = sample.label == no_label ? data.labels.size() : sample.label;
+      if (places[first] == UINT32_MAX) {
         places[first] = groups.size();
-        groups.push_back({first});
+        groups.push_back({first, 0, {label}});
       }
-      count(groups[places[first]], sample.label == no_label ? data.labels.size() : sample.label);
+      count(groups[places[first]], label);
     }
     Random(seed, hash("split")).shuffle(groups);
   }
 
-  void count(Group& group, std::size_t label) {
-    auto entry = std::find_if(group.classes.begin(), group.classes.end(),
-                              [&](auto& e) { return e.first == label; });
-    if (entry == group.classes.end()) {
-      entry = group.classes.insert(entry, {label, 0});
-      ++group_counts.at(label);
+  void count(Group& group, std::uint32_t label) {
+    Entry* entry = &group.first;
+    while (entry->label != label && entry->next != 0) entry = &more[entry->next];
+    if (entry->label != label) {
+      entry->next = more.size();
+      entry = &more.emplace_back(Entry{label});
     }
-    ++entry->second;
+    if (entry->count++ == 0) ++group_counts.at(label);
     ++group.size;
     ++totals[label];
+  }
+
+  /// Calls `visit(label, samples)` for each class in the group.
+  template <class Visit>
+  void for_classes(const Group& group, const Visit& visit) const {
+    for (const Entry* entry = &group.first; entry != more.data(); entry = &more[entry->next])
+      visit(entry->label, entry->count);
   }
 
   /// How much adding a group to a part changes the squared distance of its class shares from
   /// `share`.
   double cost(const Group& group, const std::vector<double>& part, double share) const {
     double change = 0;
-    for (const auto& [label, n] : group.classes) {
+    for_classes(group, [&](std::size_t label, double n) {
       const double before = part[label] / totals[label] - share;
       const double after = before + n / totals[label];
       change += after * after - before * before;
-    }
+    });
     return change;
   }
 
@@ -76,16 +90,17 @@ Folds hold_out(const Dataset& data, double share, std::uint64_t seed) {
   Folds folds(data.sources.size(), always_trained);
   std::vector<double> held(census.totals.size());
   const auto can_spare = [&](const Census::Group& group) {
-    const auto is_last = [&](auto& entry) { return census.group_counts[entry.first] == 1; };
-    return folds[group.first_source] != 0 &&
-           std::none_of(group.classes.begin(), group.classes.end(), is_last);
+    bool has_last = false;
+    census.for_classes(
+        group, [&](std::size_t label, double) { has_last |= census.group_counts[label] == 1; });
+    return !has_last && folds[group.first_source] != 0;
   };
   const auto take = [&](const Census::Group& group) {
     folds[group.first_source] = 0;
-    for (const auto& [label, n] : group.classes) {
+    census.for_classes(group, [&](std::size_t label, double n) {
       held[label] += n;
       --census.group_counts[label];
-    }
+    });
   };
   for (const Census::Group& group : census.groups) {
     if (can_spare(group) && census.cost(group, held, share) < 0) take(group);
@@ -95,8 +110,8 @@ Folds hold_out(const Dataset& data, double share, std::uint64_t seed) {
     if (held[label] > 0 || census.group_counts[label] < 2) continue;
     const Census::Group* smallest = nullptr;
     for (const Census::Group& group : census.groups) {
-      const bool has_it = std::any_of(group.classes.begin(), group.classes.end(),
-                                      [&](auto& e) { return e.first == label; });
+      bool has_it = false;
+      census.for_classes(group, [&](std::size_t own, double) { has_it |= own == label; });
       if (has_it && can_spare(group) && (smallest == nullptr || group.size < smallest->size))
         smallest = &group;
     }
@@ -131,7 +146,7 @@ Folds make_folds(const Dataset& data, std::size_t count, std::uint64_t seed) {
       best = badness(fold) < badness(best) ? fold : best;
     folds[group.first_source] = static_cast<int>(best);
     sizes[best] += group.size;
-    for (const auto& [label, n] : group.classes) parts[best][label] += n;
+    census.for_classes(group, [&](std::size_t label, double n) { parts[best][label] += n; });
   }
   return census.spread(folds);
 }
@@ -147,6 +162,7 @@ std::size_t folds_for_scarce_data(const Dataset& data) {
 Split split_at(const Dataset& data, const Folds& folds, int fold) {
   std::vector<std::size_t> training;
   std::vector<std::size_t> test;
+  training.reserve(data.size());
   for (std::size_t i = 0; i < data.size(); ++i) {
     if (folds.at(data.samples[i].source) != fold) {
       training.push_back(i);
@@ -155,6 +171,18 @@ Split split_at(const Dataset& data, const Folds& folds, int fold) {
     }
   }
   return {data.subset(training), data.subset(test)};
+}
+
+Dataset held_out_in_turn(const Dataset& data, const Folds& folds, int count) {
+  std::vector<std::size_t> chosen;
+  chosen.reserve(data.size());
+  for (int fold = 0; fold < count; ++fold) {
+    for (std::size_t i = 0; i < data.size(); ++i) {
+      const Sample sample = data.samples[i];
+      if (folds.at(sample.source) == fold && !sample.augmented) chosen.push_back(i);
+    }
+  }
+  return data.subset(chosen);
 }
 
 Split split_in_time(const Dataset& data) {

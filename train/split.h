@@ -25,6 +25,8 @@ struct Split {
 };
 
 Split split_at(const Dataset& data, const Folds& folds, int fold);
+/// The test parts of the first `count` folds, end to end.
+Dataset held_out_in_turn(const Dataset& data, const Folds& folds, int count);
 
 /// Divides each source in time: its last fifth is tested, and the sample before that is left out.
 /// Both parts are empty unless every source has three samples that follow one another.

@@ -33,7 +33,7 @@ train::Dataset held_out(const train::Dataset& data, const train::Folds& folds, i
     if (!sample.augmented && folds[sample.source] == fold) chosen.push_back(i + variation);
   }
   train::Dataset test = data.subset(chosen);
-  for (train::Sample& sample : test.samples) sample.augmented = false;
+  for (train::Sample& sample : test.samples.edit()) sample.augmented = false;
   return test;
 }
 

@@ -117,8 +117,8 @@ train::Evaluation CorpusRecipe::evaluate(const train::Dataset& data, const nn::T
   return result;
 }
 
-std::vector<Prediction> CorpusRecipe::predict(const nn::ModelFile& /*model*/,
-                                              const Input& /*input*/, const Run& /*run*/) const {
+LazyVector<Prediction> CorpusRecipe::predict(const nn::ModelFile& /*model*/, const Input& /*input*/,
+                                             const Run& /*run*/) const {
   fail("a ", name(), " model gives no labels: use it with neuma harmonize --model, or with eval");
 }
 

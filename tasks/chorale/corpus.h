@@ -22,8 +22,8 @@ class CorpusRecipe : public Recipe {
                    const Run& run) const override;
   train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
                              const Run& run) const override;
-  std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
-                                  const Run& run) const override;
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+                                 const Run& run) const override;
 };
 
 struct Corpus {

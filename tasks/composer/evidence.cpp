@@ -24,7 +24,7 @@ void to_evidence(const nn::ModelFile& model, train::Dataset& pieces) {
     for (float& term : terms[i]) term *= certainty;
   });
   for (std::size_t i = 0; i < pieces.size(); ++i)
-    pieces.samples[i].x = pieces.keep({terms[i].begin(), terms[i].end()});
+    pieces.samples.edit()[i].x = pieces.keep({terms[i].begin(), terms[i].end()});
   pieces.shape = {family_count * biases.size()};
   pieces.columns.clear();
   for (std::size_t family = 0; family < family_count; ++family)

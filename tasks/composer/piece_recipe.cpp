@@ -67,8 +67,8 @@ std::vector<train::Clip> PieceRecipe::read(const std::string& path, const Json& 
   return clips_of(*this, midi::read(path), features);
 }
 
-std::vector<Prediction> PieceRecipe::predict(const nn::ModelFile& model, const Input& input,
-                                             const Run& run) const {
+LazyVector<Prediction> PieceRecipe::predict(const nn::ModelFile& model, const Input& input,
+                                            const Run& run) const {
   const midi::Score piece = notes_of(input);
   const std::size_t material = material_of(piece);
   std::vector<train::Clip> clips;

@@ -51,7 +51,7 @@ class Mixer {
   }
 
   /// Makes the samples donors, and returns the picks that stand for them.
-  nn::Tensor enlist(std::span<const train::Sample> samples) {
+  nn::Tensor enlist(const LazyVector<train::Sample>& samples) {
     nn::Tensor picks({samples.size(), names.size()});
     for (std::size_t i = 0; i < samples.size(); ++i) {
       std::fill_n(picks.row(i).data(), names.size(), donors_.size());
@@ -194,7 +194,7 @@ std::vector<float> shuffle_features(const Mixer& mixer, const nn::Tensor& picks,
 
 /// The weighted mean of each file's rows, of which each sample has one.
 nn::Tensor by_file(std::span<const float> rows, const std::vector<std::size_t>& file_of,
-                   std::span<const train::Sample> samples) {
+                   const LazyVector<train::Sample>& samples) {
   nn::Tensor means({file_of.back() + 1, rows.size() / file_of.size()});
   std::vector<float> counts(means.rows());
   for (std::size_t i = 0; i < file_of.size(); ++i) counts[file_of[i]] += samples[i].weight;

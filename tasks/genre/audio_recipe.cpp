@@ -154,8 +154,8 @@ train::Evaluation AudioRecipe::evaluate(const train::Dataset& data, const nn::Te
   return train::evaluate(data, scores, run.settings.real("threshold"));
 }
 
-std::vector<Prediction> AudioRecipe::predict(const nn::ModelFile& model, const Input& input,
-                                             const Run& run) const {
+LazyVector<Prediction> AudioRecipe::predict(const nn::ModelFile& model, const Input& input,
+                                            const Run& run) const {
   Heard heard = hear(input, listening(model.info["features"]), false);
   return {predict_clips(model, input.name, std::move(heard.clips), run)};
 }

@@ -32,8 +32,8 @@ class AudioRecipe : public Recipe, public Explainer {
                    const Run& run) const final;
   train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
                              const Run& run) const final;
-  std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
-                                  const Run& run) const final;
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+                                 const Run& run) const final;
   /// Whether most of its blocks are.
   Json is_unfamiliar(const nn::ModelFile& model, Samples file) const final;
   Subject subject() const final { return Subject::files; }

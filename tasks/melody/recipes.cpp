@@ -58,8 +58,8 @@ class MelodyRecipe : public Recipe, public Explainer {
 
   /// The label says whether the file has a melody, and further keys say where. The scores are that
   /// part's, which may be the melody on less than a half: it only has to beat the other parts.
-  std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
-                                  const Run& /*run*/) const override {
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+                                 const Run& /*run*/) const override {
     const midi::Score piece = notes_of(input);
     const Ranking ranking = Finder(model).rank(piece);
     const Candidate* tune = ranking.melody();

@@ -126,8 +126,8 @@ class PianistRecipe final : public Recipe {
                          counted(data.size(), "piece"), '\n', roll ? "" : table)};
   }
 
-  std::vector<Prediction> predict(const nn::ModelFile& /*model*/, const Input& /*input*/,
-                                  const Run& /*run*/) const override {
+  LazyVector<Prediction> predict(const nn::ModelFile& /*model*/, const Input& /*input*/,
+                                 const Run& /*run*/) const override {
     fail("a pianist model gives no labels; use it with neuma continue");
   }
 };

@@ -80,13 +80,11 @@ struct Census {
     // So many tell the kind of a column, and bound the memory that names or prose take.
     constexpr std::size_t most_entries = 1 << 16;
     std::unordered_map<std::string, std::size_t> seen;
-    for (std::size_t i = 0; i < rows.size() && seen.size() < most_entries; ++i) {
-      std::string text = category_text(sheet, rows[i], place);
-      if (is_missing(text)) continue;
-      ++seen[std::move(text)];
-      ++cells;
+    for (std::size_t i = 0; i < rows.size() && seen.size() < most_entries; ++i)
+      ++seen[category_text(sheet, rows[i], place)];
+    for (const auto& [text, count] : seen) {
+      if (!is_missing(text)) cells += entries.emplace_back(text, count).second;
     }
-    entries.assign(seen.begin(), seen.end());
     std::ranges::sort(entries, [](const auto& a, const auto& b) {
       return std::tie(b.second, a.first) < std::tie(a.second, b.first);
     });
@@ -303,8 +301,10 @@ std::optional<double> value_of(const Column& column, const Sheet& sheet, std::si
 std::vector<float> read_cells(const Sheet& sheet, const Rows& rows, std::vector<Column> columns,
                               const Rows& places, Problems& problems) {
   std::vector<Vocabulary> vocabularies;
+  Rows number_places;
   for (std::size_t c = 0; c < columns.size(); ++c) {
     vocabularies.emplace_back(columns[c].categories);
+    if (columns[c].kind == Kind::number) number_places.push_back(places[c]);
     const std::size_t parts = columns[c].parts > 0 ? parts_of_durations(sheet, rows, places[c]) : 0;
     if (parts > 0 && parts != columns[c].parts) columns[c].scale = parts == 2 ? 60 : 1.0 / 60;
     if (columns[c].kind != Kind::date) continue;
@@ -325,12 +325,13 @@ std::vector<float> read_cells(const Sheet& sheet, const Rows& rows, std::vector<
     float* next = values.data() + begin * steps * width;
     for (const std::size_t row : std::span(rows).subspan(begin, end - begin)) {
       for (std::size_t step = 0; step < steps; ++step) {
-        sheet.try_numbers(row, places, step, numbers.data());
+        sheet.try_numbers(row, number_places, step, numbers.data());
+        const double* next_number = numbers.data();
         for (std::size_t c = 0; c < width; ++c) {
           const Column& column = columns[c];
-          const bool is_read = column.kind == Kind::number && !std::isnan(numbers[c]);
+          const double number = column.kind == Kind::number ? *next_number++ : NAN;
           const double value =
-              ((is_read ? numbers[c] : read(row, c, step)) - column.origin) * column.scale;
+              ((std::isnan(number) ? read(row, c, step) : number) - column.origin) * column.scale;
           const bool is_stray = std::abs(value) >= 1e38;
           *next++ = is_stray ? INFINITY : static_cast<float>(value);
           if (is_stray) has_stray[c] = true;

@@ -108,6 +108,7 @@ void find_answers(Task& task, const Targets& targets, const Sheet& sheet,
   task.targets =
       model != nullptr ? load_columns(model->info["features"], "targets") : targets.columns();
   task.values = targets.values(task.rows, task.targets, problems);
+  task.answers.values.reserve(task.rows.size());
   for (std::size_t i = 0; i < task.values.size(); i += task.targets.size())
     task.answers.values.push_back(task.values[i]);
 }
@@ -200,13 +201,9 @@ train::Dataset read_rows(const Sheet& sheet, const Rows& rows, const Inputs& inp
   data.shape = shape_of(features);
   if (data.shape.back() == features["inputs"].items().size())
     data.columns = features["inputs"].strings();
-  const std::size_t width = sheet.steps() * inputs.columns.size();
-  data.samples.reserve(rows.size());
-  data.sources.reserve(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    data.samples.push_back({.x = values.subspan(i * width, width),
-                            .source = data.add_source(sheet.path(), sheet.name(rows[i]))});
-  }
+  data.samples = {rows.size(), [](std::size_t i) { return train::Sample{.source = i}; }};
+  data.set_rows(&train::Sample::x, values);
+  data.sources = sheet.sources(rows);
   return data;
 }
 
@@ -253,7 +250,9 @@ Encoded encode_all(const Sheet& sheet, const Rows& reserved, train::Monitor& mon
 train::Dataset load(const DataRequest& request, const Run& run) {
   const nn::ModelFile* model = request.model;
   const Settings& settings = run.settings;
-  const Sheet sheet = model != nullptr ? sheet_for(request.path, model->info) : Sheet(request.path);
+  auto file = std::make_unique<const Sheet>(model != nullptr ? sheet_for(request.path, model->info)
+                                                             : Sheet(request.path));
+  const Sheet& sheet = *file;
   Problems problems;
   Task task{.rows = sheet.all_rows()};
   std::optional<Targets> targets;
@@ -301,12 +300,9 @@ train::Dataset load(const DataRequest& request, const Run& run) {
       problems);
 
   data.labels = task.labels;
-  const std::span<const float> values = data.keep(std::move(task.values));
-  for (std::size_t i = 0; i < data.size(); ++i) {
-    if (task.labels.empty())
-      data.samples[i].y = values.subspan(i * task.targets.size(), task.targets.size());
-    if (!task.labels.empty()) data.samples[i].label = static_cast<int>(task.answers.values[i]);
-  }
+  if (task.labels.empty()) data.set_rows(&train::Sample::y, data.keep(std::move(task.values)));
+  if (!task.labels.empty())
+    data.set_labels({task.answers.values.begin(), task.answers.values.end()});
   if (model != nullptr) {
     group_sources(data, sheet, task.rows, settings, train::Monitor::silent());
     targets->group(data, task.rows, false, train::Monitor::silent());
@@ -319,6 +315,8 @@ train::Dataset load(const DataRequest& request, const Run& run) {
   train::Monitor& monitor = splits_itself ? *run.monitor : train::Monitor::silent();
   group_sources(data, sheet, task.rows, settings, monitor);
   if (settings.text("group") == "folder") targets->group(data, task.rows, true, monitor);
+  targets.reset();
+  file.reset();  // The rest needs only the floats, and memory of its own.
   group_similar(data, inputs.columns, task.answers, settings, monitor);
   return data;
 }

@@ -1,4 +1,5 @@
 #include <neuma/base/math.h>
+#include <neuma/base/threads.h>
 #include <neuma/tasks/table/encoding.h>
 #include <neuma/train/prepare.h>
 
@@ -198,6 +199,12 @@ bool Encoding::changes(const train::Dataset& data) const {
 void Encoding::encode(const float* row, float* inputs) const {
   std::size_t matched = columns_.size();  // The last column whose category had an input.
   for (const auto& [kind, column, argument] : channels_) {
+    if (kind == Channel::Kind::category) {  // Most inputs are, and they need no more than this.
+      const int is_hot = row[column] == argument;
+      matched ^= (matched ^ column) & -static_cast<std::size_t>(is_hot);
+      *inputs++ = static_cast<float>(is_hot);
+      continue;
+    }
     const bool is_gap = std::isnan(row[column]);
     const float value = is_gap ? fills_[column] : row[column];
     const double time = value + columns_[column].origin;
@@ -205,7 +212,7 @@ void Encoding::encode(const float* row, float* inputs) const {
     switch (kind) {
       case Channel::Kind::value: input = value; break;
       case Channel::Kind::gap: input = is_gap; break;
-      case Channel::Kind::category: input = !is_gap && value == argument; break;
+      case Channel::Kind::category: break;
       case Channel::Kind::rare: input = !is_gap && matched != column; break;
       case Channel::Kind::weekday:  // 1970 began on a Thursday.
         input = !is_gap && std::floor(time + 3) - 7 * std::floor((time + 3) / 7) == argument;
@@ -213,36 +220,41 @@ void Encoding::encode(const float* row, float* inputs) const {
       case Channel::Kind::sine: input = is_gap ? 0 : math::sin_pi(2 * time / argument); break;
       case Channel::Kind::cosine: input = is_gap ? 0 : math::cos_pi(2 * time / argument); break;
     }
-    if (kind == Channel::Kind::category && input == 1) matched = column;
     *inputs++ = input;
   }
 }
 
 void Encoding::check_gaps(const train::Dataset& data) const {
   if (!fills_.empty()) return;
-  const auto sample = std::ranges::find_if(data.samples, has_gap, &train::Sample::x);
-  if (sample == data.samples.end()) return;
+  const auto found = std::ranges::find_if(data.samples, has_gap, &train::Sample::x);
+  if (found == data.samples.end()) return;
+  const train::Sample sample = *found;
   const std::size_t at =
-      std::ranges::find_if(sample->x, [](float x) { return std::isnan(x); }) - sample->x.begin();
-  const train::Source& source = data.sources[sample->source];
+      std::ranges::find_if(sample.x, [](float x) { return std::isnan(x); }) - sample.x.begin();
+  const train::Source& source = data.sources[sample.source];
   fail(source.path, ": ", source.name, " has no value for '", columns_[at % columns_.size()].name,
        "', and this model does not record what to fill gaps with");
+}
+
+std::size_t Encoding::width_for(const train::Dataset& data) const {
+  if (channels_.empty()) fail("no column has a value to learn from");
+  return data.samples.empty() ? 0 : data.samples[0].x.size() / columns_.size() * channels_.size();
+}
+
+void Encoding::apply(std::span<const float> sample, float* inputs) const {
+  for (std::size_t i = 0; i < sample.size(); i += columns_.size(), inputs += channels_.size())
+    encode(&sample[i], inputs);
 }
 
 std::vector<float> Encoding::apply(train::Dataset& data) const {
   if (!changes(data)) return {};
   check_gaps(data);
-  const std::size_t from = columns_.size(), to = channels_.size();
-  if (to == 0) fail("no column has a value to learn from");
-  std::size_t steps = 0;
-  for (const train::Sample& sample : data.samples) steps += sample.x.size() / from;
-  std::vector<float> values(steps * to);
-  float* next = values.data();
-  for (train::Sample& sample : data.samples) {
-    const float* first = next;
-    for (std::size_t i = 0; i < sample.x.size(); i += from, next += to) encode(&sample.x[i], next);
-    sample.x = {first, next};
-  }
+  const std::size_t from = columns_.size(), to = channels_.size(), width = width_for(data);
+  std::vector<float> values(data.size() * width);
+  parallel_ranges(data.size(), 4096, [&](std::size_t begin, std::size_t end) {
+    for (std::size_t i = begin; i < end; ++i) apply(data.samples[i].x, &values[i * width]);
+  });
+  data.set_rows(&train::Sample::x, values);
   data.shape =
       data.shape.rank() == 2 ? nn::Shape{data.shape[0], to} : nn::Shape{data.shape[0] / from * to};
   data.columns.clear();

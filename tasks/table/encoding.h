@@ -22,6 +22,9 @@ class Encoding {
   /// Gives the samples the learner's inputs, each named after its column, and returns the memory
   /// that holds them. Rows of numbers without gaps stay where they are.
   [[nodiscard]] std::vector<float> apply(train::Dataset& data) const;
+  /// The same for one sample, which gets `width_for` its data set values.
+  void apply(std::span<const float> sample, float* inputs) const;
+  std::size_t width_for(const train::Dataset& data) const;
   /// Throws for a gap that it cannot fill.
   void check_gaps(const train::Dataset& data) const;
   /// Whether `apply` would change these samples.

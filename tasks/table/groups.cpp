@@ -53,18 +53,23 @@ void keep_neighbours_together(train::Dataset& data, const std::vector<Rows>& tim
                            folds <= std::ranges::max(timelines, {}, &Rows::size).size();
   if (makes_folds) data.given_folds.resize(data.size());
   const Rows groups = data.groups();
+  std::vector<bool> is_late(data.size());
   for (const Rows& rows : timelines) {
     for (std::size_t i = 0; i < rows.size(); ++i) {
       const std::size_t block = i * blocks / rows.size();
       if (i > 0 && block == (i - 1) * blocks / rows.size()) data.join(rows[i - 1], rows[i]);
-      if (5 * block >= 4 * blocks) data.sources[rows[i]].part = train::Part::test;
+      is_late[rows[i]] = 5 * block >= 4 * blocks;
       if (makes_folds) data.given_folds[rows[i]] = static_cast<int>(i * folds / rows.size());
     }
   }
   for (std::size_t row = 0; row < data.size(); ++row) {
-    data.sources[row].part = data.sources[groups[row]].part;
+    is_late[row] = is_late[groups[row]];
     if (makes_folds) data.given_folds[row] = data.given_folds[groups[row]];
   }
+  data.sources =
+      data.sources.changed([late = std::move(is_late)](train::Source& source, std::size_t row) {
+        if (late[row]) source.part = train::Part::test;
+      });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <unordered_map>
+#include <utility>
 
 namespace neuma::table {
 namespace {
@@ -128,6 +129,16 @@ bool follow_in_time(const train::Dataset& data, std::span<const Column> columns,
          !(has_sorted_classes && trace_curves(data, classes));
 }
 
+std::uint64_t key_seed(const Sheet& sheet, std::size_t place) {
+  return hash(join(words_of(sheet.columns()[place]), " "));
+}
+
+std::uint64_t group_key(const Sheet& sheet, std::size_t row, std::size_t place,
+                        std::uint64_t seed) {
+  const std::string text = key_text(sheet, row, place);
+  return text.empty() ? 0 : hash(lower(text), seed);
+}
+
 }  // namespace
 
 Role role_of(const Column& column, const Sheet& sheet, const Rows& rows, std::size_t place,
@@ -188,13 +199,10 @@ Role role_of(const Column& column, const Sheet& sheet, const Rows& rows, std::si
 }
 
 std::vector<std::uint64_t> group_keys(const Sheet& sheet, const Rows& rows, std::size_t place) {
-  const std::uint64_t seed = hash(join(words_of(sheet.columns()[place]), " "));
+  const std::uint64_t seed = key_seed(sheet, place);
   std::vector<std::uint64_t> keys;
   keys.reserve(rows.size());
-  for (const std::size_t row : rows) {
-    const std::string text = key_text(sheet, row, place);
-    keys.push_back(text.empty() ? 0 : hash(lower(text), seed));
-  }
+  for (const std::size_t row : rows) keys.push_back(group_key(sheet, row, place, seed));
   return keys;
 }
 
@@ -222,13 +230,16 @@ bool names_sources(const Column& column, const Sheet& sheet, const Rows& rows, s
       is_named_so && !(is_text && has_word(column.name, "band session subject piece source take"));
   if (!is_plainly_so && column.kind == Kind::category && column.categories.size() < 8) return false;
 
-  const std::vector<std::uint64_t> keys = group_keys(sheet, rows, place);
+  const std::uint64_t seed = key_seed(sheet, place);
   std::unordered_map<std::uint64_t, std::pair<std::size_t, std::size_t>> groups;  // Last row, size.
   Pairs pairs;
   std::size_t largest = 0, repeats = 0, adjacent = 0, same_answer = 0;
-  for (std::size_t i = 0; i < keys.size(); ++i) {
-    if (keys[i] == 0) continue;
-    auto& [last, size] = groups[keys[i]];
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    // Too many rows already differ from their group for the test below.
+    if (!is_named_so && 50 * (repeats - same_answer) > rows.size()) return false;
+    const std::uint64_t key = group_key(sheet, rows[i], place, seed);
+    if (key == 0) continue;
+    auto& [last, size] = groups[key];
     if (size > 0 && !answers.values.empty()) {
       ++repeats;
       adjacent += last + 1 == i;
@@ -280,9 +291,15 @@ std::vector<Rows> timelines_of(const train::Dataset& data, std::span<const Colum
   for (const Rows& order : orders) {
     // Several series, such as those of stations, may take turns.
     const auto parts_series = [&](std::size_t category) {
+      std::vector<Rows> series(columns[category].categories.size() + 1);
+      for (const std::size_t row : order) {
+        const float code = data.samples[row].x[category];
+        if (!std::isnan(code)) series[static_cast<std::size_t>(code)].push_back(row);
+      }
       Rows regrouped;
-      const auto code = [&](std::size_t row) { return data.samples[row].x[category]; };
-      for (const std::size_t i : rising_order(along(order, code))) regrouped.push_back(order[i]);
+      regrouped.reserve(order.size());
+      for (const Rows& rows : std::exchange(series, {}))
+        regrouped.insert(regrouped.end(), rows.begin(), rows.end());
       return regrouped.size() >= least_rows &&
              follow_in_time(data, columns, regrouped, answers, true);
     };

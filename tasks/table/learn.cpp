@@ -40,11 +40,15 @@ constexpr LearnerSetting all_settings[] = {
     {"svm", Setting::choice("kernel", "rbf|linear", "the SVM's kernel")},
     {"svm or sparse-svm", Setting::real("cost", 1, "the SVM's C", 1e-9, 1e9)},
     {"svm", Setting::real("gamma", 0, "the RBF kernel's gamma; 0 is 1 / inputs", 0, 1e9)},
+    {"forest or boosting", Setting::count("leaf-rows", 0,
+                                          "the fewest rows in a leaf; 0 is 20 for boosting, and 1 "
+                                          "for a forest unless its file would pass 1.5 GiB",
+                                          0)},
     {"forest or boosting",
      Setting::count("trees", 100, "trees of a forest, or rounds of boosting", 1, 1e5)}};
 
 nn::Graph graph_of(const nn::Shape& shape, const nn::Layers& layers) {
-  return at_place("--layers", [&] { return nn::Graph(shape, layers); });
+  return at_place("`layers`", [&] { return nn::Graph(shape, layers); });
 }
 
 std::size_t outputs_of(const nn::Graph& graph) {
@@ -72,17 +76,16 @@ train::FitOptions fit_options(const train::Dataset& data, const Run& run) {
           .precision = precision_of(settings)};
 }
 
-/// Shifts and scales each target of `data` to mean 0 and deviation 1, and says by how much.
-nn::Scaler standardise_targets(train::Dataset& data) {
+/// Shifts and scales each target of `data` to mean 0 and deviation 1, in the memory of `kept`, and
+/// says by how much.
+nn::Scaler standardise_targets(train::Dataset& data, std::vector<float>& kept) {
   train::Dataset targets = data;
   targets.shape = {data.samples[0].y.size()};
-  for (train::Sample& sample : targets.samples) sample.x = sample.y;
+  targets.samples =
+      data.samples.changed([](train::Sample& sample, std::size_t) { sample.x = sample.y; });
   nn::Scaler scaler = train::fit_scaler(targets);
   const nn::Tensor scaled = train::scaled_inputs(targets, scaler);
-  const std::span<const float> kept = data.keep({scaled.begin(), scaled.end()});
-  for (std::size_t i = 0; i < data.size(); ++i) {
-    data.samples[i].y = kept.subspan(i * scaled.columns(), scaled.columns());
-  }
+  data.set_rows(&train::Sample::y, kept = {scaled.begin(), scaled.end()});
   return scaler;
 }
 
@@ -114,7 +117,7 @@ nn::Model learn_network(train::Dataset data, const Encoding& encoding,
       nn::parse_layers(text.empty() ? cat("dense 64, relu, dense 64, relu, dense ", wanted) : text);
   const std::size_t outputs = outputs_of(graph_of(data.shape, layers));
   if (outputs != wanted && !(classifies && wanted == 2 && outputs == 1)) {
-    fail("--layers ends in ", counted(outputs, "output"), ", but the data has ",
+    fail("`layers` ends in ", counted(outputs, "output"), ", but the data has ",
          counted(wanted, classifies ? "class" : "target"), "; end it with \"dense ", wanted, '"');
   }
   train::FitOptions options = fit_options(data, run);
@@ -131,7 +134,8 @@ nn::Model learn_network(train::Dataset data, const Encoding& encoding,
 
   const bool embeds = layers.front()->kind() == "embedding";
   const bool scales_targets = !classifies && last == "dense";
-  const nn::Scaler targets = scales_targets ? standardise_targets(data) : nn::Scaler();
+  std::vector<float> scaled;
+  const nn::Scaler targets = scales_targets ? standardise_targets(data, scaled) : nn::Scaler();
   nn::Model model(data.shape, layers, run.seed());
   if (!encoding.is_plain() && !embeds) model.scaler = encoding.scaler_for(data);
   train::fit(model, data, options);
@@ -163,12 +167,18 @@ nn::Scaler sparse_scaler(const train::Dataset& data) {
   return scaler;
 }
 
+/// A tree draws 63% of the rows, and a leaf takes two nodes of 16 bytes and its values.
+std::size_t leaf_rows_to_fit(std::size_t rows, std::size_t classes, std::size_t trees) {
+  const double bytes = 0.64 * rows * trees * (32 + 4.0 * std::max<std::size_t>(classes, 1));
+  return static_cast<std::size_t>(std::ceil(bytes / (1.5 * (1 << 30))));
+}
+
 template <class Learner>
 std::shared_ptr<nn::Predictor> shared(Learner learner) {
   return std::make_shared<Learner>(std::move(learner));
 }
 
-std::shared_ptr<nn::Predictor> learn_classic(const nn::Tensor& x, const train::Dataset& data,
+std::shared_ptr<nn::Predictor> learn_classic(const nn::RowSource& x, const train::Dataset& data,
                                              const Encoding& encoding,
                                              const std::vector<float>& class_weights,
                                              const Run& run) {
@@ -180,12 +190,12 @@ std::shared_ptr<nn::Predictor> learn_classic(const nn::Tensor& x, const train::D
   for (const train::Sample& sample : data.samples)
     y.insert(y.end(), sample.y.begin(), sample.y.end());
   if (y.size() > data.size())
-    fail("--learner ", learner, " predicts one target; a network predicts several");
+    fail("`learner=", learner, "` predicts one target; a network predicts several");
 
   if (classes == 0 && (learner == "lda" || learner == "sparse-svm"))
-    fail("--learner ", learner, " needs classes, but the target is a number");
+    fail("`learner=", learner, "` needs classes, but the target is a number");
   if (learner == "sparse-svm") {
-    return shared(nn::SparseSvm::classifier(nn::sparse_rows(x), x.columns(), labels, classes,
+    return shared(nn::SparseSvm::classifier(nn::sparse_rows(x), x.columns, labels, classes,
                                             {.cost = static_cast<float>(settings.real("cost")),
                                              .class_weights = class_weights,
                                              .seed = run.seed()}));
@@ -193,7 +203,7 @@ std::shared_ptr<nn::Predictor> learn_classic(const nn::Tensor& x, const train::D
   if (learner == "lda") {
     // A category may decide the class, and so never vary within one.
     const float shrinkage = encoding.is_plain() ? 0 : 1e-3F;
-    return shared(nn::Lda::classifier(x, labels, classes,
+    return shared(nn::Lda::classifier(x.matrix(), labels, classes,
                                       {.class_weights = class_weights, .shrinkage = shrinkage}));
   }
   if (learner == "svm") {
@@ -203,17 +213,24 @@ std::shared_ptr<nn::Predictor> learn_classic(const nn::Tensor& x, const train::D
         .gamma = static_cast<float>(settings.real("gamma")),
         .class_weights = class_weights,
         .seed = run.seed()};
-    return shared(classes > 0 ? nn::Svm::classifier(x, labels, classes, options)
-                              : nn::Svm::regressor(x, y, options));
+    return shared(classes > 0 ? nn::Svm::classifier(x.matrix(), labels, classes, options)
+                              : nn::Svm::regressor(x.matrix(), y, options));
   }
+  const std::size_t leaf_rows = settings.count("leaf-rows");
   if (learner == "forest") {
     const nn::ForestOptions options{
-        .trees = trees, .class_weights = class_weights, .seed = run.seed()};
+        .trees = trees,
+        .least_leaf_rows = leaf_rows > 0 ? leaf_rows : leaf_rows_to_fit(x.rows, classes, trees),
+        .class_weights = class_weights,
+        .seed = run.seed()};
     return shared(classes > 0 ? nn::Trees::forest_classifier(x, labels, classes, options)
                               : nn::Trees::forest_regressor(x, y, options));
   }
   const nn::BoostingOptions options{
-      .rounds = trees, .class_weights = class_weights, .seed = run.seed()};
+      .rounds = trees,
+      .least_leaf_rows = leaf_rows > 0 ? leaf_rows : nn::BoostingOptions().least_leaf_rows,
+      .class_weights = class_weights,
+      .seed = run.seed()};
   return shared(classes > 0 ? nn::Trees::boosted_classifier(x, labels, classes, options)
                             : nn::Trees::boosted_regressor(x, y, options));
 }
@@ -231,7 +248,7 @@ void check_learner_settings(const Settings& settings) {
   for (const auto& [learners, setting] : all_settings) {
     const bool applies = learners.empty() || learners.find(learner) != std::string_view::npos;
     if (applies || settings.value(setting.name) == setting.default_value()) continue;
-    fail("--", setting.name, " is for --learner ", learners, ", not ", learner);
+    fail('`', setting.name, "` is for `learner` ", learners, ", not ", learner);
   }
 }
 
@@ -240,22 +257,35 @@ std::size_t outputs_of_layers(const nn::Shape& shape, const Settings& settings) 
   return text.empty() ? 0 : outputs_of(graph_of(shape, nn::parse_layers(text)));
 }
 
-std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Encoding& encoding,
+std::shared_ptr<const nn::Predictor> learn(const train::Dataset& training, const Encoding& encoding,
                                            const Run& run) {
   const std::string balance = run.settings.text("balance"), learner = run.settings.text("learner");
+  train::Dataset data = training;
   if (data.samples.empty()) fail("there are no rows left to train on");
   if (balance != "none" && data.labels.empty())
-    fail("--balance needs classes, but the target is a number");
+    fail("`balance` needs classes, but the target is a number");
   const std::vector<float> weights =
       balance == "weights" ? train::balanced_weights(data) : std::vector<float>();
+  const bool oversamples = balance == "smote";
+  const bool needs_scaler = oversamples || (learner != "forest" && learner != "boosting");
+  std::vector<float> encoded = needs_scaler ? encoding.apply(data) : std::vector<float>();
   if (learner == "network") return shared(learn_network(data, encoding, weights, run));
 
-  const nn::Scaler scaler =
-      learner == "sparse-svm" ? sparse_scaler(data) : encoding.scaler_for(data);
-  const train::Dataset used =
-      balance == "smote" ? train::smote(data, scaler, run.seed(), *run.monitor) : data;
+  nn::Scaler scaler;
+  if (needs_scaler)
+    scaler = learner == "sparse-svm" ? sparse_scaler(data) : encoding.scaler_for(data);
+  // Only new rows must be held in encoded form. The table's own are encoded as they are read.
+  data = oversamples ? train::smote(data, scaler, run.seed(), *run.monitor) : training;
+  if (!oversamples) encoded = std::vector<float>();
+  const bool encodes = !oversamples && encoding.changes(data);
+  const std::size_t width = encodes ? encoding.width_for(data) : data.samples[0].x.size();
+  const auto write_row = [&](std::size_t row, float* inputs) {
+    const std::span<const float> sample = data.samples[row].x;
+    encodes ? encoding.apply(sample, inputs) : void(std::ranges::copy(sample, inputs));
+    if (needs_scaler) scaler.apply({inputs, width}, inputs);
+  };
   const std::shared_ptr<nn::Predictor> model =
-      learn_classic(train::scaled_inputs(used, scaler), used, encoding, weights, run);
+      learn_classic({data.size(), width, write_row}, data, encoding, weights, run);
   model->scaler = scaler;
   return model;
 }

@@ -14,7 +14,7 @@ void check_learner_settings(const Settings& settings);
 /// The outputs that --layers gives samples of this shape; 0 without that setting.
 std::size_t outputs_of_layers(const nn::Shape& shape, const Settings& settings);
 
-/// From samples that `encoding` has been applied to. Its scores are class probabilities, or the
+/// It takes samples that `encoding` has been applied to. Its scores are class probabilities, or the
 /// targets in their own units.
 std::shared_ptr<const nn::Predictor> learn(const train::Dataset& data, const Encoding& encoding,
                                            const Run& run);

@@ -79,12 +79,7 @@ class TableRecipe final : public Recipe, public Explainer {
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     nn::ModelFile model;
     const Encoding encoding(training);
-    std::optional<train::Dataset> encoded;
-    const std::vector<float> values = encoding.changes(training)
-                                          ? encoding.apply(encoded.emplace(training))
-                                          : std::vector<float>();
-    model.add(run.settings.text("learner"),
-              table::learn(encoded ? *encoded : training, encoding, run));
+    model.add(run.settings.text("learner"), table::learn(training, encoding, run));
     model.info.set("targets", training.features["targets"]);
     model.info.set("features", training.features);
     encoding.save(model.info);
@@ -102,49 +97,46 @@ class TableRecipe final : public Recipe, public Explainer {
       train::Dataset part;
       part.shape = data.shape;
       part.labels = data.labels;
-      part.samples.assign(data.samples.begin() + first,
-                          data.samples.begin() + std::min(first + batch, data.size()));
+      part.samples = {std::min(batch, data.size() - first),
+                      [&](std::size_t i) { return data.samples[first + i]; }};
       const std::vector<float> values = encoding.apply(part);
       const nn::Tensor own = Recipe::score(model, part, run);
+      scores.reserve(data.size() * own.columns());
       scores.insert(scores.end(), own.begin(), own.end());
     }
     return {{data.size(), scores.size() / data.size()}, scores};
   }
 
-  std::vector<Prediction> predict(const nn::ModelFile& model, const Input& input,
-                                  const Run& run) const override {
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+                                 const Run& run) const override {
     const Json& features = model.info["features"];
-    std::optional<Sheet> sheet = sheet_for(input.path("a table"), model.info);
+    auto sheet = std::make_shared<const Sheet>(sheet_for(input.path("a table"), model.info));
     train::Dataset data = inputs_of(*sheet, features);
     const Rows keys = keys_of(*sheet, features);
     if (keys.empty()) sheet.reset();
     data.labels = model.info["labels"].strings();
-    const nn::Tensor scores = score(model, data, run);
     const Encoding encoding(model.info);
     const std::vector<Column> targets = load_columns(features, "targets");
     const bool has_categories = encoding.has_categories(),
                has_origins =
                    std::ranges::any_of(targets, [](const Column&c) { return c.origin != 0; });
-    std::vector<Prediction> predictions;
-    predictions.reserve(data.size());
-    for (std::size_t row = 0; row < data.size(); ++row) {
-      const std::span<const float> own = scores.row(row);
-      const std::size_t best = nn::argmax(own);
-      Prediction prediction{std::move(data.sources[row].name),
-                            best < data.labels.size() ? data.labels[best] : "",
-                            {own.begin(), own.end()}};
-      for (std::size_t i = 0; has_origins && i < own.size(); ++i)
-        prediction.scores[i] =
-            static_cast<float>(prediction.precise.emplace_back(own[i] + targets.at(i).origin));
-      if (has_categories)
-        prediction.more.set("unfamiliar", encoding.is_unfamiliar(data.samples[row].x));
-      for (const std::size_t place : keys) {
-        const std::string& name = sheet->columns()[place];
-        prediction.key.set(name.empty() ? "index" : name, sheet->text(row, place));
-      }
-      predictions.push_back(std::move(prediction));
-    }
-    return predictions;
+    return {data.size(), [=, scores = score(model, data, run)](std::size_t row) {
+              const std::span<const float> own = scores.row(row);
+              const std::size_t best = nn::argmax(own);
+              Prediction prediction{data.sources[row].name,
+                                    best < data.labels.size() ? data.labels[best] : "",
+                                    {own.begin(), own.end()}};
+              for (std::size_t i = 0; has_origins && i < own.size(); ++i)
+                prediction.scores[i] = static_cast<float>(
+                    prediction.precise.emplace_back(own[i] + targets.at(i).origin));
+              if (has_categories)
+                prediction.more.set("unfamiliar", encoding.is_unfamiliar(data.samples[row].x));
+              for (const std::size_t place : keys) {
+                const std::string& name = sheet->columns()[place];
+                prediction.key.set(name.empty() ? "index" : name, sheet->text(row, place));
+              }
+              return prediction;
+            }};
   }
 
   Subject subject() const override { return Subject::rows; }
@@ -166,7 +158,7 @@ class TableRecipe final : public Recipe, public Explainer {
     const Encoding encoding(model.info);
     data.keep(encoding.apply(data));
     data.features = Json();
-    for (train::Source& source : data.sources) source.path = source.name;
+    for (train::Source& source : data.sources.edit()) source.path = source.name;
     // Steps that were laid end to end repeat the columns.
     const std::vector<std::string> names = encoding.names();
     for (std::size_t i = data.columns.size(); i < data.shape.back(); ++i) {

@@ -30,7 +30,7 @@ bool starts_with_data(const Table& table) {
     if (table.rows() > 0 && table.try_number(0, column)) return false;
     if (parse_date(name, DayOrder::day_first) || parse_duration(name)) continue;
     std::size_t row = 0;
-    while (row < table.rows() && table.cell(row, column) != table.columns()[column]) ++row;
+    while (row < table.rows() && table.copy_of(row, column) != table.columns()[column]) ++row;
     ++(row < table.rows() ? recurring : other_words);
   }
   if (numbers.empty()) return false;
@@ -39,6 +39,10 @@ bool starts_with_data(const Table& table) {
   const bool counts = numbers[0] <= 1 && numbers.back() - numbers[0] + 1 == numbers.size();
   if (rise && counts && numbers[0] == std::floor(numbers[0])) return false;
   return other_words == 0 && (!rise || numbers.size() < 5 || has_decimal_commas);
+}
+
+std::string name_or_number(std::string_view file, std::size_t row) {
+  return file.empty() ? cat("row ", row + 1) : std::string(file);
 }
 
 }  // namespace
@@ -50,11 +54,12 @@ Sheet::Sheet(const std::string& path, char usual_decimal_mark) : path_(path) {
     read_array();
     return;
   }
-  table_ = Table::read(path, {.usual_decimal_mark = usual_decimal_mark});
-  has_header_ = !starts_with_data(*table_);
+  TableOptions options{.usual_decimal_mark = usual_decimal_mark, .packs_numbers = true};
+  table_ = Table::read(path, options);
+  options.has_header = has_header_ = !starts_with_data(*table_);
   if (!has_header_) {
     table_.reset();
-    table_ = Table::read(path, {.has_header = false, .usual_decimal_mark = usual_decimal_mark});
+    table_ = Table::read(path, options);
   }
   if (rows() == 0) fail(path, ": there are no rows below the header");
   file_column_ = table_->find("file");
@@ -109,8 +114,20 @@ std::size_t Sheet::column(std::string_view name) const {
 }
 
 std::string Sheet::name(std::size_t row) const {
-  const std::string_view file = file_column_ ? table_->cell(row, *file_column_) : "";
-  return file.empty() ? cat("row ", row + 1) : std::string(file);
+  return name_or_number(file_column_ ? table_->copy_of(row, *file_column_) : "", row);
+}
+
+LazyVector<train::Source> Sheet::sources(const Rows& rows) const {
+  TableCells files;
+  for (std::size_t row = 0; file_column_ && row < this->rows(); ++row)
+    files.add(table_->copy_of(row, *file_column_), false);
+  const LazyVector<train::Source> all(
+      this->rows(), [path = path_, names = std::move(files)](std::size_t row) {
+        TableCells::Spelling unused;
+        return train::Source{path,
+                             name_or_number(names.size() > 0 ? names.text(row, unused) : "", row)};
+      });
+  return rows.size() == all.size() ? all : all.select(rows);
 }
 
 std::string Sheet::place(std::size_t row, std::size_t column) const {
@@ -124,7 +141,7 @@ std::string Sheet::text(std::size_t row, std::size_t column, std::size_t step) c
     if (array_.values.empty()) return std::isnan(array_.doubles[i]) ? "" : cat(array_.doubles[i]);
     return std::isnan(array_.values[i]) ? "" : cat(array_.values[i]);
   }
-  std::string cell(trim(table_ ? table_->cell(row, column) : array_.texts[i]));
+  std::string cell(trim(table_ ? table_->copy_of(row, column) : array_.texts[i]));
   if (std::ranges::none_of(cell, [](unsigned char c) { return c > 127; })) return cell;
   for (std::size_t at = 0; (at = cell.find("\u00A0", at)) != std::string::npos;)
     cell.erase(at, 1)[at] = ' ';

@@ -3,6 +3,7 @@
 
 #include <neuma/base/npy.h>
 #include <neuma/base/table.h>
+#include <neuma/train/dataset.h>
 
 namespace neuma::table {
 
@@ -32,6 +33,8 @@ class Sheet {
 
   /// From the column `file`; else "row 1" for the first sample.
   std::string name(std::size_t row) const;
+  /// These rows, which are in order, by their names.
+  LazyVector<train::Source> sources(const Rows& rows) const;
   std::string place(std::size_t row, std::size_t column) const;
 
   /// Without spaces around it, with plain spaces within and `composed` accents. May be empty.

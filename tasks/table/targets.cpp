@@ -94,6 +94,7 @@ void Targets::keep_labelled(std::span<const std::string> classes, train::Monitor
     return text != "-" || !*has_plus;
   };
   std::size_t unlabelled = 0;
+  rows_.reserve(samples_.rows());
   for (std::size_t row = 0; row < samples_.rows(); ++row) {
     const std::size_t at = join_.rows[row];
     if (at == no_row) continue;

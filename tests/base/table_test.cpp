@@ -1,6 +1,9 @@
 #include <neuma/base/files.h>
+#include <neuma/base/random.h>
 #include <neuma/base/table.h>
 #include <neuma/tests/support/support.h>
+
+#include <cmath>
 
 using namespace neuma;
 
@@ -130,4 +133,64 @@ TEST_CASE("written names come back intact and never start a formula") {
   out.row("=1+1", "-x", -2, std::vector{0.5F, 2.0F});
   out.row("a,b");
   CHECK(text == "'=1+1\t'-x\t-2\t0.5\t2\n\"a,b\"\n");
+}
+
+TEST_CASE("packed numbers keep their text, and are read to the last bit") {
+  std::vector<std::string> cells = {"0",
+                                    "-0",
+                                    "-0.0",
+                                    "007",
+                                    "1.",
+                                    ".5",
+                                    "+3",
+                                    "1e5",
+                                    "12,50",
+                                    "-",
+                                    "1.2.3",
+                                    "9007199254740993",
+                                    "4503599627370497.5",
+                                    "999999999999999999",
+                                    "9999999999999999999",
+                                    "0.000000000000000000001",
+                                    "0.0000000000000000000001",
+                                    std::string(59, 'x'),
+                                    std::string(60, '1'),
+                                    ""};
+  Random random(1);
+  for (int i = 0; i < 20'000; ++i) {
+    const double size = std::pow(10, random.uniform(-4, 12));
+    cells.push_back(fixed(size * random.uniform(-1, 1), static_cast<int>(random.below(22))));
+  }
+  TableCells packed;
+  for (const std::string& cell : cells) packed.add(cell, true);
+  TableCells::Spelling spelling;
+  std::size_t wrong = 0, count = 0;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    wrong += packed.text(i, spelling) != cells[i] || packed.number(i) != parse_number(cells[i]);
+    count += packed.is_packed(i);
+  }
+  CHECK(wrong == 0);
+  CHECK(count > cells.size() / 2);
+  CHECK(std::signbit(*packed.number(2)));
+}
+
+TEST_CASE("a table of many megabytes reads as a short one does") {
+  const std::string filler(1000, 'x');
+  for (const std::string_view end : {"\n", "\r\n", "\r"}) {
+    std::string text = cat("n,note", end);
+    constexpr std::size_t rows = 3000;
+    for (std::size_t i = 0; i < rows; ++i)
+      text += cat(i, ",\"", filler, end, "\"\"", filler, '"', end);
+    const Table table = Table::parse(text, "t.csv", {.packs_numbers = true});
+    REQUIRE(table.rows() == rows);
+    std::size_t wrong = 0;
+    for (std::size_t i = 0; i < rows; ++i) {
+      wrong += table.number(i, 0) != i || table.row_number(i) != i + 2 ||
+               table.copy_of(i, 1) != cat(filler, end, '"', filler);
+    }
+    CHECK(wrong == 0);
+    CHECK(test::fails_with("row 3002: a quote", [&] { parse(text + "1,\"open"); }));
+    if (end != "\r")
+      CHECK(test::fails_with("line 6002 is not UTF-8", [&] { parse(text + "\xFF"); }));
+  }
 }

@@ -91,7 +91,7 @@ TEST_CASE("SMOTE fills the smaller class with points between near neighbours") {
 TEST_CASE("precision, recall and F1 match a worked example, and a file counts once") {
   const int classes[] = {0, 0, 0, 1, 1, 1};
   Dataset data = Dataset::of_classes(nn::Tensor({6, 1}), classes, {"a", "b", "c"});
-  data.samples[5].source = 4;
+  data.samples.edit()[5].source = 4;
   const nn::Tensor scores({6, 3},
                           {.9, .1, 0, .4, .3, .3, .2, .8, 0, 0, 1, 0, .6, .4, 0, .1, .9, 0});
   const Evaluation result = evaluate(data, scores);

@@ -226,7 +226,7 @@ TEST_CASE("what cannot be scored rightly gets no score") {
   CHECK(test::fails_with("the weights became NaN or infinite", [&] {
     fit(model, data, {.loss = nn::Mse(), .optimizer = nn::Sgd(1e300), .epochs = 1});
   }));
-  data.samples[0].label = 2;
+  data.samples.edit()[0].label = 2;
   CHECK(test::fails_with("row 1: the model needs a label",
                          [&] { fit(model, data, {.loss = nn::Mse()}); }));
 }

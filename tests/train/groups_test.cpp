@@ -24,7 +24,7 @@ Dataset library(const Path& path, std::uint64_t seed = 1, std::size_t count = ar
   for (std::size_t n = 0; n < x.rows(); ++n) classes.push_back(static_cast<int>(n / tracks % 2));
   Dataset data = Dataset::of_classes(x, classes, {"pop", "rock"});
   for (std::size_t n = 0; n < x.rows(); ++n)
-    data.sources[n].name = cat(path(n / tracks, n % tracks), n, ".wav");
+    data.sources.edit()[n].name = cat(path(n / tracks, n % tracks), n, ".wav");
   return data;
 }
 
@@ -72,13 +72,13 @@ TEST_CASE("artists are groups where the labels vary within them, or where there 
       [](auto a, auto) { return cat(a < 18 ? "songs/lakh" : "songs/other", "/a", a, '/'); }};
   for (const Path& path : layouts) {
     Dataset data = library(path);
-    for (Sample& sample : data.samples) sample.label = static_cast<int>(sample.source % 2);
+    for (Sample& sample : data.samples.edit()) sample.label = static_cast<int>(sample.source % 2);
     CHECK(groups_of(data) == runs_of(tracks));
-    for (Sample& sample : data.samples) sample.label = no_label;
+    for (Sample& sample : data.samples.edit()) sample.label = no_label;
     CHECK(groups_of(data) == runs_of(tracks));
   }
   Dataset speakers = library([](auto a, auto t) { return cat('a', a, '/', genre(t), '/'); }, 1, 3);
-  for (Sample& sample : speakers.samples) sample.label = static_cast<int>(sample.source % 2);
+  for (Sample& sample : speakers.samples.edit()) sample.label = static_cast<int>(sample.source % 2);
   CHECK(groups_of(speakers) == runs_of(tracks, 3));
 }
 
@@ -94,7 +94,7 @@ TEST_CASE("folders that are labels, parts or wrappers are no groups") {
     CAPTURE(path(1, 3));
     Dataset data = library(path);
     CHECK(groups_of(data) == runs_of(1));
-    data.samples[0].label = 1;  // A table corrects one.
+    data.samples.edit()[0].label = 1;  // A table corrects one.
     CHECK(groups_of(data) == runs_of(1));
   }
 }
@@ -102,7 +102,7 @@ TEST_CASE("folders that are labels, parts or wrappers are no groups") {
 TEST_CASE("artists are groups although most labels have only one") {
   Dataset data = library(by_artist, 1, 5);
   data.labels = {"w", "x", "y", "z"};
-  for (Sample& s : data.samples) s.label = std::min(3, static_cast<int>(s.source / tracks));
+  for (Sample& s : data.samples.edit()) s.label = std::min(3, static_cast<int>(s.source / tracks));
   CHECK(groups_of(data) == runs_of(tracks, 5));
 }
 
@@ -112,7 +112,7 @@ TEST_CASE("test data that shares folders, keys or values with the training data 
   training.group_by(std::vector<std::uint64_t>(training.size()));
   Dataset test = library([](auto a, auto) { return cat("new/a", a * 100 + 3, '/'); }, 2, 2);
   const std::vector<bool> no_copies(test.size());
-  test.samples[7].x = training.samples[50].x;
+  test.samples.edit()[7].x = training.samples[50].x;
   const Overlap overlap = find_overlap(test, training, no_copies);
   CHECK(overlap.samples == 1);
   CHECK(overlap.groups == 1);
