@@ -26,6 +26,7 @@ class Program {
     Purpose purpose;
     bool scale = true;           // Whether to apply the model's scaler to the first input.
     const Loss* loss = nullptr;  // If there is one, the output is what it takes.
+    void (*rewrites)(Draft&) = rewrite;
   };
 
   /// One layer's place in the list.

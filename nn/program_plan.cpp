@@ -44,7 +44,7 @@ Program::Program(const Model& model, const Options& options)
   model.scaler.check(model.input_shape().back());
   weights_ = model.weights().data();
   has_halves_ = graph.has_halves();
-  if (model.rewrites) rewrite(draft_);
+  if (model.rewrites) options.rewrites(draft_);
 
   for (const Shape& shape : draft_.shapes) {
     const bool planned = purpose.stream || shape[0] == any_length;

@@ -29,7 +29,8 @@ Trainer::Trainer(Model& model, const Options& options)
     : model_(widened(model)),
       options_(options),
       program_(model, {.purpose = {options.batch, options.time, true, options.carry_state},
-                       .loss = &*options_.loss}) {
+                       .loss = &*options_.loss,
+                       .rewrites = rewrite_for_training}) {
   check_optimizer(options.optimizer);
   const Graph& graph = model.graph();
   for (std::size_t n = 0; n < graph.nodes().size(); ++n)

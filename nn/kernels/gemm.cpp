@@ -127,17 +127,17 @@ void sum_over_rows(Matrix c, ConstMatrix a, ConstMatrix b, bool adds, float* b_s
 }
 
 void update_by_product(const Update& update, ConstMatrix a, ConstMatrix b) {
-  run(kernels<WeightKernels>().multiply_transposed, {.c = packed(update.w, a.columns, b.columns),
-                                                     .a = a,
-                                                     .b = b,
-                                                     .a_transposed = true,
-                                                     .update = &update});
+  run(kernels<UpdateKernels>().update_by_product, {.c = packed(update.w, a.columns, b.columns),
+                                                   .a = a,
+                                                   .b = b,
+                                                   .a_transposed = true,
+                                                   .update = &update});
 }
 
 void update_by_gradient(const Update& update, const float* gradient, std::size_t first,
                         std::size_t count) {
   parallel_ranges(count, task_floats, [&](std::size_t begin, std::size_t end) {
-    kernels<WeightKernels>().update(update, gradient + first + begin, first + begin, end - begin);
+    kernels<UpdateKernels>().update(update, gradient + first + begin, first + begin, end - begin);
   });
 }
 

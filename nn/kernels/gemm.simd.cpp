@@ -19,9 +19,11 @@ namespace {
              });
 }
 
+using UpdateTiles = void (*)(const Operands&, const Update&);
+
 /// Runs the tiles of a^T b, for one block of b.
-void run_transposed(Operands o, const Update* update) {
-  const auto run = [&] { update != nullptr ? update_tiles(o, *update) : run_tiles(o); };
+void run_transposed(Operands o, const Update* update, UpdateTiles use) {
+  const auto run = [&] { use != nullptr ? use(o, *update) : run_tiles(o); };
   if (o.b.rows <= 64 || o.a_depth < 128) return run();
 
   // Columns of a are copied side by side: far-apart rows would compete for a few cache sets.
@@ -87,10 +89,8 @@ size_t multiply_slim(const Product& p) {
   return k;
 }
 
-/// c = start + a^T b, or the update of c by that gradient.
-void multiply_transposed_blocks(const Product& product) {
-  Product p = product;
-  if (p.update != nullptr && p.a.rows == 1) return update_by_outer_product(p);
+/// c = start + a^T b, or with `use`, the update of c by that gradient.
+[[gnu::noinline]] void multiply_transposed_blocks(Product p, UpdateTiles use) {
   const size_t sliver = p.c.columns % lanes;
   if (p.a.rows > 2 * block_depth && !p.b.is_packed && sliver > 0 && sliver <= sliver_columns &&
       p.a.columns >= lanes && p.a.columns < slim_columns && p.a.row_step < slim_columns &&
@@ -117,8 +117,14 @@ void multiply_transposed_blocks(const Product& product) {
                           b,
                           start};
                fetch_next_rows(o, p, k, columns == p.b.columns);
-               run_transposed(o, p.update);
+               run_transposed(o, p.update, use);
              });
+}
+
+void transposed_product(const Product& p) { multiply_transposed_blocks(p, nullptr); }
+
+void update_blocks(const Product& p) {
+  p.a.rows == 1 ? update_by_outer_product(p) : multiply_transposed_blocks(p, update_tiles);
 }
 
 void multiply_blocks(const Product& p) {
@@ -149,7 +155,13 @@ const neuma::nn::GemmKernels& neuma::kernels_for<neuma::nn::GemmKernels, neuma::
 
 template <>
 const neuma::nn::WeightKernels& neuma::kernels_for<neuma::nn::WeightKernels, neuma::simd::isa>() {
-  static constexpr nn::WeightKernels table = {nn::multiply_transposed_blocks, nn::update};
+  static constexpr nn::WeightKernels table = {nn::transposed_product};
+  return table;
+}
+
+template <>
+const neuma::nn::UpdateKernels& neuma::kernels_for<neuma::nn::UpdateKernels, neuma::simd::isa>() {
+  static constexpr nn::UpdateKernels table = {nn::update_blocks, nn::update};
   return table;
 }
 

@@ -37,7 +37,7 @@ struct Singles {
 
 /// In b, a word is two 16-bit floats (base/half.h) of neighbouring columns. They widen exactly.
 struct Halves {
-  NEUMA_INLINE static Vec load_b(const float* b) {
+  NEUMA_INLINE_LONG static Vec load_b(const float* b) {
     using Narrow = std::uint16_t __attribute__((vector_size(2 * width)));
     Vec wide;
     NEUMA_EACH_PART (i) {

@@ -20,9 +20,13 @@ struct GemmKernels {
   void (*pack)(float* to, const ConstMatrix& from, bool transposed);
 };
 
-/// Those that find a weight's gradient and apply it.
+/// The tables are apart so that a program links only those that it calls.
 struct WeightKernels {
   void (*multiply_transposed)(const Product& product);
+};
+
+struct UpdateKernels {
+  void (*update_by_product)(const Product& product);
   void (*update)(const Update& update, const float* gradient, std::size_t first, std::size_t count);
 };
 

@@ -75,11 +75,15 @@ void rewrite(Draft& draft) {
   project_embeddings(draft);
   fold_batch_norms(draft);
   if (draft.purpose.firmware) return;  // The others change no bit of inference.
-  merge_products(draft);
   take_transposed_taps(draft);
-  use_winograd(draft);
   order_recurrent_products(draft);
   fuse_activations(draft);
+}
+
+void rewrite_for_training(Draft& draft) {
+  rewrite(draft);
+  merge_products(draft);
+  use_winograd(draft);
 }
 
 }  // namespace neuma::nn

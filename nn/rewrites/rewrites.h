@@ -54,8 +54,10 @@ struct Draft {
   void for_pairs(FunctionRef<bool(std::size_t)> rewrite);
 };
 
-/// Applies all those below, in this order.
+/// These apply those below. The second has those that only training takes, so that a program that
+/// never trains links none of them.
 void rewrite(Draft& draft);
+void rewrite_for_training(Draft& draft);
 
 /// An embedding and the product that follows it become one table.
 void project_embeddings(Draft& draft);

@@ -36,7 +36,7 @@ double compare_with_plain(Model model, const Tensor& x) {
 }
 
 std::string kinds_run(const Model& model, const Purpose& purpose) {
-  const Program program(model, {purpose});
+  const Program program(model, {.purpose = purpose, .rewrites = rewrite_for_training});
   std::vector<std::string> kinds;
   for (const Draft::Node& node : program.draft().nodes) kinds.emplace_back(node.layer->kind());
   return join(kinds, " ");
