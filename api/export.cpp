@@ -20,7 +20,7 @@ void deliver(const Call& call, const std::string& path, std::string_view bytes,
 
 void export_header(const Call& call, const nn::ModelFile& model, const std::string& path) {
   if (call.flags.text("weights") == "f16")
-    misuse("`weights=f16` only makes files smaller; for a header, use int8");
+    misuse("`weights=f16` is for model files; for a header, use int8");
   const std::string_view name = file_name(path);
   const embed::FirmwareOptions options{
       .name = std::string(name.substr(0, name.rfind('.'))),
@@ -94,8 +94,9 @@ Command export_command() {
       "Writes a model as a header for firmware, as ONNX, or as a model file with smaller weights.",
       "export mlp.safetensors --weights int8 -o model.h",
       {output_flag("OUT", "a .h, .onnx or .safetensors file"),
-       Setting::choice("weights", "same|int8|f16",
-                       "the networks' matrices: int8 is smaller and faster, f16 only smaller"),
+       Setting::choice(
+           "weights", "same|int8|f16",
+           "the networks' matrices: f16 halves them, int8 quarters them; both run faster"),
        Setting::text("part", "NAME", "the network to write, of a model that has several"),
        Setting::count("rate", 22050, "in a header: the rate of the audio samples", 1000, 1536000),
        Setting::count("steps", 0, "in a header: run whole sequences of up to so many steps", 0,
