@@ -104,7 +104,7 @@ def main() -> None:
         # Without the instruction, bfloat16 is slower than floats on every side.
         forms = [form for form in forms if not (narrow and "bf16" in form)]
         if args.prepare:
-            prepare(name, [form for form in forms if "compile" in form], build)
+            prepare(name, [form for form in forms if "compile" in form or "jax" in form], build)
             continue
         listed = ours.names()
         rows = [name] + [name + s for s in SUFFIXES if name + s in listed and not narrow]
