@@ -16,6 +16,7 @@ if grep -qs avx512f /proc/cpuinfo; then "$PYTHON" bench/peers/compare.py avx2 "$
 "$PYTHON" bench/peers/tables.py "$@"
 [ $# -gt 0 ] && exit
 "$PYTHON" bench/peers/sweep.py
+"$PYTHON" bench/peers/forests.py
 if [ -n "${DATA:-}" ]; then
   "$PYTHON" bench/peers/midi.py "$DATA/songs"
   "$PYTHON" bench/peers/jobs.py "$DATA"
