@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
   // Else the memory that one file's work frees goes back to the system, and the next file's work
   // pays a fault for each page.
   mallopt(M_MMAP_THRESHOLD, 8 << 20);
-  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 12 << 20);
 #endif
   return neuma::cli::run(std::vector<std::string>(argv + 1, argv + argc), stdout, stderr);
 }
