@@ -96,15 +96,14 @@ template <std::size_t known_outputs>
       other_squares += (all_g[k] - g[k]) * (all_g[k] - g[k]);
     }
     const double weight = h + l2, other_weight = all_h - h + l2;
-    const double score =
-        (squares * other_weight + other_squares * weight) / (weight * other_weight);
-    const bool is_allowed = std::min(count, all_rows - count) >= least_rows &&
-                            std::min(h, all_h - h) >= rules.cut.least_weight &&
-                            (bin > 0 || !is_bundle);
-    // Which bin is better is too hard to guess, so nothing here may branch on it.
-    const double own_score = is_allowed ? score : 0;
-    best.last_left ^= (best.last_left ^ bin) & -static_cast<std::size_t>(own_score > best_score);
-    best_score = std::max(best_score, own_score);
+    // The score is a fraction, and is compared without dividing.
+    const double numerator = squares * other_weight + other_squares * weight;
+    if (numerator > best_score * (weight * other_weight) &&
+        std::min(count, all_rows - count) >= least_rows &&
+        std::min(h, all_h - h) >= rules.cut.least_weight && (bin > 0 || !is_bundle)) {
+      best_score = numerator / (weight * other_weight);
+      best.last_left = bin;
+    }
   });
   best.varies = bins > 1;
   if (best_score == unsplit * least_rise) return best;
