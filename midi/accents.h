@@ -1,0 +1,42 @@
+// How well the accents of a piece suit each way of barring it.
+//
+// A chord stands out by its size, its length, its bass, its loudness and a change of harmony. A
+// reading scores a weighted sum of cues: how much of each accent falls on its beats and downbeats,
+// how alike its bars are, and how usual its tempo and metre are. The weights are those of a softmax
+// regression on typed pieces, so a difference of scores is a logarithm of odds.
+#pragma once
+
+#include <neuma/midi/pulse.h>
+#include <neuma/midi/score.h>
+
+#include <array>
+
+namespace neuma::midi {
+
+/// Notes that start together.
+struct Chord {
+  static constexpr int accent_kinds = 7;
+
+  double time = 0, seconds = 0;  // The first is in quarter notes.
+  int lowest = 0, highest = 0;
+  std::array<double, accent_kinds> accents{};
+  std::array<double, 12> classes{};  // The seconds that each pitch class sounds.
+};
+
+/// Of the pitched notes, by time.
+std::vector<Chord> chords_of(const Score& score);
+
+/// Times are in quarter notes of the score.
+struct Reading {
+  double beat = 1, downbeat = 0;
+  int beats = 4;             // In a bar.
+  bool is_compound = false;  // Whether the beat divides in three.
+  double score = 0;
+
+  double bar() const { return beat * beats; }
+};
+
+/// All that are worth a thought, for chords on this pulse whose quarter note lasts `seconds`.
+std::vector<Reading> readings_of(std::span<const Chord> chords, const Pulse& pulse, double seconds);
+
+}  // namespace neuma::midi
