@@ -11,6 +11,7 @@ import logging
 import os
 import re
 import sys
+import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -39,6 +40,8 @@ def configure(configuration: str) -> int:
     threads = 2 if configuration == "two" else 1
     for library in "OMP", "MKL", "OPENBLAS":
         os.environ[f"{library}_NUM_THREADS"] = str(threads)
+    for name in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":  # They would hold NumPy to an older CPU.
+        os.environ.pop(name, None)
     if configuration == "avx2":
         os.environ.update(AVX2)
     # Compiled steps are kept between runs.
@@ -74,7 +77,12 @@ def prepare(name: str, forms: list[str], build: Callable[[str], Step]) -> dict[s
 
 def race(rows: list[str], steps: dict[str, Step], threads: int) -> dict[str, list[float]]:
     """The microseconds of each of our rows and each peer, in each round or else in its trial."""
-    times = {peer: [peers.microseconds(step, SECONDS / 3)] for peer, step in steps.items()}
+
+    def measure(timing: Callable[..., float], *arguments: object) -> float:
+        time.sleep(0.1 * (threads - 1))  # The last side's workers spin for a while.
+        return timing(*arguments)
+
+    times = {peer: [measure(peers.microseconds, step, SECONDS / 3)] for peer, step in steps.items()}
     finalists: dict[str, Step] = {}
     for row in rows:
         trials = {peer: times[peer][0] for peer in steps if competes(peer, row)}
@@ -82,9 +90,9 @@ def race(rows: list[str], steps: dict[str, Step], threads: int) -> dict[str, lis
     times |= {side: [] for side in [*finalists, *rows]}
     for _ in range(ROUNDS):
         for peer, step in finalists.items():
-            times[peer].append(peers.microseconds(step, SECONDS))
+            times[peer].append(measure(peers.microseconds, step, SECONDS))
         for row in rows:
-            times[row].append(ours.microseconds(f"^{row}/", threads, SECONDS, 1))
+            times[row].append(measure(ours.microseconds, f"^{row}/", threads, SECONDS, 1))
     return times
 
 
