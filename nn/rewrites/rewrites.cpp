@@ -72,8 +72,9 @@ void Draft::for_pairs(FunctionRef<bool(std::size_t)> rewrite) {
 }
 
 void rewrite(Draft& draft) {
-  project_embeddings(draft);
+  // Folding changes bits, so it must not depend on the batch, as projecting does.
   fold_batch_norms(draft);
+  project_embeddings(draft);
   if (draft.purpose.firmware) return;  // The others change no bit of inference.
   take_transposed_taps(draft);
   order_recurrent_products(draft);

@@ -113,6 +113,20 @@ TEST_CASE("an embedding takes in the product after it, where steps outnumber sym
   }
 }
 
+TEST_CASE("a batch norm after such a product has the same bits in a short run as in a long one") {
+  Model model({any_length, 1}, parse_layers("embedding 6 4, dense 18, batchnorm"));
+  const Tensor x = symbols_or_values(35, 1);
+  const std::vector<float> targets(batch * 35 * 18);
+  Trainer(model, {.loss = Mse(), .batch = batch, .time = 35}).step(x, {targets});
+  Model half = model;
+  half.narrow();
+  for (const Model& each : {model, half, model.with_int8()}) {
+    Stream stream(each, {}, 1);
+    std::vector<float> y(35 * 18);
+    CHECK(test::largest_difference(stream.process(x.row(0), y), each.predict(x).row(0)) == 0);
+  }
+}
+
 TEST_CASE("inference folds batch norms and fuses activations, and follows the model's weights") {
   Model model({any_length, 4}, parse_layers("conv 5 3, batchnorm, relu, residual(batchnorm)"));
   CHECK(kinds_run(model, {}) == "conv batchnorm add");
