@@ -12,7 +12,8 @@ constexpr std::size_t largest_group = 8;
 struct Visit {
   ReadAhead* job = nullptr;
   std::size_t file = 0;
-  bool may_lead = false;  // No group has had this file.
+  bool may_lead = false;         // No group has had this file.
+  std::string* bytes = nullptr;  // What its group has made of it, if anything.
 };
 
 thread_local Visit current_visit;
@@ -24,22 +25,28 @@ void ReadAhead::visit(std::size_t i, FunctionRef<void()> read) {
     Visit outer = current_visit;
     ~Restorer() { current_visit = outer; }
   } restorer;
+  std::string bytes;
   {
     const std::lock_guard lock(mutex_);
-    current_visit = {this, i, !is_claimed_[i]};
+    if (auto kept = kept_.extract(i)) bytes = std::move(kept.mapped());
+    current_visit = {this, i, !is_claimed_[i], &bytes};
     is_claimed_[i] = true;
   }
   read();
 }
 
 std::string ReadAhead::converted(const std::string& path, Converter convert) {
-  const auto [job, file, may_lead] = current_visit;
+  const auto [job, file, may_lead, bytes] = current_visit;
   if (job == nullptr || job->paths_[file] != path) return "";
   current_visit.may_lead = false;
-  if (may_lead) return job->convert_from(file, convert);
-  const std::lock_guard lock(job->mutex_);
-  auto kept = job->kept_.extract(file);
-  return kept ? std::move(kept.mapped()) : "";
+  return may_lead ? job->convert_from(file, convert) : std::exchange(*bytes, {});
+}
+
+std::size_t ReadAhead::kept_bytes() {
+  const std::lock_guard lock(mutex_);
+  std::size_t count = 0;
+  for (const auto& [file, bytes] : kept_) count += bytes.size();
+  return count;
 }
 
 std::vector<std::string> ReadAhead::claim_group(std::size_t first) {
@@ -58,6 +65,7 @@ std::vector<std::string> ReadAhead::claim_group(std::size_t first) {
         yield > usual_yield || file_ending(path) != file_ending(paths_[first]))
       break;
     is_claimed_[i] = true;
+    if (i > first) kept_.try_emplace(i);
     group.push_back(std::move(path));
   }
   return group;
@@ -77,7 +85,7 @@ std::string ReadAhead::convert_from(std::size_t first, Converter convert) {
   for (std::size_t n = 0; n < group.size(); ++n) {
     sizes += static_cast<double>(status_of(group[n]).size);
     yield += static_cast<double>(results[n].size());
-    if (n > 0) kept_[first + n] = std::move(results[n]);
+    if (kept_.contains(first + n)) kept_[first + n] = std::move(results[n]);
   }
   growth_ = yield / sizes;
   return std::move(results[0]);

@@ -33,6 +33,8 @@ class ReadAhead {
   /// The bytes of the file that this thread is visiting, converted along with small ones of its
   /// kind before or after it. Empty if the caller must convert it alone.
   static std::string converted(const std::string& path, Converter convert);
+  /// The bytes that wait for a visit.
+  std::size_t kept_bytes();
 
  private:
   std::string convert_from(std::size_t first, Converter convert);
@@ -42,6 +44,8 @@ class ReadAhead {
   std::vector<std::string_view> paths_;
   std::mutex mutex_;
   std::vector<bool> is_claimed_;  // A file is being read, or has been in a group.
+  /// A place for each file of a group that has not been visited. Another thread may come to a file
+  /// before its bytes are there, and then nobody would ever take them.
   std::map<std::size_t, std::string> kept_;
   double growth_ = 24;  // The yield of a byte, in the latest group; at first that of an MP3.
   std::size_t pause_ = 0, next_pause_ = 0;  // Files to leave alone, after a group has failed.

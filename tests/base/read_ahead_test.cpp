@@ -31,6 +31,24 @@ TEST_CASE_FIXTURE(Job, "small files of one kind are converted together, and othe
   CHECK(given == paths);
 }
 
+TEST_CASE_FIXTURE(Job, "nothing is kept for a file that has had its visit") {
+  paths.assign(4, write("a.mp3", "x"));
+  ReadAhead ahead({paths.begin(), paths.end()});
+  const auto convert = [&](std::span<const std::string> group) {
+    // So does a thread that has run out of files of its own.
+    ahead.visit(3, [&] {
+      const auto none = [](std::span<const std::string>) { return std::vector<std::string>(); };
+      CHECK(ReadAhead::converted(paths[3], none).empty());
+    });
+    return std::vector<std::string>(group.size(), "12345");
+  };
+  ahead.visit(0, [&] { CHECK(ReadAhead::converted(paths[0], convert) == "12345"); });
+  CHECK(ahead.kept_bytes() == 10);
+  ahead.visit(1, [] {});  // Whatever its ending says, it needs no conversion.
+  ahead.visit(2, [&] { CHECK(ReadAhead::converted(paths[2], convert) == "12345"); });
+  CHECK(ahead.kept_bytes() == 0);
+}
+
 TEST_CASE_FIXTURE(Job, "where every group fails, few are tried") {
   paths.assign(200, write("a.mp3", "x"));
   run(false);
