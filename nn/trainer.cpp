@@ -1,6 +1,7 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>
+#include <neuma/nn/finite.h>
 #include <neuma/nn/kernels/autocast.h>
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/trainer.h>
@@ -70,6 +71,12 @@ MeanLoss Trainer::step(std::span<const Input> x, const Targets& targets, double 
          ": lower the learning rate, or look for extreme values in the data");
   };
   check_finite("loss", result.mean);
+  // A tanh or sigmoid hides an infinite input from the loss, but not from the weights' gradient.
+  // The sum is the fastest way to look.
+  for (const Input& each : x) {
+    if (!std::isfinite(sum_of_squares(each.data, each.size())))
+      check_finite_input({each.data, each.size()});
+  }
 
   // Without clipping or sharing, a layer's weights can change as soon as its gradient is known.
   const bool fused = options_.clip <= 0 && !shares_weights_;

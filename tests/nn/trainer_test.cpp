@@ -130,6 +130,20 @@ TEST_CASE("a training step, an inference call and a stream's step allocate nothi
   CHECK(test::largest_difference({session.run(batch.x).data, 100}, model.predict(batch.x)) == 0);
 }
 
+TEST_CASE("an infinite input is an error even where the loss is finite") {
+  for (const char* text : {"dense 3, tanh, last_step", "lstm 3 last"}) {
+    Model model({1, 2}, parse_layers(text));
+    const std::uint64_t before = hash(bytes_of(model.weights()));
+    Trainer trainer(model, {});
+    const float classes[] = {1};
+    CHECK(test::fails_with("value 2 of the input is infinite", [&] {
+      trainer.step(Tensor({1, 1, 2}, {1, -INFINITY}), {classes});
+    }));
+    CHECK(hash(bytes_of(model.weights())) == before);
+    CHECK(std::isfinite(trainer.step(Tensor({1, 1, 2}, {1, 1e30F}), {classes}).mean));
+  }
+}
+
 TEST_CASE("a loss that turns NaN is an error, and leaves the weights alone") {
   Model model({2}, parse_layers("dense 3, relu, dense 2"));
   const std::uint64_t before = hash(bytes_of(model.weights()));
