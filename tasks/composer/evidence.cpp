@@ -3,12 +3,14 @@
 #include <neuma/tasks/composer/evidence.h>
 #include <neuma/tasks/composer/material.h>
 #include <neuma/tasks/composer/patterns.h>
+#include <neuma/train/open_set.h>
 
 namespace neuma::composer {
 
 void to_evidence(const nn::ModelFile& model, train::Dataset& pieces) {
   const auto& ridge = model.part_as<nn::SparseRidge>("ridge");
   const nn::Tensor biases = ridge.decisions(std::vector<nn::SparseRow>(1));
+  const float sharpness = train::OpenSet::is_in(model) ? train::OpenSet(model).sharpness() : 1;
   std::vector<nn::Tensor> terms(pieces.size());
   parallel_job(pieces.size(), [&](std::size_t i) {
     std::vector<nn::SparseRow> families(family_count);
@@ -21,7 +23,7 @@ void to_evidence(const nn::ModelFile& model, train::Dataset& pieces) {
       terms[i][k] -= biases[k % biases.size()] * (family_count - 1) / family_count;
     const auto certainty =
         static_cast<float>(certainty_of(material_of(events), model.info["features"]));
-    for (float& term : terms[i]) term *= certainty;
+    for (float& term : terms[i]) term *= certainty * sharpness;
   });
   for (std::size_t i = 0; i < pieces.size(); ++i)
     pieces.samples.edit()[i].x = pieces.keep({terms[i].begin(), terms[i].end()});

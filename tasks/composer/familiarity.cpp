@@ -12,8 +12,11 @@ namespace {
 constexpr std::size_t words = pattern_columns / 32;
 constexpr std::size_t staples_per_family = 16, staple_count = staples_per_family * family_count;
 constexpr std::size_t most_components = 32, least_pieces = 40;
+constexpr double usual_share = 0.97;
 
-float limit_of(std::vector<double> values) { return quantile(sorted(std::move(values)), 0.97); }
+float limit_of(std::vector<double> values, double share) {
+  return quantile(sorted(std::move(values)), share);
+}
 
 /// The square of a value is its pattern's share.
 template <class IsCommon>
@@ -21,29 +24,6 @@ float rarity(const nn::SparseRow& piece, const IsCommon& is_common) {
   float share = 0;
   for (const auto [column, value] : piece) share += is_common(column) ? 0 : value * value;
   return share;
-}
-
-void learn_rarity(std::span<const nn::SparseRow> pieces, nn::Arrays& extras) {
-  const std::size_t enough = pieces.size() / 100 + 1;
-  std::vector<std::uint32_t> holders(pattern_columns);
-  for (const nn::SparseRow& piece : pieces) {
-    for (const nn::SparseValue& pattern : piece) ++holders[pattern.column];
-  }
-  std::vector<std::int32_t> common(words);
-  for (std::size_t column = 0; column < pattern_columns; ++column)
-    common[column / 32] |= (holders[column] >= enough ? 1 : 0) << column % 32;
-
-  std::vector<double> shares;
-  for (const nn::SparseRow& piece : pieces)
-    shares.push_back(rarity(piece, [&](auto column) { return holders[column] - 1 >= enough; }));
-  extras.add("common_patterns", {words}, common);
-  extras.add("rarity_limit", nn::Tensor({1}, {limit_of(shares)}));
-}
-
-bool is_rare(const nn::SparseRow& piece, const nn::Arrays& extras) {
-  const std::vector<std::int32_t> common = extras.integers("common_patterns", {words});
-  const auto is_common = [&](auto column) { return (common[column / 32] >> column % 32 & 1) != 0; };
-  return rarity(piece, is_common) > extras.floats("rarity_limit", {1})[0];
 }
 
 /// The columns of each family's commonest patterns.
@@ -116,7 +96,7 @@ void learn_oddness(std::span<const nn::SparseRow> pieces, std::span<const std::s
   extras.add("staple_mean", {staple_count}, plane.mean);
   extras.add("staple_axes", plane.axes);
   extras.add("oddness_slope", nn::Tensor({1}, {slope}));
-  extras.add("oddness_limit", nn::Tensor({1}, {limit_of(oddness)}));
+  extras.add("oddness_limit", nn::Tensor({1}, {limit_of(oddness, usual_share)}));
 }
 
 bool is_odd(const nn::SparseRow& piece, std::size_t length, const nn::Arrays& extras) {
@@ -131,9 +111,33 @@ bool is_odd(const nn::SparseRow& piece, std::size_t length, const nn::Arrays& ex
 
 }  // namespace
 
+void learn_rarity(std::span<const nn::SparseRow> pieces, double familiar_share,
+                  nn::Arrays& extras) {
+  const std::size_t enough = pieces.size() / 100 + 1;
+  std::vector<std::uint32_t> holders(pattern_columns);
+  for (const nn::SparseRow& piece : pieces) {
+    for (const nn::SparseValue& pattern : piece) ++holders[pattern.column];
+  }
+  std::vector<std::int32_t> common(words);
+  for (std::size_t column = 0; column < pattern_columns; ++column)
+    common[column / 32] |= (holders[column] >= enough ? 1 : 0) << column % 32;
+
+  std::vector<double> shares;
+  for (const nn::SparseRow& piece : pieces)
+    shares.push_back(rarity(piece, [&](auto column) { return holders[column] - 1 >= enough; }));
+  extras.add("common_patterns", {words}, common);
+  extras.add("rarity_limit", nn::Tensor({1}, {limit_of(shares, familiar_share)}));
+}
+
+bool is_rare(const nn::SparseRow& piece, const nn::Arrays& extras) {
+  const std::vector<std::int32_t> common = extras.integers("common_patterns", {words});
+  const auto is_common = [&](auto column) { return (common[column / 32] >> column % 32 & 1) != 0; };
+  return rarity(piece, is_common) > extras.floats("rarity_limit", {1})[0];
+}
+
 void learn_familiarity(std::span<const nn::SparseRow> pieces, std::span<const std::size_t> lengths,
                        nn::Arrays& extras) {
-  learn_rarity(pieces, extras);
+  learn_rarity(pieces, usual_share, extras);
   if (pieces.size() >= least_pieces) learn_oddness(pieces, lengths, extras);
 }
 

@@ -1,6 +1,6 @@
-// Out-of-distribution detection. A classifier names a composer for any file, and for music unlike
-// all the pieces that it was trained on, the name means nothing. A piece can be unlike them
-// in two ways, and each has a limit that 97% of the training pieces stay within, judged as if new.
+// Out-of-distribution detection that needs no examples of other music. A piece can be unlike all
+// those that a model was trained on in two ways, and each has a limit that 97% of the training
+// pieces stay within, judged as if new.
 //
 // Its patterns may be rare, as in atonal music. A pattern is common if one training piece in a
 // hundred has it, and a piece's rarity is the share of its patterns that are not.
@@ -18,5 +18,9 @@ namespace neuma::composer {
 void learn_familiarity(std::span<const nn::SparseRow> pieces, std::span<const std::size_t> lengths,
                        nn::Arrays& extras);
 bool is_unfamiliar(const nn::SparseRow& piece, std::size_t length, const nn::Arrays& extras);
+
+/// The first test alone, with a limit that this share of the pieces stay within.
+void learn_rarity(std::span<const nn::SparseRow> pieces, double familiar_share, nn::Arrays& extras);
+bool is_rare(const nn::SparseRow& piece, const nn::Arrays& extras);
 
 }  // namespace neuma::composer

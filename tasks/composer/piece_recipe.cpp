@@ -7,6 +7,7 @@
 #include <neuma/tasks/composer/piece_recipe.h>
 #include <neuma/tasks/explain/explanation.h>
 #include <neuma/tasks/piece_copies.h>
+#include <neuma/train/open_set.h>
 
 #include <algorithm>
 #include <map>
@@ -105,27 +106,29 @@ void PieceRecipe::amend(const nn::ModelFile& model, const Run& run,
   const std::size_t files = result.files.size(), outputs = result.outputs.size();
   const std::size_t last = result.features.size();
   nn::Tensor inputs({files, last + 1}), values({files, outputs, last + 1});
-  std::vector<char> is_short(files);
+  // Terms of evidence have been scaled for the amount of music, which leaves only the others.
+  const bool is_evidence = subject() == Subject::evidence;
+  std::vector<char> is_drawn(files);
   parallel_job(files, [&](std::size_t file) {
     const midi::Score piece = midi::read(result.files[file]);
     const Prediction prediction = predict(model, piece, run)[0];
     if (const Json* unfamiliar = prediction.more.find("unfamiliar"))
       result.unfamiliar[file] = *unfamiliar;
-    if (subject() == Subject::evidence) return;  // Its terms have been scaled.
+    if (is_evidence && !train::OpenSet::is_in(model)) return;
     const std::size_t material = material_of(piece);
-    is_short[file] = certainty_of(material, model.info["features"]) < 1 ? 1 : 0;
+    is_drawn[file] = is_evidence || certainty_of(material, model.info["features"]) < 1 ? 1 : 0;
     *std::ranges::copy(result.inputs.row(file), &inputs(file, 0)).out =
-        static_cast<float>(material);
+        static_cast<float>(is_evidence ? std::size_t{prediction.is_unfamiliar()} : material);
     for (std::size_t k = 0; k < outputs; ++k) {
       float& score = result.scores(file, k);
       const float own = score;
-      if (is_short[file] != 0) score = prediction.scores[k];
+      if (is_drawn[file] != 0) score = prediction.scores[k];
       float* row = &values[(file * outputs + k) * (last + 1)];
       *std::ranges::copy(result.shap_of(file, k), row).out = score - own;
     }
   });
-  if (std::ranges::count(is_short, 1) == 0) return;
-  result.features.emplace_back("amount_of_music");
+  if (std::ranges::count(is_drawn, 1) == 0) return;
+  result.features.emplace_back(is_evidence ? "likeness to other composers" : "amount_of_music");
   result.inputs = std::move(inputs);
   result.shap.values = std::move(values);
   for (std::vector<float>* importance : {&result.gini, &result.permutation}) {

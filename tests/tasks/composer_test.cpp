@@ -267,7 +267,8 @@ TEST_CASE("each composer recipe learns synthetic styles, and its saved model lab
                                          {"composer-forest"},
                                          {"composer-lstm", "--steps", "3", "--epochs", "60"},
                                          {"composer-cnn", "--epochs", "20"}}) {
-    INFO(words[0]);
+    const std::string recipe = words[0];
+    INFO(recipe);
     words.insert(words.begin(), {"train"});
     words.insert(words.end(), {data, "-o", model, "--json"});
     const test::CommandResult result = run_command(words);
