@@ -59,13 +59,22 @@ def check_performances() -> None:
         for row in rows_of(DATA / "maestro/maestro-v3.0.0.csv", ",")
         if "/" not in row["canonical_composer"]  # An arrangement.
     }
-    right = [
-        row["label"] == composers[row["file"]]
-        for row in neuma("predict", "composer", DATA / "maestro")
-        if composers.get(row["file"]) in row["scores"]
+    rows = [
+        row for row in neuma("predict", "composer", DATA / "maestro") if row["file"] in composers
     ]
-    assert len(right) == 96
-    expect("the shipped model, on performances", sum(right) / len(right), 0.97)
+    own = [row for row in rows if composers[row["file"]] in row["scores"]]
+    assert len(own) == 96
+    right = sum(row["label"] == composers[row["file"]] for row in own)
+    expect("the shipped model, on performances", right / len(own), 0.97)
+    expect("of those, familiar", sum(not row["unfamiliar"] for row in own) / len(own), 0.92)
+
+    heard = {path.name for path in (DATA / "others").iterdir()} | own[0]["scores"].keys()
+    heard |= {"Albéniz", "Rachmaninoff", "Scriabin"}  # Their folders are spelled otherwise.
+    new = [row for row in rows if composers[row["file"]] not in heard]
+    assert len(new) == 77
+    marked = [row for row in new if row["unfamiliar"]]
+    expect("composers new to it, unfamiliar", len(marked) / len(new), 0.6)
+    assert all(row["scores"][row["label"]] <= 0.63 for row in marked)
 
 
 with tempfile.TemporaryDirectory() as temporary:
