@@ -7,13 +7,13 @@ namespace neuma::chorale {
 namespace {
 
 /// Hides what the sampler would not yet have written: some voices, from here to the end of a gap.
-void open_gap(Excerpt& excerpt, Random& random) {
+void open_gap(Excerpt& excerpt, int tune, Random& random) {
   const int next_beat = steps_per_beat - excerpt.metadata(0)->in_beat();
   constexpr int more_beats[] = {0, 0, 1, 1, 2, 3, 5, Excerpt::reach};
   const int end = next_beat + steps_per_beat * more_beats[random.below(std::size(more_beats))];
-  // Mostly the three lower voices, as under a tune; else all four, or any.
+  // Mostly all voices but the tune's; else all four, or any.
   const std::size_t kind = random.below(8);
-  const std::size_t free = kind < 5 ? 0b1110 : kind < 6 ? 0b1111 : random.below(16);
+  const std::size_t free = kind < 5 ? 0b1111 ^ 1 << tune : kind < 6 ? 0b1111 : random.below(16);
   bool written = true;
   for (const int voice : writing_order) {
     if (voice == excerpt.voice()) written = false;
@@ -75,11 +75,12 @@ train::Batch PlaceFeed::batch(std::size_t epoch, std::size_t step) {
 
 void PlaceFeed::write(std::size_t row, Moment moment, int voice, Random& random) {
   const Grid& grid = pieces_[moment.piece];
+  if (voice == grid.made_up) voice = bass;
   const Place place{moment.step, voice};
   const Range shifts = shifts_[moment.piece];
   const int shift = shifts.low + static_cast<int>(random.below(shifts.high - shifts.low + 1));
   Excerpt excerpt(grid, place, shift);
-  if (random.uniform() < options_.gaps) open_gap(excerpt, random);
+  if (random.uniform() < options_.gaps) open_gap(excerpt, std::max(soprano, grid.made_up), random);
   const int anchor = questions_.write(row, excerpt);
   if (options_.forget > 0) {
     for (float& fact : questions_.row(row)) fact = random.uniform() < options_.forget ? -1 : fact;

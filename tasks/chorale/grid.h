@@ -40,6 +40,7 @@ constexpr bool are_parallel(int a, int b, int c, int d) {
 }
 
 using Chord = std::array<Symbol, voice_count>;
+inline constexpr Chord silence = {rest, rest, rest, rest};
 
 /// What a score says about a step, apart from its notes.
 struct Metadata {
@@ -70,12 +71,15 @@ struct Range {
   bool has(int pitch) const { return pitch >= low && pitch <= high; }
 };
 using Ranges = std::array<Range, voice_count>;
+/// C4 to G5, F3 to D5, C3 to A4 and E2 to E4.
+inline constexpr Ranges choir_ranges = {{{60, 79}, {53, 74}, {48, 69}, {40, 64}}};
 
 struct Grid {
   static constexpr std::size_t columns = voice_count + 4;
 
   std::vector<Chord> chords;
   std::vector<Metadata> metadata;  // For each chord.
+  int made_up = -1;                // In a variation, the voice that is not the composer's.
 
   int steps() const { return static_cast<int>(chords.size()); }
   Symbol& operator[](Place place) { return chords[place.step][place.voice]; }

@@ -4,6 +4,7 @@
 #include <neuma/tasks/chorale/deepbach.h>
 #include <neuma/tasks/chorale/feed.h>
 #include <neuma/tasks/chorale/recipes.h>
+#include <neuma/tasks/chorale/variations.h>
 #include <neuma/tasks/precision.h>
 #include <neuma/train/fit.h>
 
@@ -31,14 +32,14 @@ class Best final : public CorpusRecipe {
   }
   std::vector<Setting> settings() const override {
     return {
-        Setting::count("epochs", 16, "rounds of training"),
+        Setting::count("epochs", 30, "rounds of training"),
         Setting::count("samples", 256'000, "places to train on in an epoch"),
         Setting::count("validation-samples", 20'480, "places to validate on after each"),
         Setting::count("batch", 512, "places in a step", 1, 1 << 16),
         Setting::count("width", 192, "the size of the embedding", 1, 4096),
         Setting::count("blocks", 2, "residual blocks", 0, 64),
         Setting::real("dropout", 0.1, "in each block", 0, 0.9),
-        Setting::real("forget", 0.25, "the share of the context that training leaves out", 0, 0.9),
+        Setting::real("forget", 0.3, "the share of the context that training leaves out", 0, 0.9),
         Setting::real("gaps", 0.5, "the share of samples with a gap after the place", 0, 1),
         Setting::real("rate", 0.005, "the highest learning rate"),
         Setting::real("decay", 0.2, "weight decay"),
@@ -47,7 +48,15 @@ class Best final : public CorpusRecipe {
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     const Settings& settings = run.settings;
-    const Corpus corpus(training);
+    Corpus corpus(training);
+    constexpr std::size_t variations = 2;  // Of each piece: about a quarter of the samples.
+    Random random(run.seed(), 1);
+    const std::size_t pieces = corpus.training.size();
+    for (std::size_t n = 0; n < variations * pieces; ++n) {
+      if (std::optional<Grid> more =
+              variation_of(corpus.training[n % pieces], corpus.ranges, random))
+        corpus.training.push_back(std::move(*more));
+    }
     const ContextDesign design;
     nn::Model model(graph_for(design, settings), run.seed());
     fit_places(model, corpus, design,
@@ -141,11 +150,11 @@ class DeepBach final : public CorpusRecipe {
     for (const std::string& word : settings.list("lstm")) {
       const std::size_t units = Setting::count("lstm", 0, "", 1, 4096).parse(word).count();
       if (network.variant == Variant::skip && units != network.dense)
-        fail("skip adds its layers' outputs, so --lstm ", units, " must equal --dense ",
+        fail("skip adds its layers' outputs, so `lstm=", units, "` must equal `dense` ",
              network.dense);
       network.lstm.push_back(units);
     }
-    if (network.lstm.empty()) fail("--lstm needs the units of at least one layer");
+    if (network.lstm.empty()) fail("`lstm` needs the units of at least one layer");
     return network;
   }
 };

@@ -10,26 +10,36 @@ namespace {
 // These were chosen on validation chorales.
 /// Holds are the easiest symbols to predict, so without this the voices would settle into plain
 /// quarter notes.
-constexpr double note_bonus = 0.6;
+constexpr double note_bonus = 0.9;
 /// The temperature at which a rewritten gap is judged, as a share of that at which it is written.
 constexpr double judging = 0.25;
 constexpr int longest_gap = 3;  // In beats.
 
-/// A voice's part in the faults of a step: 1 for each parallel fifth or octave on the way into it,
-/// and a half for each voice that it crosses there.
-double faults_of(const Grid& grid, Place place) {
-  if (place.step >= grid.steps()) return 0;
-  const int to = grid.sounding(place);
-  const int from = grid.sounding({place.step - 1, place.voice});
+/// The faults of voice leading on the way into a step, where a parallel fifth or octave is 1. `now`
+/// is what sounds there, after what sounds in the steps of a beat before.
+double faults_of(const Chord* now, int in_beat) {
+  constexpr double hidden_parallel = 0.4, crossing = 0.3, wide_gap = 0.6;
   double faults = 0;
-  for (int voice = 0; voice < voice_count && is_pitch(to); ++voice) {
-    const int other_to = grid.sounding({place.step, voice});
-    if (voice == place.voice || !is_pitch(other_to)) continue;
-    if (grid[place] == hold && grid[{place.step, voice}] == hold) continue;
-    const int other_from = grid.sounding({place.step - 1, voice});
-    if (is_pitch(from) && is_pitch(other_from) && are_parallel(from, to, other_from, other_to))
-      faults += 1;
-    if (voice < place.voice ? other_to < to : other_to > to) faults += 0.5;
+  for (int upper = 0; upper < bass; ++upper) {
+    for (int lower = upper + 1; lower < voice_count; ++lower) {
+      const int high = now[0][upper], low = now[0][lower];
+      if (!is_pitch(high) || !is_pitch(low)) continue;
+      const auto since = [&](int steps) {
+        const Chord& then = now[-steps];
+        return is_pitch(then[upper]) && is_pitch(then[lower]) &&
+               are_parallel(then[upper], high, then[lower], low);
+      };
+      // A passing note does not excuse parallels between eighths or beats.
+      if (since(1)) {
+        faults += 1;
+      } else if (in_beat % 2 == 0 && (since(2) || (in_beat == 0 && since(steps_per_beat)))) {
+        faults += hidden_parallel;
+      }
+      if (in_beat != 0 && high == now[-1][upper] && low == now[-1][lower]) continue;
+      if (high < low) faults += upper == soprano ? 2 * crossing : crossing;
+      if (lower == upper + 1 && lower != bass && high - low > 12 && in_beat % 2 == 0)
+        faults += in_beat == 0 ? wide_gap : wide_gap / 2;
+    }
   }
   return faults;
 }
@@ -40,21 +50,27 @@ struct Gap {
 
 class Writer {
  public:
-  Writer(Network& network, Grid& grid, const Sampling& sampling)
-      : random(sampling.seed), network_(network), grid_(grid), given_(grid), sampling_(sampling) {}
+  Writer(Network& network, Grid& grid, const Plan& plan, const Sampling& sampling)
+      : random(sampling.seed),
+        network_(network),
+        grid_(grid),
+        given_(grid),
+        plan_(plan),
+        sampling_(sampling) {}
 
   Random random;
 
   bool is_free(Place place) const { return given_[place] == unknown; }
 
   bool allows(Place place, int symbol) const {
-    // A rest cannot be held, and a given note must keep its length.
-    if (symbol == hold) return place.step > 0 && is_free({place.step - 1, place.voice});
-    return network_.ranges()[place.voice].has(symbol);
+    if (symbol == hold) return can_hold(place) && plan_.motion(place.step) != Motion::strike;
+    return !must_hold(place) && plan_.ranges[place.voice].has(symbol);
   }
 
   /// Draws the places' symbols, all from one state of the grid.
-  void write(std::span<const Place> places, double temperature) {
+  void write(std::vector<Place>& places, double temperature) {
+    for (const Place place : places) grid_[place] = must_hold(place) ? hold : grid_[place];
+    std::erase_if(places, [&](Place place) { return must_hold(place); });
     const std::span<const Distribution> answers = network_.predict(grid_, places);
     for (std::size_t i = 0; i < places.size(); ++i)
       grid_[places[i]] = draw(places[i], answers[i], temperature);
@@ -99,48 +115,95 @@ class Writer {
   }
 
  private:
+  /// A rest cannot be held, and a given note must keep its length.
+  bool can_hold(Place place) const {
+    return place.step > 0 && is_free(place) && is_free({place.step - 1, place.voice});
+  }
+  bool must_hold(Place place) const {
+    return plan_.motion(place.step) == Motion::stay && can_hold(place);
+  }
+
+  /// In nats, for the faults of these steps and for what they do against the plan.
+  double penalty(int begin, int end) {
+    // The ear joins the chords on both sides of a pause.
+    constexpr int longest_pause = 4 * steps_per_beat;
+    int first = std::max(0, begin - steps_per_beat);
+    const int earliest = std::max(0, first - longest_pause);
+    const int latest = std::min(grid_.steps(), end + longest_pause);
+    while (first > earliest && grid_.chords[first] == silence) --first;
+    while (end < latest && grid_.chords[end - 1] == silence) ++end;
+    sounding_.assign(steps_per_beat + end - first, silence);
+    Chord* const chords = sounding_.data() + steps_per_beat + (begin - first);
+    for (int step = first; step < end; ++step) {
+      for (int voice = 0; voice < voice_count; ++voice) {
+        const Place place{step, voice};
+        const bool holds =
+            grid_[place] == hold || must_hold(place) || grid_.chords[step] == silence;
+        chords[step - begin][voice] = step == first ? grid_.sounding(place)
+                                      : holds       ? chords[step - begin - 1][voice]
+                                                    : grid_[place];
+      }
+    }
+    double sum = 0;
+    for (int step = begin; step < end; ++step) {
+      const Chord* const now = chords + (step - begin);
+      const int in_beat = grid_.metadata[step].in_beat();
+      if (in_beat == 0 || now[0] != now[-1]) sum += sampling_.strictness * faults_of(now, in_beat);
+      sum += plan_.cost(step, now[-1], now[0], given_.chords[step]);
+    }
+    return sum;
+  }
+
   /// For each gap and a beat on each side: the network's surprise at every voice, the tune's too,
-  /// each given all the rest; plus the faults; less a bonus for each note.
+  /// each given all the rest; plus the penalty; less a bonus for each note.
   std::vector<double> energies(std::span<const Gap> gaps) {
     std::vector<Place> places;
     std::vector<std::size_t> owners;
-    for (std::size_t n = 0; n < gaps.size(); ++n) {
-      const int end = std::min(grid_.steps(), gaps[n].end + steps_per_beat);
-      for (int step = std::max(0, gaps[n].begin - steps_per_beat); step < end; ++step) {
+    std::vector<double> sums;
+    for (const Gap& gap : gaps) {
+      const int end = std::min(grid_.steps(), gap.end + steps_per_beat);
+      for (int step = std::max(0, gap.begin - steps_per_beat); step < end; ++step) {
         for (int voice = 0; voice < voice_count; ++voice) {
-          // A hold between the eighths is all but certain, and not worth the time.
-          const Symbol symbol = grid_[{step, voice}];
-          if (symbol == rest || (symbol == hold && grid_.metadata[step].position % 2 == 1))
+          // A hold between the eighths is all but certain, and not worth the time. Nor is the
+          // network a judge of a florid tune.
+          const Place place{step, voice};
+          const Symbol symbol = grid_[place];
+          if (symbol == rest || (symbol == hold && grid_.metadata[step].position % 2 == 1) ||
+              must_hold(place) || (!is_free(place) && plan_.is_calm(step)))
             continue;
-          places.push_back({step, voice});
-          owners.push_back(n);
+          places.push_back(place);
+          owners.push_back(sums.size());
         }
       }
+      sums.push_back(penalty(gap.begin, end));
     }
     const std::span<const Distribution> answers = network_.predict(grid_, places);
-    std::vector<double> sums(gaps.size());
     for (std::size_t i = 0; i < places.size(); ++i) {
       const Symbol symbol = grid_[places[i]];
-      sums[owners[i]] += sampling_.strictness * faults_of(grid_, places[i]) / 2 -
-                         answers[i][symbol] - (is_pitch(symbol) ? note_bonus : 0);
+      sums[owners[i]] -= answers[i][symbol] + (is_pitch(symbol) ? note_bonus : 0);
     }
     return sums;
   }
 
-  /// p(symbol) is proportional to exp(ln p_network / temperature - strictness x faults).
+  /// p(symbol) is proportional to exp(ln p_network / temperature - penalty).
   Symbol draw(Place place, const Distribution& log_p, double temperature) {
-    Place next{place.step + 1, place.voice};
-    while (next.step < std::min(grid_.steps(), place.step + Excerpt::reach) && grid_[next] == hold)
-      ++next.step;
+    // The choice bears on the steps up to the next beat, and to the voice's next note.
+    Place last{std::min(place.step + steps_per_beat, grid_.steps() - 1), place.voice};
+    while (last.step < std::min(grid_.steps() - 1, place.step + 4 * steps_per_beat) &&
+           grid_[last] == hold)
+      ++last.step;
 
-    constexpr double negligible = 12;  // So far below the best, a symbol is not worth weighing.
+    constexpr double negligible = 9;  // So far below the best, a symbol is not worth weighing.
     double scores[hold + 1];
-    double best = -1e300;
-    for (int symbol = hold; symbol >= 0; --symbol) {
+    for (int symbol = 0; symbol <= hold; ++symbol)
       scores[symbol] = allows(place, symbol) ? log_p[symbol] / temperature : -1e301;
+    const int likeliest = static_cast<int>(std::ranges::max_element(scores) - scores);
+    double best = -1e300;
+    for (int n = 0; n <= hold; ++n) {
+      const int symbol = (likeliest + n) % (hold + 1);
       if (scores[symbol] < best - negligible) continue;
       grid_[place] = static_cast<Symbol>(symbol);
-      scores[symbol] -= sampling_.strictness * (faults_of(grid_, place) + faults_of(grid_, next));
+      scores[symbol] -= penalty(place.step, last.step + 1);
       best = std::max(best, scores[symbol]);
     }
     double total = 0;
@@ -155,13 +218,15 @@ class Writer {
   Network& network_;
   Grid& grid_;
   const Grid given_;
+  const Plan& plan_;
   const Sampling& sampling_;
+  std::vector<Chord> sounding_;
 };
 
 }  // namespace
 
-void fill_gaps(Network& network, Grid& grid, const Sampling& sampling) {
-  Writer writer(network, grid, sampling);
+void fill_gaps(Network& network, Grid& grid, const Plan& plan, const Sampling& sampling) {
+  Writer writer(network, grid, plan, sampling);
   std::vector<Gap> gaps = {{0, grid.steps()}};
   writer.fill(gaps);
 
@@ -187,8 +252,8 @@ void fill_gaps(Network& network, Grid& grid, const Sampling& sampling) {
   }
 }
 
-void pseudo_gibbs(Network& network, Grid& grid, const Sampling& sampling) {
-  Writer writer(network, grid, sampling);
+void pseudo_gibbs(Network& network, Grid& grid, const Plan& plan, const Sampling& sampling) {
+  Writer writer(network, grid, plan, sampling);
   std::vector<Place> free[voice_count];
   for (int step = 0; step < grid.steps(); ++step) {
     for (int voice = 0; voice < voice_count; ++voice) {

@@ -4,13 +4,25 @@
 #include <neuma/midi/score.h>
 #include <neuma/tasks/chorale/grid.h>
 
+#include <optional>
+
 namespace neuma::chorale {
 
 using Voice = std::vector<midi::Note>;  // By start.
 
+inline double start_of(const midi::Note& note) { return static_cast<double>(note.start.count); }
+/// After the start of every note, and no earlier than its end.
+midi::Ticks end_of(const Voice& notes);
+double mean_pitch(const Voice& notes);
+/// The median of the ticks from one note to the next.
+double usual_length(const Voice& notes);
+
 /// The score's pitched tracks if there are four, else its channels if there are four, else its
 /// parts. They are top down: in the file's order, unless that starts lower than it ends.
 std::vector<Voice> voices_of(const midi::Score& score);
+
+/// Where the steps of a beat of three parts start, as shares of it.
+inline constexpr double in_thirds[] = {0, 1.0 / 3, 2.0 / 3, 5.0 / 6};
 
 /// Where a grid's steps lie in a score.
 struct Timeline {
@@ -22,18 +34,18 @@ struct Timeline {
   int step_at(midi::Ticks time) const;
 };
 
-enum class Beat {
-  quarter,  // A step is always a sixteenth note.
-  felt      // In 6/8, 9/8 and 12/8, a beat's four steps are two eighths and two sixteenths.
+/// How a tune moves, from which follows the beat that a choir feels under it.
+struct Pace {
+  double seconds;  // Of a sixteenth.
+  double usual;    // The sixteenths of the usual note.
 };
 
-/// From tick 0 until `end`, with the score's metre, key signatures and "fermata" markers. Tick 0
-/// is at `position` in its bar, unless a short first bar shows a pick-up.
-Timeline timeline_of(const midi::Score& score, midi::Ticks end, Beat beat, int position = 0);
-void mark_fermatas(Timeline& timeline, const midi::Score& score);
+/// Until `end`, with the score's metre, key signatures and "fermata" markers. A short first bar is
+/// a pick-up. Without a pace, a step is a sixteenth. With one, it is a quarter of the beat that is
+/// felt, or in a beat of three parts, the first, the second, or half of the third; and steps before
+/// tick 0 complete a pick-up's bar.
+Timeline timeline_of(const midi::Score& score, midi::Ticks end, std::optional<Pace> pace = {});
 void mark_fermata(std::span<Metadata> metadata, int step);
-/// Throws if there are more than `most_steps`.
-void check_length(double steps);
 
 /// What a grid cannot hold.
 struct Losses {

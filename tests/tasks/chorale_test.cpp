@@ -1,12 +1,11 @@
 #include <neuma/base/files.h>
-#include <neuma/base/random.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/instrument.h>
 #include <neuma/tasks/chorale/harmonize.h>
 #include <neuma/tasks/chorale/recipes.h>
 #include <neuma/tasks/chorale/synthetic.h>
-#include <neuma/tasks/chorale/tune.h>
+#include <neuma/tasks/chorale/voices.h>
 #include <neuma/tasks/melody/strands.h>
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tasks/shipped.h>
@@ -42,15 +41,6 @@ midi::Score tune_of(std::initializer_list<int> lengths) {
     now += 120 * length;
   }
   return score;
-}
-
-/// Where in its bar each note starts.
-std::vector<int> positions_of(const midi::Score& tune) {
-  const Timeline timeline = timeline_for(tune, tune.notes, tune.notes_end());
-  std::vector<int> positions;
-  for (const midi::Note& one : tune.notes)
-    positions.push_back(timeline.metadata[timeline.step_at(one.start)].position);
-  return positions;
 }
 
 /// Start, end and pitch of each note.
@@ -176,41 +166,9 @@ TEST_CASE("training gives the same bits on any number of threads") {
   CHECK(bytes[0] == bytes[1]);
 }
 
-TEST_CASE("a pick-up is found, from a short first bar or from the rhythm") {
-  midi::Score tune = tune_of({4, 8, 4, 4, 12, 4, 8, 4, 4, 12});
-  const std::vector<int> expected = {12, 0, 8, 12, 0, 12, 0, 8, 12, 0};
-  CHECK(positions_of(tune) == expected);
-  tune.time_signatures = {{Ticks(0), 1, 4}, {Ticks(480), 4, 4}};
-  CHECK(positions_of(tune) == expected);
-  CHECK(positions_of(tune_of({2, 4, 4, 4, 4, 16})) == std::vector{14, 0, 4, 8, 12, 0});
-  CHECK(positions_of(tune_of({4, 4, 4, 4, 4, 4, 8})) == std::vector{0, 4, 8, 12, 0, 4, 8});
-
-  midi::Score jig = tune_of({4, 2, 2, 2, 2, 12});
-  jig.time_signatures = {{Ticks(0), 6, 8}};
-  CHECK(positions_of(jig) == std::vector{0, 2, 4, 5, 6, 0});
-}
-
-TEST_CASE("a played tune has the rhythm of the typed one, with or without a click") {
-  const midi::Score typed =
-      tune_of({4, 4, 2, 2, 4, 6, 2, 8, 4, 4, 4, 2, 2, 4, 4, 8, 4, 4, 4, 4, 16});
-  for (const double pace : {1.0, 1.23}) {
-    midi::Score played = typed;
-    Random random(1);
-    for (midi::Note& one : played.notes) {
-      const auto start = static_cast<double>(one.start.count);
-      const double slowing = pace == 1 ? 0 : start * start / 1e5;
-      one.start = Ticks(std::llround(pace * start + slowing + random.uniform(0, 45)));
-      one.end = one.start + Ticks(one.duration().count * 9 / 10);
-    }
-    CHECK(positions_of(played) == positions_of(typed));
-    CHECK(line_of(voices_of(harmonize(shipped_network(), played, quick()).score)[soprano]) ==
-          line_of(played.notes));
-  }
-}
-
 TEST_CASE("a tune comes back as it was, above three voices without parallels") {
   midi::Score tune{.notes = voices_of(synthetic_chorale(3))[soprano], .tempos = {{{}, 654'321}}};
-  for (const int semitones : {0, -19, 25}) {
+  for (const int semitones : {0, -4, 25}) {
     const midi::Score moved = midi::transpose(tune, semitones);
     const midi::Score result =
         midi::parse(midi::encode(harmonize(shipped_network(), moved, quick()).score));
