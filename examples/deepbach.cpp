@@ -1,7 +1,7 @@
 // DeepBach: four networks learn each voice from its surroundings, and pseudo-Gibbs sampling writes
 // a new chorale with them. Then, as in Karl Konz, "Music Generation with Deep Neural Networks, Bach
-// and Beyond", string quartets join the chorales: how do their notes differ, and what do the
-// networks write after learning from both?
+// and Beyond", string quartets join the chorales: how do their notes differ, and what changes
+// when the networks learn from both?
 //
 //     examples/deepbach [CHORALES[,QUARTETS] [OUT.mid]]
 //
@@ -19,7 +19,6 @@
 #include <neuma/tasks/corpus/pages.h>
 #include <neuma/train/report/progress.h>
 
-#include <algorithm>
 #include <iostream>
 #include <utility>
 
@@ -66,19 +65,17 @@ Corpus synthetic_corpus(int pieces, bool are_quartets) {
   return result;
 }
 
-/// Trains the networks, scores them, and shows what they write with DeepBach's own sampler.
-midi::Score learn_and_write(const train::Dataset& training, const train::Dataset& test,
-                            const Run& run) {
+void print_score(const char* title, const nn::ModelFile& model, const train::Dataset& test,
+                 const Run& run) {
   const Recipe& recipe = chorale::deepbach_recipe();
-  const nn::ModelFile model = recipe.learn(training, run);
-  if (test.size() > 0) std::cout << recipe.evaluate(test, recipe.score(model, test, run), run);
+  if (test.size() > 0)
+    std::cout << title << recipe.evaluate(test, recipe.score(model, test, run), run);
+}
 
+midi::Score write_four_bars(const nn::ModelFile& model) {
   chorale::Network network(model);
-  midi::Score piece = chorale::compose(network, 4, {{.strictness = 0}}).score;
-  const auto quick = std::ranges::count_if(
-      piece.notes, [&](const midi::Note& note) { return 4 * note.duration().count == piece.ppq; });
-  std::cout << "Four new bars have " << piece.notes.size() << " notes, " << quick
-            << " of them sixteenths. Beat by beat:\n";
+  midi::Score piece = chorale::compose(network, 4).score;
+  std::cout << "Four new bars, beat by beat:\n";
   for (int voice = 0; voice < chorale::voice_count; ++voice) {
     std::vector<std::string> beats(16, ".   ");
     for (const midi::Note& note : piece.notes) {
@@ -111,19 +108,25 @@ int main(int argc, char** argv) try {
   std::cout << "A: " << chorales.pieces.size() << kind << " chorales\n";
   auto [training, test] =
       train::split_at(chorales.pieces, recipe.test_part(chorales.pieces, run), 0);
-  midi::Score piece = learn_and_write(training, test, run);
+  const nn::ModelFile model = recipe.learn(training, run);
+  print_score("", model, test, run);
+  midi::Score piece = write_four_bars(model);
 
   if (argc == 1 || comma != std::string::npos) {
     const Corpus quartets =
         argc > 1 ? read_corpus(paths.substr(comma + 1), run) : synthetic_corpus(40, true);
     std::cout << "\nB: " << quartets.pieces.size() << kind << " quartets, which add "
               << 100 * quartets.notes.notes / chorales.notes.notes << "% to the notes\n"
-              << corpus::Comparison(chorales.notes, quartets.notes).text()
-              << "\nTrained on A and B, and scored on the same chorales:\n";
-    for (const train::Sample& sample : quartets.pieces.samples)
-      add_piece(training, quartets.pieces.sources[sample.source].name,
-                {sample.x.begin(), sample.x.end()});
-    piece = learn_and_write(training, test, run);
+              << corpus::Comparison(chorales.notes, quartets.notes).text();
+    const auto [more, unseen] =
+        train::split_at(quartets.pieces, recipe.test_part(quartets.pieces, run), 0);
+    for (const train::Sample& sample : more.samples)
+      add_piece(training, more.sources[sample.source].name, {sample.x.begin(), sample.x.end()});
+    const nn::ModelFile mixed = recipe.learn(training, run);
+    print_score("\nTrained on A, scored on B: ", model, unseen, run);
+    print_score("Trained on both, scored on B: ", mixed, unseen, run);
+    print_score("Trained on both, scored on A: ", mixed, test, run);
+    piece = write_four_bars(mixed);
   }
   if (argc > 2) write_file(argv[2], api::sealed(midi::encode(piece), "deepbach"));
   return monitor.finish();

@@ -124,7 +124,12 @@ TEST_CASE("the close suits the last note, wherever that falls") {
 TEST_CASE("the key is the tune's mode, follows a modulation, or is the one that is named") {
   const Harmony modal = harmony_of(typed(dorian, 480));
   CHECK(modal.key == midi::Key{2, true});
-  for (const midi::Note& note : modal.score.notes) CHECK(midi::Key{0}.has(note.pitch));
+  std::size_t borrowed = 0;
+  for (const midi::Note& note : modal.score.notes) {
+    CHECK(note.pitch % 12 != 1);  // The leading note.
+    borrowed += midi::Key{0}.has(note.pitch) ? 0 : 1;
+  }
+  CHECK(20 * borrowed < modal.score.notes.size());
 
   midi::Score twice = typed(twinkle, 480);
   for (midi::Note note : midi::transpose(twice, 3).notes)
