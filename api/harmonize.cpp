@@ -34,8 +34,9 @@ void run_harmonize(const Call& call) {
   const bool has_tune = !call.arguments.empty();
   if (has_tune && flags.is_given("bars")) misuse("`bars` is for a new chorale, without a TUNE");
   if (!has_tune) call.refuse({"keep", "channel", "quantize"}, "needs a TUNE");
-  const chorale::Options options = options_of(call);
+  chorale::Options options = options_of(call);
   const MusicOutput output(call);
+  options.quantize = options.quantize || output.is_sheet();
   const nn::ModelFile model = call.load_model(flags.text("model"));
   chorale::Network network = at_place(flags.text("model"), [&] { return chorale::Network(model); });
   if (flags.is_given("sweeps") && (options.gibbs || !network.fills_gaps()))

@@ -26,8 +26,9 @@ std::vector<std::string> outputs_for(const Call& call, std::vector<train::Labell
   const std::string output = call.flags.text("output");
   const bool single = call.arguments.size() == 1 && !is_folder(call.arguments[0]);
   if (single && !is_folder(output) && !output.ends_with('/'))
-    return {call.output("output", {".mid", ".midi"})};
-  if (!is_folder(output) && (exists(output) || file_ending(output).starts_with(".mid"))) {
+    return {call.output("output", {".mid", ".midi", sheet_ending})};
+  if (!is_folder(output) && (exists(output) || file_ending(output).starts_with(".mid") ||
+                             file_ending(output) == sheet_ending)) {
     misuse(output, ": for several files, `output` must name a folder");
   }
   if (std::ranges::none_of(call.arguments, [&](auto& path) { return holds(output, path); })) {
@@ -113,7 +114,8 @@ void run_melody(const Call& call) {
     if (!ranking.chosen) return;
     const melody::Tune tune = melody::follow(score, ranking, *ranking.chosen);
     results[i].parts = tune.parts;
-    if (!outputs.empty()) results[i].tune = midi::encode(melody::extract(score, tune));
+    if (!outputs.empty())
+      results[i].tune = encode_for(outputs[i], melody::extract(score, tune), midi::Staves::by_part);
   };
   const auto use = [&](std::size_t i) {
     const Found found = std::move(results[i]);
@@ -133,14 +135,14 @@ void run_melody(const Call& call) {
 }  // namespace
 
 Command melody_command() {
-  return {"melody",
-          "PATH...",
-          "Finds the melody of MIDI files, across parts or within one, and ranks the parts.",
-          "melody song.mid -o tune.mid",
-          {output_flag(
-               "OUT", "write the melody alone: to a .mid file, or for several files into a folder"),
-           melody_model_flag, strict_flag},
-          run_melody};
+  return {
+      "melody",
+      "PATH...",
+      "Finds the melody of MIDI files, across parts or within one, and ranks the parts.",
+      "melody song.mid -o tune.mid",
+      {output_flag("OUT", "write the melody alone: to a .mid or .musicxml file, or into a folder"),
+       melody_model_flag, strict_flag},
+      run_melody};
 }
 
 }  // namespace neuma::api

@@ -55,7 +55,8 @@ const Kind& kind_of(std::string_view path) {
   std::string ending = file_ending(path);
   if (ending == ".htm") ending = ".html";
   if (ending == ".csv" || ending == ".tsv") return table_kind;
-  if (std::ranges::count(midi::file_endings, ending) > 0) return music_kind;
+  if (std::ranges::count(midi::file_endings, ending) > 0 || ending == ".musicxml")
+    return music_kind;
   const Kind* kind = std::ranges::find(marked_kinds, ending, &Kind::ending);
   return kind != std::end(marked_kinds) ? *kind : model_kind;
 }
@@ -157,7 +158,8 @@ std::string sealed(std::string bytes, std::string_view command) {
                     length_size, Endian::big);
     bytes.replace(length_at, length_size, length + event);
   } else {
-    bytes.insert(bytes.find('\n') + 1, cat("# ", seal, '\n'));
+    bytes.insert(bytes.find('\n') + 1,
+                 bytes.starts_with("<?xml") ? cat("<!-- ", seal, " -->\n") : cat("# ", seal, '\n'));
   }
   const std::size_t digits = bytes.find(seal) + seal.size() - seal_digits;
   return bytes.replace(digits, seal_digits, hexadecimal(hash(bytes)));

@@ -30,8 +30,8 @@ struct NamedOutput {
 void check_output(const NamedOutput& output);
 inline void check_output(const std::string& path) { check_output(NamedOutput{path}); }
 
-/// A MIDI file or a playlist with the command's name and a checksum added, where players ignore
-/// them. Only that tells it from a song or a playlist of the user's.
+/// A MIDI file, sheet music or a playlist with the command's name and a checksum added, where
+/// readers ignore them. Only that tells it from a song or a playlist of the user's.
 std::string sealed(std::string bytes, std::string_view command);
 
 /// The MIDI files or playlists that one run of a command names itself, as in an output folder.

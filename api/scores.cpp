@@ -1,3 +1,4 @@
+#include <neuma/api/music_page.h>
 #include <neuma/api/outputs.h>
 #include <neuma/api/scores.h>
 #include <neuma/audio/wav_writer.h>
@@ -7,37 +8,24 @@
 #include <neuma/midi/file.h>
 #include <neuma/midi/synthesiser.h>
 #include <neuma/midi/tempo_map.h>
-#include <neuma/tasks/corpus/pages.h>
 
 #include <algorithm>
 
 namespace neuma::api {
-namespace {
 
-train::Figure marked_roll(const midi::Score& score, MusicOutput::Marker marker) {
-  const midi::TempoMap map(score);
-  std::vector<train::Blocks> groups;
-  train::Blocks given{.name = "given", .muted = true};
-  for (const midi::Note& note : score.notes) {
-    if (note.is_drum()) continue;
-    const std::string_view name = marker(note);
-    auto group =
-        std::find_if(groups.begin(), groups.end(), [&](auto& g) { return g.name == name; });
-    if (group == groups.end() && !name.empty()) group = groups.insert(group, {std::string(name)});
-    (name.empty() ? given : *group)
-        .blocks.push_back({map.seconds(note.start).count, map.seconds(note.end).count, note.pitch});
-  }
-  if (!given.blocks.empty()) groups.insert(groups.begin(), std::move(given));
-  return corpus::roll_chart(groups);
+std::string encode_for(std::string_view path, const midi::Score& score, midi::Staves staves) {
+  if (file_ending(path) != sheet_ending) return midi::encode(score);
+  const std::string_view name = file_name(path);
+  return midi::to_musicxml(score, name.substr(0, name.size() - sheet_ending.size()), staves);
 }
-
-}  // namespace
 
 MusicOutput::MusicOutput(const Call& call) : call_(call) {
   call.need_output("`output=OUT.mid` or `output=OUT.wav`");
-  music_ = call.output("output", {".mid", ".midi", ".wav"});
+  music_ = call.output("output", {".mid", ".midi", sheet_ending, ".wav"});
   report_ = call.report();
 }
+
+bool MusicOutput::is_sheet() const { return file_ending(music_) == sheet_ending; }
 
 void MusicOutput::check_length(midi::Seconds length) const {
   if (file_ending(music_) == ".wav")
@@ -50,15 +38,15 @@ void MusicOutput::save(const midi::Score& score, Marker marker, std::string_view
   if (file_ending(music_) == ".wav") {
     seconds = write_sound(music_, score, 44100);
   } else if (!music_.empty()) {
-    write_file(music_,
-               sealed(at_place(music_, [&] { return midi::encode(score); }), call_.command));
+    const bool has_drums = std::ranges::any_of(score.notes, &midi::Note::is_drum);
+    if (has_drums && is_sheet()) call_.result.note(music_ + ": the drums are left out");
+    const std::string bytes = at_place(music_, [&] { return encode_for(music_, score); });
+    write_file(music_, sealed(bytes, call_.command));
   }
   call_.result.music = score;
   if (!report_.empty()) {
-    train::Page page(music_.empty() ? call_.command : file_name(music_));
-    page.paragraph(summary);
-    page.add(marked_roll(midi::apply_sustain(score), marker));
-    page.save(report_);
+    save_music_page(report_, music_.empty() ? call_.command : file_name(music_), summary, score,
+                    marker);
   }
   if (!call_.arguments.empty()) facts.set("file", call_.arguments[0]);
   if (!music_.empty()) facts.set("output", music_);

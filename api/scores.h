@@ -2,6 +2,7 @@
 #pragma once
 
 #include <neuma/api/command.h>
+#include <neuma/midi/musicxml.h>
 #include <neuma/tasks/melody/finder.h>
 
 namespace neuma::api {
@@ -20,15 +21,24 @@ melody::Finder melody_finder(const Call& call);
 /// Plays a score into a stereo WAV file, and returns the seconds written.
 double write_sound(const std::string& path, const midi::Score& score, int rate);
 
-inline constexpr Setting music_output_flag = output_flag("OUT", "a .mid or .wav file");
-inline constexpr Setting music_report_flag =
-    Setting::text("report", "OUT.html", "write a page with the piano roll, the new part marked");
+inline constexpr std::string_view sheet_ending = ".musicxml";
 
-/// Where music goes: to the result, a .mid or .wav file, and a page with its piano roll.
+/// The bytes of a file of that name: sheet music with the name for its title, or else MIDI.
+std::string encode_for(std::string_view path, const midi::Score& score,
+                       midi::Staves staves = midi::Staves::by_instrument);
+
+inline constexpr Setting music_output_flag =
+    output_flag("OUT", "a .mid or .wav file, or sheet music as .musicxml");
+inline constexpr Setting music_report_flag = Setting::text(
+    "report", "OUT.html", "write a page to hear it before and after, with the piano roll");
+
+/// Where music goes: to the result, a .mid, .musicxml or .wav file, and a report.
 class MusicOutput {
  public:
   /// Checks both flags' paths, so make it before any work.
   explicit MusicOutput(const Call& call);
+
+  bool is_sheet() const;
 
   /// Throws now if music of this length could not be saved.
   void check_length(midi::Seconds length) const;

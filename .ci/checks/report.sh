@@ -59,3 +59,6 @@ audit songs "Files by genre" Notes Length Tracks Tempo "Tempo changes" Keys "Mea
   --report "$work/inspect.html" >/dev/null
 audit inspect "Piano roll" "Beat graph" Onsets "Pitch classes" "Mel spectrogram" "Beat matrix" \
   "The model's outputs over time"
+
+./neuma harmonize "$SHARED/cases/harmony/birthday.mid" -o "$work/hymn.mid" --report "$work/hymn.html"
+audit hymn Before After "Piano roll"

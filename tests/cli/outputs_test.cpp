@@ -97,6 +97,7 @@ TEST_CASE("no output of any command replaces a file of another kind, whatever it
       {"torch.safetensors", state_dict()},
       {"torch.onnx", "\x08\x08\x12\x07pytorch"},
       {"song.mid", song(1)},
+      {"song.musicxml", "<?xml version=\"1.0\"?>\n<score-partwise/>\n"},
       {"take.wav", contents(folder / "take.wav")},
       {"x.npy", workbook},
       {"x.png", workbook},
@@ -150,6 +151,8 @@ TEST_CASE("every command replaces its own outputs, and an empty file") {
       "melody -o @out.mid @songs/0.mid",
       "harmonize --bars 1 --sweeps 0 -o @out.mid --report @r.html",
       "continue @songs/0.mid --seconds 0.1 -o @out.mid",
+      "melody -o @out.musicxml @songs/0.mid",
+      "continue @songs/0.mid --seconds 0.1 -o @out.musicxml",
       "render @songs/0.mid --to 0.1 -o @out.wav"};
   for (const std::string& line : lines) desk.runs_twice(line);
   for (const api::Command& command : api::all_commands()) {
@@ -158,6 +161,17 @@ TEST_CASE("every command replaces its own outputs, and an empty file") {
     CHECK((output_flags_of(command).empty() || std::ranges::any_of(lines, runs_it)));
   }
   CHECK_FALSE(midi::read(desk / "out.mid", {.strict = true}).notes.empty());
+}
+
+TEST_CASE("sheet music that the user has changed stays") {
+  const Desk desk;
+  const std::string_view line = "harmonize --bars 1 --sweeps 0 -o @hymn.musicxml";
+  desk.runs_twice(line);
+  const std::string xml = contents(desk / "hymn.musicxml");
+  CHECK(xml.find("<work-title>hymn<") != std::string::npos);
+  CHECK(xml.find("<part-name>Tenor<") != std::string::npos);
+  desk.write("hymn.musicxml", xml + "<!-- mine -->\n");
+  desk.is_refused(line, "hymn.musicxml");
 }
 
 TEST_CASE("an input that a pattern puts after -o stays") {

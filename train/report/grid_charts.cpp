@@ -1,6 +1,7 @@
 // Charts that show a matrix as colours.
 #include <neuma/base/bytes.h>
 #include <neuma/base/image.h>
+#include <neuma/base/markup.h>
 #include <neuma/train/report/plot.h>
 
 #include <algorithm>
@@ -10,18 +11,6 @@ namespace neuma::train {
 namespace {
 
 using namespace plot;
-
-std::string base64(std::string_view bytes) {
-  constexpr std::string_view digits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const int count = std::min<std::size_t>(bytes.size() - at, 3);
-    const std::uint64_t bits = read_unsigned(&bytes[at], count, Endian::big) << 8 * (3 - count);
-    for (int i = 0; i < 4; ++i) text += i <= count ? digits[bits >> 6 * (3 - i) & 63] : '=';
-  }
-  return text;
-}
 
 /// Fills the plot with `levels`, [rows, columns] from the bottom up, as a BMP picture with the heat
 /// ramp for its palette: a byte a cell, and no need of stb.

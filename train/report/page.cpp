@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
+#include <neuma/base/markup.h>
 #include <neuma/train/report/page.h>
 #include <neuma/train/report/plot.h>
 
@@ -13,7 +14,7 @@ namespace {
 // The policy forbids scripts and requests, whatever a name in the page might hold.
 constexpr std::string_view head = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <style>
 body { margin: 0; background: #fff; color: #1c2430; overflow-wrap: anywhere;
@@ -28,6 +29,7 @@ figure { margin: 0; break-inside: avoid }
 figcaption { font-weight: bold; margin-bottom: 4px }
 figure p { margin: 4px 0 0; font-size: 12px; color: #525c69 }
 figure > svg { display: block; width: 100%; height: auto }
+audio { display: block; width: 100% }
 text { font-size: 11px; fill: #1c2430 }
 text.light { fill: #fff }
 text.axis { font-size: 12px }
@@ -78,20 +80,7 @@ std::vector<char> number_columns(std::size_t count, const TextRows& rows) {
 
 }  // namespace
 
-std::string escape_html(std::string_view text) {
-  std::string escaped;
-  for (const char c : printable(text)) {
-    switch (c) {
-      case '&': escaped += "&amp;"; break;
-      case '<': escaped += "&lt;"; break;
-      case '>': escaped += "&gt;"; break;
-      case '"': escaped += "&quot;"; break;
-      case '\'': escaped += "&#39;"; break;
-      default: escaped += c;
-    }
-  }
-  return escaped;
-}
+std::string escape_html(std::string_view text) { return escape_markup(text); }
 
 std::string short_number(double value) {
   if (std::isnan(value)) return "";
