@@ -266,7 +266,7 @@ TEST_CASE("each composer recipe learns synthetic styles, and its saved model lab
                                          {"composer-svm"},
                                          {"composer-forest"},
                                          {"composer-lstm", "--steps", "3", "--epochs", "60"},
-                                         {"composer-cnn", "--epochs", "20"}}) {
+                                         {"composer-cnn", "--epochs", "40"}}) {
     const std::string recipe = words[0];
     INFO(recipe);
     words.insert(words.begin(), {"train"});
