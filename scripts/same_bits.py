@@ -39,6 +39,7 @@ RUNS = [  # A recipe, its data, and the flags that make it brief.
     f"deepbach midi {CHORALE} --lstm 16,16 --dense 16 --timesteps 4",
     f"pianist midi {PIANIST}",
     f"pianist midi {PIANIST} --cell lstm --layers 1 --attention 1 --encoding roll",
+    f"bars midi {PIANIST}",
     "table rows.csv --epochs 3 --balance smote",
     "table rows.csv --target x0 --ignore label --epochs 3",
     "table rows.csv --learner svm",

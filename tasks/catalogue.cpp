@@ -1,4 +1,5 @@
 #include <neuma/base/error.h>
+#include <neuma/tasks/bars/recipe.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/chorale/recipes.h>
 #include <neuma/tasks/composer/features.h>
@@ -27,6 +28,7 @@ const std::vector<const Recipe*>& all_recipes() {
       &composer::cnn_recipe(),
       &composer::forest_recipe(),
       &pianist::recipe(),
+      &bars::recipe(),
       &chorale::best_recipe(),
       &chorale::deepbach_recipe(),
 
@@ -40,8 +42,9 @@ const std::vector<const FeatureKind*>& all_feature_kinds() {
   static const std::vector<const FeatureKind*> kinds = [] {
     std::vector<const FeatureKind*> all =
         genre::feature_kinds();  // Of audio; the rest are of MIDI.
-    all.insert(all.end(), {&corpus::roll_features(), &pianist::event_features(),
-                           &melody::channel_features(), &composer::feature_kind()});
+    all.insert(all.end(),
+               {&corpus::roll_features(), &pianist::event_features(), &bars::event_features(),
+                &melody::channel_features(), &composer::feature_kind()});
     return all;
   }();
   return kinds;

@@ -1,6 +1,8 @@
-"""The event encoding, the shipped pianist's loss and its continuations, on MAESTRO.
+"""The event encoding, the shipped pianist's loss and its continuations, on MAESTRO; and
+continuations in bars, on `prompts`.
 
 With the argument `validation` and flags of `continue`, it measures those on the validation pieces.
+With the argument `bars`, it measures only the continuations in bars.
 """
 
 import csv
@@ -10,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -151,15 +154,96 @@ def check_continuations(paths: list[Path], flags: list[str]) -> None:
         assert share >= 0.8 or flags
 
 
+def written_notes(path: Path) -> tuple[list[tuple[float, float, int]], float]:
+    """Each note's start and end in quarter notes, and its pitch; and the length of a bar."""
+    file = mido.MidiFile(path)
+    notes, bar = [], 4.0
+    for track in file.tracks:
+        now = 0
+        down: dict[tuple[int, int], float] = {}
+        for message in track:
+            now += message.time
+            if message.type == "time_signature":
+                bar = 4 * message.numerator / message.denominator
+            elif message.type in ("note_on", "note_off"):
+                key, time = (message.channel, message.note), now / file.ticks_per_beat
+                if key in down:
+                    notes.append((down.pop(key), time, message.note))
+                if message.type == "note_on" and message.velocity > 0:
+                    down[key] = time
+    return sorted(notes), bar
+
+
+def musicianship(path: Path) -> dict[str, list[float]]:
+    """The cases of each measure, for the seconds after AT against those before."""
+    notes, bar = written_notes(path)
+    seconds = sorted(note.start + 1e-6 for note in sounding_notes(path, pedalled=False))
+    cut, end = (int(np.searchsorted(seconds, time)) for time in (AT, AT + SECONDS))
+    new = notes[cut:end]
+
+    def figures(part: list[tuple[float, float, int]]) -> list[tuple[int, ...]]:
+        chords = groupby(part, lambda note: round(24 * note[0]))
+        steps = np.diff([max(note[2] for note in chord) for _, chord in chords])
+        return [tuple(steps[i : i + 4]) for i in range(len(steps) - 3)]
+
+    bars: list[set[tuple[int, int]]] = [set() for _ in range(int(notes[-1][0] / bar) + 2)]
+    for start, _, pitch in notes:
+        number, place = divmod(round(12 * start), round(12 * bar))
+        bars[number].add((place, pitch))
+    rhythms = [{place for place, _ in each} for each in bars]
+    first = int(np.ceil(new[0][0] / bar))
+    whole = range(first, int(new[-1][0] / bar))
+    old = [rhythm for rhythm in rhythms[: int(new[0][0] / bar)] if rhythm]
+    known = set(figures(notes[:cut]))
+    starts = {note[0] for note in new}
+    return {
+        "on grid": [any(abs(t - round(n * t) / n) <= 1 / 32 for n in (3, 4)) for t in starts],
+        "downbeats": [0 in rhythms[n] for n in whole],
+        "groove": [max(len(rhythms[n] & r) / len(rhythms[n] | r) for r in old) for n in whole],
+        "motifs": [figure in known for figure in figures(new)],
+        "copies": [bars[n] in bars[:n] for n in whole],
+        "most keys": [max(len({p for a, b, p in new if a <= t < b}) for t in starts)],
+    }
+
+
+def check_bars() -> None:
+    paths = sorted(Path(os.environ["DATA"], "prompts").glob("*.mid"))
+    real, ours, closes = [], [], []
+    for path in paths:
+        out = Path(FOLDER.name, path.name)
+        assert neuma("continue", path, "--at", AT, "-o", out)[0]["model"] == "bars"
+        real.append(musicianship(path))
+        ours.append(musicianship(out))
+        key = neuma("continue", path, "--at", AT, "--ending", "-o", out)[0]["key"]
+        tonic = "C D EF G A B".index(key[0]) + {"#": 1, "b": -1, ":": 0}[key[1]]
+        notes = written_notes(out)[0]
+        chord = [(pitch - tonic) % 12 for start, _, pitch in notes if start == notes[-1][0]]
+        closes.append(chord[0] == 0 and any(set(chord) <= {0, third, 7} for third in (3, 4)))
+    theirs, found = (
+        {name: np.mean([x for each in side for x in each[name]]) for name in side[0]}
+        for side in (real, ours)
+    )
+    for name in found:
+        print(f"{name}: {found[name]:.3f}, against the composers' {theirs[name]:.3f}")
+    print(f"{sum(closes)} of {len(closes)} endings are on the tonic")
+    assert found["on grid"] >= 0.97 and found["copies"] <= 0.5 and np.mean(closes) >= 0.9
+    for name, share in ("downbeats", 0.93), ("groove", 0.9), ("motifs", 0.6):
+        assert found[name] >= share * theirs[name], name
+    assert found["most keys"] <= 4 / 3 * theirs["most keys"]
+
+
 FOLDER = tempfile.TemporaryDirectory()
 NPY = Path(FOLDER.name, "events.npy")
-if len(sys.argv) > 1:
+if sys.argv[1:] == ["bars"]:
+    check_bars()
+elif len(sys.argv) > 1:
     check_continuations(pieces(sys.argv[1]), sys.argv[2:])
 else:
     with ThreadPoolExecutor(1) as background:
         scoring = background.submit(neuma, "eval", "pianist", MAESTRO)
         check_encoding({path: sounding_notes(path) for path in pieces("test")})
         check_continuations(pieces("test"), [])
+        check_bars()
         score = scoring.result()[0]
     print(f"nll {score['nll']:.4f} over {score['events']} events")
     assert score["pieces"] == 25 and score["nll"] <= 2.1

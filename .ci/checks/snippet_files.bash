@@ -16,7 +16,7 @@ performances=("$DATA"/maestro/2004/*.midi)
 cp "$DATA/songs/$(awk -F'\t' '$2 == 4 { print $1; exit }' "$DATA/songs/melody.tsv")" song.mid
 link_some songs/lakh 12 "$DATA"/songs/lakh/*
 cp "$DATA/songs/genres.tsv" songs
-for name in chorale piece sketch; do cp "${chorales[0]}" $name.mid; done
+for name in chorale piece sketch waltz; do cp "${chorales[0]}" $name.mid; done
 for name in piano prelude; do cp "${performances[0]}" $name.mid; done
 cp "$DATA/tunes/essen_000.mid" tune.mid
 

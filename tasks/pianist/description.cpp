@@ -2,48 +2,24 @@
 #include <neuma/tasks/pianist/listener.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace neuma::pianist {
 namespace {
 
 constexpr int pitches = midi::pitch_count;
 
-/// 0, 1, 2, 3, 4, 6, 8, 12, 16, 24 ... start the levels: two for each doubling.
-int level(int amount, int levels) {
-  if (amount < 4) return std::max(amount, 0);
-  const int bits = static_cast<int>(std::bit_width(static_cast<unsigned>(amount)));
-  return std::min(2 * bits - 2 + ((amount >> (bits - 2)) & 1), levels - 1);
-}
-
-/// The same on both sides of zero: 2 `levels` - 1 in all.
-int signed_level(int amount, int levels) {
-  return levels - 1 + (amount < 0 ? -level(-amount, levels) : level(amount, levels));
-}
-
-int within(int amount, int reach) { return std::clamp(amount, -reach, reach) + reach; }
-
-/// Consecutive events of one kind, by value.
-struct Range {
-  int first, lowest, count;
-};
 constexpr Range ons{first_on, 0, pitches}, offs{first_off, 0, pitches};
 constexpr Range waits{first_wait, 1, longest_wait}, bins{first_velocity, 0, velocity_bins};
 
 }  // namespace
 
-/// Each step claims the same blocks of symbols and roles in the same order, whether or not it uses
-/// them, so their numbers need no table.
-class Description {
+class Description : public Describer {
  public:
   Description(const Listener& listener, int semitones, float* facts, float* pointers)
-      : at_(listener),
+      : Describer(facts, pointers),
+        at_(listener),
         notes_(listener.memory_->notes()),
-        shift_(semitones),
-        facts_(facts),
-        facts_end_(facts + fact_width),
-        pointers_(pointers),
-        pointers_end_(pointers + pointer_width) {
+        shift_(semitones) {
     last_events();
     timing();
     loudness();
@@ -54,36 +30,9 @@ class Description {
     // These two vary in number, so they come last, where any that do not fit can be left out.
     sounding_notes();
     earlier_keys();
-    std::fill(facts_, facts_end_, -1.0F);
-    std::fill(pointers_, pointers_end_, 0.0F);
-  }
-
-  Vocabulary claimed() const {
-    return {static_cast<std::size_t>(symbols_), static_cast<std::size_t>(roles_)};
   }
 
  private:
-  int symbols(int count) { return (symbols_ += count) - count; }
-  int roles(int count) { return (roles_ += count) - count; }
-  void symbol(int number) {
-    if (facts_ < facts_end_) *facts_++ = static_cast<float>(number);
-  }
-  void fact(int value, int count) { symbol(symbols(count) + value); }
-
-  void run(int event, int role, int count) {
-    if (count <= 0 || pointers_ == pointers_end_) return;
-    for (const int number : {event, role, count}) *pointers_++ = static_cast<float>(number);
-  }
-  /// Gives `count` roles from `role` on to the values from `value` on, as far as there are such.
-  void point(Range range, int value, int role, int count = 1) {
-    const int begin = std::max(value - range.lowest, 0);
-    const int end = std::min(value - range.lowest + count, range.count);
-    run(range.first + begin, role + begin - (value - range.lowest), end - begin);
-  }
-  void point_around(Range range, int centre, int reach, bool known = true) {
-    const int role = roles(2 * reach + 1);
-    if (known) point(range, centre - reach, role, 2 * reach + 1);
-  }
   /// A pitch that sounds must end before it can start again, so that end takes the next role.
   void point_at_pitch(int pitch, int role) {
     if (pitch < 0 || pitch >= pitches) return;
@@ -234,8 +183,6 @@ class Description {
   const Listener& at_;
   const std::vector<Strike>& notes_;
   int shift_;
-  float *facts_, *facts_end_, *pointers_, *pointers_end_;
-  int symbols_ = 0, roles_ = 0;
 };
 
 void Listener::describe(int semitones, float* facts, float* pointers) const {
@@ -247,7 +194,7 @@ Vocabulary vocabulary() {
   const Listener listener(memory);
   std::array<float, fact_width> facts;
   std::array<float, pointer_width> pointers;
-  return Description(listener, 0, facts.data(), pointers.data()).claimed();
+  return Description(listener, 0, facts.data(), pointers.data()).claimed(event_count);
 }
 
 }  // namespace neuma::pianist

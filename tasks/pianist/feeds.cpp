@@ -6,92 +6,75 @@
 #include <algorithm>
 
 namespace neuma::pianist {
+
+StretchFeed::StretchFeed(const FeedOptions& options,
+                         std::initializer_list<std::size_t> input_widths, std::size_t target_width)
+    : options_(options), lengths_(options.batch) {
+  samples = options.batch;
+  time = options.crop;
+  targets_.resize(samples * time * target_width);
+  for (const std::size_t width : input_widths) {
+    const std::vector<float>& x = buffers_.emplace_back(samples * time * width);
+    inputs_.emplace_back(x.data(), samples, time, width, lengths_.data());
+  }
+}
+
+train::Batch StretchFeed::batch(std::size_t epoch, std::size_t step) {
+  parallel_for(samples, [&](std::size_t b) {
+    const Stretch stretch = draw((epoch * batches + step) * samples + b);
+    lengths_[b] = stretch.length;
+    fill(stretch, b * time);
+  });
+  return {inputs_, {targets_}};
+}
+
+void StretchFeed::count_piece(std::size_t length, Room room) {
+  rooms_.push_back(room);
+  starts_.push_back(starts_.back() + length - 1);
+  batches = options_.batches > 0 ? options_.batches : nn::divide_up(starts_.back(), samples * time);
+}
+
+void StretchFeed::clear(std::size_t row, std::size_t end) {
+  for (std::size_t n = 0; n < inputs_.size(); ++n)
+    std::fill_n(buffers_[n].data() + row * inputs_[n].channels, (end - row) * inputs_[n].channels,
+                0.0F);
+  std::fill_n(targets_.data() + row, end - row, 0.0F);
+}
+
+/// Stretch n starts at the fraction n / golden ratio of all the music, so any run of them covers it
+/// more evenly than independent draws would.
+StretchFeed::Stretch StretchFeed::draw(std::uint64_t number) const {
+  const double share =
+      static_cast<double>((mix(options_.seed) + number * 0x9E3779B97F4A7C15) >> 11) * 0x1p-53;
+  const auto place = static_cast<std::size_t>(share * static_cast<double>(starts_.back()));
+  const std::size_t piece =
+      std::upper_bound(starts_.begin(), starts_.end() - 1, place) - starts_.begin() - 1;
+  const std::size_t targets = starts_[piece + 1] - starts_[piece];
+  const std::size_t length = std::min(time, targets);
+  // Centring it gives a piece's first and last steps their share.
+  const std::size_t first = std::max(place - starts_[piece], length / 2) - length / 2;
+  const Room room = rooms_[piece];
+  const std::size_t key = Random(options_.seed, number).below(room.down + room.up + 1);
+  return {piece, std::min(first, targets - length), length, static_cast<int>(key) - room.down,
+          number};
+}
+
 namespace {
 
-/// Deals out the stretches. An encoding fills them in.
-class StretchFeed : public train::Feed {
- public:
-  train::Batch batch(std::size_t epoch, std::size_t step) final {
-    parallel_for(samples, [&](std::size_t b) {
-      const Stretch stretch = draw((epoch * batches + step) * samples + b);
-      lengths_[b] = stretch.length;
-      fill(stretch, b * time);
-    });
-    return {inputs_, {targets_}};
+StretchFeed::Room room_of(const train::Sample& piece, int most) {
+  StretchFeed::Room room{most, most};
+  for (const Event event : events_of(piece)) {
+    if (event.kind() != Event::Kind::on) continue;
+    room.down = std::min(room.down, event.value());
+    room.up = std::min(room.up, midi::pitch_count - 1 - event.value());
   }
-
- protected:
-  struct Stretch {
-    std::size_t piece, first, length;
-    int semitones;
-  };
-
-  StretchFeed(const train::Dataset& pieces, const FeedOptions& options,
-              std::initializer_list<std::size_t> input_widths, std::size_t target_width)
-      : options_(options), lengths_(options.batch) {
-    samples = options.batch;
-    time = options.crop;
-    targets_.resize(samples * time * target_width);
-    for (const std::size_t width : input_widths) {
-      const std::vector<float>& x = buffers_.emplace_back(samples * time * width);
-      inputs_.emplace_back(x.data(), samples, time, width, lengths_.data());
-    }
-    for (const train::Sample& piece : pieces.samples) {
-      Room& room = rooms_.emplace_back(Room{options.transposition, options.transposition});
-      for (const Event event : events_of(piece)) {
-        if (event.kind() != Event::Kind::on) continue;
-        room.down = std::min(room.down, event.value());
-        room.up = std::min(room.up, midi::pitch_count - 1 - event.value());
-      }
-    }
-  }
-
-  /// Says that the next piece has so many steps, of which all but the first are targets.
-  void count_piece(std::size_t length) {
-    starts_.push_back(starts_.back() + length - 1);
-    batches =
-        options_.batches > 0 ? options_.batches : nn::divide_up(starts_.back(), samples * time);
-  }
-  float* input(std::size_t n, std::size_t row) { return &buffers_[n][row * inputs_[n].channels]; }
-  /// Writes the rows from `row` on. Many threads call it at once.
-  virtual void fill(const Stretch& stretch, std::size_t row) = 0;
-
-  std::vector<float> targets_;
-
- private:
-  /// Stretch n starts at the fraction n / golden ratio of all the music, so any run of them covers
-  /// it more evenly than independent draws would.
-  Stretch draw(std::uint64_t number) const {
-    const double share =
-        static_cast<double>((mix(options_.seed) + number * 0x9E3779B97F4A7C15) >> 11) * 0x1p-53;
-    const auto place = static_cast<std::size_t>(share * static_cast<double>(starts_.back()));
-    const std::size_t piece =
-        std::upper_bound(starts_.begin(), starts_.end() - 1, place) - starts_.begin() - 1;
-    const std::size_t targets = starts_[piece + 1] - starts_[piece];
-    const std::size_t length = std::min(time, targets);
-    // Centring it gives a piece's first and last steps their share.
-    const std::size_t first = std::max(place - starts_[piece], length / 2) - length / 2;
-    const Room room = rooms_[piece];
-    const std::size_t key = Random(options_.seed, number).below(room.down + room.up + 1);
-    return {piece, std::min(first, targets - length), length, static_cast<int>(key) - room.down};
-  }
-
-  struct Room {
-    int down, up;  // Semitones.
-  };
-
-  FeedOptions options_;
-  std::vector<Room> rooms_;
-  std::vector<std::size_t> starts_ = {0};
-  std::vector<std::uint32_t> lengths_;
-  std::vector<std::vector<float>> buffers_;
-  std::vector<nn::Input> inputs_;
-};
+  return room;
+}
 
 class EventFeed final : public StretchFeed {
  public:
   EventFeed(const train::Dataset& data, const FeedOptions& options)
-      : StretchFeed(data, options, {fact_width, pointer_width}, 1), pieces_(data.size()) {
+      : StretchFeed(options, {fact_width, pointer_width}, 1), pieces_(data.size()) {
     parallel_job(data.size(), [&](std::size_t n) {
       Piece& piece = pieces_[n];
       piece.events = events_of(data.samples[n]);
@@ -102,7 +85,8 @@ class EventFeed final : public StretchFeed {
         listener.hear(piece.events[i]);
       }
     });
-    for (const Piece& piece : pieces_) count_piece(piece.events.size());
+    for (const train::Sample& piece : data.samples)
+      count_piece(piece.x.size(), room_of(piece, options.transposition));
   }
 
  private:
@@ -124,12 +108,7 @@ class EventFeed final : public StretchFeed {
       listener.describe(stretch.semitones, input(0, row), input(1, row));
       targets_[row++] = piece.events[i + 1].transposed(stretch.semitones).id;
     }
-    // A batch may not depend on the one before, even in its padding.
-    for (; row < end; ++row) {
-      std::fill_n(input(0, row), fact_width, 0.0F);
-      std::fill_n(input(1, row), pointer_width, 0.0F);
-      targets_[row] = 0;
-    }
+    clear(row, end);
   }
 
   std::vector<Piece> pieces_;
@@ -138,10 +117,11 @@ class EventFeed final : public StretchFeed {
 class RollFeed final : public StretchFeed {
  public:
   RollFeed(const train::Dataset& data, const FeedOptions& options)
-      : StretchFeed(data, options, {midi::pitch_count}, midi::pitch_count) {
+      : StretchFeed(options, {midi::pitch_count}, midi::pitch_count) {
     for (const train::Sample& piece : data.samples) {
       rolls_.push_back(midi::piano_roll(to_score(events_of(piece)), options.frame_rate));
-      count_piece(std::max<std::size_t>(rolls_.back().frames, 2));
+      count_piece(std::max<std::size_t>(rolls_.back().frames, 2),
+                  room_of(piece, options.transposition));
     }
   }
 

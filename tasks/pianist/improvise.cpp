@@ -146,7 +146,7 @@ void improvise_events(const Pianist& pianist, std::vector<Event>& events, int fr
   while (at.now() < to) {
     anchor.lean(logits);
     apply_rules(at, guard, from, logits);
-    Event event = draw_event(logits, sampling, random.uniform());
+    Event event = Event::numbered(draw_event(logits, sampling, random.uniform()));
     if (event.kind() == Event::Kind::wait) {
       event = Event::wait(std::min(event.value(), to - at.now()));
       show_progress(monitor, at.now() + event.value(), from, to);
@@ -232,7 +232,7 @@ void improvise_frames(const Pianist& pianist, std::vector<Event>& events, int fr
 
 }  // namespace
 
-Event draw_event(std::span<const float> logits, const Sampling& sampling, double uniform) {
+int draw_event(std::span<const float> logits, const Sampling& sampling, double uniform) {
   const float top = *std::max_element(logits.begin(), logits.end());
   if (!std::isfinite(top)) fail("the model's output is not finite");
   std::vector<double> odds(logits.size(), NAN);
@@ -249,13 +249,17 @@ Event draw_event(std::span<const float> logits, const Sampling& sampling, double
   double left = uniform * mass;
   std::size_t chosen = 0;
   while (chosen + 1 < kept && (left -= odds[order[chosen]]) >= 0) ++chosen;
-  return Event::numbered(order[chosen]);
+  return static_cast<int>(order[chosen]);
+}
+
+void check(const Sampling& sampling) {
+  if (!(sampling.temperature > 0))
+    fail("the temperature must be above 0, not ", sampling.temperature);
 }
 
 void improvise(const Pianist& pianist, std::vector<Event>& events, int from, int to,
                const Sampling& sampling, train::Monitor& monitor) {
-  if (!(sampling.temperature > 0))
-    fail("the temperature must be above 0, not ", sampling.temperature);
+  check(sampling);
   (pianist.encoding == Encoding::roll ? improvise_frames : improvise_events)(pianist, events, from,
                                                                              to, sampling, monitor);
 }

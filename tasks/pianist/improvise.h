@@ -13,6 +13,9 @@ struct Sampling {
   double anchor = 1;  // How firmly events are drawn back to the prompt's pace and pitch classes.
 };
 
+/// Throws unless one can draw with it.
+void check(const Sampling& sampling);
+
 // Whatever the network says, the music obeys these, in ticks.
 inline constexpr int longest_note = 800;
 inline constexpr int longest_pause = 250;    // Between two strikes.
@@ -23,8 +26,8 @@ inline constexpr int longest_silence = 150;  // The same, while nothing sounds.
 void improvise(const Pianist& pianist, std::vector<Event>& events, int from, int to,
                const Sampling& sampling, train::Monitor& monitor);
 
-/// One event, with the odds e^(logit / temperature) after top-p, given a uniform number in [0, 1).
-/// A logit of minus infinity rules its event out.
-Event draw_event(std::span<const float> logits, const Sampling& sampling, double uniform);
+/// The number of one event, with the odds e^(logit / temperature) after top-p, given a uniform
+/// number in [0, 1). A logit of minus infinity rules its event out.
+int draw_event(std::span<const float> logits, const Sampling& sampling, double uniform);
 
 }  // namespace neuma::pianist

@@ -1,23 +1,11 @@
 // What the events so far determine, put so that a small network need not learn to work it out.
-//
-// Facts are symbols to embed: the last event, the keys that sound, the time since the last chord,
-// what came next when this passage was last played.
-//
-// Pointers let the network score an event by its role as well as by its number. It gives a score to
-// each role, such as "a third above the last note", "end the oldest note" or "wait as long as last
-// time", and `nn::Scatter` adds that to the event which has the role at this step.
 #pragma once
 
+#include <neuma/tasks/pianist/describer.h>
 #include <neuma/tasks/pianist/memory.h>
 
 namespace neuma::pianist {
 
-/// The floats of one step's facts and pointers.
-inline constexpr std::size_t fact_width = 48, pointer_width = 3 * 128;
-/// The numbers of symbols and of roles.
-struct Vocabulary {
-  std::size_t symbols, roles;
-};
 Vocabulary vocabulary();
 
 /// A place in a piece. It is small, so a copy serves as a bookmark.

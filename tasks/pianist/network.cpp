@@ -1,6 +1,5 @@
 #include <neuma/base/error.h>
 #include <neuma/nn/layers.h>
-#include <neuma/tasks/pianist/listener.h>
 #include <neuma/tasks/pianist/network.h>
 
 namespace neuma::pianist {
@@ -37,7 +36,7 @@ Encoding encoding_named(std::string_view name) {
   return name == "roll" ? Encoding::roll : Encoding::events;
 }
 
-nn::Graph network(const Design& design) {
+nn::Graph network(const Design& design, const Vocabulary& size) {
   nn::Graph graph;
   if (design.encoding == Encoding::roll) {
     const Value frames = graph.input({nn::any_length, midi::pitch_count});
@@ -45,14 +44,13 @@ nn::Graph network(const Design& design) {
     graph.add(nn::Dense(midi::pitch_count), {state});
     return graph;
   }
-  const Vocabulary size = vocabulary();
   const Value facts = graph.input({nn::any_length, fact_width});
   const Value pointers = graph.input({nn::any_length, pointer_width});
   const Value state =
       trunk(graph, graph.add(nn::Embedding(size.symbols, design.units), {facts}), design);
-  const Value by_number = graph.add(nn::Dense(event_count), {state});
+  const Value by_number = graph.add(nn::Dense(size.events), {state});
   const Value roles = graph.add(nn::Dense(size.roles), {state});
-  const Value by_role = graph.add(nn::Scatter(event_count), {roles, pointers});
+  const Value by_role = graph.add(nn::Scatter(size.events), {roles, pointers});
   graph.add(nn::Add(), {by_number, by_role});
   return graph;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <neuma/nn/graph.h>
+#include <neuma/tasks/pianist/listener.h>
 
 namespace neuma::pianist {
 
@@ -18,6 +19,6 @@ struct Design {
 
 /// For events, the inputs are a `Listener`'s facts and pointers, and the output is a logit for each
 /// event. For the roll, a frame of 128 keys gives a logit for each key.
-nn::Graph network(const Design& design);
+nn::Graph network(const Design& design, const Vocabulary& size = vocabulary());
 
 }  // namespace neuma::pianist

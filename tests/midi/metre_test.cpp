@@ -67,7 +67,6 @@ TEST_CASE("a pick-up becomes a short first bar") {
 TEST_CASE("music played to another click keeps its seconds, and gets its own tempo and bars") {
   for (const auto& [bpm, delay, jitter] :
        {std::array{137.0, 1.37, 0.02}, {90.0, 0.0, 0.0}, {120.0, 2.4, 0.02}, {104.0, 0.0, 0.0}}) {
-    INFO(bpm);
     const Score played = signed_as(dance(3, {120 / bpm, delay, jitter}), 4, 4);
     const Score barred = in_bars(played).value();
     const TempoMap before(played), after(barred);

@@ -128,13 +128,13 @@ TEST_CASE("a draw follows the temperature and top-p") {
   logits[7] = std::log(0.6F);
   logits[3] = std::log(0.3F);
   logits[300] = std::log(0.1F);
-  CHECK(draw_event(logits, {1, 1}, 0.59).id == 7);
-  CHECK(draw_event(logits, {1, 1}, 0.61).id == 3);
-  CHECK(draw_event(logits, {1, 1}, 0.9999).id == 300);
-  CHECK(draw_event(logits, {1, 0.8}, 0.9999).id == 3);
-  CHECK(draw_event(logits, {1, 0}, 0.9999).id == 7);
-  CHECK(draw_event(logits, {0.5, 1}, 0.78).id == 7);  // 36 of 46.
-  CHECK(draw_event(logits, {0.5, 1}, 0.79).id == 3);
+  CHECK(draw_event(logits, {1, 1}, 0.59) == 7);
+  CHECK(draw_event(logits, {1, 1}, 0.61) == 3);
+  CHECK(draw_event(logits, {1, 1}, 0.9999) == 300);
+  CHECK(draw_event(logits, {1, 0.8}, 0.9999) == 3);
+  CHECK(draw_event(logits, {1, 0}, 0.9999) == 7);
+  CHECK(draw_event(logits, {0.5, 1}, 0.78) == 7);  // 36 of 46.
+  CHECK(draw_event(logits, {0.5, 1}, 0.79) == 3);
 }
 
 TEST_CASE("nll counts every event but the first, and is ln 388 for a model that knows nothing") {
