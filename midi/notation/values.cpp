@@ -76,6 +76,10 @@ void add_beams(std::span<Value> values, const Bar& bar) {
   const auto is_eighth = [](const Value& value) {
     return value.chord && value.end - value.start == quarter / 2;
   };
+  // The odd eighth of 5/8 or 7/8 joins the last beat.
+  const auto beat_of = [&](const Value& value) {
+    return std::min((value.start - bar.downbeat) / beat, bar.length() / beat - 1);
+  };
   int group = 0;
   for (std::size_t n = 0; n < values.size(); ++n) {
     if (values[n].chord == nullptr || values[n].flags() < 1) continue;
@@ -83,9 +87,8 @@ void add_beams(std::span<Value> values, const Bar& bar) {
     const bool joins_four = bar.length() == 4 * quarter && place % (2 * quarter) == quarter &&
                             n >= 2 && n + 1 < values.size() &&
                             std::ranges::all_of(values.subspan(n - 2, 4), is_eighth);
-    const bool goes_on =
-        n > 0 && values[n - 1].beamed > 0 &&
-        (joins_four || (values[n - 1].start - bar.downbeat) / beat == place / beat);
+    const bool goes_on = n > 0 && values[n - 1].beamed > 0 &&
+                         (joins_four || beat_of(values[n - 1]) == beat_of(values[n]));
     values[n].beamed = goes_on ? group : ++group;
   }
 }

@@ -94,6 +94,7 @@ TEST_CASE("note values show the beats") {
   CHECK(rhythm_of({32, 32, 32, 24, 8, 8, 8, 48}) == "4t 4t 4t 8_16t_16t_16t 4");
   CHECK(rhythm_of({24, 24, 24, 48, 24, 48, 48, 48, 144}, 6, 8) == "8_8_8 4 8 | 4 8~ 8 4 | 2.");
   CHECK(rhythm_of({216}, 9, 8) == "2.~ 4.");
+  CHECK(rhythm_of({24, 24, 24, 24, 24}, 5, 8) == "8_8 8_8_8");
   CHECK(rhythm_of({240}, 5, 4) == "1~ 4");
   CHECK(rhythm_of(tune({60, 0, 60}, {24, 168, 192})) == "8 r8 r4 r2 | 1");
 }
