@@ -335,7 +335,7 @@ std::string source_of(const melody::Lifter& lifter) {
     std::string line = "{";
     for (const float weight : melody::Lifter::weights_of(pass)) {
       line += cat(std::lround(1000 * weight), ',');
-      if (line.size() > 92) text += std::exchange(line, "") + '\n';
+      if (line.size() > 92) text += std::exchange(line, {}) + '\n';
     }
     text += line + "},\n";
   }

@@ -150,7 +150,7 @@ def model_cases() -> Iterator[Case]:
     yield "4096 inputs and layers", train("--layers", "relu," * 4095 + "dense 2")
     yield "16777216", train("--layers", f"dense {2**24 + 1}, dense 2")
     many = TABLE + "".join(f"{n}.25,a\n" for n in range(4000))
-    layers = "dense 2000000, dense 2"
+    layers = "dense 2000000, relu, dense 2"
     yield "working memory", train("--layers", layers, "--batch", 2000, table=many)
     yield "256", train("--threads", 257)
 
@@ -161,7 +161,7 @@ def classes(count: int) -> str:
 
 def table_cases() -> Iterator[Case]:
     yield (
-        "2048 MiB",
+        "2 GiB",
         ["train", "table", write("large.csv", [TABLE.encode()], 2 * GIB + 1), "-o", "out"],
     )
     yield "1e38", train(table=TABLE + "1.1e38,a\n")

@@ -85,13 +85,6 @@ struct VectorKernels {
   void (*add_column_sums)(float* sums, const ConstMatrix& x);
   void (*dropout)(float* y, const float* x, std::size_t first, std::size_t count, float rate,
                   std::uint64_t key);
-
-  /// Where x > y: y = x and, unless it is null, source = number.
-  void (*keep_larger)(float* y, float* source, const float* x, float number, std::size_t count);
-  /// y = factor x
-  void (*scale)(float* y, const float* x, float factor, std::size_t count);
-  /// y += share (x - y)
-  void (*move_towards)(float* y, const float* x, float share, std::size_t count);
 };
 
 /// Those that only losses and backward passes need.
@@ -100,9 +93,6 @@ struct GradientKernels {
                             std::size_t count, float alpha);
   void (*softmax_backward)(float* dx, const float* dy, const float* y, std::size_t count);
   float (*sum_of_squares)(const float* x, std::size_t count);
-  /// Where source = number: dx += dy.
-  void (*add_where)(float* dx, const float* dy, const float* source, float number,
-                    std::size_t count);
 
   // The loss of y against its target t. Each writes `weight` times the gradient to dy.
   float (*squared_error)(float* dy, const float* y, const float* t, std::size_t count,

@@ -190,27 +190,6 @@ void dropout(float* y, const float* x, size_t first, size_t count, float rate, s
   });
 }
 
-void keep_larger(float* y, float* source, const float* x, float number, size_t count) {
-  for_runs(count, [&](size_t i, size_t n) {
-    const Vec a = load(x + i, n);
-    const Vec b = load(y + i, n);
-    const Bits is_larger = (a > b) | ~(a == a);  // NOLINT: NaN counts.
-    store(y + i, select(is_larger, a, b), n);
-    if (source != nullptr) store(source + i, select(is_larger, number, load(source + i, n)), n);
-  });
-}
-
-void add_where(float* dx, const float* dy, const float* source, float number, size_t count) {
-  map(
-      dx, count, [&](Vec sum, Vec d, Vec s) { return select(s == number, sum + d, sum); }, dx, dy,
-      source);
-}
-
-void move_towards(float* y, const float* x, float share, size_t count) {
-  map(
-      y, count, [&](Vec from, Vec to) { return fma(share, to - from, from); }, y, x);
-}
-
 /// sum (y - t)^2
 float squared_error(float* dy, const float* y, const float* t, size_t count, float weight) {
   map(
@@ -247,9 +226,9 @@ float cross_entropy(float* dy, const float* logits, size_t t, size_t count, floa
 template <>
 const neuma::nn::VectorKernels& neuma::kernels_for<neuma::nn::VectorKernels, neuma::simd::isa>() {
   using namespace simd;
-  static constexpr nn::VectorKernels table = {
-      activate,    activate_other,  softmax, add,         multiply, add_products,
-      standardize, add_column_sums, dropout, keep_larger, scale,    move_towards};
+  static constexpr nn::VectorKernels table = {activate,    activate_other,  softmax,
+                                              add,         multiply,        add_products,
+                                              standardize, add_column_sums, dropout};
   return table;
 }
 
@@ -257,8 +236,8 @@ template <>
 const neuma::nn::GradientKernels&
 neuma::kernels_for<neuma::nn::GradientKernels, neuma::simd::isa>() {
   using namespace simd;
-  static constexpr nn::GradientKernels table = {
-      activate_backward, softmax_backward,     sum_of_squares, add_where,
-      squared_error,     binary_cross_entropy, cross_entropy};
+  static constexpr nn::GradientKernels table = {activate_backward,    softmax_backward,
+                                                sum_of_squares,       squared_error,
+                                                binary_cross_entropy, cross_entropy};
   return table;
 }
