@@ -33,5 +33,6 @@ for (const figure of document.querySelectorAll("figure")) {
 
 if (document.querySelectorAll("script").length !== 1 || document.querySelector("img, a, link, iframe"))
   fault("page", "a name became markup");
-if (document.querySelector("[src], [href]:not([href^='data:'])")) fault("page", "it needs another file");
+if (document.querySelector("[src]:not([src^='data:']), [href]:not([href^='data:'])"))
+  fault("page", "it needs another file");
 document.body.textContent = `\n${lines.join("\n")}\naudited\n`;
