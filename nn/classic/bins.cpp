@@ -114,6 +114,7 @@ void BinnedFeatures::choose_columns(const RowSource& x) {
       columns.push_back({f, bins_[f].size()});
       has_high.assign(is_flag ? values.size() : 0, 0);
     }
+    column_of.push_back(columns.size() - 1);
     for (std::size_t i = 0; i < has_high.size(); ++i) has_high[i] |= is_high(i);
   }
 }

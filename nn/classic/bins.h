@@ -42,6 +42,7 @@ class BinnedFeatures {
 
   std::size_t rows;
   std::vector<Column> columns;
+  std::vector<std::size_t> column_of;  // For each feature.
 
  private:
   struct Bin {

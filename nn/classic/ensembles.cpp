@@ -87,6 +87,9 @@ void check(const BoostingOptions& options) {
 }
 
 constexpr double most_unsampled = 150'000, rows_per_leaf = 4000;
+/// Where a class is unlikely the loss is nearly straight, and Newton's step overshoots by up to the
+/// inverse of its probability. Unbounded, the scores of a rare class diverge.
+constexpr float most_log_odds_step = 1;
 /// Rows are shared among threads in stretches of so many.
 constexpr std::size_t stretch = 1 << 14;
 
@@ -120,10 +123,15 @@ Trees Trees::forest(const RowSource& x, std::span<const float> y, std::size_t cl
   const std::vector<float> weights =
       weigh_rows(y, classes, options.class_weights, options.row_weights);
   const BinnedFeatures binned(x);
-  const std::size_t columns = binned.columns.size();
-  const std::size_t usual = classes > 0 ? static_cast<std::size_t>(std::sqrt(columns)) : columns;
+  // Features are drawn, not columns. A bundle drawn whole would be one in a few, and a split would
+  // then too often see only columns that say nothing.
+  const std::size_t usual =
+      classes > 0 ? static_cast<std::size_t>(std::sqrt(x.columns)) : x.columns;
+  const std::size_t tried = options.features > 0 ? options.features : usual;
+  const bool draws = tried < x.columns;
+  const std::size_t columns = draws ? x.columns : binned.columns.size();
   const TreeRules rules{.outputs = std::max<std::size_t>(classes, 1),
-                        .columns_per_split = options.features > 0 ? options.features : usual,
+                        .drawn_features = draws ? tried : 0,
                         .most_leaves = SIZE_MAX,
                         .most_depth = options.most_depth,
                         .cut = {.least_rows = options.least_leaf_rows, .least_weight = 1e-30}};
@@ -160,7 +168,7 @@ Trees Trees::boosted(const RowSource& x, std::span<const float> y, std::size_t c
       weigh_rows(y, classes, options.class_weights, options.row_weights);
   const TreeRules rules{
       .outputs = 1,
-      .columns_per_split = SIZE_MAX,
+      .drawn_features = 0,
       .most_leaves = options.most_leaves,
       .most_depth = options.most_depth,
       .cut = {.least_rows = std::clamp<std::size_t>(x.rows / 10, 1, options.least_leaf_rows),
@@ -205,7 +213,8 @@ Trees Trees::boosted(const RowSource& x, std::span<const float> y, std::size_t c
     Tree& tree = model.trees_[number] =
         grower.grow(random_part(binned.columns.size(), options.feature_share, random), largest,
                     random, output_gains[output]);
-    for (float& value : tree.values) value *= options.rate;
+    const float limit = classes > 0 ? most_log_odds_step : INFINITY;
+    for (float& value : tree.values) value = std::clamp(value * options.rate, -limit, limit);
     grower.add_leaves(tree, weights, sums.row(output));
     tree.first_output = output;
   };

@@ -120,6 +120,7 @@ SplitFinder::SplitFinder(const BinnedFeatures& x, const TreeRules& rules)
 bool SplitFinder::take(std::span<const std::uint32_t> rows, const Gradient* gradients,
                        RowSums& sums) {
   if (rows_.size() < rows.size()) rows_.resize(rows.size());
+  searched_bundles_.clear();
   sums = {rows.size(), 0, std::vector<double>(rules_.outputs)};
   const bool has_classes = rules_.outputs > 1;
   const Gradient first = gradients[rows[0]];
@@ -137,10 +138,10 @@ bool SplitFinder::take(std::span<const std::uint32_t> rows, const Gradient* grad
   return differ;
 }
 
-Split SplitFinder::best_split(const RowSums& leaf, std::size_t column) {
-  const auto [bins, step] = x_.view(column, leaf.count);
+Occupied SplitFinder::fill(std::size_t count, std::size_t column) {
+  const auto [bins, step] = x_.view(column, count);
   const std::size_t stride = first_g_sum + rules_.outputs;
-  const std::span<const Row> rows(rows_.data(), leaf.count);
+  const std::span<const Row> rows(rows_.data(), count);
   double* const cells = cells_.data();
   for (const Row row : rows) {
     double* const cell = cells + bins[row.row * step] * stride;
@@ -153,10 +154,36 @@ Split SplitFinder::best_split(const RowSums& leaf, std::size_t column) {
     const std::size_t bin = bins[row.row * step];
     occupied[bin / 64] |= 1ULL << bin % 64;
   }
+  return occupied;
+}
+
+Split SplitFinder::best_split(const RowSums& leaf, std::size_t column) {
+  const Occupied occupied = fill(leaf.count, column);
   const auto own_scan = rules_.outputs == 1 ? scan<1> : rules_.outputs == 2 ? scan<2> : scan<0>;
-  Split split = own_scan(leaf, cells, occupied, rules_, x_.columns[column].is_bundle);
+  Split split = own_scan(leaf, cells_.data(), occupied, rules_, x_.columns[column].is_bundle);
   split.column = column;
   return split;
+}
+
+Split SplitFinder::best_split_on(const RowSums& leaf, std::size_t feature) {
+  const std::size_t column = x_.column_of[feature];
+  const BinnedFeatures::Column& own = x_.columns[column];
+  if (!own.is_bundle) return best_split(leaf, column);
+  if (std::ranges::find(searched_bundles_, column) == searched_bundles_.end()) {
+    searched_bundles_.push_back(column);
+    member_splits_.resize(x_.column_of.size());
+    std::fill_n(&member_splits_[own.feature], own.bins - 1, Split{});
+    for_each_bin(fill(leaf.count, column), [&](std::size_t bin) {
+      Occupied alone{};
+      alone[bin / 64] = 1ULL << bin % 64;
+      const bool varies = cells_[bin * (first_g_sum + rules_.outputs) + count_sum] < leaf.count;
+      Split split = scan<0>(leaf, cells_.data(), alone, rules_, true);
+      split.column = column;
+      split.varies = varies;
+      if (bin > 0) member_splits_[own.feature + bin - 1] = split;
+    });
+  }
+  return member_splits_[feature];
 }
 
 FixedPoint fixed_point_for(std::size_t rows, Gradient largest) {

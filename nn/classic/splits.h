@@ -13,12 +13,14 @@
 #include <neuma/nn/classic/bins.h>
 #include <neuma/nn/classic/tree_kernels.h>
 
+#include <array>
+
 namespace neuma::nn {
 
 struct TreeRules {
   /// With several, g = h at one output, and a `Gradient` has that output's number in place of g.
   std::size_t outputs;
-  std::size_t columns_per_split;  // Drawn anew for each split, if fewer than are on offer.
+  std::size_t drawn_features;  // For each split. Zero: it tries all.
   std::size_t most_leaves, most_depth;
   CutRules cut;
 };
@@ -46,6 +48,8 @@ class SplitFinder {
   /// Turns to the leaf that has these rows. False if they all have the same answer.
   bool take(std::span<const std::uint32_t> rows, const Gradient* gradients, RowSums& sums);
   Split best_split(const RowSums& leaf, std::size_t column);
+  /// The same for one feature, which may be a member of a bundle.
+  Split best_split_on(const RowSums& leaf, std::size_t feature);
 
  private:
   struct Row {
@@ -53,10 +57,17 @@ class SplitFinder {
     float g, h;
   };
 
+  /// Adds the rows to the cells, and gives a bit for each bin that holds any.
+  std::array<std::uint64_t, BinnedFeatures::most_bins / 64> fill(std::size_t count,
+                                                                 std::size_t column);
+
   const BinnedFeatures& x_;
   const TreeRules& rules_;
   std::vector<Row> rows_;
   std::vector<double> cells_;  // For each bin: its rows, H and each G_k. All zero between calls.
+  /// For each feature. One pass over a leaf's rows serves all the members of a bundle.
+  std::vector<Split> member_splits_;
+  std::vector<std::size_t> searched_bundles_;  // In this leaf.
 };
 
 /// Units in which no sum over so many rows overflows, if none has more than the `largest` |g| and

@@ -38,7 +38,7 @@ Tree TreeGrower::grow(std::vector<std::size_t> columns, Gradient largest, Random
                       std::span<double> gains) {
   if (columns.size() != columns_.size()) spare_histograms_.clear();
   columns_ = std::move(columns);
-  if (rules_.outputs == 1 && rules_.columns_per_split >= columns_.size()) {
+  if (rules_.outputs == 1 && rules_.drawn_features == 0) {
     groups_ = groups_of(x_, columns_);
     fixed_ = fixed_point_for(x_.rows, largest);
   }
@@ -204,10 +204,11 @@ void TreeGrower::search(Leaf& leaf, Random& random) {
   }
   if (!finder_.take(rows_of(leaf.node, 0), gradients.data(), leaf.sums) || !may_split(leaf)) return;
   const std::size_t count = columns_.size();
-  for (std::size_t c = 0, tried = 0; c < count && tried < rules_.columns_per_split; ++c) {
-    if (rules_.columns_per_split < count)
-      std::swap(columns_[c], columns_[c + random.below(count - c)]);
-    const Split split = finder_.best_split(leaf.sums, columns_[c]);
+  const bool draws = rules_.drawn_features > 0;
+  for (std::size_t c = 0, tried = 0; c < count && (!draws || tried < rules_.drawn_features); ++c) {
+    if (draws) std::swap(columns_[c], columns_[c + random.below(count - c)]);
+    const Split split = draws ? finder_.best_split_on(leaf.sums, columns_[c])
+                              : finder_.best_split(leaf.sums, columns_[c]);
     tried += split.varies ? 1 : 0;
     if (split.gain > leaf.split.gain) leaf.split = split;
   }

@@ -19,7 +19,8 @@ class TreeGrower {
              std::optional<std::size_t> shards = {});
 
   /// Splits the leaf that gains most, until a rule stops it, and adds each gain to its feature's
-  /// entry in `gains`. No gradient may exceed the `largest`.
+  /// entry in `gains`. No gradient may exceed the `largest`. If the rules draw features, then
+  /// `columns` lists features.
   Tree grow(std::vector<std::size_t> columns, Gradient largest, Random& random,
             std::span<double> gains);
   /// For boosting: sends all rows down the last tree, which may have been scaled, and adds their

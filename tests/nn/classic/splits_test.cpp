@@ -77,6 +77,45 @@ TEST_CASE("trees tell one-hot categories apart, and find a value too rare for th
   }
 }
 
+TEST_CASE("a forest finds the classes in many one-hot categories, beside columns of noise") {
+  constexpr std::size_t rows = 900, kinds = 60, noise = 4;
+  const std::vector<float> random = test::random_floats(2 * rows * noise, 1);
+  Tensor seen({rows, kinds + noise}), unseen({rows, kinds + noise});
+  std::vector<int> labels;
+  for (std::size_t i = 0; i < rows; ++i) {
+    seen(i, i % kinds) = unseen(i, i % kinds) = 1;
+    for (std::size_t f = 0; f < noise; ++f) {
+      seen(i, kinds + f) = random[i * noise + f];
+      unseen(i, kinds + f) = random[(rows + i) * noise + f];
+    }
+    labels.push_back(i % 2);
+  }
+  const Tensor scores = Trees::forest_classifier(seen, labels, 2, {.trees = 20}).predict(unseen);
+  double truth = 0;
+  for (std::size_t i = 0; i < rows; ++i) truth += scores(i, labels[i]);
+  CHECK(truth / rows > 0.85);
+}
+
+TEST_CASE("boosting does not diverge on a rare class") {
+  constexpr std::size_t rows = 20'000, rarity = 1000;
+  Tensor x({rows, 3}, test::random_floats(rows * 3, 1));
+  std::vector<int> labels(rows);
+  for (std::size_t i = 0; i < rows; i += rarity) {
+    labels[i] = 1;
+    x(i, 0) = x(i, 0) / 20 + 1;  // Half of them lie among the others.
+  }
+  const Trees trees = Trees::boosted_classifier(x, labels, 2, {.rounds = 40});
+  const Tensor sums = trees.sums(x);
+  std::size_t wrong = 0;
+  float largest = 0;
+  for (std::size_t i = 0; i < rows; ++i) {
+    wrong += (sums[i] > 0) != (labels[i] == 1) ? 1 : 0;
+    largest = std::max(largest, std::abs(sums[i]));
+  }
+  CHECK(wrong <= 2);
+  CHECK(largest < 30);
+}
+
 TEST_CASE("boosting gives the same bits however threads share it, and on every CPU with FMA") {
   for (const std::size_t rows : {2400, 160'000}) {
     const Tensor x({rows, 11}, test::random_floats(rows * 11, 1));
