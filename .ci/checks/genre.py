@@ -36,3 +36,10 @@ with tempfile.TemporaryDirectory() as folder:
         assert figures["accuracy"] - min(figures["slower"], figures["faster"]) < 0.03
         assert figures["flagged"] <= 0.1
         assert not others or figures["others_flagged"] >= 0.8
+
+    # What one file's work frees must serve the next.
+    command = ["./neuma", "train", "genre", DATA / "ishkur", "--threads", "2", "-o", os.devnull]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    print(f"training peaks at {usage.ru_maxrss // 1024} MB")
+    assert status == 0
+    assert usage.ru_maxrss < 100 * 1024
