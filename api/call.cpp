@@ -21,8 +21,8 @@ nn::ModelFile Call::load_model(const std::string& name) const {
   return model != nullptr ? *model : neuma::load_model(name);
 }
 
-Input Call::input(const std::string& name) const {
-  Input found = memory.value_or(name);
+Content Call::input(const std::string& name) const {
+  Content found = memory.value_or(name);
   found.name = name;
   return found;
 }

@@ -3,7 +3,7 @@
 
 #include <neuma/api/result.h>
 #include <neuma/base/error.h>
-#include <neuma/tasks/input.h>
+#include <neuma/tasks/content.h>
 #include <neuma/tasks/settings.h>
 #include <neuma/train/folder.h>
 
@@ -45,12 +45,12 @@ struct Call {
   /// arguments then only name them in messages. `predict` and `features` take samples or notes,
   /// and the commands for one MIDI file take notes.
   const nn::ModelFile* model = nullptr;
-  std::optional<Input> memory;
+  std::optional<Content> memory;
 
   /// `model`, else the file or the shipped model of that name.
   nn::ModelFile load_model(const std::string& name) const;
   /// `memory` under that name, else the file.
-  Input input(const std::string& name) const;
+  Content input(const std::string& name) const;
   /// Refuses a call without -o whose result is not kept, so that its work would be lost.
   void need_output(std::string_view what) const;
   /// Refuses any of these flags: "--NAME `why`".

@@ -3,7 +3,7 @@
 #include <neuma/base/function_ref.h>
 #include <neuma/base/image.h>
 #include <neuma/nn/tensor.h>
-#include <neuma/tasks/input.h>
+#include <neuma/tasks/content.h>
 #include <neuma/tasks/settings.h>
 
 namespace neuma {
@@ -25,7 +25,7 @@ class FeatureKind {
   /// The shape of a row in a .npy file.
   virtual nn::Shape row_shape(const Settings& settings) const { return {columns(settings).size()}; }
   /// Hands over the input's rows as they are found. Many threads call it at once.
-  virtual void extract(const Input& input, const Settings& settings, Sink sink) const = 0;
+  virtual void extract(const Content& input, const Settings& settings, Sink sink) const = 0;
   /// A picture of one file's rows. By default they run to the right, and columns upwards.
   virtual Image picture(std::span<const float> rows, const Settings& settings) const {
     return heat_map(rows, columns(settings).size());

@@ -19,7 +19,7 @@ std::optional<Listening> listening_for(const Json* features) {
   return std::nullopt;
 }
 
-audio::Reader reader_of(const Input& input) {
+audio::Reader reader_of(const Content& input) {
   if (!input.samples) return audio::Reader(input.path("audio"));
   return {input.name, *input.samples, input.rate, input.channels};
 }

@@ -5,7 +5,7 @@
 #include <neuma/audio/front_end.h>
 #include <neuma/base/json.h>
 #include <neuma/nn/tensor.h>
-#include <neuma/tasks/input.h>
+#include <neuma/tasks/content.h>
 
 namespace neuma {
 
@@ -21,6 +21,6 @@ struct Listening {
 std::optional<Listening> listening_for(const Json* features);
 
 /// Throws for notes.
-audio::Reader reader_of(const Input& input);
+audio::Reader reader_of(const Content& input);
 
 }  // namespace neuma

@@ -180,7 +180,7 @@ train::Evaluation Recipe::evaluate(const train::Dataset& data, const nn::Tensor&
   return train::evaluate(data, scores);
 }
 
-LazyVector<Prediction> Recipe::predict(const nn::ModelFile& model, const Input& input,
+LazyVector<Prediction> Recipe::predict(const nn::ModelFile& model, const Content& input,
                                        const Run& run) const {
   return {predict_clips(model, input.name, read(input.path(), model.info["features"], false), run)};
 }

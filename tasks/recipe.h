@@ -2,7 +2,7 @@
 #pragma once
 
 #include <neuma/nn/model_file.h>
-#include <neuma/tasks/input.h>
+#include <neuma/tasks/content.h>
 #include <neuma/tasks/settings.h>
 #include <neuma/train/folder.h>
 #include <neuma/train/metrics.h>
@@ -92,7 +92,7 @@ class Recipe {
                                      const Run& run) const;
   /// One prediction for a piece of music, or one for each row of a table. By default the input must
   /// be a file, which goes to `read`. Many threads call it at once.
-  virtual LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+  virtual LazyVector<Prediction> predict(const nn::ModelFile& model, const Content& input,
                                          const Run& run) const;
 
  protected:

@@ -177,7 +177,7 @@ class BarsRecipe final : public pianist::NextStepRecipe {
 };
 
 /// Passages follow one another, each after a row of 320.
-std::vector<float> event_numbers(const Input& input) {
+std::vector<float> event_numbers(const Content& input) {
   std::vector<float> numbers;
   for (const Piece& piece : piano_pieces(notes_of(input))) {
     numbers.push_back(event_count);

@@ -64,7 +64,7 @@ std::vector<train::Clip> CorpusRecipe::read(const std::string& path, const Json&
 
 train::Dataset CorpusRecipe::load(const DataRequest& request, const Run& run) const {
   if (!request.classes.empty() || run.settings.is_given("labels"))
-    fail("--classes and --labels do not apply to ", name(), ", which has no labels");
+    fail("`classes` and `labels` do not apply to ", name(), ", which has no labels");
   Losses losses;
   std::mutex mutex;
   const auto read_piece = [&](const std::string& path, const Json& /*features*/) {
@@ -117,8 +117,8 @@ train::Evaluation CorpusRecipe::evaluate(const train::Dataset& data, const nn::T
   return result;
 }
 
-LazyVector<Prediction> CorpusRecipe::predict(const nn::ModelFile& /*model*/, const Input& /*input*/,
-                                             const Run& /*run*/) const {
+LazyVector<Prediction> CorpusRecipe::predict(const nn::ModelFile& /*model*/,
+                                             const Content& /*input*/, const Run& /*run*/) const {
   fail("a ", name(), " model gives no labels: use it with neuma harmonize --model, or with eval");
 }
 

@@ -22,7 +22,7 @@ class CorpusRecipe : public Recipe {
                    const Run& run) const override;
   train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
                              const Run& run) const override;
-  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Content& input,
                                  const Run& run) const override;
 };
 

@@ -107,7 +107,7 @@ class Kind : public FeatureKind {
   std::vector<std::string> columns(const Settings& /*settings*/) const override {
     return feature_names();
   }
-  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
+  void extract(const Content& input, const Settings& /*settings*/, Sink sink) const override {
     const midi::Score score = notes_of(input);
     require_pitched_notes(score);
     sink(features_of(score));

@@ -68,7 +68,7 @@ std::vector<train::Clip> PieceRecipe::read(const std::string& path, const Json& 
   return clips_of(*this, midi::read(path), features);
 }
 
-LazyVector<Prediction> PieceRecipe::predict(const nn::ModelFile& model, const Input& input,
+LazyVector<Prediction> PieceRecipe::predict(const nn::ModelFile& model, const Content& input,
                                             const Run& run) const {
   const midi::Score piece = notes_of(input);
   const std::size_t material = material_of(piece);

@@ -15,7 +15,7 @@ class PieceRecipe : public Recipe, public Explainer {
                                 bool augment) const override;
   train::Dataset load(const DataRequest& request, const Run& run) const override;
   /// A piece has no label if it has no material, and is less sure and unfamiliar if it has little.
-  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Content& input,
                                  const Run& run) const override;
   /// What `predict` is less sure than the learner is credited to one more feature, so that the
   /// values still add up to its scores.

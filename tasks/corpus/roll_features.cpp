@@ -31,7 +31,7 @@ class RollFeatures : public FeatureKind {
     return names;
   }
 
-  void extract(const Input& input, const Settings& settings, Sink sink) const override {
+  void extract(const Content& input, const Settings& settings, Sink sink) const override {
     midi::Score score = notes_of(input);
     if (settings.flag("sustain")) score = midi::apply_sustain(std::move(score));
     if (settings.flag("binary")) {

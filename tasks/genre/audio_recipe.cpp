@@ -83,7 +83,7 @@ Listening AudioRecipe::listening(Json features) const {
   return listening_for(&features).value();
 }
 
-AudioRecipe::Heard AudioRecipe::hear(const Input& input, const Listening& how, bool augment,
+AudioRecipe::Heard AudioRecipe::hear(const Content& input, const Listening& how, bool augment,
                                      bool fingerprints) const {
   Heard heard;
   const auto take = [&](std::span<const float> row, const audio::Block& block) {
@@ -154,7 +154,7 @@ train::Evaluation AudioRecipe::evaluate(const train::Dataset& data, const nn::Te
   return train::evaluate(data, scores, run.settings.real("threshold"));
 }
 
-LazyVector<Prediction> AudioRecipe::predict(const nn::ModelFile& model, const Input& input,
+LazyVector<Prediction> AudioRecipe::predict(const nn::ModelFile& model, const Content& input,
                                             const Run& run) const {
   Heard heard = hear(input, listening(model.info["features"]), false);
   return {predict_clips(model, input.name, std::move(heard.clips), run)};

@@ -32,7 +32,7 @@ class AudioRecipe : public Recipe, public Explainer {
                    const Run& run) const final;
   train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
                              const Run& run) const final;
-  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Content& input,
                                  const Run& run) const final;
   /// Whether most of its blocks are.
   Json is_unfamiliar(const nn::ModelFile& model, Samples file) const final;
@@ -58,7 +58,7 @@ class AudioRecipe : public Recipe, public Explainer {
   };
 
   Listening listening(Json features) const;
-  Heard hear(const Input& input, const Listening& how, bool augment,
+  Heard hear(const Content& input, const Listening& how, bool augment,
              bool fingerprints = false) const;
 
   std::string_view kind_;

@@ -58,7 +58,7 @@ class BeatKind final : public AudioKind {
     return names;
   }
 
-  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
+  void extract(const Content& input, const Settings& /*settings*/, Sink sink) const override {
     sink(audio::beat_matrices(reader_of(input)));
   }
 
@@ -83,7 +83,7 @@ class SpectrumKind final : public AudioKind {
     return numbered("band", spectrum_bands);
   }
 
-  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
+  void extract(const Content& input, const Settings& /*settings*/, Sink sink) const override {
     // Row t is the file's frame t, so its silences stay.
     FrontEnd(FrontEnd::Kind::spectra, {.keeps_all = true})
         .play(reader_of(input), [&](Row spectra, const audio::Block& block) {
@@ -134,7 +134,7 @@ class MelKind final : public AudioKind {
     return numbered(name(), width(settings));
   }
 
-  void extract(const Input& input, const Settings& settings, Sink sink) const override {
+  void extract(const Content& input, const Settings& settings, Sink sink) const override {
     if (!cepstral_) return audio::stream_mel(reader_of(input), mel_options(settings), sink);
     audio::stream_mfcc(reader_of(input), mel_options(settings), width(settings), sink);
   }

@@ -7,7 +7,7 @@
 namespace neuma::melody {
 namespace {
 
-Measures measure_input(const Input& input, Scale scale) {
+Measures measure_input(const Content& input, Scale scale) {
   Measures measures = measure(notes_of(input), scale);
   if (measures.channels.empty()) fail("it has no pitched notes");
   return measures;
@@ -58,7 +58,7 @@ class MelodyRecipe : public Recipe, public Explainer {
 
   /// The label says whether the file has a melody, and further keys say where. The scores are that
   /// part's, which may be the melody on less than a half: it only has to beat the other parts.
-  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Content& input,
                                  const Run& /*run*/) const override {
     const midi::Score piece = notes_of(input);
     const Ranking ranking = Finder(model).rank(piece);
@@ -169,7 +169,7 @@ class ChannelFeatures : public FeatureKind {
             "steps", "jumps",   "pavg",    "activity", "notes"};
   }
 
-  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
+  void extract(const Content& input, const Settings& /*settings*/, Sink sink) const override {
     static const ProgramRates rates = load_finder().program_rates();
     const Measures measures = measure_input(input, Scale::absolute);
     for (std::size_t i = 0; i < measures.channels.size(); ++i) {

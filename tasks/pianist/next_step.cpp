@@ -16,7 +16,7 @@ train::Dataset NextStepRecipe::load(const DataRequest& request, const Run& run) 
 }
 
 LazyVector<Prediction> NextStepRecipe::predict(const nn::ModelFile& /*model*/,
-                                               const Input& /*input*/, const Run& /*run*/) const {
+                                               const Content& /*input*/, const Run& /*run*/) const {
   fail("a ", name(), " model gives no labels; use it with neuma continue");
 }
 

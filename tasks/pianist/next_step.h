@@ -12,7 +12,7 @@ class NextStepRecipe : public Recipe {
   std::span<const std::string_view> endings() const override;
   nn::Shape shape(const Json& /*features*/) const override { return {nn::any_length, 1}; }
   train::Dataset load(const DataRequest& request, const Run& run) const override;
-  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Content& input,
                                  const Run& run) const override;
 
  protected:

@@ -51,7 +51,7 @@ class PianistRecipe final : public NextStepRecipe {
 
 }  // namespace
 
-std::vector<float> event_numbers(const Input& input) {
+std::vector<float> event_numbers(const Content& input) {
   const midi::Score score = notes_of(input);
   const std::vector<Event> events = at_place(input.name, [&] { return to_events(score); });
   if (events.empty()) fail(input.name, ": it has no pitched notes");

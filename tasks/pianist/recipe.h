@@ -9,7 +9,7 @@ namespace neuma::pianist {
 /// A row for each event of a piece.
 class EventFeatures final : public FeatureKind {
  public:
-  using Numbers = std::vector<float>(const Input&);
+  using Numbers = std::vector<float>(const Content&);
   EventFeatures(std::string_view name, std::string_view summary, Numbers* numbers)
       : name_(name), summary_(summary), numbers_(numbers) {}
 
@@ -19,7 +19,7 @@ class EventFeatures final : public FeatureKind {
   std::vector<std::string> columns(const Settings& /*settings*/) const override {
     return {"event"};
   }
-  void extract(const Input& input, const Settings& /*settings*/, Sink sink) const override {
+  void extract(const Content& input, const Settings& /*settings*/, Sink sink) const override {
     sink(numbers_(input));
   }
   Image picture(std::span<const float> rows, const Settings& settings) const override;
@@ -32,6 +32,6 @@ class EventFeatures final : public FeatureKind {
 const Recipe& recipe();
 const FeatureKind& event_features();
 /// What both make of a performance. Throws if it has no pitched notes.
-std::vector<float> event_numbers(const Input& input);
+std::vector<float> event_numbers(const Content& input);
 
 }  // namespace neuma::pianist

@@ -68,7 +68,7 @@ void find_labels(Task& task, const Targets& targets, const DataRequest& request,
   task.labels = request.model != nullptr ? request.model->info["labels"].strings() : picked;
   if (task.labels.size() > most_labels) {
     fail(request.path, ": ", task.labels.size(), " classes are past the limit of ", most_labels,
-         "; to predict a number, give --task regress");
+         "; to predict a number, give `task=regress`");
   }
   std::unordered_map<std::string, std::size_t> numbers;
   std::vector<std::string> unknown;
@@ -104,7 +104,7 @@ void find_answers(Task& task, const Targets& targets, const Sheet& sheet,
     find_labels(task, targets, request, *run.monitor);
     return;
   }
-  if (!request.classes.empty()) fail("--classes does not apply, because the target is a number");
+  if (!request.classes.empty()) fail("`classes` does not apply, because the target is a number");
   task.targets =
       model != nullptr ? load_columns(model->info["features"], "targets") : targets.columns();
   task.values = targets.values(task.rows, task.targets, problems);
@@ -117,7 +117,7 @@ void find_answers(Task& task, const Targets& targets, const Sheet& sheet,
 std::string labels_for(const DataRequest& request, const Run& run) {
   std::string own = run.settings.text("test-labels");
   if (own.empty() || request.model == nullptr) {
-    if (!own.empty() && !run.settings.is_given("test")) fail("--test-labels goes with --test");
+    if (!own.empty() && !run.settings.is_given("test")) fail("`test-labels` goes with `test`");
     return run.settings.text("labels");
   }
   return own;
@@ -266,7 +266,7 @@ train::Dataset load(const DataRequest& request, const Run& run) {
     if (!labels.empty() && targets->goes_by_order() && settings.is_given("test") &&
         !settings.is_given("test-labels"))
       fail(labels,
-           ": it pairs with the data by order, so give the targets of --test as --test-labels");
+           ": it pairs with the data by order, so give the targets of `test` as `test-labels`");
     task.rows = targets->rows();
     if (model == nullptr) problems.attempt([&] { folds = given_folds(sheet, task.rows, run); });
     find_answers(task, *targets, sheet, request, run, problems);

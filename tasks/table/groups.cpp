@@ -177,7 +177,7 @@ void group_similar(train::Dataset& data, std::span<const Column> columns, const 
     keep_neighbours_together(data, timelines, settings);
     monitor.note(
         "the rows are in time order, or in runs of like rows, so neighbours stay together: "
-        "unbroken stretches are held out, unless --split random is given");
+        "unbroken stretches are held out, unless `split=random` is given");
     return;
   }
   Keys hashes;

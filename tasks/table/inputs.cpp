@@ -133,7 +133,7 @@ Inputs choose_inputs(const Sheet& sheet, const Rows& rows, const Answers& answer
                                             "would give a row's neighbours away"
                  : answers.values.empty() ? "it counts or dates the rows"
                                           : "it counts or dates the rows, which gives their order "
-                                            "away; --columns takes it all the same",
+                                            "away; `columns` takes it all the same",
                  column.name);
     inputs.keys.push_back(all.places[i]);
   }

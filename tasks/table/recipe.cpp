@@ -107,7 +107,7 @@ class TableRecipe final : public Recipe, public Explainer {
     return {{data.size(), scores.size() / data.size()}, scores};
   }
 
-  LazyVector<Prediction> predict(const nn::ModelFile& model, const Input& input,
+  LazyVector<Prediction> predict(const nn::ModelFile& model, const Content& input,
                                  const Run& run) const override {
     const Json& features = model.info["features"];
     auto sheet = std::make_shared<const Sheet>(sheet_for(input.path("a table"), model.info));

@@ -36,21 +36,21 @@ Targets::Targets(const Sheet& samples, const std::string& labels, std::vector<st
                  std::span<const std::string> classes, train::Monitor& monitor)
     : samples_(samples) {
   if (!names.empty() && file_ending(names[0]) == ".npy") {
-    fail("--target names a column; for an array of targets, give --labels ", names[0]);
+    fail("`target` names a column; for an array of targets, give `labels` ", names[0]);
   }
   if (!labels.empty()) other_.emplace(labels);
   if (other_ && (other_->is_array() || (!other_->has_header() && other_->columns().size() == 1)))
     names = other_->columns();
   if (sheet().steps() > 1 || (names.empty() && sheet().is_array())) {
-    fail(sheet().path(), ": give the targets as --labels Y.npy, with one row for each sample",
-         sheet().steps() > 1 ? "" : ", or name their column by its number with --target");
+    fail(sheet().path(), ": give the targets as `labels=Y.npy`, with one row for each sample",
+         sheet().steps() > 1 ? "" : ", or name their column by its number with `target`");
   }
   if (names.empty() && !sheet().has_header()) {
     fail(sheet().path(), ": the first row is data, so the columns are 0 to ",
-         sheet().columns().size() - 1, "; name the one to predict with --target");
+         sheet().columns().size() - 1, "; name the one to predict with `target`");
   }
   if (names.empty() && !sheet().find("label")) {
-    fail(sheet().path(), ": there is no column 'label'; name the one to predict with --target");
+    fail(sheet().path(), ": there is no column 'label'; name the one to predict with `target`");
   }
   if (names.empty()) names = {"label"};
   for (const std::string& name : names) columns_.push_back(sheet().column(name));
@@ -173,7 +173,7 @@ bool Targets::look_like_classes(std::size_t outputs) const {
   try {
     sheet().refuse_number(join_.rows[*std::ranges::find_if(rows_, is_word)], columns_[0]);
   } catch (const Error& error) {
-    fail(error.what(), are_few ? "; if this column holds classes, give --task classify" : "");
+    fail(error.what(), are_few ? "; if this column holds classes, give `task=classify`" : "");
   }
 }
 
@@ -215,7 +215,7 @@ void Targets::refuse_misspellings() const {
        printable(label(std::max(a, b))), "' differs from an earlier '",
        printable(label(std::min(a, b))),
        "' only in case, spaces or a full stop; spell them alike, or keep "
-       "both with --task classify");
+       "both with `task=classify`");
 }
 
 std::vector<Column> Targets::columns() const {

@@ -102,7 +102,7 @@ TEST_CASE("samples and notes in memory give what their files give") {
   const std::string bytes = midi::encode(composer::synthetic_piece(composer::Style::hymn, 1));
   const midi::Score notes = midi::parse(bytes);
   const auto from_memory = [](std::string_view command, const Words& arguments,
-                              const Input& input) {
+                              const Content& input) {
     api::Result result;
     api::Call call = api::call_of(command, arguments, Json::object(), result);
     call.memory = input;
@@ -114,7 +114,7 @@ TEST_CASE("samples and notes in memory give what their files give") {
     const std::string path = hears ? folder / "a.wav" : folder.write("a.mid", bytes);
     const api::Result file = api::run(command, {std::string(subject), path});
     api::Result memory = from_memory(command, {std::string(subject), "mine"},
-                                     hears ? Input(stereo, 16000, 2) : notes);
+                                     hears ? Content(stereo, 16000, 2) : notes);
     CHECK(memory.records.at(0)["file"] == Json("mine"));
     memory.records[0].set("file", path);
     CHECK((file.records.at(0).find("error") == nullptr && memory.records == file.records));
@@ -125,7 +125,7 @@ TEST_CASE("samples and notes in memory give what their files give") {
   for (const std::string_view model : {"genre", "composer", "melody"})
     agree("predict", model, model == "genre");
 
-  const auto error = [&](const std::string& model, const Input& input) {
+  const auto error = [&](const std::string& model, const Content& input) {
     return from_memory("predict", {model, "x"}, input).records.at(0)["error"].string();
   };
   CHECK(error("genre", notes) == "expected audio, found notes in memory");

@@ -15,16 +15,16 @@ struct Score;
 namespace neuma {
 
 /// It borrows the memory. `name` is a file's path, and else only stands in messages and results.
-struct Input {
+struct Content {
   std::string name;
   std::optional<std::span<const float>> samples;  // Interleaved, with full scale at -1 and 1.
   int rate = 0, channels = 1;
   const midi::Score* score = nullptr;
 
-  Input(const std::convertible_to<std::string> auto& path) : name(path) {}
-  Input(std::span<const float> sound, int hertz, int channel_count = 1)
+  Content(const std::convertible_to<std::string> auto& path) : name(path) {}
+  Content(std::span<const float> sound, int hertz, int channel_count = 1)
       : name("samples"), samples(sound), rate(hertz), channels(channel_count) {}
-  Input(const midi::Score& notes) : name("notes"), score(&notes) {}
+  Content(const midi::Score& notes) : name("notes"), score(&notes) {}
 
   /// Throws unless it is a file, saying what was `expected` in place of what it holds.
   const std::string& path(std::string_view expected = "a file") const {
@@ -34,6 +34,6 @@ struct Input {
 };
 
 /// Throws for sound. listening.h has `reader_of`, for that.
-midi::Score notes_of(const Input& input);
+midi::Score notes_of(const Content& input);
 
 }  // namespace neuma
