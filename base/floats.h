@@ -1,20 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <new>
 #include <vector>
 
 namespace neuma {
 
 /// Memory that starts a cache line, so that no vector load straddles two.
-inline void* allocate_lines(std::size_t bytes) {
-  return ::operator new (bytes, std::align_val_t{64});
-}
-inline void free_lines(void* memory, std::size_t /*bytes*/) {
-  ::operator delete (memory, std::align_val_t{64});
-}
+void* allocate_lines(std::size_t bytes);
+void free_lines(void* memory, std::size_t bytes);
 
-/// The same, but if large, it gets large pages where the system has them (system.cpp).
+/// The same, but if large, it gets large pages where the system has them.
 void* allocate_pages(std::size_t bytes);
 void free_pages(void* memory, std::size_t bytes);
 

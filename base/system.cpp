@@ -1,5 +1,4 @@
 // What all systems share. Their own calls are in system_posix.cpp and system_windows.cpp.
-#include <neuma/base/floats.h>
 #include <neuma/base/missing_path.h>
 #include <neuma/base/system_calls.h>
 
@@ -45,10 +44,6 @@ std::string create_beside(const std::string& target, const Create& create) {
     return path;
   }
 }
-
-constexpr std::size_t large_page = std::size_t{2} << 20;
-
-std::size_t page_for(std::size_t bytes) { return bytes >= large_page / 4 ? large_page : 64; }
 
 }  // namespace
 
@@ -170,18 +165,6 @@ Process::Outcome Process::finish() {
   std::rewind(messages_.get());
   messages.resize(std::fread(messages.data(), 1, messages.size(), messages_.get()));
   return {succeeded, messages};
-}
-
-void* allocate_pages(std::size_t bytes) {
-  const std::size_t unit = page_for(bytes);
-  const std::size_t whole = (bytes + unit - 1) / unit * unit;
-  void* const memory = ::operator new (whole, std::align_val_t{unit});
-  if (unit == large_page) platform::prefer_large_pages(memory, whole);
-  return memory;
-}
-
-void free_pages(void* memory, std::size_t bytes) {
-  ::operator delete (memory, std::align_val_t{page_for(bytes)});
 }
 
 double seconds_now() {

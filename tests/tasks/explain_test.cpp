@@ -130,15 +130,16 @@ TEST_CASE("explain gives the composer model's reasons by families of patterns") 
   midi::write(piece, composer::synthetic_piece(composer::Style::hymn, 1));
   midi::write(other, composer::synthetic_piece(composer::Style::waltz, 1));
   const std::vector<std::string> names = features_behind("composer", piece);
-  REQUIRE(names.size() == 13);
+  REQUIRE(names.size() == 14);
   CHECK(names[1] == "bass line");
+  CHECK(names.back() == "likeness to other composers");
   CHECK(run_command({"explain", "composer", piece}).out.find(" value ") == std::string::npos);
 
   const std::string labels = folder.write("l.csv", "file,label\nhymn.mid,Bach\nwaltz.mid,Chopin\n");
   const auto lines =
       run_command({"explain", "composer", folder / "", "--labels", labels, "--json"}).lines();
   CHECK(lines.at(0)["base"]["Chopin"].number() == 0.25);
-  CHECK(lines.at(2)["permutation"].floats().size() == 13);
+  CHECK(lines.at(2)["permutation"].floats().size() == 14);
 }
 
 TEST_CASE("explain gives the genre models' reasons by groups of features") {
