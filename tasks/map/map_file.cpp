@@ -105,8 +105,7 @@ void Map::save(const std::string& path) const {
 Map Map::load(const std::string& path) {
   InputFile file(path);
   const std::string start = next_bytes(file, start_bytes);
-  if (!start.starts_with(file_mark))
-    fail(path, ": not a map that neuma saved");
+  if (!start.starts_with(file_mark)) fail(path, ": not a map that neuma saved");
   return at_place(path, [&] {
     const std::uint64_t size = start.size() < start_bytes
                                    ? UINT64_MAX
