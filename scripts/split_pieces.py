@@ -47,7 +47,9 @@ def main() -> None:
             if first != second:
                 parents[second] = first
     banned = {group_of(f) for f in names if any(map(Path(f).is_relative_to, options.without))}
-    options.out.mkdir()
+    options.out.mkdir(exist_ok=True)
+    if any(options.out.iterdir()):
+        parser.error(f"{options.out} is not empty")
     for file, name in names.items():
         if group_of(file) not in banned:
             lot = hashlib.sha256(group_of(file).encode()).digest()[0]

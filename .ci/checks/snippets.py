@@ -37,7 +37,9 @@ TOO_LONG = {
     "docs/recipes.md": "--credit|--test-share 0",  # The shipped models' trainings.
 }
 TIMINGS = "docs/course/9-speed.md"  # Its numbers, and its instruction sets, are one machine's.
-TOOLS = "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir paste sed seq sort tail tee uniq"
+TOOLS = (
+    "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir mv paste sed seq sort tail tee uniq"
+)
 NEVER_RUN = ["make", "apt"]
 STUBS = [*NEVER_RUN, "neuma", "cc", "c++", "pkg-config", "python3", "sh"]
 
@@ -193,7 +195,8 @@ class Reader:
         # Long commands are about whole data sets, not the small folders.
         small = shutil.ignore_patterns(*(["music", "songs"] if page in TOO_LONG else []))
         shutil.copytree(work / "files", self.folder, symlinks=True, ignore=small)
-        for path in [*DATA.iterdir(), *(ROOT / name for name in ("build", ".ci", "tests"))]:
+        ours = [ROOT / name for name in ("build", ".ci", "scripts", "tests")]
+        for path in [*DATA.iterdir(), *ours]:
             if not (self.folder / path.name).exists():
                 (self.folder / path.name).symlink_to(path)
 
