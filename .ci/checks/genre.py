@@ -38,7 +38,7 @@ with tempfile.TemporaryDirectory() as folder:
         assert not others or figures["others_flagged"] >= 0.8
 
     # What one file's work frees must serve the next.
-    command = ["./neuma", "train", "genre", DATA / "ishkur", "--threads", "2", "-o", os.devnull]
+    command = ["./neuma", "train", "genre", f"{DATA}/ishkur", "--threads", "2", "-o", os.devnull]
     _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
     print(f"training peaks at {usage.ru_maxrss // 1024} MB")
     assert status == 0
