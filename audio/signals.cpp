@@ -188,7 +188,8 @@ Signals autocorrelation(const Signals& spectra, const FftTables& fft, std::size_
   // It is the inverse transform of the power (Wiener and Khinchin). The power is real and even, so
   // that is the real part of the forward transform of one half, with the inner bins counted twice.
   const std::size_t last = spectra.columns() - 1;
-  const Signals sums = transform_channels(spectra, fft, 2, Keep::complex, 2 * lags);
+  const std::size_t known = std::min(lags, last + 1);  // Longer lags overlap too little to be read.
+  const Signals sums = transform_channels(spectra, fft, 2, Keep::complex, 2 * known);
   Signals result({spectra.rows(), lags});
   for (std::size_t c = 0; c < spectra.rows(); ++c) {
     for (std::size_t lag = 0; lag < lags; ++lag) {
