@@ -2,6 +2,7 @@
 #include <neuma/base/random.h>
 #include <neuma/nn/classic/training_data.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace neuma::nn {

@@ -58,9 +58,9 @@ struct Rows {
   }
 };
 
-double median_of(std::span<const train::Sample* const> parts, std::size_t feature) {
+double median_of(std::span<const train::Sample> parts, std::size_t feature) {
   std::vector<double> values;
-  for (const train::Sample* part : parts) values.push_back(part->x[feature]);
+  for (const train::Sample& part : parts) values.push_back(part.x[feature]);
   return quantile(sorted(std::move(values)), 0.5);
 }
 
@@ -178,11 +178,11 @@ Exhibit coefficients_of(const Finder& lda) {
 }
 
 Exhibit medians_by_program(const train::Dataset& data) {
-  std::vector<std::array<std::vector<const train::Sample*>, 2>> parts(128);
+  std::vector<std::array<std::vector<train::Sample>, 2>> parts(128);
   std::array<double, 128> melodies{};
   for (const train::Sample& part : data.samples) {
     if (part.augmented) continue;
-    parts[program_of(part)][part.label].push_back(&part);
+    parts[program_of(part)][part.label].push_back(part);
     melodies[program_of(part)] += part.label;
   }
   Exhibit exhibit{Json::array(),
@@ -192,7 +192,7 @@ Exhibit medians_by_program(const train::Dataset& data) {
   for (const int program : largest_first(melodies)) {
     const bool shown = place++ < 10 && melodies[program] > 0;
     for (const int label : {1, 0}) {
-      const std::vector<const train::Sample*>& alike = parts[program][label];
+      const std::vector<train::Sample>& alike = parts[program][label];
       if (alike.empty()) continue;
       Json row =
           Json::object({{"program", program}, {"melody", label == 1}, {"parts", alike.size()}});
