@@ -335,7 +335,9 @@ std::string source_of(const melody::Lifter& lifter) {
     std::string line = "{";
     for (const float weight : melody::Lifter::weights_of(pass)) {
       line += cat(std::lround(1000 * weight), ',');
-      if (line.size() > 92) text += std::exchange(line, {}) + '\n';
+      if (line.size() <= 92) continue;
+      text += line + '\n';
+      line.clear();
     }
     text += line + "},\n";
   }
