@@ -45,12 +45,13 @@ Playlists::Playlists(const std::string& output, const std::vector<std::string>& 
   check_writable(playlists_[0].path);  // For NAME.m3u, no folder is made.
 }
 
-bool Playlists::add(const Prediction& prediction) {
+bool Playlists::add(const Prediction& prediction, std::span<const std::string> labels) {
   const std::string path = absolute_path(prediction.file);
   if (path.find_first_of("\r\n") != std::string::npos) return false;
-  const std::string label = prediction.is_unfamiliar() ? "" : prediction.label;
+  const bool is_unfamiliar = prediction.is_unfamiliar();
   for (Playlist& playlist : playlists_) {
-    if (playlist.label == label) playlist.entries += path + '\n';
+    if (is_unfamiliar ? playlist.label.empty() : std::ranges::count(labels, playlist.label) > 0)
+      playlist.entries += path + '\n';
   }
   any_added_ = true;
   return true;

@@ -16,8 +16,8 @@ class Playlists {
   /// could not be written.
   Playlists(const std::string& output, const std::vector<std::string>& labels);
 
-  /// False if the file's path has a line break, which the format cannot hold.
-  bool add(const Prediction& prediction);
+  /// To those of its `labels`. False if its path has a line break, which the format cannot hold.
+  bool add(const Prediction& prediction, std::span<const std::string> labels);
   /// Writes them all, so that none is left over from an earlier run; unless no file was added.
   void write(train::Monitor& monitor);
 

@@ -3,11 +3,18 @@
 #include <neuma/base/files.h>
 #include <neuma/base/table.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/train/task.h>
 
+#include <cmath>
 #include <utility>
 
 namespace neuma::api {
 namespace {
+
+bool gives_tags(const nn::ModelFile& model) {
+  const Json* features = model.info.find("features");
+  return features != nullptr && train::task_of(*features) == train::Task::tags;
+}
 
 /// Hands on predictions as they come: to the result, and to a table if there is one.
 class PredictionWriter {
@@ -16,13 +23,19 @@ class PredictionWriter {
       : result_(call.result),
         timeline_(call.flags.flag("timeline")),
         labels_files_(!recipe_of(model).reads(".csv")),
-        labels_(model.info["labels"].strings()),
+        has_tags_(gives_tags(model)),
+        labels_(model.info[has_tags_ ? "targets" : "labels"].strings()),
         names_(labels_) {
     if (labels_.empty()) names_ = model.info["targets"].strings();
     if (!table_path.empty()) table_.emplace(table_path);
   }
 
   const std::vector<std::string>& labels() const { return labels_; }
+
+  /// Its tags, or its one label.
+  std::vector<std::string> labels_of(const Prediction& prediction) const {
+    return has_tags_ ? train::tags_of(prediction.scores, labels_) : std::vector{prediction.label};
+  }
 
   void add(const Prediction& prediction) {
     if (prediction.scores.size() != names_.size())
@@ -42,7 +55,19 @@ class PredictionWriter {
 
  private:
   std::string label_of(std::span<const float> scores) const {
-    return labels_.empty() ? "" : labels_[nn::argmax(scores)];
+    return labels_.empty() || has_tags_ ? "" : labels_[nn::argmax(scores)];
+  }
+
+  /// A label, or tags as `--labels` reads them. Empty for numbers, and without evidence.
+  std::string answer(const std::string& label, std::span<const float> scores) const {
+    if (!has_tags_ || std::isnan(scores[0])) return label;
+    const std::vector<std::string> tags = train::tags_of(scores, labels_);
+    return tags.empty() ? "none" : join(tags, ";");
+  }
+
+  Json with_tags(Json row, std::span<const float> scores) const {
+    if (has_tags_) row.set("tags", Json::array(train::tags_of(scores, labels_)));
+    return row;
   }
 
   Json scores_json(std::span<const float> scores, std::span<const double> precise = {}) const {
@@ -57,22 +82,27 @@ class PredictionWriter {
                              {"label", prediction.label.empty() ? Json() : Json(prediction.label)},
                              {"scores", scores_json(prediction.scores, prediction.precise)},
                              {"unfamiliar", Json()}});
+    row = with_tags(std::move(row), prediction.scores);
     for (const Json::Member& more : prediction.more.members()) row.set(more.key, more.value);
     if (!prediction.key.members().empty()) row.set("key", prediction.key);
     if (!timeline_) return row;
     Json blocks = Json::array();
     for (const auto& [start, scores] : prediction.timeline) {
-      blocks.push(Json::object(
-          {{"start", start}, {"label", label_of(scores)}, {"scores", scores_json(scores)}}));
+      blocks.push(with_tags(
+          Json::object(
+              {{"start", start}, {"label", label_of(scores)}, {"scores", scores_json(scores)}}),
+          scores));
     }
     row.set("timeline", std::move(blocks));
     return row;
   }
 
-  std::string scores_text(const std::string& label, std::span<const float> scores,
+  std::string scores_text(std::string label, std::span<const float> scores,
                           std::span<const double> precise = {}) const {
     std::vector<std::string> items;
+    label = answer(label, scores);
     if (label.empty() && !labels_.empty()) return "no label, too little evidence";
+    if (labels_files_ && std::isnan(scores[0])) return "no number, too little evidence";
     for (std::size_t i = 0; i < scores.size(); ++i)
       items.push_back(cat(names_[i], ' ',
                           !precise.empty()  ? cat(precise[i])
@@ -108,7 +138,7 @@ class PredictionWriter {
     if (labels_files_ && first.more.find("unfamiliar") == nullptr) more_.emplace_back("unfamiliar");
     table_->add("file").add(keys_);
     if (timeline_) table_->add("start");
-    if (!labels_.empty()) table_->add("label");
+    if (!labels_.empty()) table_->add(has_tags_ ? "tags" : "label");
     for (const std::string& name : names_) table_->add(labels_.empty() ? name : "score_" + name);
     table_->add(more_).end_row();
     has_header_ = true;
@@ -125,7 +155,8 @@ class PredictionWriter {
         table_->add(cell != nullptr ? cell->string() : "");
       }
       if (timeline_) table_->add(start);
-      if (!labels_.empty()) table_->add(by_block ? label_of(scores) : prediction.label);
+      if (!labels_.empty())
+        table_->add(answer(by_block ? label_of(scores) : prediction.label, scores));
       if (prediction.precise.empty()) table_->add(scores);
       for (const double value : prediction.precise) table_->add(value);
       for (const std::string& name : more_) {
@@ -137,7 +168,7 @@ class PredictionWriter {
   }
 
   Result& result_;
-  bool timeline_, labels_files_;
+  bool timeline_, labels_files_, has_tags_;
   std::vector<std::string> labels_, names_;
   std::vector<std::string> keys_, more_;  // The table's columns before and after the scores.
   std::optional<TableWriter> table_;
@@ -179,7 +210,7 @@ void run_predict(const Call& call) {
   const auto use = [&](std::size_t i) {
     for (const Prediction& prediction : std::exchange(results[i], {})) {
       writer.add(prediction);
-      if (playlists && !playlists->add(prediction)) {
+      if (playlists && !playlists->add(prediction, writer.labels_of(prediction))) {
         call.result.failed(prediction.file,
                            prediction.file + ": a playlist cannot hold a name with a line break");
       }

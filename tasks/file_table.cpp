@@ -32,15 +32,11 @@ std::optional<std::pair<std::size_t, std::size_t>> find_misspelling(
 }
 
 FileTable::FileTable(const std::string& path, std::string_view column, Gaps gaps)
-    : table_(Table::read(path)) {
-  const std::size_t files = table_.column("file");
-  column_ = table_.column(column);
+    : table_(Table::read(path)), files_(table_.column("file")), column_(table_.column(column)) {
   if (table_.rows() == 0) fail(path, ": the table has no rows");
   std::map<std::string, std::size_t> rows;
   for (std::size_t row = 0; row < table_.rows(); ++row) {
-    std::string name = composed(table_.text(row, files));
-    std::replace(name.begin(), name.end(), '\\', '/');
-    if (name.starts_with("./")) name.erase(0, 2);
+    const std::string name = name_of(row);
     const std::size_t first = rows.emplace(name, row).first->second;
     const std::string_view value =
         gaps == Gaps::allowed ? table_.cell(row, column_) : table_.text(row, column_);
@@ -53,6 +49,13 @@ FileTable::FileTable(const std::string& path, std::string_view column, Gaps gaps
     names_.push_back(name);
     rows_.push_back(row);
   }
+}
+
+std::string FileTable::name_of(std::size_t row) const {
+  std::string name = composed(table_.text(row, files_));
+  std::replace(name.begin(), name.end(), '\\', '/');
+  if (name.starts_with("./")) name.erase(0, 2);
+  return name;
 }
 
 std::optional<std::size_t> FileTable::find(std::string_view name) const {

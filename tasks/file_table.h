@@ -32,10 +32,14 @@ class FileTable {
   /// The whole table, and the nth name's row in it.
   const Table& table() const { return table_; }
   std::size_t row(std::size_t n) const { return rows_[n]; }
+  /// The number of the name in any row.
+  std::size_t name_in(std::size_t row) const { return *find(name_of(row)); }
 
  private:
+  std::string name_of(std::size_t row) const;
+
   Table table_;
-  std::size_t column_;
+  std::size_t files_, column_;
   std::vector<std::string> names_;
   std::vector<std::size_t> rows_;
 };

@@ -1,11 +1,12 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/tasks/explainer.h>
-#include <neuma/tasks/label_table.h>
 #include <neuma/tasks/recipe.h>
 #include <neuma/tasks/source_column.h>
+#include <neuma/tasks/targets.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace neuma {
 namespace {
@@ -69,9 +70,9 @@ void spell_as_in_a_model(std::vector<std::string>& labels) {
 }
 
 train::FileList list_labelled(const DataRequest& request, std::span<const std::string_view> endings,
-                              const std::optional<FileTable>& table, const Run& run) {
+                              const std::optional<FileTargets>& table, const Run& run) {
   train::FileList list =
-      table ? files_of_label_table(*table, request, *run.monitor)
+      table ? table->files(request, *run.monitor)
             : train::list_label_folders(request.path, endings, request.classes, *run.monitor);
   if (const std::string test = run.settings.text("test"); table && !test.empty()) {
     // One table labels both folders. A file that is in neither is reported with the training data.
@@ -79,13 +80,15 @@ train::FileList list_labelled(const DataRequest& request, std::span<const std::s
       return !exists(file.path) &&
              (request.model != nullptr || exists(as_on_disk(join_path(test, file.name))));
     });
-    if (list.files.empty()) fail(request.path, ": none of its files is listed in ", table->path());
+    if (list.files.empty())
+      fail(request.path, ": none of its files is listed in ", table->table().path());
   }
   std::erase_if(list.files,
                 [&](const train::LabelledFile& file) { return !request.wants(file.name); });
   if (list.files.empty())
     fail(request.path,
          ": none of its files is in the table of folds, whose paths start within this folder");
+  if (table && table->task() != train::Task::classes) return list;
   drop_unused_labels(list);
   at_place(request.path, [&] { spell_as_in_a_model(list.labels); });
   if (request.model != nullptr) {
@@ -97,15 +100,16 @@ train::FileList list_labelled(const DataRequest& request, std::span<const std::s
   return list;
 }
 
-void group_files(train::Dataset& data, const std::optional<FileTable>& table, bool to_train,
+void group_files(train::Dataset& data, const std::optional<FileTargets>& targets, bool to_train,
                  const Run& run) {
-  train::group_by_folder(data);
-  if (!table || run.settings.text("split") == "random") return;
+  targets ? targets->group_by_folder(data) : train::group_by_folder(data);
+  if (!targets || run.settings.text("split") == "random") return;
+  const FileTable& table = targets->table();
   const auto cell = [&](std::size_t source, std::size_t column) {
-    const std::optional<std::size_t> n = table->find(data.sources[source].name);
-    return std::string(n ? table->table().cell(table->row(*n), column) : "");
+    const std::optional<std::size_t> n = table.find(data.sources[source].name);
+    return std::string(n ? table.table().cell(table.row(*n), column) : "");
   };
-  group_by_source_column(data, table->table().columns(), cell, to_train, *run.monitor);
+  group_by_source_column(data, table.table().columns(), cell, to_train, *run.monitor);
 }
 
 }  // namespace
@@ -138,9 +142,7 @@ train::Dataset Recipe::load(const DataRequest& request, const Run& run) const {
 train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Reader reader) const {
   const bool to_train = request.model == nullptr;
   const Json used = to_train ? features(run.settings) : request.model->info["features"];
-  std::optional<FileTable> table;
-  if (const std::string labels = run.settings.text("labels"); !labels.empty())
-    table.emplace(labels, "label", FileTable::Gaps::allowed);
+  const std::optional<FileTargets> table = FileTargets::asked_for(request, run);
   const train::FileList list = list_labelled(request, endings(), table, run);
   train::Dataset data = train::read_files(
       list, [&](const std::string& path) { return reader(path, used); }, *run.monitor);
@@ -148,6 +150,7 @@ train::Dataset Recipe::load_with(const DataRequest& request, const Run& run, Rea
     fail(request.path, ": none of its files has enough evidence in it to learn from or to label");
   data.shape = shape(used);
   data.features = used;
+  if (table) table->apply(data, to_train);
   if (run.settings.text("group") == "folder") group_files(data, table, to_train, run);
 
   const std::vector<std::size_t> counts = data.counts();
@@ -195,17 +198,18 @@ Prediction Recipe::predict_clips(const nn::ModelFile& model, const std::string& 
   for (train::Clip& clip : clips)
     data.samples.push_back(
         {.x = data.keep(std::move(clip.x)), .start = clip.start, .weight = clip.weight});
+  const std::size_t outputs = train::output_names(data).size();
+  const bool has_classes = train::task_of(data.features) == train::Task::classes;
   if (data.samples.empty()) {
-    return {name, "", std::vector(data.labels.size(), 1 / static_cast<float>(data.labels.size())),
-            Json::object({{"unfamiliar", true}})};
+    const float unknown = has_classes ? 1 / static_cast<float>(outputs) : NAN;
+    return {name, "", std::vector(outputs, unknown), Json::object({{"unfamiliar", true}})};
   }
 
   const nn::Tensor scores = score(model, data, run);
-  if (scores.columns() != data.labels.size())
-    fail("the model has ", counted(scores.columns(), "output"), " for ",
-         counted(data.labels.size(), "label"));
+  if (scores.columns() != outputs)
+    fail("the model has ", counted(scores.columns(), "output"), " for ", counted(outputs, "label"));
   const train::Verdict verdict = train::verdicts_of(data, scores).at(0);
-  Prediction prediction{name, data.labels[verdict.predicted], verdict.scores};
+  Prediction prediction{name, has_classes ? data.labels[verdict.predicted] : "", verdict.scores};
   std::vector<std::span<const float>> file;
   for (std::size_t i = 0; i < data.size(); ++i) {
     file.push_back(data.samples[i].x);

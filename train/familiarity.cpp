@@ -37,7 +37,9 @@ void learn_familiarity(nn::ModelFile& model, const Dataset& training, std::uint6
   const Dataset data = training.subset(real);
   const nn::Tensor x = scaled_inputs(data, model.parts().at(0).predictor->scaler);
   const std::vector<std::size_t> chosen = nn::draw_by_turns(
-      nn::rows_by_class(data.classes(), data.size(), data.labels.size()), most_landmarks, seed);
+      data.labels.empty() ? nn::one_group(data.size())
+                          : nn::rows_by_class(data.classes(), data.size(), data.labels.size()),
+      most_landmarks, seed);
   const nn::Tensor landmarks = x.select(chosen);
 
   const std::vector<std::size_t> groups = data.groups();

@@ -6,6 +6,7 @@
 #include <neuma/train/fit.h>
 #include <neuma/train/prepare.h>
 #include <neuma/train/split.h>
+#include <neuma/train/task.h>
 
 #include <algorithm>
 #include <cmath>
@@ -298,6 +299,7 @@ nn::MeanLoss mean_loss(const nn::Model& model, Feed& feed, const nn::AnyLoss& lo
 
 void record_data(Json& info, const Dataset& data, std::uint64_t seed) {
   info.set("labels", Json::array(data.labels));
+  if (task_of(data.features) != Task::classes) info.set("targets", data.features["targets"]);
   if (!data.columns.empty()) info.set("columns", Json::array(data.columns));
   if (!data.features.is_null()) info.set("features", data.features);
   info.set("seed", seed);

@@ -2,7 +2,7 @@
 #include <neuma/base/ratio.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/model.h>
-#include <neuma/train/metrics.h>
+#include <neuma/train/task.h>
 
 #include <algorithm>
 #include <cmath>
@@ -128,6 +128,20 @@ Evaluation evaluate_targets(const Dataset& data, const nn::Tensor& scores) {
               fixed(r2, 3), ", of ", data.size(), " tested\n")};
 }
 
+Evaluation evaluate_files(const Dataset& data, const nn::Tensor& scores, double threshold) {
+  const BySource files(data, scores);
+  Evaluation result =
+      task_of(data.features) == Task::tags
+          ? evaluate_tags(files.data, files.scores, threshold > 0 ? threshold : tag_threshold)
+          : evaluate_targets(files.data, files.scores);
+  if (!data.without_evidence.empty()) {
+    result.figures.set("without_evidence", data.without_evidence.size());
+    result.text += cat("not scored: ", counted(data.without_evidence.size(), "file"),
+                       " with too little evidence\n");
+  }
+  return result;
+}
+
 }  // namespace
 
 nn::Tensor score(const nn::Predictor& model, const Dataset& data, double skip) {
@@ -193,6 +207,7 @@ Evaluation evaluate(const Dataset& data, const nn::Tensor& scores, double thresh
       fail(data.sources.at(data.samples.at(i / scores.columns()).source).path,
            ": the model's output is NaN");
   }
+  if (task_of(data.features) != Task::classes) return evaluate_files(data, scores, threshold);
   return data.labels.empty() ? evaluate_targets(data, scores)
                              : evaluate_classes(data, scores, threshold);
 }

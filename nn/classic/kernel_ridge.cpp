@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/isa.h>
+#include <neuma/base/math.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/kernel_ridge.h>
 #include <neuma/nn/classic/kernels.h>
@@ -9,7 +10,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace neuma::nn {
 namespace {
@@ -67,10 +67,10 @@ void stretch_families(Tensor& x, std::size_t size, double steadiness) {
   }
 }
 
-void check_families(std::span<const int> labels, std::size_t size) {
-  bool whole = size > 0 && labels.size() % size == 0;
-  for (std::size_t i = 0; whole && i < labels.size(); ++i)
-    whole = labels[i] == labels[i - i % size];
+void check_families(const Tensor& y, std::size_t size) {
+  bool whole = size > 0 && y.rows() % size == 0;
+  for (std::size_t i = 0; whole && i < y.rows(); ++i)
+    whole = std::ranges::equal(y.row(i), y.row(i - i % size));
   if (!whole) fail("expected the rows in families of ", size, ", each with one label");
 }
 
@@ -78,29 +78,47 @@ void check_families(std::span<const int> labels, std::size_t size) {
 
 KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels,
                                     std::size_t classes, const KernelRidgeOptions& options) {
+  check_matrix(x.shape());
+  auto by_class = rows_by_class(labels, x.rows(), classes);
+  Tensor one_hot({x.rows(), classes});
+  for (std::size_t i = 0; i < x.rows(); ++i) one_hot(i, labels[i]) = 1;
+  return {x, one_hot, Link::softmax, std::move(by_class), options};
+}
+
+KernelRidge KernelRidge::tagger(const Tensor& x, const Tensor& y,
+                                const KernelRidgeOptions& options) {
+  return {x, y, Link::sigmoid, one_group(y.rows()), options};
+}
+
+KernelRidge KernelRidge::regressor(const Tensor& x, const Tensor& y,
+                                   const KernelRidgeOptions& options) {
+  return {x, y, Link::none, one_group(y.rows()), options};
+}
+
+KernelRidge::KernelRidge(const Tensor& x, const Tensor& y, Link link,
+                         std::vector<std::vector<std::size_t>> groups,
+                         const KernelRidgeOptions& options)
+    : link_(link) {
   check_features(x);
   check_range("gamma", options.gamma, 0, 1e30);
   check_positive("the penalty", options.penalty);
   check_range("the number of centres", options.centres, 1, most_centres);
   check_range("the steadiness", options.steadiness, 0, 1e6);
-  check_families(labels, options.family_size);
-  const auto by_class = rows_by_class(labels, x.rows(), classes);
+  check_targets(y, x.rows() * y.columns());
+  check_families(y, options.family_size);
   const std::size_t n = std::min(options.centres, x.rows());
 
-  KernelRidge ridge;
-  ridge.gamma_ = options.gamma > 0 ? options.gamma : 0.5F / x.columns();
-  ridge.centres_ = stored(x.select(draw_by_turns(by_class, n, options.seed)))
-                       .floats("centres", {n, x.columns()});
-  ridge.packed_ = Points(ridge.centres_);
+  gamma_ = options.gamma > 0 ? options.gamma : 0.5F / x.columns();
+  centres_ = stored(x.select(draw_by_turns(std::move(groups), n, options.seed)))
+                 .floats("centres", {n, x.columns()});
+  packed_ = Points(centres_);
 
   // With the columns of F = kernel(x) centred, (F^T F + penalty K) w = F^T y. The rest is b.
   Tensor features;
-  with_workers([&] { features = ridge.kernel(x); });
-  std::vector<std::size_t> all_rows(x.rows());
-  std::iota(all_rows.begin(), all_rows.end(), 0);
-  const Vector means = centre_rows(features, all_rows);
+  with_workers([&] { features = kernel(x); });
+  const Vector means = centre_rows(features, one_group(x.rows())[0]);
   stretch_families(features, options.family_size, options.steadiness);
-  const Tensor among_centres = ridge.kernel(ridge.centres_);
+  const Tensor among_centres = kernel(centres_);
   Vector system = second_moments(features);
   for (std::size_t i = 0; i < n * n; ++i) {
     system[i] =
@@ -108,22 +126,26 @@ KernelRidge KernelRidge::classifier(const Tensor& x, std::span<const int> labels
   }
   factorise(system, n);
 
-  ridge.weights_ = Tensor({classes, n});
-  ridge.biases_ = Tensor({classes});
-  for (std::size_t c = 0; c < classes; ++c) {
+  weights_ = Tensor({y.columns(), n});
+  biases_ = Tensor({y.columns()});
+  for (std::size_t c = 0; c < y.columns(); ++c) {
+    double bias = 0;
+    for (std::size_t i = 0; i < y.rows(); ++i) bias += y(i, c);
+    bias /= static_cast<double>(y.rows());
+    // F's columns sum to zero only within rounding, which a year's 2,000 would magnify.
+    const double offset = link == Link::none ? bias : 0;
     Vector sums(n);
-    for (const std::size_t i : by_class[c]) {
-      for (std::size_t j = 0; j < n; ++j) sums[j] += features(i, j);
+    for (std::size_t i = 0; i < y.rows(); ++i) {
+      const double target = y(i, c) - offset;
+      for (std::size_t j = 0; j < n && target != 0; ++j) sums[j] += target * features(i, j);
     }
     const Vector w = solve(system, std::move(sums));
-    double bias = static_cast<double>(by_class[c].size()) / x.rows();
     for (std::size_t j = 0; j < n; ++j) {
-      ridge.weights_(c, j) = w[j];
+      weights_(c, j) = w[j];
       bias -= w[j] * means[j];
     }
-    ridge.biases_[c] = bias;
+    biases_[c] = bias;
   }
-  return ridge;
 }
 
 Tensor KernelRidge::kernel(const Tensor& x) const {
@@ -137,15 +159,20 @@ Tensor KernelRidge::compute(const Tensor& x) const {
   for (std::size_t i = 0; i < x.rows(); ++i) {
     for (std::size_t c = 0; c < biases_.size(); ++c) {
       const float sum = dot(features.row(i).data(), weights_.row(c).data(), features.columns());
-      scores(i, c) = sharpness * (biases_[c] + sum);
+      const float f = biases_[c] + sum;
+      scores(i, c) = link_ == Link::softmax   ? sharpness * f
+                     : link_ == Link::sigmoid ? 1 / (1 + math::exp(4 - 8 * f))
+                                              : f;
     }
-    to_probabilities(scores.row(i));
+    if (link_ == Link::softmax) to_probabilities(scores.row(i));
   }
   return scores;
 }
 
 [[gnu::cold]] Part KernelRidge::to_part() const {
   Part part{"kernel_ridge", Json::object({{"gamma", gamma_}}), stored(centres_)};
+  if (link_ != Link::softmax)
+    part.settings.set("link", link_ == Link::sigmoid ? "sigmoid" : "none");
   part.arrays.add("weights", weights_);
   part.arrays.add("biases", biases_);
   return part;
@@ -157,7 +184,10 @@ Tensor KernelRidge::compute(const Tensor& x) const {
       weights_(part.arrays.floats("weights", {any_length, centres_.rows()})),
       biases_(part.arrays.floats("biases", {weights_.rows()})) {
   check_range("gamma", gamma_, 0, 1e30);
-  check_range("the number of classes", weights_.rows(), 2, most_classes);
+  if (const Json* link = part.settings.find("link"))
+    link_ = link->string() == "sigmoid" ? Link::sigmoid : Link::none;
+  if (link_ == Link::softmax)
+    check_range("the number of classes", weights_.rows(), 2, most_classes);
   check_range("the number of centres", centres_.rows(), 1, most_centres);
   check_range("the number of features", centres_.columns(), 1, most_columns);
   packed_ = Points(centres_);

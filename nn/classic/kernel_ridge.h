@@ -1,10 +1,11 @@
-// Kernel ridge classification, which is a radial basis function network fitted in one step:
+// Kernel ridge regression, which is a radial basis function network fitted in one step:
 //
 //     f(x) = b + sum_j w_j exp(-gamma |x - c_j|^2),
 //
-// with one f for each class. The centres c_j are some of the training rows. The weights minimise
-// the squared error against one-hot targets, plus `penalty` times w^T K w, where K is the kernel
-// among the centres. Time grows with the rows only linearly, and the model's size not at all.
+// with one f for each class, tag or number. The centres c_j are some of the training rows. The
+// weights minimise the squared error against the targets (one-hot, for classes), plus `penalty`
+// times w^T K w, where K is the kernel among the centres. Time grows with the rows only linearly,
+// and the model's size not at all.
 #pragma once
 
 #include <neuma/nn/classic/points.h>
@@ -23,7 +24,8 @@ struct KernelRidgeOptions {
   float steadiness = 3;
 };
 
-/// Scores are softmax(6 f), which makes them about as sure as they are right.
+/// Scores are softmax(6 f) for classes and sigmoid(8 f - 4) for tags, which makes them about as
+/// sure as they are right.
 class KernelRidge : public Predictor {
  public:
   static constexpr std::size_t most_centres = 4096;
@@ -31,19 +33,29 @@ class KernelRidge : public Predictor {
   /// `x` is [rows, features], best standardised. Labels count from 0.
   static KernelRidge classifier(const Tensor& x, std::span<const int> labels, std::size_t classes,
                                 const KernelRidgeOptions& options = {});
+  /// `y` is [rows, targets]: for a tagger, 0 or 1.
+  static KernelRidge tagger(const Tensor& x, const Tensor& y,
+                            const KernelRidgeOptions& options = {});
+  static KernelRidge regressor(const Tensor& x, const Tensor& y,
+                               const KernelRidgeOptions& options = {});
   explicit KernelRidge(const Part& part);
 
   Shape input_shape() const override { return {centres_.columns()}; }
   Part to_part() const override;
 
  private:
-  KernelRidge() = default;
+  enum class Link { softmax, sigmoid, none };
+
+  /// The `groups` of rows take turns to give a centre.
+  KernelRidge(const Tensor& x, const Tensor& y, Link link,
+              std::vector<std::vector<std::size_t>> groups, const KernelRidgeOptions& options);
   Tensor compute(const Tensor& x) const override;
   /// [rows, centres]
   Tensor kernel(const Tensor& x) const;
 
+  Link link_ = Link::softmax;
   float gamma_ = 0;
-  Tensor centres_, weights_, biases_;  // weights_ is [classes, centres].
+  Tensor centres_, weights_, biases_;  // weights_ is [outputs, centres].
   Points packed_;
 };
 

@@ -66,6 +66,12 @@ std::vector<std::vector<std::size_t>> rows_by_class(std::span<const int> labels,
   return groups;
 }
 
+std::vector<std::vector<std::size_t>> one_group(std::size_t rows) {
+  std::vector<std::vector<std::size_t>> groups(1);
+  for (std::size_t i = 0; i < rows; ++i) groups[0].push_back(i);
+  return groups;
+}
+
 std::vector<std::size_t> draw_by_turns(std::vector<std::vector<std::size_t>> by_class,
                                        std::size_t count, std::uint64_t seed) {
   Random random(seed);

@@ -25,6 +25,8 @@ void check_targets(std::span<const float> targets, std::size_t rows);
 /// The rows of each class. Throws unless each row has a label below `classes` and two differ.
 std::vector<std::vector<std::size_t>> rows_by_class(std::span<const int> labels, std::size_t rows,
                                                     std::size_t classes);
+/// The same where there are no classes.
+std::vector<std::vector<std::size_t>> one_group(std::size_t rows);
 /// `count` of the rows, or all, at random. The classes take turns, so that a small one is not
 /// missed.
 std::vector<std::size_t> draw_by_turns(std::vector<std::vector<std::size_t>> by_class,

@@ -8,6 +8,7 @@
 #include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/listening.h>
 #include <neuma/train/familiarity.h>
+#include <neuma/train/task.h>
 
 #include <algorithm>
 #include <atomic>
@@ -145,7 +146,9 @@ AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& o
   if (network != nullptr) s.session.emplace(*network, 1, s.steps());
   s.sums.resize(s.labels.size());
   s.latest = s.mean = std::vector<float>(s.labels.size());
-  s.tally = {s.sums, s.latest, s.mean, how->gate.needs_music};
+  s.tally = {
+      s.sums, s.latest, s.mean,
+      how->gate.needs_music && train::task_of(model.info["features"]) == train::Task::classes};
   if (train::Familiarity::is_in(model)) s.familiarity.emplace(model, s.batch.elements());
 }
 

@@ -5,6 +5,7 @@
 #include <neuma/tasks/explain/explanation.h>
 #include <neuma/train/importance.h>
 #include <neuma/train/prepare.h>
+#include <neuma/train/task.h>
 
 #include <algorithm>
 #include <cmath>
@@ -186,7 +187,10 @@ std::vector<float> shuffle_features(const Mixer& mixer, const nn::Tensor& picks,
   if (!differ) return {};
   const train::Dataset answered = data.subset(known);
   const auto quality = [&](const nn::Tensor& shuffled) {
-    return train::evaluate(answered, mixer.score(shuffled))[regression ? "r2" : "accuracy"];
+    const char* figure = !regression                                          ? "accuracy"
+                         : train::task_of(data.features) == train::Task::tags ? "auc"
+                                                                              : "r2";
+    return train::evaluate(answered, mixer.score(shuffled))[figure];
   };
   const std::size_t repeats = std::clamp<std::size_t>(budget_for(data) / 20 / known.size(), 1, 10);
   return train::permutation_importance(quality, picks.select(known), repeats, seed);
@@ -256,7 +260,8 @@ Explanation explain(const nn::ModelFile& model, const train::Dataset& all, const
   result.grouped = mixer.names.size() < data.columns.size();
   result.regression = data.labels.empty();
   result.outputs = result.regression ? model.info["targets"].strings() : data.labels;
-  result.unit = result.regression ? "value" : "probability";
+  const bool has_tags = train::task_of(data.features) == train::Task::tags;
+  result.unit = result.regression && !has_tags ? "value" : "probability";
   result.inputs = mixer.pool(data.inputs(), data.size(), true);
 
   const nn::Tensor picks = mixer.enlist(data.samples);

@@ -23,7 +23,7 @@ std::string with_sign(const Explanation& e, double value) {
 }
 
 std::string fall_title(const Explanation& e) {
-  return e.regression ? "fall in R²" : "fall in accuracy";
+  return !e.regression ? "fall in accuracy" : e.unit == "value" ? "fall in R²" : "fall in AUC";
 }
 
 /// The first row is the header.
@@ -77,7 +77,7 @@ std::string aligned(const train::TextRows& rows) {
 
 std::string summary(const Explanation& e) {
   const std::string method =
-      cat("SHAP values in ", e.regression ? "the target's unit" : e.unit, ", ", e.method, '.');
+      cat("SHAP values in ", e.unit == "value" ? "the target's unit" : e.unit, ", ", e.method, '.');
   if (e.files.size() > 1)
     return cat(e.files.size(), " inputs, ", counted(e.features.size(), "feature"), ". ", method);
   const std::size_t top = nn::argmax(e.scores);

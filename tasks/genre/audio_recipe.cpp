@@ -36,11 +36,12 @@ void group_copies(train::Dataset& data, train::Monitor& monitor) {
 
 /// Whether sounds that are not music are the data's subject, and not strays in it.
 bool is_about_other_sounds(const train::Dataset& data, const std::vector<bool>& is_music) {
-  std::vector<int> surplus(data.labels.size());  // Of such sounds over music, in each label.
+  std::vector<int> surplus(data.labels.size() +
+                           1);  // Of such sounds over music: for no label, and each.
   std::size_t others = 0, all = 0;
   for (std::size_t i = 0; i < data.size(); ++i) {
     if (data.samples[i].augmented) continue;
-    surplus.at(data.samples[i].label) += is_music[i] ? -1 : 1;
+    surplus.at(data.samples[i].label + 1) += is_music[i] ? -1 : 1;
     others += is_music[i] ? 0 : 1;
     ++all;
   }
@@ -143,7 +144,7 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
 nn::Tensor AudioRecipe::score(const nn::ModelFile& model, const train::Dataset& data,
                               const Run& run) const {
   nn::Tensor scores = outputs(model, data, run);
-  if (!listening(data.features).gate.needs_music) return scores;
+  if (data.labels.empty() || !listening(data.features).gate.needs_music) return scores;
   for (std::size_t i = 0; i < data.size(); ++i)
     embed::temper(scores.row(i), data.samples[i].weight);
   return scores;

@@ -2,6 +2,7 @@
 #include <neuma/nn/classic/kernel_ridge.h>
 #include <neuma/tasks/genre/audio_recipe.h>
 #include <neuma/tasks/genre/genre.h>
+#include <neuma/tasks/targets.h>
 #include <neuma/train/familiarity.h>
 #include <neuma/train/prepare.h>
 
@@ -37,6 +38,15 @@ nn::Scaler group_scaler(const train::Dataset& training, float shrinkage) {
   return scaler;
 }
 
+nn::KernelRidge fit_ridge(const nn::Tensor& x, const train::Dataset& data,
+                          const nn::KernelRidgeOptions& options) {
+  const train::Task task = train::task_of(data.features);
+  if (task == train::Task::classes)
+    return nn::KernelRidge::classifier(x, data.classes(), data.labels.size(), options);
+  const auto fit = task == train::Task::tags ? nn::KernelRidge::tagger : nn::KernelRidge::regressor;
+  return fit(x, train::targets_of(data), options);
+}
+
 class BestRecipe final : public AudioRecipe {
   static constexpr std::size_t augmentations = 3;  // Of each block, in `samples_of`.
 
@@ -50,7 +60,7 @@ class BestRecipe final : public AudioRecipe {
     return {Setting::count("centres", 768, "the most training samples that the model keeps", 1,
                            nn::KernelRidge::most_centres),
             Setting::real("penalty", 0.5, "larger makes the model smoother", 1e-6, 1e6),
-            threshold_setting};
+            task_setting, target_setting, threshold_setting};
   }
   void name_features(const nn::ModelFile& /*model*/, train::Dataset& data) const override {
     const audio::Descriptors layout = audio::descriptors_of({});
@@ -79,13 +89,13 @@ class BestRecipe final : public AudioRecipe {
     // other block outside the kernel's reach.
     const float shrinkage = 1 - std::min(static_cast<float>(blocks) / 8, 1.0F);
     const nn::Scaler scaler = group_scaler(training, shrinkage);
-    auto ridge = std::make_shared<nn::KernelRidge>(nn::KernelRidge::classifier(
-        train::scaled_inputs(training, scaler), training.classes(), training.labels.size(),
-        {.gamma = 0.5F * (1 - shrinkage),
-         .penalty = static_cast<float>(run.settings.real("penalty")),
-         .centres = run.settings.count("centres"),
-         .seed = run.seed(),
-         .family_size = training.samples.back().augmented ? 1 + augmentations : 1}));
+    auto ridge = std::make_shared<nn::KernelRidge>(
+        fit_ridge(train::scaled_inputs(training, scaler), training,
+                  {.gamma = 0.5F * (1 - shrinkage),
+                   .penalty = static_cast<float>(run.settings.real("penalty")),
+                   .centres = run.settings.count("centres"),
+                   .seed = run.seed(),
+                   .family_size = training.samples.back().augmented ? 1 + augmentations : 1}));
     ridge->scaler = scaler;
     nn::ModelFile model;
     model.add("ridge", ridge);

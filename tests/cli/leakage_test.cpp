@@ -7,7 +7,7 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/composer/synthetic.h>
 #include <neuma/tasks/experiment.h>
-#include <neuma/tasks/label_table.h>
+#include <neuma/tasks/targets.h>
 #include <neuma/tests/support/command.h>
 
 #include <set>
@@ -149,9 +149,8 @@ Words labels_of(const Words& cells, std::size_t each = 1, const Words& classes =
   std::string rows = "file\tlabel\n";
   for (std::size_t n = 0; n < cells.size() * each; ++n)
     rows += cat(n, ".wav\t", cells[n % cells.size()], '\n');
-  return files_of_label_table({folder.write("labels.tsv", rows), "label", FileTable::Gaps::allowed},
-                              {.path = folder.path(), .classes = classes}, monitor)
-      .labels;
+  const DataRequest request{.path = folder.path(), .classes = classes};
+  return FileTargets(folder.write("labels.tsv", rows), request, {}).files(request, monitor).labels;
 }
 
 Words numbers(int first, int count, int step = 1) {

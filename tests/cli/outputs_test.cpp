@@ -232,7 +232,8 @@ TEST_CASE("playlists leave the user's own alone, and keep unfamiliar files apart
   const Json strange = Json::object({{"unfamiliar", true}});
   const auto sort = [&](std::initializer_list<Prediction> predictions) {
     api::Playlists playlists(lists, {"House", "house", "rock", "../up", "unfamiliar"});
-    for (const Prediction& prediction : predictions) playlists.add(prediction);
+    for (const Prediction& prediction : predictions)
+      playlists.add(prediction, {&prediction.label, 1});
     playlists.write(train::Monitor::silent());
   };
   const auto entries = [&](std::string_view name) {
