@@ -35,7 +35,7 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all 
 LANGUAGE := -std=c++20 -Wall -Wextra -Wshadow -Wno-psabi -Wno-missing-field-initializers \
   -ffp-contract=off -fno-math-errno -Ibuild/include -isystem build/deps
 OPTIMIZE := -O2
-LEVEL = $(if $(QUICK),-O0,$(if $(SANITIZE),$(patsubst -O%,-O1,$(filter-out -O0,$(OPTIMIZE))),$(OPTIMIZE)))
+LEVEL = $(if $(QUICK),-O0,$(if $(SANITIZE),$(if $(filter -O2 -O3,$(OPTIMIZE)),-O1,-O0),$(OPTIMIZE)))
 # GCC takes a fifth less time if it collects no garbage, and marks no object's end for exceptions.
 HASTE := $(if $(GCC),-pipe --param=ggc-min-heapsize=600000 $(if $(SANITIZE),,-fno-lifetime-dse -fstack-reuse=none))
 COMPILE = $(CXX) $(LANGUAGE) $(LEVEL) $(HASTE) \
@@ -195,10 +195,16 @@ FILES ?= $(call find,$(FOLDERS) cli examples tests bench,*.h) \
   $(call find,$(FOLDERS) cli examples tests bench,*.cpp)
 format:
 	@clang-format -i $(FILES)
-lint: $(patsubst %,tidy/%,$(filter-out examples/firmware/%,$(filter %.cpp,$(FILES))))
+# Most of clang-tidy's time goes into the standard headers, so it too takes a folder as one unit.
+UNITED := $(if $(filter file,$(origin FILES)),$(foreach unit,$(UNITS),$(members_$(unit))))
+TIDIED := $(if $(UNITED),$(UNITS:.o=.cpp)) \
+  $(filter-out $(UNITED) examples/firmware/%,$(filter %.cpp,$(FILES)))
+$(foreach unit,$(UNITS:.o=.cpp),$(eval tidy/$(unit): $(unit)))
+lint: $(TIDIED:%=tidy/%)
 	@clang-format --dry-run -Werror $(FILES)
 tidy/%: build/deps/stb.state build/deps/doctest.state
-	@echo "tidy $*" && clang-tidy --quiet $* -- $(LANGUAGE) -fno-caret-diagnostics -DNEUMA_SHIPPED= \
+	@echo "tidy $*" && clang-tidy --quiet --config-file=.clang-tidy $* -- $(LANGUAGE) \
+	  -fno-caret-diagnostics -DNEUMA_SHIPPED= $(if $(filter $(BUILD)/%,$*),-iquote . -Wno-shadow) \
 	  $(if $(filter $*,$(KERNELS)),-DNEUMA_SET_$(word 2,$(SETS)) $(FLAGS_$(word 2,$(SETS))))
 
 clean:
