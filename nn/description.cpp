@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/layers.h>
+#include <neuma/nn/layers/quantized.h>
 
 #include <algorithm>
 #include <cmath>
@@ -259,7 +260,9 @@ Graph graph_from(const Json& description, const Layers& custom) {
     if (const Json* earlier = entry.find("shares")) {
       graph.share(earlier->count(), inputs);
     } else {
-      AnyLayer layer = specimen(entry["kind"].string(), custom);
+      const std::string& kind = entry["kind"].string();
+      const auto operation = Quantized::operation_named(kind);  // Only files have those.
+      AnyLayer layer = operation ? Quantized({*operation}) : specimen(kind, custom);
       apply_settings(layer, entry["settings"]);
       graph.add(layer, inputs);
     }

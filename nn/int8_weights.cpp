@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/nn/int8_weights.h>
 #include <neuma/nn/kernels/int8.h>
+#include <neuma/nn/kernels/quantized.h>
 
 #include <bit>
 #include <cmath>
@@ -25,14 +26,19 @@ float round_weights(std::span<const float> weights, std::int8_t* to) {
 /// rows.
 struct Places {
   std::size_t inputs, taps;
+  bool is_paired;
   Int8Layout layout;
+  PairedLayout paired;
 
-  explicit Places(const Shape& shape)
-      : inputs(shape[1]),
-        taps(shape.elements() / shape[0] / inputs),
-        layout{inputs * taps, shape[0]} {}
+  explicit Places(const Parameter& matrix)
+      : inputs(matrix.shape[1]),
+        taps(matrix.shape.elements() / matrix.shape[0] / inputs),
+        is_paired(matrix.groups > 1),
+        layout{inputs * taps, matrix.shape[0]},
+        paired{inputs, taps, matrix.shape[0]} {}
   std::size_t of(std::size_t output, std::size_t i) const {
-    return layout.place(i % taps * inputs + i / taps, output);
+    const std::size_t row = i % taps * inputs + i / taps;
+    return is_paired ? paired.place(row, output) : layout.place(row, output);
   }
 };
 
@@ -46,20 +52,25 @@ const Parameter* find_int8(const Graph& graph, std::string_view name, std::strin
 
 }  // namespace
 
-void store_int8(const Shape& shape, std::span<const float> values, float* memory) {
-  const Places places(shape);
+std::size_t int8_size(const Parameter& matrix) {
+  const Places places(matrix);
+  return places.is_paired ? places.paired.size() : places.layout.size();
+}
+
+void store_int8(const Parameter& matrix, std::span<const float> values, float* memory) {
+  const Places places(matrix);
   std::vector<std::int8_t> whole(places.layout.rows);
   auto* const bytes = reinterpret_cast<std::int8_t*>(memory);
-  for (std::size_t o = 0; o < shape[0]; ++o) {
+  for (std::size_t o = 0; o < matrix.shape[0]; ++o) {
     memory[o] = round_weights(values.subspan(o * whole.size(), whole.size()), whole.data());
     for (std::size_t i = 0; i < whole.size(); ++i) bytes[places.of(o, i)] = whole[i];
   }
 }
 
-Tensor fetch_int8(const Shape& shape, const float* memory) {
-  const Places places(shape);
+Tensor fetch_int8(const Parameter& matrix, const float* memory) {
+  const Places places(matrix);
   const auto* const bytes = reinterpret_cast<const std::int8_t*>(memory);
-  Tensor values(shape);
+  Tensor values(matrix.shape);
   for (std::size_t o = 0; o < values.rows(); ++o) {
     for (std::size_t i = 0; i < values.columns(); ++i)
       values(o, i) = memory[o] * static_cast<float>(bytes[places.of(o, i)]);

@@ -7,9 +7,11 @@
 
 namespace neuma::nn {
 
-/// Between floats in the file's layout and the memory of kernels/int8.h.
-void store_int8(const Shape& shape, std::span<const float> values, float* memory);
-Tensor fetch_int8(const Shape& shape, const float* memory);
+/// In memory a matrix has the layout of kernels/int8.h or, if it is several `groups`, that of
+/// kernels/quantized.h. These give its size in floats, and convert from and to the file's layout.
+std::size_t int8_size(const Parameter& matrix);
+void store_int8(const Parameter& matrix, std::span<const float> values, float* memory);
+Tensor fetch_int8(const Parameter& matrix, const float* memory);
 
 /// A file holds each 8-bit matrix of a graph as I8, and its scales as "NAME_scale". These convert
 /// from and to floats.

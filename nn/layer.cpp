@@ -2,7 +2,6 @@
 #include <neuma/base/half.h>
 #include <neuma/nn/int8_weights.h>
 #include <neuma/nn/kernels/gemm.h>
-#include <neuma/nn/kernels/int8.h>
 #include <neuma/nn/kernels/vector.h>
 #include <neuma/nn/layer.h>
 
@@ -41,13 +40,13 @@ void for_each_weight(const Parameter& matrix, const Visit& visit) {
 
 std::size_t Parameter::stored_size() const {
   const std::size_t size = shape.elements();
-  if (kind == Kind::int8) return Int8Layout{size / shape[0], shape[0]}.size();
+  if (kind == Kind::int8) return int8_size(*this);
   if (kind == Kind::half) return round_up(packed_weights(*this) / 2);
   return kind == Kind::matrix ? packed_weights(*this) : round_up(size);
 }
 
 void Parameter::store(std::span<const float> values, float* memory) const {
-  if (kind == Kind::int8) return store_int8(shape, values, memory);
+  if (kind == Kind::int8) return store_int8(*this, values, memory);
   if (kind == Kind::half) {
     return for_each_weight(*this, [&](std::size_t from, std::size_t to) {
       const std::uint16_t half = to_half(values[from]);
@@ -63,7 +62,7 @@ void Parameter::store(std::span<const float> values, float* memory) const {
 }
 
 Tensor Parameter::fetch(const float* memory) const {
-  if (kind == Kind::int8) return fetch_int8(shape, memory);
+  if (kind == Kind::int8) return fetch_int8(*this, memory);
   if (kind != Kind::matrix && kind != Kind::half)
     return {shape, std::span(memory, shape.elements())};
   Tensor values(shape);

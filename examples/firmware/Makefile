@@ -51,7 +51,7 @@ $(OUT)/model.h: always
 run: $(OUT)/firmware.elf
 	$(if $(INPUT),,$(error give the input: make run INPUT=clip.raw))
 	@cp '$(INPUT)' $(OUT)/input.raw && cd $(OUT) && qemu-system-arm -machine mps2-an386 -nodefaults \
-	  -nic user,restrict=on -display none -chardev stdio,id=console \
+	  -icount shift=0 -nic user,restrict=on -display none -chardev stdio,id=console \
 	  -semihosting-config enable=on,chardev=console -kernel firmware.elf </dev/null
 
 -include $(OBJECTS:.o=.d)

@@ -93,6 +93,10 @@ void print(std::uint32_t number, int digits) {
   print(first);
 }
 
+std::uint64_t instructions() {
+  return std::uint64_t{40} * *reinterpret_cast<volatile std::uint32_t*>(0x40028018);  // 25 MHz
+}
+
 std::size_t read_input(void* bytes, std::size_t count) {
   return count - ask_host(Request::read, input, address(bytes), count);
 }

@@ -13,6 +13,8 @@ namespace board {
 void print(const char* text);
 /// With at least that many digits.
 void print(std::uint32_t number, int digits = 1);
+/// The instructions so far, to the nearest 40: the Makefile has QEMU take 1 ns for each.
+std::uint64_t instructions();
 /// Reads on in input.raw, and returns how many bytes there were.
 std::size_t read_input(void* bytes, std::size_t count);
 /// Adds to scores.raw.

@@ -8,6 +8,17 @@ namespace {
 model::Model instance;
 static_assert(sizeof instance == model::ram_bytes);
 
+/// The most instructions that one call of the model took.
+std::uint32_t longest_call = 0;
+
+auto counted(const auto& call) {
+  const std::uint64_t start = board::instructions();
+  const auto result = call();
+  const auto taken = static_cast<std::uint32_t>(board::instructions() - start);
+  if (taken > longest_call) longest_call = taken;
+  return result;
+}
+
 /// Prints the scores with four decimals, and writes them exactly.
 void report(std::span<const float> scores) {
   board::write_scores(scores.data(), scores.size_bytes());
@@ -32,7 +43,7 @@ void listen(Listener& listener) {
   float samples[64];
   while (const std::size_t count = board::read_input(heard, sizeof heard) / sizeof heard[0]) {
     for (std::size_t i = 0; i < count; ++i) samples[i] = static_cast<float>(heard[i]) / 32768;
-    if (listener.push({samples, count})) tell();
+    if (counted([&] { return listener.push({samples, count}); })) tell();
   }
   if (listener.flush()) tell();
 }
@@ -42,9 +53,9 @@ void compute(Network& network) {
   static float x[Network::input_steps * Network::input_channels];
   while (board::read_input(x, sizeof x) == sizeof x) {
     if constexpr (requires { network.step(x); }) {
-      report(network.step(x));
+      report(counted([&] { return network.step(x); }));
     } else {
-      report(network.run(x));
+      report(counted([&] { return network.run(x); }));
     }
   }
 }
@@ -60,4 +71,9 @@ void serve(Model& model) {
 
 }  // namespace
 
-void run_firmware() { serve(instance); }
+void run_firmware() {
+  serve(instance);
+  board::print("longest call: ");
+  board::print(longest_call);
+  board::print(" instructions\n");
+}

@@ -3,6 +3,7 @@
 
 #include <neuma/base/denormals.h>
 #include <neuma/nn/layers.h>
+#include <neuma/nn/layers/quantized.h>
 
 #include <type_traits>
 
