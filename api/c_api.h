@@ -32,5 +32,7 @@ neuma_status create(Handle** handle, bool given, neuma_status on_error, const Ma
 }
 
 neuma_model* model_of(nn::ModelFile file);
+/// From now on, models may have these layers too. They must last.
+void allow_layers(const nn::Layers& layers);
 
 }  // namespace neuma::api

@@ -2,6 +2,7 @@
 #include <neuma/api/c_api.h>
 #include <neuma/audio/resampler.h>
 #include <neuma/tasks/embed/audio_stream.h>
+#include <neuma/tasks/sound/operations.h>
 
 using namespace neuma;
 using namespace neuma::api;
@@ -10,6 +11,10 @@ using namespace neuma::embed;
 struct neuma_audio_stream : AudioStream {  // NOLINT(readability-identifier-naming)
   using AudioStream::AudioStream;
 };
+
+neuma_status neuma_use_front_ends() {
+  return guarded(NEUMA_BAD_MODEL, [] { allow_layers(sound::operations()); });
+}
 
 neuma_status neuma_audio_stream_new(const neuma_model* model, int rate, int channels,
                                     neuma_timing timing, neuma_audio_stream** stream) {

@@ -6,6 +6,8 @@
 #include <neuma/nn/session.h>
 #include <neuma/tasks/embed/parts.h>
 
+#include <atomic>
+
 using namespace neuma;
 using namespace neuma::api;
 using namespace neuma::embed;
@@ -21,6 +23,17 @@ struct neuma_runner {  // NOLINT(readability-identifier-naming)
 namespace {
 
 thread_local char last_error[1024];
+std::atomic<const nn::Layers*> front_ends = nullptr;
+
+neuma_model* load(FunctionRef<nn::ModelFile(const nn::Layers& custom)> read) {
+  if (const nn::Layers* custom = front_ends) return model_of(read(*custom));
+  try {
+    return model_of(read({}));
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("unknown layer \"melbands") == std::string::npos) throw;
+    fail("the model begins with an audio front end; call neuma_use_front_ends before you load it");
+  }
+}
 
 bool can_step(const nn::Model& network) {
   return network.input_shape().is_sequence() && !network.graph().first_look_ahead();
@@ -101,19 +114,24 @@ neuma_model* model_of(nn::ModelFile file) {
   return new neuma_model{std::move(file), std::move(labels), std::move(info)};
 }
 
+void allow_layers(const nn::Layers& layers) { front_ends = &layers; }
+
 }  // namespace neuma::api
 
 const char* neuma_error() { return last_error; }
 const char* neuma_version() { return release; }
 
 neuma_status neuma_load(const char* path, neuma_model** model) {
-  return create(model, path != nullptr, NEUMA_BAD_MODEL,
-                [&] { return model_of(nn::ModelFile::load(path)); });
+  return create(model, path != nullptr, NEUMA_BAD_MODEL, [&] {
+    return load([&](const nn::Layers& custom) { return nn::ModelFile::load(path, custom); });
+  });
 }
 
 neuma_status neuma_load_bytes(const void* bytes, size_t size, neuma_model** model) {
   return create(model, bytes != nullptr, NEUMA_BAD_MODEL, [&] {
-    return model_of(nn::ModelFile::parse({static_cast<const char*>(bytes), size}));
+    return load([&](const nn::Layers& custom) {
+      return nn::ModelFile::parse({static_cast<const char*>(bytes), size}, custom);
+    });
   });
 }
 

@@ -3,7 +3,10 @@
 #include <neuma/nn/exchange/onnx.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
+#include <neuma/tasks/halves.h>
 #include <neuma/tasks/shipped.h>
+#include <neuma/tasks/sound/model.h>
+#include <neuma/tasks/sound/onnx.h>
 
 namespace neuma::api {
 namespace {
@@ -43,8 +46,7 @@ void export_header(const Call& call, const nn::ModelFile& model, const std::stri
 std::string bytes_as_saved(const nn::ModelFile& model) {
   std::string single = model.bytes();
   if (model.info.find("half") == nullptr) return single;
-  const std::string half = model.bytes(nn::Precision::half);
-  return nn::ModelFile::parse(half).bytes() == single ? half : single;
+  return in_half_precision(model).bytes() == single ? model.bytes(nn::Precision::half) : single;
 }
 
 void export_model_file(const Call& call, const nn::ModelFile& model, const std::string& path) {
@@ -64,7 +66,8 @@ void export_onnx(const Call& call, const nn::ModelFile& model, const std::string
             const nn::Model network = embed::network_of(model, call.flags.text("part"));
             if (network.graph().is_int8())
               fail("ONNX files hold float weights; export the model that this was made from");
-            return nn::to_onnx(network);
+            return sound::is_model_of_sounds(model) ? sound::to_onnx(network)
+                                                    : nn::to_onnx(network);
           }));
 }
 

@@ -38,6 +38,9 @@ neuma_status neuma_load(const char* path, neuma_model** model);
 neuma_status neuma_load_bytes(const void* bytes, size_t size, neuma_model** model);
 /* "genre", "composer"... Calling this links all the shipped models into the program. */
 neuma_status neuma_load_shipped(const char* name, neuma_model** model);
+/* Lets the loads that follow read models of the recipe "sound", whose graphs begin with an audio
+ * front end. It is a call of its own so that other programs link no audio code. */
+neuma_status neuma_use_front_ends(void);
 void neuma_model_free(neuma_model* model);
 
 /* The names of the scores. Text lasts as long as the model; past the last label, it is null. */
@@ -117,7 +120,7 @@ neuma_status neuma_audio_push(neuma_audio_stream* stream, const float* samples, 
 neuma_status neuma_audio_flush(neuma_audio_stream* stream);
 /* Forgets the recording. */
 void neuma_audio_reset(neuma_audio_stream* stream);
-/* Scores the block that waits in a deferred stream, if there is one. One thread may call this and
+/* Scores the blocks that wait in a deferred stream, if there are any. One thread may call this and
  * `neuma_audio_read` while another pushes, flushes and resets. */
 neuma_status neuma_audio_score(neuma_audio_stream* stream);
 

@@ -7,6 +7,7 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/explainer.h>
+#include <neuma/tasks/halves.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/tasks/reproduction.h>
 #include <neuma/train/checkpoint.h>
@@ -211,8 +212,8 @@ void run_train(const Call& call) {
   }
   if (repeats) add_spread(call, recipe, outcome);
   if (!call.result.is_kept) return;
-  call.result.model = flags.flag("half") ? nn::ModelFile::parse(outcome.model->bytes(precision))
-                                         : std::move(*outcome.model);
+  call.result.model =
+      flags.flag("half") ? in_half_precision(*outcome.model) : std::move(*outcome.model);
 }
 
 }  // namespace

@@ -54,6 +54,7 @@ int main(int argc, char** argv) {
   }
   const char* name = argc > 1 ? argv[1] : "composer";
   neuma_model* model;
+  if (failed(neuma_use_front_ends())) return 1; /* For models of the recipe "sound". */
   if (failed(strpbrk(name, "./") ? neuma_load(name, &model) : neuma_load_shipped(name, &model)))
     return 1;
 

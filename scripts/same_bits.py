@@ -28,6 +28,7 @@ RUNS = [  # A recipe, its data, and the flags that make it brief.
     "genre audio",
     "genre-mlp audio --epochs 3",
     "genre-elman audio --epochs 3",
+    "sound audio --epochs 1",
     "melody-lda midi",
     "melody midi --trees 10",
     "composer midi",

@@ -8,6 +8,7 @@
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/tasks/melody/recipes.h>
 #include <neuma/tasks/pianist/recipe.h>
+#include <neuma/tasks/sound/recipe.h>
 #include <neuma/tasks/table/recipe.h>
 
 namespace neuma {
@@ -18,6 +19,7 @@ const std::vector<const Recipe*>& all_recipes() {
       &genre::best_recipe(),
       &genre::mlp_recipe(),
       &genre::elman_recipe(),
+      &sound::recipe(),
 
       // From MIDI.
       &melody::lda_recipe(),

@@ -4,6 +4,7 @@
 #include <neuma/base/threads.h>
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/file_table.h>
+#include <neuma/tasks/halves.h>
 #include <neuma/train/fit.h>
 
 #include <algorithm>
@@ -47,7 +48,7 @@ nn::Tensor score_as_saved(const Recipe& recipe, const nn::ModelFile& model,
                           const train::Dataset& test, const Run& run) {
   if (run.settings.find("half") == nullptr || !run.settings.flag("half"))
     return recipe.score(model, test, run);
-  return recipe.score(nn::ModelFile::parse(model.bytes(nn::Precision::half)), test, run);
+  return recipe.score(in_half_precision(model), test, run);
 }
 
 /// The model keeps the headline figures.

@@ -4,6 +4,7 @@
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/embed/parts.h>
+#include <neuma/tasks/halves.h>
 #include <neuma/tasks/reproduction.h>
 
 namespace neuma {
@@ -86,8 +87,7 @@ Differences compare_models(const nn::ModelFile& old, const nn::ModelFile& fresh)
     return compare_weights(wanted, stored(has_int8(old) ? embed::with_int8(model) : model));
   };
   Differences found = compare(fresh);
-  if (!found.empty() && compare(nn::ModelFile::parse(fresh.bytes(nn::Precision::half))).empty())
-    found.clear();
+  if (!found.empty() && compare(in_half_precision(fresh)).empty()) found.clear();
   for (const std::string_view key : {"labels", "features"}) {
     const Json *was = old.info.find(key), *is = fresh.info.find(key);
     if (was != nullptr && (is == nullptr || *was != *is))

@@ -2,6 +2,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/tasks/shipped.h>
+#include <neuma/tasks/sound/operations.h>
 
 #include <span>
 
@@ -51,7 +52,8 @@ nn::ModelFile load_shipped(std::string_view name) {
 }
 
 nn::ModelFile load_model(const std::string& path_or_name) {
-  if (exists(path_or_name) && !is_folder(path_or_name)) return nn::ModelFile::load(path_or_name);
+  if (exists(path_or_name) && !is_folder(path_or_name))
+    return nn::ModelFile::load(path_or_name, sound::operations());
   for (const Shipped& model : shipped) {
     if (model.name == path_or_name) return load_shipped(model.name);
   }

@@ -3,6 +3,7 @@
 #include <neuma/base/error.h>
 #include <neuma/nn/exchange/onnx.h>
 #include <neuma/nn/exchange/onnx_graph.h>
+#include <neuma/nn/exchange/onnx_layer.h>
 #include <neuma/nn/layers.h>
 
 #include <cmath>
@@ -345,27 +346,45 @@ Name scaled(OnnxGraph& op, const Name& x, const Scaler& scaler) {
                     op.constant(channels, scaler.deviation)});
 }
 
+Name translate_custom(const Step& s, const OnnxLayer& layer) {
+  std::vector<Shape> shapes;
+  std::vector<Name> weights;
+  for (std::size_t n = 0; n < s.inputs.size(); ++n) shapes.push_back(s.shape(n));
+  for (std::size_t n = 0; n < s.node.parameter_count; ++n) weights.push_back(s.weight(n));
+  return layer.to_onnx(s.op, {s.inputs, shapes, weights});
+}
+
 }  // namespace
 
-std::string to_onnx(const Model& model) {
+std::string add_network(OnnxGraph& op, const Model& model, std::vector<std::string> inputs) {
   const Graph& graph = model.graph();
-  OnnxGraph op;
-  std::vector<Name> values;
-  for (Graph::Value value = 0; value < graph.input_count(); ++value) {
-    const std::string number = graph.input_count() > 1 ? cat(value) : "";
-    values.push_back(op.input("input" + number, graph.shape(value), "time" + number));
-  }
+  std::vector<Name> values = std::move(inputs);
   values[0] = scaled(op, values[0], model.scaler);
   for (std::size_t n = 0; n < graph.nodes().size(); ++n) {
     const Graph::Node& node = graph.nodes()[n];
     Step step{op, model, node};
     for (const Graph::Value input : node.inputs) step.inputs.push_back(values[input]);
     op.scope = cat(n, '.', node.layer->kind());
-    if (!visit_built_in(node.layer,
-                        [&](const auto& layer) { values.push_back(translate(step, layer)); }))
-      fail(graph.place_of(n), ": only built-in layers can be written as ONNX");
+    if (visit_built_in(node.layer,
+                       [&](const auto& layer) { values.push_back(translate(step, layer)); }))
+      continue;
+    const auto* custom = node.layer.as<OnnxLayer>();
+    if (custom == nullptr)
+      fail(graph.place_of(n), ": only built-in layers can be written as ONNX, and an OnnxLayer");
+    values.push_back(translate_custom(step, *custom));
   }
-  op.output("output", values.back(), model.output_shape(), "output_time");
+  return values.back();
+}
+
+std::string to_onnx(const Model& model) {
+  const Graph& graph = model.graph();
+  OnnxGraph op;
+  std::vector<Name> inputs;
+  for (Graph::Value value = 0; value < graph.input_count(); ++value) {
+    const std::string number = graph.input_count() > 1 ? cat(value) : "";
+    inputs.push_back(op.input("input" + number, graph.shape(value), "time" + number));
+  }
+  op.output("output", add_network(op, model, inputs), model.output_shape(), "output_time");
   return op.file(model.info);
 }
 

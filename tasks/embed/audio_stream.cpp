@@ -7,6 +7,7 @@
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/listening.h>
+#include <neuma/tasks/sound/scorer.h>
 #include <neuma/train/familiarity.h>
 #include <neuma/train/task.h>
 
@@ -19,7 +20,25 @@ namespace neuma::embed {
 namespace {
 
 using Samples = std::span<const float>;
-using Sink = audio::FrontEnd::RowSink;
+using Sink = FunctionRef<void(Samples row, float weight)>;
+
+/// The windows of a model of sounds that can wait in a deferred stream: those of 6 s or more.
+constexpr std::size_t waiting_windows = 64;
+
+/// For genre models: from mono samples to a row for each block of 30 s.
+struct Blocks {
+  audio::Resampler resampler;
+  audio::FrontEnd front_end;
+
+  void push(Samples mono, bool is_last, Sink sink) {
+    const auto take = [&](Samples row, const audio::Block& block) { sink(row, block.weight()); };
+    const auto hear = [&](Samples resampled) { front_end.push(resampled, take); };
+    resampler.push(mono, hear);
+    if (!is_last) return;
+    resampler.finish(hear);
+    front_end.finish(take);
+  }
+};
 
 /// A block on its way to the thread that scores it, which owns it while `is_present`.
 struct Waiting {
@@ -36,20 +55,23 @@ struct AudioStream::State {
   // The side that listens.
   std::size_t channels;
   audio::Downmix downmix;
-  audio::Resampler resampler;
-  audio::FrontEnd front_end;
+  std::optional<Blocks> blocks;  // One of these two.
+  std::optional<sound::Windows> windows;
   std::vector<float> cleaned = std::vector<float>(256 * channels);
   std::size_t blocks_heard = 0;
   bool ended = false;  // The tally is of a recording that is over.
 
   bool is_deferred = false;
-  Waiting waiting;
+  std::vector<Waiting> waiting;  // A ring.
+  std::size_t handed = 0;
   std::atomic<std::size_t> missed = 0;
   std::atomic<bool> ended_blank = false;       // The latest recording ended without a block.
   bool has_samples = false, is_blank = false;  // This recording has begun, and has no block yet.
 
   // The side that scores.
   std::vector<std::string> labels;
+  std::size_t taken = 0;                // From `waiting`.
+  std::optional<sound::Scorer> scorer;  // For a model of sounds, in place of the next four.
   bool describes = false;
   nn::Shape batch;  // One block's input.
   std::shared_ptr<const nn::Predictor> predictor;
@@ -58,53 +80,67 @@ struct AudioStream::State {
   std::vector<float> outputs, latest, mean;
   Tally tally;
   std::optional<train::Familiarity> familiarity;
-  std::size_t strange_blocks = 0;
+  double strange_votes = 0, votes = 0;  // A block has one, and a window its weight.
 
   std::size_t steps() const { return batch.rank() == 3 ? batch[1] : 1; }
 
-  void hear(Samples mono, Sink sink) {
-    resampler.push(mono, [&](Samples resampled) { front_end.push(resampled, sink); });
+  void hear(Samples mono, bool is_last, Sink sink) {
+    if (blocks) return blocks->push(mono, is_last, sink);
+    const auto take = [&](const sound::Window& window) { sink(window.powers, window.weight); };
+    windows->push(mono, take);
+    if (is_last) windows->finish(take);
   }
 
   /// Passes on what each stage still holds, and ends the recording.
   void finish(Sink sink) {
     const FlushDenormals flush;
-    downmix.finish([&](Samples mono) { hear(mono, sink); });
-    resampler.finish([&](Samples resampled) { front_end.push(resampled, sink); });
-    front_end.finish(sink);
+    downmix.finish([&](Samples mono) { hear(mono, false, sink); });
+    hear({}, true, sink);
     ended = true;
     has_samples = false;
   }
 
-  void take(Samples row, const audio::Block& block) {
+  void take(Samples row, float weight) {
     ++blocks_heard;
     is_blank = false;
-    if (!is_deferred) return score(row, block.weight());
-    if (waiting.is_present) {
+    if (!is_deferred) return score(row, weight);
+    Waiting& place = waiting[handed % waiting.size()];
+    if (place.is_present) {
       ++missed;
       return;
     }
-    front_end.hand_over(row, waiting.values);
-    waiting.size = row.size();
-    waiting.weight = block.weight();
-    waiting.starts_recording = std::exchange(ended, false);
+    blocks ? blocks->front_end.hand_over(row, place.values)
+           : nn::copy(place.values.data(), row.data(), row.size());
+    place.size = row.size();
+    place.weight = weight;
+    place.starts_recording = std::exchange(ended, false);
     ended_blank = false;
-    waiting.is_present = true;
+    place.is_present = true;
+    ++handed;
   }
 
   void forget() {
     tally.clear();
-    strange_blocks = 0;
+    strange_votes = votes = 0;
+  }
+
+  void vote(bool is_strange, double count) {
+    strange_votes += is_strange ? count : 0;
+    votes += count;
   }
 
   void score(Samples block, float weight) {
     const FlushDenormals flush;
+    if (scorer) {
+      tally.add(scorer->score(block), weight);
+      return vote(scorer->is_strange(), weight);
+    }
     describes ? predict(audio::descriptors_of(block).values, weight) : predict(block, weight);
   }
 
   /// A sequence of outputs gives their mean.
   void predict(Samples x, float weight) {
-    if (familiarity && familiarity->is_strange(x)) ++strange_blocks;
+    vote(familiarity && familiarity->is_strange(x), 1);
     if (!session) return tally.add(predictor->predict({batch, x}), weight);
     const nn::Values& y = session->run({x.data(), 1, steps(), batch.back()});
     for (std::size_t c = 0; c < y.channels; ++c) {
@@ -114,42 +150,57 @@ struct AudioStream::State {
     }
     tally.add(outputs, weight);
   }
+
+  void make_room(std::size_t count, std::size_t size) {
+    waiting = std::vector<Waiting>(is_deferred ? count : 0);
+    for (Waiting& place : waiting) place.values.resize(size);
+  }
+
+  void prepare_for_sounds(const nn::ModelFile& model, int rate) {
+    windows.emplace(scorer.emplace(model).front_end(), rate);
+    make_room(waiting_windows, scorer->tables().window_size());
+    check_outputs(scorer->outputs(), labels.size());
+  }
+
+  void prepare_for_music(const nn::ModelFile& model, const AudioStreamOptions& options) {
+    const std::optional<Listening> how = listening_for(model.info.find("features"));
+    if (!how) fail("expected a model of audio, on beat matrices, spectra or descriptors");
+    blocks.emplace(
+        Blocks{{options.rate, audio::beat::rate, audio::highest_band}, how->front_end()});
+    describes = how->kind == audio::FrontEnd::Kind::samples;
+    batch = how->shape.batched(1);
+    if (model.parts().empty()) fail("the model has no parts");
+    predictor = model.parts()[0].predictor;
+    const auto* network = dynamic_cast<const nn::Model*>(predictor.get());
+    if (options.timing == Timing::real_time && (network == nullptr || describes)) {
+      fail("this model allocates at the end of each 30 s: choose deferred timing and score on ",
+           "another thread, or use a network on beat matrices or spectra (genre-mlp, genre-elman)");
+    }
+    make_room(1, blocks->front_end.longest_row());
+
+    // A trial shows now whatever would fail later.
+    outputs.resize(predictor->predict(nn::Tensor(batch)).shape().back());
+    check_outputs(outputs.size(), labels.size());
+    if (network != nullptr) session.emplace(*network, 1, steps());
+    tally.tempers =
+        how->gate.needs_music && train::task_of(model.info["features"]) == train::Task::classes;
+    if (train::Familiarity::is_in(model)) familiarity.emplace(model, batch.elements());
+  }
 };
 
 AudioStream::AudioStream(const nn::ModelFile& model, const AudioStreamOptions& options) {
   if (options.channels < 1 || options.channels > most_channels)
     fail("expected 1 to ", most_channels, " channels, found ", options.channels);
-  const std::optional<Listening> how = listening_for(model.info.find("features"));
-  if (!how) fail("expected a model of audio, on beat matrices, spectra or descriptors");
   const auto channels = static_cast<std::size_t>(options.channels);
-  state_.reset(new State{channels,
-                         {options.rate, channels},
-                         {options.rate, audio::beat::rate, audio::highest_band},
-                         how->front_end()});
+  state_.reset(new State{channels, {options.rate, channels}});
   State& s = *state_;
-  s.describes = how->kind == audio::FrontEnd::Kind::samples;
-  s.batch = how->shape.batched(1);
-  if (model.parts().empty()) fail("the model has no parts");
-  s.predictor = model.parts()[0].predictor;
-  const auto* network = dynamic_cast<const nn::Model*>(s.predictor.get());
-  if (options.timing == Timing::real_time && (network == nullptr || s.describes)) {
-    fail("this model allocates at the end of each 30 s: choose deferred timing and score on ",
-         "another thread, or use a network on beat matrices or spectra (genre-mlp, genre-elman)");
-  }
   s.is_deferred = options.timing == Timing::deferred;
-  if (s.is_deferred) s.waiting.values.resize(s.front_end.longest_row());
-
-  // A trial shows now whatever would fail later.
   s.labels = score_names(model);
-  s.outputs.resize(s.predictor->predict(nn::Tensor(s.batch)).shape().back());
-  check_outputs(s.outputs.size(), s.labels.size());
-  if (network != nullptr) s.session.emplace(*network, 1, s.steps());
   s.sums.resize(s.labels.size());
   s.latest = s.mean = std::vector<float>(s.labels.size());
-  s.tally = {
-      s.sums, s.latest, s.mean,
-      how->gate.needs_music && train::task_of(model.info["features"]) == train::Task::classes};
-  if (train::Familiarity::is_in(model)) s.familiarity.emplace(model, s.batch.elements());
+  s.tally = {s.sums, s.latest, s.mean};
+  sound::is_model_of_sounds(model) ? s.prepare_for_sounds(model, options.rate)
+                                   : s.prepare_for_music(model, options);
 }
 
 AudioStream::AudioStream(AudioStream&&) noexcept = default;
@@ -164,13 +215,13 @@ bool AudioStream::push(std::span<const float> samples) {
   if (!s.is_deferred && !samples.empty() && std::exchange(s.ended, false)) s.forget();
   const std::size_t before = s.blocks_heard;
   s.is_blank = s.is_blank || (!samples.empty() && !std::exchange(s.has_samples, true));
-  const auto take = [&](Samples row, const audio::Block& block) { s.take(row, block); };
+  const auto take = [&](Samples row, float weight) { s.take(row, weight); };
   while (!samples.empty()) {
     const std::size_t count = std::min(s.cleaned.size(), samples.size());
     // One wild value would spoil all later scores. The square of this one is still finite.
     for (std::size_t i = 0; i < count; ++i)
       s.cleaned[i] = std::abs(samples[i]) < 1e15F ? samples[i] : 0;
-    s.downmix.push({s.cleaned.data(), count}, [&](Samples mono) { s.hear(mono, take); });
+    s.downmix.push({s.cleaned.data(), count}, [&](Samples mono) { s.hear(mono, false, take); });
     samples = samples.subspan(count);
   }
   return s.blocks_heard > before;
@@ -179,7 +230,7 @@ bool AudioStream::push(std::span<const float> samples) {
 bool AudioStream::flush() {
   State& s = *state_;
   const std::size_t before = s.blocks_heard;
-  s.finish([&](Samples row, const audio::Block& block) { s.take(row, block); });
+  s.finish([&](Samples row, float weight) { s.take(row, weight); });
   if (std::exchange(s.is_blank, false)) s.ended_blank = true;
   return s.blocks_heard > before;
 }
@@ -187,20 +238,23 @@ bool AudioStream::flush() {
 void AudioStream::reset() {
   State& s = *state_;
   s.is_blank = false;
-  s.finish([](Samples /*row*/, const audio::Block& /*block*/) {});
+  s.finish([](Samples /*row*/, float /*weight*/) {});
   if (!s.is_deferred) s.forget();
 }
 
 bool AudioStream::score() {
   State& s = *state_;
-  if (!s.waiting.is_present) {
-    if (s.is_deferred && s.ended_blank.exchange(false)) s.forget();
-    return false;
+  if (!s.is_deferred) return false;
+  const std::size_t before = s.taken;
+  for (; s.taken < before + s.waiting.size(); ++s.taken) {
+    Waiting& place = s.waiting[s.taken % s.waiting.size()];
+    if (!place.is_present) break;
+    if (place.starts_recording) s.forget();
+    s.score({place.values.data(), place.size}, place.weight);
+    place.is_present = false;
   }
-  if (s.waiting.starts_recording) s.forget();
-  s.score({s.waiting.values.data(), s.waiting.size}, s.waiting.weight);
-  s.waiting.is_present = false;
-  return true;
+  if (s.taken == before && s.ended_blank.exchange(false)) s.forget();
+  return s.taken > before;
 }
 
 std::size_t AudioStream::missed() const { return state_->missed; }
@@ -212,7 +266,7 @@ std::span<const float> AudioStream::latest() const { return state_->latest; }
 std::size_t AudioStream::label() const { return state_->tally.best(); }
 
 bool AudioStream::unfamiliar() const {
-  return !has_label() || 2 * state_->strange_blocks > blocks();
+  return !has_label() || 2 * state_->strange_votes > state_->votes;
 }
 
 }  // namespace neuma::embed

@@ -9,6 +9,7 @@
 #include <neuma/tasks/table/learn.h>
 #include <neuma/train/fit.h>
 #include <neuma/train/prepare.h>
+#include <neuma/train/target_units.h>
 
 #include <algorithm>
 #include <cmath>
@@ -76,38 +77,6 @@ train::FitOptions fit_options(const train::Dataset& data, const Run& run) {
           .precision = precision_of(settings)};
 }
 
-/// Shifts and scales each target of `data` to mean 0 and deviation 1, in the memory of `kept`, and
-/// says by how much.
-nn::Scaler standardise_targets(train::Dataset& data, std::vector<float>& kept) {
-  train::Dataset targets = data;
-  targets.shape = {data.samples[0].y.size()};
-  targets.samples =
-      data.samples.changed([](train::Sample& sample, std::size_t) { sample.x = sample.y; });
-  nn::Scaler scaler = train::fit_scaler(targets);
-  const nn::Tensor scaled = train::scaled_inputs(targets, scaler);
-  data.set_rows(&train::Sample::y, kept = {scaled.begin(), scaled.end()});
-  return scaler;
-}
-
-/// Undoes `standardise_targets` within the last dense layer: d (W x + b) + m = (d W) x + (d b + m).
-nn::Model in_target_units(const nn::Model& model, const nn::Scaler& targets) {
-  nn::Arrays arrays = model.arrays();
-  const std::vector<nn::Parameter>& parameters = model.graph().parameters();
-  const nn::Parameter &matrix = parameters.end()[-2], &vector = parameters.back();
-  nn::Tensor weight = arrays.floats(matrix.name, matrix.shape);
-  nn::Tensor bias = arrays.floats(vector.name, vector.shape);
-  for (std::size_t i = 0; i < bias.size(); ++i) {
-    for (float& value : weight.row(i)) value *= targets.deviation[i];
-    bias[i] = bias[i] * targets.deviation[i] + targets.mean[i];
-  }
-  arrays.all().resize(parameters.size() - 2);
-  arrays.add(matrix.name, weight);
-  arrays.add(vector.name, bias);
-  nn::Model result(model.graph(), arrays);
-  result.scaler = model.scaler;
-  return result;
-}
-
 nn::Model learn_network(train::Dataset data, const Encoding& encoding,
                         const std::vector<float>& class_weights, const Run& run) {
   const bool classifies = !data.labels.empty();
@@ -135,11 +104,12 @@ nn::Model learn_network(train::Dataset data, const Encoding& encoding,
   const bool embeds = layers.front()->kind() == "embedding";
   const bool scales_targets = !classifies && last == "dense";
   std::vector<float> scaled;
-  const nn::Scaler targets = scales_targets ? standardise_targets(data, scaled) : nn::Scaler();
+  const nn::Scaler targets =
+      scales_targets ? train::standardise_targets(data, scaled) : nn::Scaler();
   nn::Model model(data.shape, layers, run.seed());
   if (!encoding.is_plain() && !embeds) model.scaler = encoding.scaler_for(data);
   train::fit(model, data, options);
-  return scales_targets ? in_target_units(model, targets) : model;
+  return scales_targets ? train::in_target_units(model, targets) : model;
 }
 
 /// Keeps zeros zero. Every column's other values get one size, at which a row's length is about 1.

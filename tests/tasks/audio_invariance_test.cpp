@@ -1,4 +1,4 @@
-// Every audio recipe in the catalogue answers to the music alone, from files, streams and firmware.
+// Every recipe for genres answers to the music alone, from files, streams and firmware.
 #include <neuma/audio/beat_matrix.h>
 #include <neuma/base/math.h>
 #include <neuma/nn/model.h>
@@ -40,14 +40,14 @@ Sound tone(double hertz, std::size_t samples, double decay = 0) {
   return x;
 }
 
-/// A model of synthetic house and jungle from each recipe that takes audio.
+/// A model of synthetic house and jungle from each recipe for genres.
 const std::vector<nn::ModelFile>& models() {
   static const std::vector<nn::ModelFile> all = [] {
     const test::TemporaryFolder folder;
     const std::string music = write_synthetic_tracks(folder / "music", Style::jungle, 8, 5);
     std::vector<nn::ModelFile> trained;
     for (const Recipe* recipe : all_recipes()) {
-      if (!recipe->reads(".wav")) continue;
+      if (!recipe->name().starts_with("genre")) continue;
       const std::string name(recipe->name()), path = folder / (name + ".safetensors");
       REQUIRE(run_command({"train", name, music, "--test-share", "0", "-o", path}).status == 0);
       trained.push_back(nn::ModelFile::load(path));

@@ -121,7 +121,7 @@ TEST_CASE("audio recipes learn tags and numbers, and give none for silence") {
   const std::string labels = folder.write("labels.csv", table), model = folder / "m.safetensors";
   const std::string silence = folder / "silence.wav", house = folder / "0.wav";
   audio::write_wav(silence, std::vector<float>(8000), {.rate = 8000});
-  for (const std::string recipe : {"genre"}) {
+  for (const std::string recipe : {"genre", "sound"}) {
     CAPTURE(recipe);
     const auto learn = [&](const char* target) {
       return test::run_command({"train", recipe, folder.path(), "--labels", labels, "--target",

@@ -1,0 +1,19 @@
+#include <neuma/nn/layers.h>
+#include <neuma/nn/model.h>
+#include <neuma/tasks/halves.h>
+
+namespace neuma {
+
+nn::ModelFile in_half_precision(const nn::ModelFile& model) {
+  nn::Layers custom;
+  for (const nn::ModelFile::NamedPart& part : model.parts()) {
+    const auto* network = dynamic_cast<const nn::Model*>(part.predictor.get());
+    if (network == nullptr) continue;
+    for (const nn::Graph::Node& node : network->graph().nodes()) {
+      if (!nn::visit_built_in(node.layer, [](const nn::Layer&) {})) custom.push_back(node.layer);
+    }
+  }
+  return nn::ModelFile::parse(model.bytes(nn::Precision::half), custom);
+}
+
+}  // namespace neuma

@@ -1,0 +1,31 @@
+// Recordings as the samples of a data set.
+//
+// A sample is a block: the band powers of some windows in a row, [any, bands], each frame held
+// once. Silence makes no block, and a long recording makes many.
+#pragma once
+
+#include <neuma/tasks/content.h>
+#include <neuma/tasks/sound/model.h>
+#include <neuma/train/folder.h>
+
+namespace neuma::sound {
+
+/// Hands over each window of a recording that is not silence, with its time in seconds.
+void hear(const Content& input, const FrontEnd& front_end,
+          FunctionRef<void(const Window&, double start)> take);
+
+std::vector<train::Clip> blocks_of(const Content& input, const FrontEnd& front_end);
+/// Those of a block's windows that are not silence. They point into it.
+std::vector<Window> windows_in(const Tables& tables, std::span<const float> block);
+
+/// What a few of the files tell about the front end that suits them all.
+struct Survey {
+  int rate = 22050;
+  double window = 1.5;  // Seconds.
+};
+Survey survey(const train::Dataset& files);
+
+/// Whether some label is a steady sound, such as rain or an engine.
+bool has_steady_label(const Tables& tables, const train::Dataset& blocks);
+
+}  // namespace neuma::sound
