@@ -40,6 +40,7 @@ constexpr Kind model_kind = {".safetensors", "a neuma model", "", "\"neuma\":\""
 constexpr Kind table_kind = {".csv", "a table"};
 constexpr Kind music_kind = {".mid", "music as neuma wrote it"};
 constexpr Kind marked_kinds[] = {
+    {".beats", "a list of beats"},
     {".checkpoint", "a neuma checkpoint", "", "\"neuma_checkpoint\":\""},
     {".h", "a header that neuma wrote", "// Written by neuma "},
     {".html", "a report that neuma wrote", "<!DOCTYPE html>", "default-src 'none'; img-src data:"},
@@ -110,6 +111,8 @@ void check_replaceable(const NamedOutput& output) {
     const std::string sealer = sealer_of(path);
     is_of_kind = !sealer.empty();
     is_result = sealer == output.command;
+  } else if (kind.ending == ".beats") {
+    is_of_kind = start.find_first_not_of("0123456789.\t\n") == std::string::npos;
   } else if (&kind == &table_kind) {
     const std::string header = header_of(start);
     is_of_kind = !header.empty();

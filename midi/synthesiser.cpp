@@ -75,15 +75,14 @@ struct Channel {
 
 class Voice {
  public:
-  Voice(const Note& note, const Instruments& instruments, std::int64_t blocks, int rate,
-        std::uint64_t seed)
+  Voice(const Note& note, const Sound& sound, const Instruments& instruments, std::int64_t blocks,
+        int rate, std::uint64_t seed)
       : note_(note),
         channel_(instruments, note.address()),
         rings_(note.is_drum()),
         blocks_held_(blocks),
         rate_(rate),
         random_(seed) {
-    const Sound sound = sound_of(note);
     for (const Partial& partial : sound.partials) {
       if (partial.amplitude > inaudible && partial.hertz < 0.45 * rate) {
         oscillators_.push_back({partial, {partial.amplitude, 0}});
@@ -213,6 +212,11 @@ void check_synthesis_length(Seconds length) {
 }
 
 void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const float>)> take) {
+  synthesise(score, rate, take, [](const Note& note) { return sound_of(note); });
+}
+
+void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const float>)> take,
+                FunctionRef<Sound(const Note&)> timbre) {
   if (rate < lowest_rate || rate > highest_rate) {
     fail("expected a rate from ", lowest_rate, " to ", highest_rate, " Hz, found ", rate);
   }
@@ -253,7 +257,8 @@ void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const f
       if (voices.size() == most_voices) voices.erase(voices.begin());
       const std::int64_t held =
           std::max<std::int64_t>(block_at(note->end) - now, rate / 50 / block);
-      voices.emplace_back(*note, instruments, held, rate, note - played.notes.begin());
+      voices.emplace_back(*note, timbre(*note), instruments, held, rate,
+                          note - played.notes.begin());
     }
     Block left{}, right{};
     for (Voice& voice : voices) voice.add_to(left, right);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <neuma/base/function_ref.h>
-#include <neuma/midi/score.h>
+#include <neuma/midi/timbres.h>
 
 #include <span>
 
@@ -22,5 +22,8 @@ void check_synthesis_length(Seconds length);
 /// until `synthesis_tail` after the last note. Past the limits above, it throws before the first
 /// block.
 void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const float>)> take);
+/// The same with other timbres than `sound_of` gives.
+void synthesise(const Score& score, int rate, FunctionRef<void(std::span<const float>)> take,
+                FunctionRef<Sound(const Note&)> timbre);
 
 }  // namespace neuma::midi

@@ -1,5 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/tasks/bars/recipe.h>
+#include <neuma/tasks/beats/recipe.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/chorale/recipes.h>
 #include <neuma/tasks/composer/features.h>
@@ -19,6 +20,7 @@ const std::vector<const Recipe*>& all_recipes() {
       &genre::best_recipe(),
       &genre::mlp_recipe(),
       &genre::elman_recipe(),
+      &beats::recipe(),
       &sound::recipe(),
 
       // From MIDI.

@@ -153,7 +153,9 @@ TEST_CASE("every command replaces its own outputs, and an empty file") {
       "continue @songs/0.mid --seconds 0.1 -o @out.mid",
       "melody -o @out.musicxml @songs/0.mid",
       "continue @songs/0.mid --seconds 0.1 -o @out.musicxml",
-      "render @songs/0.mid --to 0.1 -o @out.wav"};
+      "render @songs/0.mid --to 0.1 -o @out.wav",
+      "beats @out.wav -o @clicks.wav",
+      "beats @out.wav -o @found.beats"};
   for (const std::string& line : lines) desk.runs_twice(line);
   for (const api::Command& command : api::all_commands()) {
     const auto runs_it = [&](const std::string& line) { return line.starts_with(command.name); };

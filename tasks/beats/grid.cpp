@@ -1,0 +1,168 @@
+#include <neuma/base/ranking.h>
+#include <neuma/tasks/beats/bars.h>
+#include <neuma/tasks/beats/grid.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace neuma::beats {
+namespace {
+
+using Ticks = std::span<const Tick>;
+
+constexpr double least_presence = 0.4, least_loudness = 0.05, least_strength = 0.15;
+constexpr double cost_of_run = 1.5;  // In beats' presence, so that a short rest does not end one.
+constexpr std::size_t fewest_beats = 3, beats_in_span = 16;
+
+bool is_audible(const Tick& tick) { return tick.loudness > least_loudness && tick.time > -0.035; }
+
+/// The stretches with a pulse: those whose presence above the least, less a cost for each stretch,
+/// has the largest sum.
+std::vector<Ticks> runs_of(Ticks ticks) {
+  // How much better it is to be within a run than outside, at each tick.
+  std::vector<double> leads;
+  for (const Tick& tick : ticks) {
+    const double gain = is_audible(tick) ? std::min(tick.presence, 1.0F) - least_presence : -0.5;
+    leads.push_back(std::clamp(leads.empty() ? -cost_of_run : leads.back(), -cost_of_run, 0.0) +
+                    gain);
+  }
+  std::vector<Ticks> runs;
+  for (std::size_t end = ticks.size(); end > 0; --end) {
+    if (leads[end - 1] <= 0) continue;
+    std::size_t first = end - 1;
+    while (first > 0 && leads[first - 1] > -cost_of_run) --first;
+    const Ticks run = ticks.subspan(first, end - first);
+    double strength = 0;
+    for (const Tick& tick : run) strength += tick.strength / static_cast<double>(run.size());
+    if (run.size() >= fewest_beats && strength >= least_strength) runs.push_back(run);
+    end = first + 1;
+  }
+  std::reverse(runs.begin(), runs.end());
+  return runs;
+}
+
+/// Where the beats around one lie on a line to within the network's own error, as a sequencer's do,
+/// the line tells its time better than it does itself.
+double steadied(Ticks run, std::size_t n) {
+  const std::size_t size = std::min(beats_in_span + 1, run.size());
+  const std::size_t first = std::min(n - std::min(n, size / 2), run.size() - size);
+  const double middle = static_cast<double>(size - 1) / 2;
+  double mean = 0, moment = 0, spread = 0, squares = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    const double x = static_cast<double>(i) - middle;
+    mean += run[first + i].time / static_cast<double>(size);
+    moment += x * run[first + i].time;
+    spread += x * x;
+  }
+  const auto line = [&](std::size_t i) {
+    return mean + (static_cast<double>(i) - middle) * moment / spread;
+  };
+  for (std::size_t i = 0; i < size; ++i) squares += std::pow(run[first + i].time - line(i), 2);
+  constexpr double error = 0.006;
+  return squares < error * error * static_cast<double>(size) ? line(n - first) : run[n].time;
+}
+
+/// Appends the mean interval of each span of beats.
+void add_periods(std::span<const double> beats, std::vector<double>& periods) {
+  const std::size_t span = std::min(beats_in_span, beats.size() / 2);
+  for (std::size_t n = span; n < beats.size(); ++n)
+    periods.push_back((beats[n] - beats[n - span]) / static_cast<double>(span));
+}
+
+/// Of the periods near their median, so that neither a slip nor another song's tempo moves it.
+double tempo_of(std::vector<double> periods) {
+  periods = sorted(std::move(periods));
+  const double median = periods[periods.size() / 2];
+  std::vector<double> distances;
+  distances.reserve(periods.size());
+  for (const double period : periods) distances.push_back(std::abs(period - median));
+  const double reach = std::min(3 * quantile(sorted(distances), 0.5), 0.04 * median);
+  double sum = 0, count = 0;
+  for (const double period : periods) {
+    if (std::abs(period - median) > reach) continue;
+    sum += period;
+    ++count;
+  }
+  return 60 * count / sum;
+}
+
+/// The beat with which one tempo before and another after fit the intervals best. Zero if there
+/// are too few for two parts.
+std::size_t best_cut(std::span<const double> beats) {
+  const std::size_t last = beats.size() - 1;
+  std::size_t cut = 0;
+  double best = -1;
+  for (std::size_t n = 2 * beats_in_span; n + 2 * beats_in_span <= last; ++n) {
+    const auto left = static_cast<double>(n), right = static_cast<double>(last - n);
+    const double change = (beats[n] - beats[0]) / left - (beats[last] - beats[n]) / right;
+    const double gain = change * change * left * right;
+    if (gain > best) cut = n;
+    best = std::max(best, gain);
+  }
+  return cut;
+}
+
+/// Cuts a run until its parts are short, and joins the neighbours that have about the same tempo.
+void add_sections(std::span<const double> beats, std::vector<Section>& sections) {
+  using Beats = std::span<const double>;
+  const auto section_of = [](Beats part) {
+    std::vector<double> periods;
+    add_periods(part, periods);
+    return Section{part.front(), part.back(), tempo_of(periods)};
+  };
+  // A player's tempo wanders, so it must change by more than a machine's to count.
+  std::vector<double> wobbles;
+  for (std::size_t n = 2; n < beats.size(); ++n)
+    wobbles.push_back(std::abs((beats[n] - beats[n - 1]) / (beats[n - 1] - beats[n - 2]) - 1));
+  const double least_change = std::clamp(5 * quantile(sorted(wobbles), 0.5), 0.005, 0.15);
+
+  std::vector<Beats> waiting = {beats};
+  Beats open = beats.first(1);
+  double tempo = 0;  // Of the first part of the open section.
+  while (!waiting.empty()) {
+    const Beats part = waiting.back();
+    waiting.pop_back();
+    if (const std::size_t cut = best_cut(part); cut > 0) {
+      waiting.insert(waiting.end(), {part.subspan(cut), part.first(cut + 1)});
+      continue;
+    }
+    const double next = section_of(part).tempo;
+    if (std::abs(next - tempo) > least_change * tempo) {
+      if (tempo > 0) sections.push_back(section_of(open));
+      open = part;
+      tempo = next;
+    }
+    open = {open.begin(), part.end()};
+  }
+  sections.push_back(section_of(open));
+}
+
+}  // namespace
+
+Grid grid_of(Ticks ticks) {
+  Grid grid;
+  std::vector<double> periods;
+  std::array<std::size_t, 8> beats_by_metre{};
+  for (const Ticks run : runs_of(ticks)) {
+    const std::vector<Count> counts = count_bars(run);
+    for (std::size_t n = 0; n < run.size(); ++n) {
+      grid.beats.push_back(steadied(run, n));
+      grid.positions.push_back(counts[n].position);
+      ++beats_by_metre.at(counts[n].beats_per_bar);
+    }
+    add_periods(std::span(grid.beats).last(run.size()), periods);
+    add_sections(std::span(grid.beats).last(run.size()), grid.sections);
+  }
+  if (!grid.has_pulse()) return grid;
+  grid.beats[0] = std::max(grid.beats[0], 0.0);
+  grid.sections[0].start = grid.beats[0];
+  for (std::size_t n = 0; n < grid.beats.size(); ++n) {
+    if (grid.positions[n] == 1) grid.downbeats.push_back(grid.beats[n]);
+  }
+  grid.tempo = tempo_of(periods);
+  grid.beats_per_bar = static_cast<int>(
+      std::max_element(beats_by_metre.begin(), beats_by_metre.end()) - beats_by_metre.begin());
+  return grid;
+}
+
+}  // namespace neuma::beats
