@@ -1,6 +1,8 @@
 #include <neuma/api/command.h>
 #include <neuma/base/files.h>
 #include <neuma/nn/exchange/onnx.h>
+#include <neuma/nn/quantization.h>
+#include <neuma/tasks/embed/calibration.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/halves.h>
@@ -25,20 +27,25 @@ void export_header(const Call& call, const nn::ModelFile& model, const std::stri
   if (call.flags.text("weights") == "f16")
     misuse("`weights=f16` is for model files; for a header, use int8");
   const std::string_view name = file_name(path);
-  const embed::FirmwareOptions options{
-      .name = std::string(name.substr(0, name.rfind('.'))),
-      .part = call.flags.text("part"),
-      .int8 = call.flags.text("weights") == "int8",
-      .steps = call.flags.count("steps"),
-      .stream = call.flags.flag("stream"),
-      .rate = call.flags.is_given("rate") ? static_cast<int>(call.flags.count("rate")) : 0,
-      .block = call.flags.count("block")};
+  const embed::FirmwareOptions options{.name = std::string(name.substr(0, name.rfind('.'))),
+                                       .part = call.flags.text("part"),
+                                       .int8 = call.flags.text("weights") == "int8",
+                                       .steps = call.flags.count("steps"),
+                                       .stream = call.flags.flag("stream"),
+                                       .rate = static_cast<int>(call.flags.count("rate")),
+                                       .block = call.flags.count("block")};
   const embed::Firmware firmware =
       at_place(call.arguments[0], [&] { return embed::firmware_for(model, options); });
+  if (sound::is_model_of_sounds(model) &&
+      !nn::has_int8_activations(embed::network_of(model).graph()))
+    call.result.note(
+        "its activations are floats; `calibrate` with the training data makes them bytes, in far "
+        "less RAM");
   deliver(call, path, firmware.header,
           Json::object({{"flash", firmware.flash}, {"ram", firmware.ram}}),
           cat("flash  ", pad_left(cat(firmware.flash), 9), " bytes of weights and tables\n",
-              "RAM    ", pad_left(cat(firmware.ram), 9), " bytes for one ", firmware.type, '\n',
+              "RAM    ", pad_left(cat(firmware.ram), 9), " bytes for one ", firmware.type,
+              firmware.rate > 0 ? cat(", on samples at ", firmware.rate, " Hz\n") : "\n",
               "Code and stack come on top; building examples/firmware prints the totals.\n"));
 }
 
@@ -77,7 +84,12 @@ void run_export(const Call& call) {
   };
   const std::string path = call.output("output", {".h", ".onnx", ".safetensors"}, is_of_this_model);
   if (path.empty()) misuse("export needs `output=OUT`");
-  const nn::ModelFile model = call.load_model(call.arguments[0]);
+  nn::ModelFile model = call.load_model(call.arguments[0]);
+  if (const std::string data = call.flags.text("calibrate"); !data.empty()) {
+    if (file_ending(path) == ".onnx") call.refuse({"calibrate"}, "does not apply to .onnx files");
+    if (call.flags.text("weights") == "f16") misuse("`calibrate` gives 8-bit weights, not f16");
+    model = embed::calibrated(model, data, call.result);
+  }
   const Json* inputs = model.info.find("encoded_inputs");
   if (inputs != nullptr && file_ending(path) != ".safetensors") {
     call.result.note(cat("the network takes no table, but these ", inputs->items().size(),
@@ -100,8 +112,12 @@ Command export_command() {
        Setting::choice(
            "weights", "same|int8|f16",
            "the networks' matrices: f16 halves them, int8 quarters them; both run faster"),
+       Setting::text("calibrate", "DATA",
+                     "8-bit activations as well as weights, with their ranges measured on the "
+                     "training data"),
        Setting::text("part", "NAME", "the network to write, of a model that has several"),
-       Setting::count("rate", 22050, "in a header: the rate of the audio samples", 1000, 1536000),
+       Setting::count("rate", 0, "in a header: the rate of the audio samples; 0 is the model's", 0,
+                      1536000),
        Setting::count("steps", 0, "in a header: run whole sequences of up to so many steps", 0,
                       1 << 24),
        Setting::flag("stream", "in a header: run a sequence of fixed length a step at a time"),

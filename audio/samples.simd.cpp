@@ -53,7 +53,7 @@ Level measure(const float* samples, std::size_t count) {
   return {largest(peak), sum(squares)};
 }
 
-NEUMA_INLINE Vec products(const float* x, const float* filter, std::size_t taps) {
+NEUMA_INLINE_LONG Vec products(const float* x, const float* filter, std::size_t taps) {
   Vec total = load(x) * load(filter);
   for (std::size_t i = lanes; i < taps; i += lanes) {
     total = fma(load(x + i), load(filter + i), total);

@@ -133,8 +133,10 @@ void pass(const FftTables& fft, Complex* z, std::size_t count, std::size_t n, st
 }
 
 void any_pass(const FftTables& fft, Complex* z, std::size_t count, std::size_t n, std::size_t r) {
-  static constexpr decltype(&pass<0>) passes[] = {pass<0>, pass<0>, pass<2>, pass<3>, pass<4>,
-                                                  pass<5>, pass<0>, pass<7>, pass<8>};
+  constexpr std::size_t odd = width > 1 ? 1 : 0;  // A microcontroller has no room for those.
+  static constexpr decltype(&pass<0>) passes[] = {pass<0>,       pass<0>,       pass<2>,
+                                                  pass<3 * odd>, pass<4>,       pass<5 * odd>,
+                                                  pass<0>,       pass<7 * odd>, pass<8>};
   passes[r <= 8 ? r : 0](fft, z, count, n, r);
 }
 

@@ -20,6 +20,19 @@ NEUMA_INLINE Vec polynomial(Vec x, float c0, Rest... rest) {
   }
 }
 
+/// f(x), where f keeps the lanes apart. Without vector registers, that is a loop which keeps one
+/// lane of f, so that the compiler drops the code of the other 15.
+template <class F>
+NEUMA_INLINE Vec by_lanes(const Vec& x, const F& f) {
+  if constexpr (width > 1) {
+    return f(x);
+  } else {
+    Vec y;
+    for (int i = 0; i < parts; ++i) y.part[i] = f(Vec(x.part[i][0])).part[0];
+    return y;
+  }
+}
+
 /// e^x = scale (1 + fraction), where scale is a power of two. Takes x from -88 to 88; below -87.7
 /// the scale is zero.
 struct Exponential {
@@ -38,30 +51,36 @@ struct Exponential {
 };
 
 /// Stays at e^88 for larger x.
-NEUMA_INLINE_LONG Vec exp(const Vec& x) {
-  const Exponential e(min(max(x, -88.0F), 88.0F));
-  return fma(e.scale, e.fraction, e.scale);
+NEUMA_INLINE_LONG Vec exp(const Vec& all) {
+  return by_lanes(all, [](const Vec& x) NEUMA_INLINE_LAMBDA {
+    const Exponential e(min(max(x, -88.0F), 88.0F));
+    return fma(e.scale, e.fraction, e.scale);
+  });
 }
 
 /// For normal x > 0.
-NEUMA_INLINE_LONG Vec log(const Vec& x) {
-  // x = m 2^k with m from 0.707 to 1.414; ln m = 2 (s + s^3/3 + ...) for s = (m - 1) / (m + 1).
-  const Bits exponent = (as_bits(x) - 0x3F3504F3U) & 0xFF800000U;
-  const Vec m = as_floats(as_bits(x) - exponent);
-  const Vec k = to_floats(exponent) * 0x1p-23F;
-  const Vec s = (m - 1.0F) / (m + 1.0F);
-  const Vec series = polynomial(s * s, 2.F, 2 / 3.F, 2 / 5.F, 2 / 7.F, 2 / 9.F);
-  return select(x <= 0x1.fffffep127F, fma(k, ln2_high, fma(s, series, k * ln2_low)), x);
+NEUMA_INLINE_LONG Vec log(const Vec& all) {
+  return by_lanes(all, [](const Vec& x) NEUMA_INLINE_LAMBDA {
+    // x = m 2^k with m from 0.707 to 1.414; ln m = 2 (s + s^3/3 + ...) for s = (m - 1) / (m + 1).
+    const Bits exponent = (as_bits(x) - 0x3F3504F3U) & 0xFF800000U;
+    const Vec m = as_floats(as_bits(x) - exponent);
+    const Vec k = to_floats(exponent) * 0x1p-23F;
+    const Vec s = (m - 1.0F) / (m + 1.0F);
+    const Vec series = polynomial(s * s, 2.F, 2 / 3.F, 2 / 5.F, 2 / 7.F, 2 / 9.F);
+    return select(x <= 0x1.fffffep127F, fma(k, ln2_high, fma(s, series, k * ln2_low)), x);
+  });
 }
 
 /// 1 / (1 + e^-x)
 NEUMA_INLINE_LONG Vec sigmoid(const Vec& x) { return 1.0F / (1.0F + exp(min(-x, 80.0F))); }
 
 /// (e^2x - 1) / (e^2x + 1), with the numerator formed so that small x loses no digits.
-NEUMA_INLINE_LONG Vec tanh(const Vec& x) {
-  const Exponential e(min(max(x + x, -20.0F), 20.0F));
-  const Vec numerator = fma(e.scale, e.fraction, e.scale - 1.0F);
-  return numerator / (numerator + 2.0F);
+NEUMA_INLINE_LONG Vec tanh(const Vec& all) {
+  return by_lanes(all, [](const Vec& x) NEUMA_INLINE_LAMBDA {
+    const Exponential e(min(max(x + x, -20.0F), 20.0F));
+    const Vec numerator = fma(e.scale, e.fraction, e.scale - 1.0F);
+    return numerator / (numerator + 2.0F);
+  });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <neuma/nn/quantization.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace neuma::nn {
 namespace {
@@ -40,13 +41,28 @@ void Calibration::add(std::span<const Input> inputs) {
   for (Graph::Value v = 0; v < ranges_.size(); ++v) {
     if (const std::size_t n = v - inputs.size(); v >= inputs.size())
       draft().nodes[n].layer->forward(program_.calls()[n].pass);
-    const std::span values(program_.value(v).data, program_.value(v).size());
-    if (!all_finite(values)) fail("a sample makes values in the network NaN or infinite");
-    Range range = ranges_[v];
-    for (const float x : values) range = {std::min(range.lowest, x), std::max(range.highest, x)};
-    ranges_[v] = range;
+    const Values& values = program_.value(v);
+    if (!all_finite({values.data, values.size()}))
+      fail("a sample makes values in the network NaN or infinite");
+    for (std::size_t b = 0; b < values.batch; ++b) {
+      Range range;
+      for (const float x : std::span(values.at(b, 0), values.at(b + 1, 0)))
+        range = {std::min(range.lowest, x), std::max(range.highest, x)};
+      ranges_[v].push_back(range);
+    }
   }
-  samples_ += inputs[0].batch;
+}
+
+Calibration::Range Calibration::range(Graph::Value v) const {
+  const auto reach = [&](float Range::*end) {
+    std::vector<float> sizes = {0};
+    for (const Range& range : ranges_[v]) {
+      if (range.*end != 0) sizes.push_back(std::abs(range.*end));
+    }
+    std::ranges::sort(sizes);
+    return std::min(sizes.back(), 2 * sizes[sizes.size() - 1 - sizes.size() / 1000]);
+  };
+  return {-reach(&Range::lowest), reach(&Range::highest)};
 }
 
 }  // namespace neuma::nn

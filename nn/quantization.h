@@ -25,15 +25,16 @@ class Calibration {
   void add(std::span<const Input> inputs);
   void add(const Input& x) { add({&x, 1}); }
 
-  std::size_t samples() const { return samples_; }
-  const Range& range(Graph::Value v) const { return ranges_[v]; }
+  std::size_t samples() const { return ranges_[0].size(); }
+  /// That of all samples, but at most twice what 999 in 1,000 need: a few outliers must not cost
+  /// the others more than a bit.
+  Range range(Graph::Value v) const;
   /// The model's graph, with no rewrite.
   const Draft& draft() const { return program_.draft(); }
 
  private:
   Program program_;
-  std::vector<Range> ranges_;
-  std::size_t samples_ = 0;
+  std::vector<std::vector<Range>> ranges_;  // Of each value in each sample.
 };
 
 /// A copy in which dense layers, plain and depthwise convolutions, and the pools, sums, batch norms

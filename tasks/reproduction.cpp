@@ -2,7 +2,9 @@
 #include <neuma/base/error.h>
 #include <neuma/base/version.h>
 #include <neuma/nn/model.h>
+#include <neuma/nn/quantization.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/embed/calibration.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/halves.h>
 #include <neuma/tasks/reproduction.h>
@@ -72,19 +74,24 @@ Differences compare_weights(const nn::Safetensors& old, const nn::Safetensors& f
   return {};
 }
 
-bool has_int8(const nn::ModelFile& model) {
-  for (const nn::ModelFile::NamedPart& part : model.parts()) {
+/// Quantizes a model as `old` was, if at all.
+nn::ModelFile quantized_like(const nn::ModelFile& old, const nn::ModelFile& model,
+                             const std::string& data) {
+  for (const nn::ModelFile::NamedPart& part : old.parts()) {
     const auto* network = dynamic_cast<const nn::Model*>(part.predictor.get());
-    if (network != nullptr && network->graph().is_int8()) return true;
+    if (network == nullptr) continue;
+    if (nn::has_int8_activations(network->graph())) return embed::calibrated(model, data);
+    if (network->graph().is_int8()) return embed::with_int8(model);
   }
-  return false;
+  return model;
 }
 
 /// The old model may have been stored with smaller weights, which the new one must then match.
-Differences compare_models(const nn::ModelFile& old, const nn::ModelFile& fresh) {
+Differences compare_models(const nn::ModelFile& old, const nn::ModelFile& fresh,
+                           const std::string& data) {
   const nn::Safetensors wanted = stored(old);
   const auto compare = [&](const nn::ModelFile& model) {
-    return compare_weights(wanted, stored(has_int8(old) ? embed::with_int8(model) : model));
+    return compare_weights(wanted, stored(quantized_like(old, model, data)));
   };
   Differences found = compare(fresh);
   if (!found.empty() && compare(in_half_precision(fresh)).empty()) found.clear();
@@ -115,7 +122,7 @@ Reproduction train_again(const nn::ModelFile& model, const std::string& data, co
   const bool same_split = experiment->record()["split"] == record["split"];
   const bool lacks_test = folds == 0 && !paths.is_given("test");
   if (learned_from_all(record) && (lacks_test || !same_split))
-    return {compare_models(model, experiment->learn_from_all())};
+    return {compare_models(model, experiment->learn_from_all(), data)};
   if (!same_split) {
     // Typing --test-share, even at its default, overrules a split that comes with the data.
     settings.set("test-share", record["split"]["test-share"].dump());
@@ -124,7 +131,7 @@ Reproduction train_again(const nn::ModelFile& model, const std::string& data, co
       return {{"split: the samples are the same, but others of them are held out"}};
   }
   Outcome outcome = experiment->train();
-  return {compare_models(model, *outcome.model), std::move(outcome.evaluation)};
+  return {compare_models(model, *outcome.model, data), std::move(outcome.evaluation)};
 }
 
 }  // namespace

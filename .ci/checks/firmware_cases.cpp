@@ -1,5 +1,5 @@
-// firmware_cases ISHKUR FOLDER: for each case, writes NAME.safetensors, the firmware's input as
-// NAME.raw, and the desktop's scores as NAME.expected. It also measures what 8-bit weights cost.
+// firmware_cases DATA FOLDER: for each case, writes NAME.safetensors, the firmware's input as
+// NAME.raw, and the desktop's scores as NAME.expected. It also measures what 8 bits cost.
 #include <neuma/audio/reader.h>
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
@@ -7,12 +7,18 @@
 #include <neuma/base/random.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/layers.h>
+#include <neuma/nn/quantization.h>
 #include <neuma/nn/session.h>
+#include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/embed/audio_stream.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
+#include <neuma/tasks/experiment.h>
 #include <neuma/tasks/genre/genre.h>
+#include <neuma/tasks/shipped.h>
+#include <neuma/tasks/sound/model.h>
 #include <neuma/tests/support/layer_cases.h>
+#include <neuma/tests/support/quantized_cases.h>
 
 #include "../../examples/custom_layer.h"
 #include <algorithm>
@@ -57,10 +63,10 @@ ModelFile compare_weights(const train::Dataset& data, const Run& run) {
   return model;
 }
 
-/// 52 s of clips, with a silence before each: a whole block, and a short one.
+/// Clips, with a silence before each, in pushes as long as the firmware's.
 void write_audio_case(const std::string& name, const ModelFile& model, const train::Dataset& data,
-                      int rate) {
-  const std::size_t length = 52 * static_cast<std::size_t>(rate);
+                      int rate, std::size_t seconds) {
+  const std::size_t length = seconds * static_cast<std::size_t>(rate);
   std::vector<std::int16_t> heard;
   for (std::size_t n = 0; heard.size() < length; ++n) {
     heard.resize(heard.size() + rate + 100);
@@ -73,11 +79,32 @@ void write_audio_case(const std::string& name, const ModelFile& model, const tra
   for (std::size_t i = 0; i < length; ++i) samples[i] = static_cast<float>(heard[i]) / 32768;
 
   embed::AudioStream stream(model, {rate});
-  stream.push(samples);
-  std::vector<float> scores(stream.scores().begin(), stream.scores().end());
-  stream.flush();
-  scores.insert(scores.end(), stream.scores().begin(), stream.scores().end());
+  std::vector<float> scores;
+  const auto keep = [&] {
+    scores.insert(scores.end(), stream.scores().begin(), stream.scores().end());
+  };
+  for (std::size_t i = 0; i < length; i += 64) {
+    if (stream.push({&samples[i], std::min<std::size_t>(64, length - i)})) keep();
+  }
+  if (stream.flush()) keep();
   write_case(name, model, bytes_of(heard), scores);
+}
+
+/// The models that firmware.sh trained and calibrated. Fails if 8 bits lose a point.
+void write_digits_case(const std::string& folder, const std::string& data) {
+  const ModelFile floats = load_model(folder + "floats.safetensors");
+  const ModelFile bytes = load_model(folder + "digits.safetensors");
+  const Recipe& recipe = recipe_of(floats);
+  const Run run{settings_for(recipe)};
+  Outcome outcome{.test = load_to_score(recipe, floats, data, run)};
+  const auto accuracy_of = [&](const ModelFile& model) {
+    score_test_part(recipe, model, run, outcome);
+    return outcome.evaluation->figures["accuracy"].number();
+  };
+  const double before = accuracy_of(floats), after = accuracy_of(bytes);
+  std::printf("digits: accuracy %.3f with floats, %.3f with 8-bit activations\n", before, after);
+  if (before < 0.5 || before - after >= 0.01) fail("8-bit activations lose a point of accuracy");
+  write_audio_case(folder + "digits", bytes, outcome.test, 8000, 8);
 }
 
 /// Random inputs, `steps` at a time; a single step is one of a stream.
@@ -94,6 +121,60 @@ void write_network_case(const std::string& name, const Model& model, std::size_t
     scores.insert(scores.end(), y.data, y.data + y.size());
   }
   write_case(name, model, bytes_of(inputs), scores);
+}
+
+/// Two random samples, on which the model is also calibrated.
+void write_quantized_case(const std::string& name, const Graph& graph) {
+  const Model floats(graph);
+  Tensor x(floats.input_shape().batched(2));
+  Random random(1);
+  for (float& value : x) value = static_cast<float>(random.uniform(-1, 1));
+  Calibration calibration(floats);
+  calibration.add(x);
+  const Model model = with_int8_activations(calibration);
+  const Tensor y = model.predict(x);
+  write_case(name, model, bytes_of(x), {y.begin(), y.end()});
+}
+
+/// The networks of the quantization tests, side by side.
+Graph every_operation_on_bytes() {
+  Graph graph;
+  graph.input({12, 6});
+  std::vector<Graph::Value> ends;
+  for (const test::QuantizedCase& each : test::quantized_cases) {
+    const Graph::Value end = graph.chain(parse_layers(each.layers), 0);
+    ends.push_back(graph.shape(end).is_sequence() ? graph.add(Flatten(), {end}) : end);
+  }
+  graph.add(Concatenate(), ends);
+  return graph;
+}
+
+/// The networks whose instructions docs/results.md counts. That of `digits` is the recipe's, up to
+/// its softmax.
+void write_counted_cases(const std::string& folder) {
+  const auto write = [&](const char* name, const Shape& input, const std::string& layers) {
+    write_quantized_case(cat(folder, "count_", name), Graph(input, parse_layers(layers)));
+  };
+  const Model whole = embed::network_of(load_model(folder + "floats.safetensors"));
+  const Model digits = sound::without_front_end(whole);
+  Graph logits(digits.input_shape(), {});
+  for (const Graph::Node& node : digits.graph().nodes()) {
+    if (!node.layer.is<Softmax>()) logits.add(node.layer, node.inputs);
+  }
+  write_quantized_case(folder + "count_digits", logits);
+
+  const std::string norm = ", batchnorm, relu, ";
+  const std::string separable = "conv2d 64 3x3 groups=64" + norm + "conv2d 64 1x1" + norm;
+  write("mfcc", {98, 13},
+        cat("conv 32 5", norm, "maxpool 2, conv 48 5", norm, "maxpool 2, conv 64 5", norm,
+            "globalavg, dense 10"));
+  write("separable", {49, 10},
+        cat("reshape 0 0 1, conv2d 64 10x4 stride=2", norm, separable, separable, separable,
+            separable, "globalavg, dense 12"));
+  write("residual", {32, 20},
+        cat("reshape 0 0 1, conv2d 8 3x3", norm, "maxpool2d 2, residual(conv2d 8 3x3", norm,
+            "conv2d 8 3x3, batchnorm), relu, avgpool2d 2, flatten, dense 10"));
+  write("dense", {250}, "dense 144, relu, dense 144, relu, dense 144, relu, dense 12");
 }
 
 Model streaming_lstm() {
@@ -169,14 +250,18 @@ Model with_two_inputs(bool whole) {
 }  // namespace
 
 int main(int /*argc*/, char** argv) try {
-  const std::string folder = cat(argv[2], '/');
+  const std::string ishkur = cat(argv[1], "/ishkur"), folder = cat(argv[2], '/');
   const Run run{settings_for(genre::mlp_recipe())};
-  compare_weights(genre::load(argv[1]), run);
+  compare_weights(genre::load(ishkur), run);
   const train::Dataset two =
-      genre::mlp_recipe().load({.path = argv[1], .classes = {"house", "jungle"}}, run);
+      genre::mlp_recipe().load({.path = ishkur, .classes = {"house", "jungle"}}, run);
   const ModelFile mlp = compare_weights(two, run);
-  write_audio_case(folder + "mlp_int8", embed::with_int8(mlp), two, 22050);
-  write_audio_case(folder + "mlp_48000", mlp, two, 48000);
+  // A whole block, and a short one.
+  write_audio_case(folder + "mlp_int8", embed::with_int8(mlp), two, 22050, 52);
+  write_audio_case(folder + "mlp_48000", mlp, two, 48000, 10);
+  write_digits_case(folder, cat(argv[1], "/digits"));
+  write_quantized_case(folder + "bytes", every_operation_on_bytes());
+  write_counted_cases(folder);
   write_network_case(folder + "lstm", streaming_lstm(), 1);
   write_network_case(folder + "layers_int8", other_layers().with_int8(), 25);
   write_network_case(folder + "every", every_layer(), 9);

@@ -10,6 +10,9 @@ cp "${clips[0]}" clip.ogg
 ffmpeg -v error -i clip.ogg -t 5 song.mp3 -t 5 track.wav
 cp track.wav mix.wav
 
+for digit in 0 1; do link_some words/$digit 12 "$DATA"/digits/$digit/*.wav; done
+cp "$DATA/digits/1/1_theo_0.wav" word.wav
+
 link_some midi-files 20 "$DATA"/pop909/*.mid
 chorales=("$DATA"/chorales/test/*.mid)
 performances=("$DATA"/maestro/2004/*.midi)

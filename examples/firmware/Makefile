@@ -1,7 +1,7 @@
 # Firmware for a Cortex-M4, with no heap, exceptions or operating system. Debian's packages:
 # gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-newlib qemu-system-arm
 #
-# make MODEL=mlp.safetensors                   builds it, and prints its flash and RAM
+# make MODEL=mlp.safetensors                     builds it, and prints its flash and RAM
 # make run MODEL=mlp.safetensors INPUT=clip.raw  runs it on an emulated board; main.cpp says on what
 #
 # HEADER, in place of MODEL, is a header that a program wrote, with its own layers' headers beside it.
@@ -19,10 +19,14 @@ CROSS ?= arm-none-eabi-
 
 # The desktop's own sources. With -flto, only the forward passes and kernels that the model calls remain.
 ENGINE := $(foreach name,kernels layers,$(subst $(ROOT)/,,$(wildcard $(ROOT)/nn/$(name)/*.cpp))) \
-  nn/rewrites/projected_embedding.cpp \
+  nn/rewrites/projected_embedding.cpp tasks/sound/windows.cpp \
   audio/gate.cpp audio/stream.cpp audio/samples.simd.cpp audio/spectra.simd.cpp
-SOURCES := $(ENGINE) $(addprefix examples/firmware/,board.cpp one_core.cpp main.cpp)
-OBJECTS := $(SOURCES:%.cpp=$(OUT)/%.o)
+# These folders compile faster as one unit each, but for their *.simd.cpp.
+UNITS := nn/kernels nn/layers
+members = $(filter-out %.simd.cpp,$(filter $(addsuffix /%,$1),$(ENGINE)))
+SOURCES := $(filter-out $(call members,$(UNITS)),$(ENGINE)) \
+  $(addprefix examples/firmware/,board.cpp one_core.cpp main.cpp)
+OBJECTS := $(UNITS:%=$(OUT)/%.o) $(SOURCES:%.cpp=$(OUT)/%.o)
 
 # Without -ffp-contract=off, the scores would differ from the desktop's in their last bits.
 FLAGS := -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -std=c++20 -Os -flto \
@@ -42,6 +46,10 @@ $(OUT)/firmware.elf: $(OBJECTS) board.ld always
 $(OUT)/%.o: $(ROOT)/%.cpp
 	@mkdir -p $(@D) && $(CROSS)g++ $(FLAGS) -I$(ROOT)/build/include -I$(OUT) $(addprefix -I,$(dir $(HEADER))) \
 	  -MMD -MP -c $< -o $@
+
+$(UNITS:%=$(OUT)/%.o): $(OUT)/%.o: $(ROOT)/%
+	@mkdir -p $(@D) && $(CROSS)g++ $(FLAGS) -I$(ROOT)/build/include -MMD -MP \
+	  $(addprefix -include $(ROOT)/,$(call members,$*)) -x c++ -c /dev/null -o $@
 
 $(OUT)/examples/firmware/main.o: $(OUT)/model.h
 $(OUT)/model.h: always

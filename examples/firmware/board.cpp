@@ -31,7 +31,7 @@ std::uintptr_t ask_host(Request request, std::uintptr_t a, std::uintptr_t b, std
 }
 
 [[noreturn]] void on_fault() {
-  board::print("fault\n");
+  board::print("fault; is STACK large enough?\n");
   stop(false);
 }
 

@@ -86,10 +86,13 @@ Timing timing_of(const Layer& layer, std::size_t longest) {
 
 class Printer {
  public:
-  Printer(const Model& model, bool stream, std::size_t steps, Constants& constants)
-      : program_(model, {{.time = steps, .stream = stream, .firmware = true}}),
+  Printer(const Model& model, const Scaler& scaler, const SourceOptions& options,
+          Constants& constants)
+      : program_(model, {{.time = options.steps, .stream = options.stream, .firmware = true}}),
         draft_(program_.draft()),
-        stream_(stream),
+        scaler_(scaler),
+        stream_(options.stream),
+        holds_input_(options.holds_input),
         steps_(draft_.purpose.time),
         arena_(program_.arena_size() + 1),
         constants_(constants) {
@@ -113,6 +116,9 @@ class Printer {
         "class Network {\n public:\n  static constexpr std::size_t input_steps = ",
         stream_ ? 1 : value(0).time, ", input_channels = ", value(0).step_size(),
         ", output_channels = ", value(last).step_size(), ";\n\n",
+        holds_input_ ? cat("  /// Room for an input, which a run overwrites.\n",
+                           "  float* input() { return ", place(value(0).data), "; }\n\n")
+                     : "",
         stream_ ? stream_functions(parameters, starts, pointers) + " private:\n"
                 : "  /// Takes a whole sample, step after step. The result is valid until the "
                   "next call.\n",
@@ -171,10 +177,9 @@ class Printer {
 
   std::string input(Graph::Value v) {
     const std::string time = is_timed(v) ? "time" : cat(value(v).time);
-    const Scaler& scaler = draft_.model->scaler;
-    if (v > 0 || scaler.empty()) return define_value(v, cat("const_cast<float*>(x", v, ')'), time);
-    const std::string mean = constants_.add("input_mean", scaler.mean);
-    const std::string deviation = constants_.add("input_deviation", scaler.deviation);
+    if (v > 0 || scaler_.empty()) return define_value(v, cat("const_cast<float*>(x", v, ')'), time);
+    const std::string mean = constants_.add("input_mean", scaler_.mean);
+    const std::string deviation = constants_.add("input_deviation", scaler_.deviation);
     return cat(define_value(0, place(value(0).data), time),
                "    standardize(v0.matrix(), row_major(x0, v0.rows(), v0.channels), ", mean, ", ",
                deviation, ");\n");
@@ -251,7 +256,8 @@ class Printer {
 
   Program program_;
   const Draft& draft_;
-  bool stream_, timed_ = false;
+  const Scaler& scaler_;
+  bool stream_, holds_input_, timed_ = false;
   std::size_t steps_;
   Floats arena_;
   Constants& constants_;
@@ -261,11 +267,16 @@ class Printer {
 
 }  // namespace
 
-NetworkSource network_source(const Model& model, bool stream, std::size_t steps,
+NetworkSource network_source(const Model& model, const SourceOptions& options,
                              Constants& constants) {
   Model floats = model;
   floats.widen();
-  return Printer(floats, stream, steps, constants).print();
+  // A program plans room for an input that it has to scale.
+  if (options.holds_input) {
+    const std::vector<float> ones(model.input_shape().back(), 1);
+    floats.scaler = {ones, ones};
+  }
+  return Printer(floats, model.scaler, options, constants).print();
 }
 
 }  // namespace neuma::nn

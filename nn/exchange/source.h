@@ -32,8 +32,15 @@ struct NetworkSource {
   std::size_t ram;   // Its size.
 };
 
-/// `steps` is the most that an input of any length may have, or that a stream runs at once.
-NetworkSource network_source(const Model& model, bool stream, std::size_t steps,
+struct SourceOptions {
+  bool stream = false;
+  std::size_t steps =
+      1;  // The most that an input of any length has, or that a stream runs at once.
+  /// Gives the class `input()`: room for the first input, which later layers reuse.
+  bool holds_input = false;
+};
+
+NetworkSource network_source(const Model& model, const SourceOptions& options,
                              Constants& constants);
 
 }  // namespace neuma::nn

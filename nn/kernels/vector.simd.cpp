@@ -106,6 +106,18 @@ void activate_backward(Function f, float* dx, const float* dy, const float* in, 
 
 /// Writes y = e^(x - top), where `top` is the largest x, and returns the sum of y.
 float exponentials(float* y, const float* x, size_t count, float& top) {
+  if constexpr (width == 1) {  // The same sums in the same order, with a tenth of the code.
+    top = x[0];
+    for (size_t i = 0; i < count; ++i) top = x[i] > top ? x[i] : top;
+    for (size_t i = 0; i < count; ++i) y[i] = x[i] - top < -60 ? -60 : x[i] - top;
+    for (size_t i = 0; i < count; i += lanes) store(y + i, exp(load(y + i, count - i)), count - i);
+    float totals[lanes] = {};
+    for (size_t i = 0; i < count; ++i) totals[i % lanes] += y[i];
+    for (size_t half = lanes / 2; half > 0; half /= 2) {
+      for (size_t i = 0; i < half; ++i) totals[i] += totals[i + half];
+    }
+    return totals[0];
+  }
   Vec tops = x[0];
   for_lanes(count, [&](size_t i, size_t n) {
     tops = max(tops, select(first_lanes(n), load(x + i, n), tops));

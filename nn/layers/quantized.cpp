@@ -61,7 +61,7 @@ struct ByteWindows {
 
 }  // namespace
 
-[[gnu::cold]] Window Quantized::Settings::window(std::size_t axis) const {
+Window Quantized::Settings::window(std::size_t axis) const {
   return Convolution::Settings{dimensions, false, filters, width, stride, dilation, padding, 1}
       .window(axis);
 }

@@ -5,6 +5,8 @@
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/runtime.h>
 #include <neuma/tasks/listening.h>
+#include <neuma/tasks/sound/model.h>
+#include <neuma/train/task.h>
 
 namespace neuma::embed {
 namespace {
@@ -33,9 +35,9 @@ std::string quoted(std::string_view bytes) {
   return text + '"';
 }
 
-/// The initialiser of an `FftTables`. Both of the front end's transforms have 1,024 points, so they
-/// share it, and need no chirp.
+/// The initialiser of an `FftTables`. The front ends' sizes are powers of two, which need no chirp.
 std::string fft_source(const audio::FftTables& fft, Constants& constants) {
+  if (fft.length > fft.points) fail("firmware has no FFT of ", fft.size, " points");
   std::size_t passes = 0;
   for (std::size_t product = 1; product < fft.length;) product *= fft.radices[passes++];
   const std::string arrays[] = {
@@ -61,35 +63,52 @@ std::string spectrum_source(const std::string& name, const audio::SpectrumTables
              tables.columns, '}');
 }
 
-std::string tables_source(const beat::Tables& tables, Constants& constants) {
-  const audio::ResamplerTables& resampler = tables.resampler;
+std::string resampler_source(const audio::ResamplerTables& resampler, Constants& constants) {
   const std::string filters = constants.add(
       "resampler_filters",
       std::span(resampler.filters, std::size_t{resampler.phases + 1} * resampler.taps));
+  return cat("    {", resampler.up, ", ", resampler.down, ", ", resampler.phases, ", ",
+             resampler.taps, ", ", filters, '}');
+}
+
+std::string tables_source(const beat::Tables& tables, Constants& constants) {
+  const std::string resampler = resampler_source(tables.resampler, constants);
   const audio::GateOptions& gate = tables.gate;
-  const std::string fft = fft_source(tables.spectrum.fft, constants);
+  const std::string fft = fft_source(tables.spectrum.fft, constants);  // Both have 1,024 points.
   const std::string spectrum = spectrum_source("spectrum", tables.spectrum, fft, constants);
   const std::string rhythm = spectrum_source("rhythm", tables.rhythm, fft, constants);
-  return cat("inline constexpr neuma::audio::beat::Tables tables = {\n    {", resampler.up, ", ",
-             resampler.down, ", ", resampler.phases, ", ", resampler.taps, ", ", filters, "},\n",
-             spectrum, ",\n", rhythm, ",\n    {", gate.least_lead, ", ", gate.least_pause, ", ",
+  return cat("inline constexpr neuma::audio::beat::Tables tables = {\n", resampler, ",\n", spectrum,
+             ",\n", rhythm, ",\n    {", gate.least_lead, ", ", gate.least_pause, ", ",
              gate.least_tail, ", ", gate.least_offset, "F, ", gate.needs_music ? "true" : "false",
              "}};\n");
 }
 
-/// Returns the code of the `Listener`, and adds to `ram` what it needs beside its network.
-std::string listener_source(const nn::Model& network, std::size_t labels, int rate,
-                            const audio::GateOptions& gate, Constants& constants,
-                            std::size_t& ram) {
-  if (network.input_shape() != nn::Shape{beat::size} || network.graph().input_count() > 1)
-    fail("expected a network on ", beat::size, " values, found ", network.input_shape().text());
+std::string tables_source(const sound::Tables& tables, Constants& constants) {
+  const std::string resampler = resampler_source(tables.resampler, constants);
+  const std::string fft = fft_source(tables.spectrum.fft, constants);
+  const std::string spectrum = spectrum_source("spectrum", tables.spectrum, fft, constants);
+  return cat("inline constexpr neuma::sound::Tables tables = {\n", resampler, ",\n", spectrum,
+             ",\n    ", tables.hop, ", ", tables.frames, ", ", nn::literal(tables.range), ", ",
+             nn::literal(tables.background), tables.resampler.taps > 0 ? "" : ", nullptr, nullptr",
+             "};\n");
+}
+
+/// Adds the code of a `Listener` to that of its network, and the RAM that it needs beside that.
+template <class Tables>
+void add_listener(nn::NetworkSource& source, const nn::ModelFile& model, const nn::Model& network,
+                  const nn::Shape& input, const Tables& tables, int rate, Constants& constants) {
+  if (network.input_shape() != input || network.graph().input_count() > 1)
+    fail("expected a network on ", input.text(), ", found ", network.input_shape().text());
+  const std::size_t labels = score_names(model).size();
   check_outputs(network.output_shape().back(), labels);
-  const audio::BeatAnalyzer analyzer(rate, gate);
-  ram += listener_counters + nn::round_up(16 * labels, 64) +
-         nn::round_up(4 * beat::memory_size(analyzer.tables(), 1), 64);
-  return cat("\n/// Of the samples that a `Listener` takes, in Hz.\ninline constexpr int rate = ",
-             rate, ";\n", tables_source(analyzer.tables(), constants),
-             "using Listener = neuma::embed::Listener<Network, tables, ", labels, ">;\n");
+  source.ram += Hearing<Tables>::counters + nn::round_up(16 * labels, 64) +
+                nn::round_up(4 * Hearing<Tables>::memory_size(tables, 1), 64);
+  const bool classes = train::task_of(model.info["features"]) == train::Task::classes;
+  source.text += cat(
+      "\n/// Of the samples that a `Listener` takes, in Hz.\ninline constexpr int rate = ", rate,
+      ";\n", tables_source(tables, constants),
+      "using Listener = neuma::embed::Listener<Network, tables, ", labels, classes ? "" : ", false",
+      ">;\n");
 }
 
 bool runs_in_steps(const nn::Model& network, const FirmwareOptions& options) {
@@ -116,22 +135,34 @@ Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options
   if (how && how->kind == audio::FrontEnd::Kind::samples)
     fail("descriptors cannot be computed in firmware; train a model on beat matrices (genre-mlp)");
   nn::Model network = network_of(model, options.part);
+  const bool hears_sounds = sound::is_model_of_sounds(model);
+  if (hears_sounds) network = sound::without_front_end(network);
   if (options.int8) network = network.with_int8();
-  const bool listens = how && how->kind == audio::FrontEnd::Kind::beat_matrix;
-  if (options.rate != 0 && !listens) fail("`rate` needs a model on beat matrices");
+  const bool listens = hears_sounds || (how && how->kind == audio::FrontEnd::Kind::beat_matrix);
+  if (options.rate != 0 && !listens) fail("`rate` needs a model of the recipe sound or genre-mlp");
+  if (hears_sounds && options.stream)
+    fail("`stream` does not apply to a model of sounds, whose Listener slides a window");
 
   Constants constants;
   const bool stream = runs_in_steps(network, options);
   if (options.block != 1 && !stream) fail("`block` needs a model that runs as a stream");
-  auto [code, ram] =
-      nn::network_source(network, stream, std::max(options.steps, options.block), constants);
+  nn::NetworkSource source = nn::network_source(
+      network, {stream, std::max(options.steps, options.block), hears_sounds}, constants);
+  int rate = options.rate;
+  if (hears_sounds) {
+    const sound::FrontEnd front_end(model.info["features"]);
+    if (rate == 0) rate = static_cast<int>(front_end.mel.settings.rate);
+    const sound::Windows windows(front_end, rate);
+    add_listener(source, model, network, front_end.shape(), windows.tables(), rate, constants);
+  } else if (listens) {
+    if (rate == 0) rate = beat::rate;
+    const audio::BeatAnalyzer analyzer(rate, how->gate);
+    add_listener(source, model, network, {beat::size}, analyzer.tables(), rate, constants);
+  }
+  const auto& [code, ram] = source;
   std::string includes;
   for (const std::string& path : options.includes) includes += cat("#include \"", path, "\"\n");
   std::vector<std::string> labels = score_names(model);
-  if (listens) {
-    code += listener_source(network, labels.size(), options.rate != 0 ? options.rate : beat::rate,
-                            how->gate, constants, ram);
-  }
   for (std::string& label : labels) label = quoted(label);
 
   const std::string space = namespace_for(options.name);
@@ -144,7 +175,7 @@ Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options
           ";\ninline constexpr std::array<const char*, ", labels.size(), "> labels = {",
           join(labels, ", "), "};\n\n", constants.text, '\n', code, "\n/// What to make one of.\n",
           "using Model = ", type, ";\n\n}  // namespace ", space, '\n'),
-      cat(space, "::", type), constants.bytes, ram};
+      cat(space, "::", type), constants.bytes, ram, rate};
 }
 
 }  // namespace neuma::embed

@@ -14,7 +14,7 @@ struct FirmwareOptions {
   /// whole. Those of a fixed length run whole, unless `stream` is set.
   std::size_t steps = 0;
   bool stream = false;
-  int rate = 0;  // Of the samples that a model on beat matrices is to hear; zero is 22,050 Hz.
+  int rate = 0;  // Of the samples that a `Listener` is to take; zero is the model's own.
   std::size_t block =
       1;  // The steps that a stream runs at once. More are faster, and take more RAM.
   std::vector<std::string> includes;  // The headers of your own layers.
@@ -25,6 +25,7 @@ struct Firmware {
   std::string type;  // What to make one of, such as "model::Listener".
   /// On a Cortex-M: the bytes of the weights and tables, and of one `type`.
   std::size_t flash = 0, ram = 0;
+  int rate = 0;  // Of the samples that a `Listener` takes.
 };
 
 Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options = {});

@@ -22,15 +22,14 @@ nn::Model network_like(const nn::Lda& lda) {
   return network;
 }
 
-/// "ridge (kernel_ridge), ..."
+}  // namespace
+
 std::string list_parts(const nn::ModelFile& model) {
   std::vector<std::string> parts;
   for (const auto& [name, predictor] : model.parts())
     parts.push_back(cat(printable(name), " (", predictor->to_part().kind, ')'));
   return join(parts, ", ");
 }
-
-}  // namespace
 
 nn::Model network_of(const nn::ModelFile& model, std::string_view part) {
   std::vector<const nn::Predictor*> found;

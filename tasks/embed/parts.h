@@ -6,6 +6,8 @@
 
 namespace neuma::embed {
 
+/// "ridge (kernel_ridge), ..."
+std::string list_parts(const nn::ModelFile& model);
 /// The part of that name or, without a name, the only network or discriminant. A discriminant
 /// becomes a dense layer and a softmax.
 nn::Model network_of(const nn::ModelFile& model, std::string_view part = "");

@@ -4,44 +4,89 @@
 #include <neuma/audio/stream.h>
 #include <neuma/nn/exchange/runtime.h>
 #include <neuma/tasks/embed/tally.h>
+#include <neuma/tasks/sound/windows.h>
 
 #include <array>
 
 namespace neuma::embed {
 
-/// The bytes of a `Listener`'s counters, where a pointer has 32 bits.
-inline constexpr std::size_t listener_counters = 512;
+/// What a `Listener` does by its kind of front end. `counters` are the bytes of its state and its
+/// tally, where a pointer has 32 bits.
+template <class Tables>
+struct Hearing;
 
-/// From samples to a label, for a network on beat matrices. It is too large for a stack.
-template <class Network, const audio::beat::Tables& tables, std::size_t labels>
+/// A block is 30 s of sound.
+template <>
+struct Hearing<audio::beat::Tables> {
+  using State = audio::beat::State;
+  static constexpr std::size_t counters = 512;
+  static constexpr auto memory_size = audio::beat::memory_size;
+  static constexpr auto start = audio::beat::start;
+  static constexpr auto push = audio::beat::push;
+  static constexpr auto finish = audio::beat::finish;
+
+  static constexpr bool tempers(const audio::beat::Tables& tables) {
+    return tables.gate.needs_music;
+  }
+  static void score(const audio::beat::Tables& /*tables*/, const State& state,
+                    std::span<const float> matrix, auto& network, Tally& tally) {
+    tally.add(network.run(matrix.data()), state.gate.block().weight());
+  }
+};
+
+/// A block is a sliding window that is not silence.
+template <>
+struct Hearing<sound::Tables> {
+  using State = sound::State;
+  static constexpr std::size_t counters = 192;
+  static constexpr auto memory_size = sound::memory_size;
+  static constexpr auto start = sound::start;
+  static constexpr auto push = sound::push;
+  static constexpr auto finish = sound::finish;
+
+  static constexpr bool tempers(const sound::Tables& /*tables*/) { return false; }
+  static void score(const sound::Tables& tables, const State& /*state*/,
+                    const sound::Window& window, auto& network, Tally& tally) {
+    sound::log_level(network.input(), window.powers.data(), window.powers.size(),
+                     sound::peak_of(window.powers), tables.range);
+    tally.add(network.run(network.input()), window.weight);
+  }
+};
+
+/// From samples to a label, for a network on beat matrices or on windows of log-mel frames. It is
+/// too large for a stack. Scores that are not those of `classes`, but tags or numbers, are never
+/// tempered.
+template <class Network, const auto& tables, std::size_t labels, bool classes = true>
 class Listener {
+  using Ears = Hearing<std::remove_cvref_t<decltype(tables)>>;
+
  public:
   Listener() { reset(); }
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
-  /// Takes mono samples from -1 to 1, in blocks of any size. True if they completed 30 s of
-  /// sound, so that there are new scores.
+  /// Takes mono samples from -1 to 1, any number at a time. True if they completed a block, so
+  /// that there are new scores.
   bool push(std::span<const float> samples) {
     if (counters_.ended && !samples.empty()) {
       counters_.tally.clear();
       counters_.ended = false;
     }
     const std::size_t before = blocks();
-    audio::beat::push(tables, counters_.beat, samples, [&](auto matrix) { score(matrix); });
+    Ears::push(tables, counters_.state, samples, [&](const auto& block) { score(block); });
     return blocks() > before;
   }
   /// Ends the recording. True if what was left of it gave new scores.
   bool flush() {
     const std::size_t before = blocks();
-    audio::beat::finish(tables, counters_.beat, [&](auto matrix) { score(matrix); });
+    Ears::finish(tables, counters_.state, [&](const auto& block) { score(block); });
     counters_.ended = true;
     return blocks() > before;
   }
   /// Forgets the recording.
   void reset() {
-    counters_ = {audio::beat::start(tables, memory_),
-                 {sums_, latest_, mean_, tables.gate.needs_music}};
+    counters_ = {Ears::start(tables, std::span(memory_)),
+                 {sums_, latest_, mean_, classes && Ears::tempers(tables)}};
     counters_.tally.clear();
   }
 
@@ -54,22 +99,22 @@ class Listener {
   std::size_t label() const { return counters_.tally.best(); }
 
  private:
-  void score(std::span<const float> matrix) {
-    counters_.tally.add(network_.run(matrix.data()), counters_.beat.gate.block().weight());
+  void score(const auto& block) {
+    Ears::score(tables, counters_.state, block, network_, counters_.tally);
   }
 
   struct alignas(64) Counters {
-    audio::beat::State beat;
+    typename Ears::State state;
     Tally tally;
     bool ended = false;  // The recording is over, and the next sample starts another.
   };
-  static_assert(sizeof(void*) > 4 || sizeof(Counters) == listener_counters);
+  static_assert(sizeof(void*) > 4 || sizeof(Counters) == Ears::counters);
 
   Network network_;
   Counters counters_;
   double sums_[labels] = {};
   float latest_[labels] = {}, mean_[labels] = {};
-  alignas(64) float memory_[audio::beat::memory_size(tables)] = {};
+  alignas(64) float memory_[Ears::memory_size(tables, audio::frames_at_once)] = {};
 };
 
 }  // namespace neuma::embed

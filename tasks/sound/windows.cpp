@@ -43,9 +43,11 @@ bool is_white(const Tables& tables, const float* window) {
 /// The bands ignore a DC offset, but not the steps that it makes at the recording's ends. One that
 /// is small beside the sound does no harm, and cannot be told from it.
 float offset_of(Samples opening) {
-  const audio::Spread spread =
-      kernels<audio::SampleKernels>().spread(opening.data(), opening.size());
-  return offset_margin * spread.mean * spread.mean > spread.power ? spread.mean : 0;
+  const auto count = static_cast<float>(opening.size());
+  float mean = 0, power = 0;
+  for (const float x : opening) mean += x / count;
+  for (const float x : opening) power += (x - mean) * (x - mean) / count;
+  return offset_margin * mean * mean > power ? mean : 0;
 }
 
 /// The stages after the opening, last first.
@@ -94,7 +96,9 @@ struct Chain {
         part = state.opening.first(std::min(samples.size(), state.opening.size()));
         for (std::size_t i = 0; i < part.size(); ++i) state.opening[i] = samples[i] - state.offset;
       }
-      audio::resample(tables.resampler, state.resampler, part, [&](Samples x) { frame(x); });
+      tables.resample == nullptr
+          ? frame(part)
+          : tables.resample(tables.resampler, state.resampler, part, [&](Samples x) { frame(x); });
       samples = samples.subspan(part.size());
     }
   }
@@ -122,7 +126,13 @@ void log_level(float* y, const float* x, std::size_t count, float peak, float ra
 }
 
 float peak_of(std::span<const float> powers) {
-  return kernels<audio::SampleKernels>().measure(powers.data(), powers.size()).peak;
+  float peaks[4] = {};  // Four chains, as in `level_of`.
+  std::size_t i = 0;
+  for (; i + 4 <= powers.size(); i += 4) {
+    for (std::size_t k = 0; k < 4; ++k) peaks[k] = std::max(peaks[k], powers[i + k]);
+  }
+  for (; i < powers.size(); ++i) peaks[0] = std::max(peaks[0], powers[i]);
+  return std::max({peaks[0], peaks[1], peaks[2], peaks[3]});
 }
 
 bool is_steady(const Tables& tables, const float* window) {
@@ -190,7 +200,9 @@ void finish(const Tables& tables, State& state, WindowSink sink) {
     chain.begin();
   }
   if (state.has_begun) {
-    audio::finish_resampling(tables.resampler, state.resampler, [&](Samples x) { chain.frame(x); });
+    if (tables.finish_resampling != nullptr)
+      tables.finish_resampling(tables.resampler, state.resampler,
+                               [&](Samples x) { chain.frame(x); });
     chain.frame_silence(tables.spectrum.frame_size - 1);
     audio::finish_frames(state.framer,
                          [&](const float* first, std::size_t n) { chain.add_frames(first, n); });

@@ -17,6 +17,10 @@ struct Tables {
   std::size_t frames;              // Of a window; a multiple of 8.
   float range;                     // See `log_level`.
   float background;                // A steady sound under this power is silence.
+  /// Where the rates are equal these may be null, so that firmware links no resampler.
+  void (*resample)(const audio::ResamplerTables&, audio::ResamplerState&, std::span<const float>,
+                   audio::Sink) = audio::resample;
+  decltype(&audio::finish_resampling) finish_resampling = audio::finish_resampling;
 
   constexpr std::size_t bands() const { return spectrum.columns; }
   constexpr std::size_t window_size() const { return frames * bands(); }

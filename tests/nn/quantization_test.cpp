@@ -208,6 +208,16 @@ TEST_CASE("values past the calibrated range saturate") {
   CHECK(test::largest_difference(y, Tensor({4}, {-1, 1, 9, 9})) < 1e-3);
 }
 
+TEST_CASE("a rare outlier does not take the range") {
+  const Model floats({1}, parse_layers("dense 1"));
+  Tensor x({2000, 1});
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] = i == 0 ? 1e6F : i % 2 == 0 ? 3 : -1;
+  Calibration calibration(floats);
+  calibration.add(x);
+  CHECK(calibration.range(0).lowest == -1);
+  CHECK(calibration.range(0).highest == 6);
+}
+
 TEST_CASE("what cannot have 8-bit activations is refused") {
   const Model floats({4}, parse_layers("dense 2")), recurrent({3, 4}, parse_layers("gru 2"));
   CHECK(test::fails_with("no sample", [&] { with_int8_activations(Calibration(floats)); }));
