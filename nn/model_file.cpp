@@ -8,6 +8,7 @@
 #include <neuma/nn/int8_weights.h>
 #include <neuma/nn/model.h>
 #include <neuma/nn/model_file.h>
+#include <neuma/nn/quantization.h>
 
 #include <algorithm>
 #include <cmath>
@@ -68,8 +69,12 @@ void run_self_test(const Predictor& predictor, const std::vector<float>& expecte
   if (scores.size() == 0 || expected.empty()) return;
   if (scores.size() != expected.size())
     fail("its self-test gives ", scores.size(), " scores, not ", expected.size());
+  // On a CPU without FMA, a float that differs in its last bit may round to the next byte.
+  const auto* network = dynamic_cast<const Model*>(&predictor);
+  const float tolerance =
+      network != nullptr && has_int8_activations(network->graph()) ? 0.05F : 1e-3F;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (!(std::abs(scores[i] - expected[i]) <= 1e-3F * (1 + std::abs(expected[i])))) {
+    if (!(std::abs(scores[i] - expected[i]) <= tolerance * (1 + std::abs(expected[i])))) {
       fail("its self-test gives ", scores[i], " where it gave ", expected[i], " when saved");
     }
   }

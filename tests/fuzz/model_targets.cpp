@@ -10,6 +10,7 @@
 #include <neuma/nn/description.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/model_file.h>
+#include <neuma/nn/quantization.h>
 #include <neuma/nn/session.h>
 #include <neuma/nn/trainer.h>
 #include <neuma/tests/fuzz/targets.h>
@@ -169,6 +170,11 @@ std::vector<ModelFile> sample_models() {
     if (text.starts_with("dense")) model.scaler = {{0.5F}, {2}};
     files.emplace_back(model);
   }
+  const Model floats({4, 2}, parse_layers("residual(conv 2 3 groups=2), reshape 0 0 1, conv2d 3 2, "
+                                          "maxpool2d 2, globalavg, dense 2"));
+  Calibration calibration(floats);
+  calibration.add(Tensor({1, 4, 2}, {0, 1, 1, 2, 5, 0, 6, 1}));
+  files.emplace_back(with_int8_activations(calibration));
   const Tensor x({6, 2}, {0, 1, 1, 2, 5, 0, 6, 1, 2, 7, 3, 9});
   const std::vector labels = {0, 0, 1, 1, 2, 2};
   files.emplace_back().add("a", Svm::classifier(x, labels, 3));
