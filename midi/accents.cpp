@@ -8,10 +8,11 @@
 namespace neuma::midi {
 namespace {
 
-enum Accent { struck, notes, length, gap, depth, loudness, change };
+// From `repeat` on, they are of the top line, and only scant music is judged by them.
+enum Accent { struck, notes, length, gap, depth, loudness, change, repeat, leap, rise, commonness };
 using Accents = std::array<double, Chord::accent_kinds>;
 
-constexpr double cue_weights[] = {
+constexpr double full_weights[] = {
     // Likeness a beat, and one, two and four bars apart.
     8.75, 4.78, -0.22, 2.42, -3.03, 8.54, -0.93, 3.49, -0.98, 5.03, -0.66, 2.61, -1.10, 3.48, -0.48,
     3.54,
@@ -27,6 +28,18 @@ constexpr double cue_weights[] = {
     4.59, -0.49, 0.44, 27.11, -6.03, 0.51,
     // Tempo, metre and first chord.
     -0.65, -2.52, -0.68, -1.44, -0.42, 0.22, 0.61, 0.37, 1.93};
+constexpr double scant_weights[] = {
+    // The same cues,
+    12.01, 6.60, 2.62, 4.77, 4.83, 9.53, -1.48, 3.54, -2.91, 3.47, 1.21, 6.40, -4.94, 2.93, 6.99,
+    6.13, 7.05, 3.19, 2.19, -0.93, -0.41, 2.81, 1.33, 0.89, -0.47, 1.67, 2.18, 0.67, -1.21, -0.13,
+    -1.61, -0.03, 2.65, -2.54, -0.09, 1.67, 2.20, -0.31, 11.58, 8.99, 5.17, 1.19, 2.44, -1.44, 1.13,
+    18.00, -6.79, 2.53, -1.09, -0.86, -1.09, -1.56, -0.68, 0.30, -0.78, 0.51, -0.56,
+    // the top line's repeats, leaps, rises and common notes on the three levels,
+    2.76, -2.25, 1.89, -0.90, -2.97, -3.27, 2.39, 0.81, -0.17, -0.42, -0.19, -0.10,
+    // the start and the end,
+    -3.15, 1.27, 1.25, 0.25, 0.76, 1.82, -3.32,
+    // and the beat's note value.
+    3.35, 2.90, 0.16, -2.74};
 
 /// One less the cosine between the pitch classes of the second before a chord and the second from
 /// it on.
@@ -54,8 +67,18 @@ double change_at(std::span<const Chord> chords, std::size_t n) {
 /// unless it hardly varies, a deviation of 1.
 void compare(std::span<Chord> chords) {
   const std::size_t count = chords.size();
+  std::array<double, 12> shares{};
+  for (const Chord& chord : chords) {
+    for (int name = 0; name < 12; ++name) shares[name] += chord.classes[name];
+  }
+  const double most = std::ranges::max(shares);
   for (std::size_t n = 0; n < count; ++n) {
     Accents& accents = chords[n].accents;
+    const int step = n > 0 ? chords[n].highest - chords[n - 1].highest : 1;
+    accents[repeat] = step == 0 ? 1 : 0;
+    accents[leap] = std::abs(step) > 2 ? 1 : 0;
+    accents[rise] = step > 2 ? 1 : 0;
+    accents[commonness] = shares[chords[n].highest % 12] / most;
     accents[gap] = n + 1 < count
                        ? math::log(std::min(chords[n + 1].seconds - chords[n].seconds, 2.0))
                        : accents[length];
@@ -83,8 +106,9 @@ class Lattice {
     while ((last.back().time - last.front().time) / step_ > 50'000) last = last.subspan(1);
     has_start_ = last.size() == all.size();
     chords_.assign(last.begin(), last.end());
-    const auto is_single = [](const Chord& chord) { return chord.lowest == chord.highest; };
-    is_single_line_ = std::all_of(last.begin(), last.end(), is_single);
+    is_single_line_ = is_single_line(last);
+    is_scant_ = is_scant(all);
+    has_own_tempo_ = pulse.has_own_tempo;
     compare(chords_);
     for (const Chord& chord : chords_) {
       const double pulses = (chord.time - pulse.origin) / pulse.period;
@@ -95,6 +119,7 @@ class Lattice {
       places_.push_back(static_cast<int>(steps - first_));
     }
     origin_ = pulse.origin + static_cast<double>(first_) * step_;
+    for (const Chord& chord : chords_) end_ = std::max(end_, (chord.end - origin_) / step_);
     at_.resize(places_.back() + 1, nullptr);
     for (std::size_t n = chords_.size(); n-- > 0;) at_[places_[n]] = &chords_[n];
   }
@@ -111,8 +136,9 @@ class Lattice {
       for (int phase = 0; phase < bar; ++phase) {
         if (on_bar[phase][struck] == 0) continue;
         std::vector<double> cues = shared;
-        for (const Accents& level : {on_beat[phase % beat], on_half[phase % half], on_bar[phase]})
-          cues.insert(cues.end(), level.begin(), level.end());
+        const Accents levels[] = {on_beat[phase % beat], on_half[phase % half], on_bar[phase]};
+        for (const Accents& level : levels)
+          cues.insert(cues.end(), level.begin(), level.begin() + repeat);
         const auto share = [&](int parts) { return share_on(on_beat, phase, parts); };
         cues.insert(cues.end(), {share(1), std::max(share(2), share(3)),
                                  std::max(share(4), share(6)), share(12), share(3) - share(2)});
@@ -129,7 +155,19 @@ class Lattice {
                                  has_start_ && phase % beat == 0 ? 1.0 : 0,
                                  has_start_ && phase <= beat ? 1.0 : 0});
         Reading reading{beat * step_, origin_ + phase * step_, beats, share(3) > share(2)};
-        for (std::size_t n = 0; n < cues.size(); ++n) reading.score += cue_weights[n] * cues[n];
+        if (is_scant_) {
+          for (const Accents& level : levels) {
+            for (int kind = repeat; kind < Chord::accent_kinds; ++kind)
+              cues.push_back(evidence * level[kind]);
+          }
+          add_edges(beat, bar, phase, cues);
+          for (const bool cue :
+               {has_own_tempo_ && beat == 24, has_own_tempo_ && beat == 36,
+                has_own_tempo_ && (beat == 12 || beat == 48), reading.is_compound && beats > 2})
+            cues.push_back(cue ? 1 : 0);
+        }
+        const double* weights = is_scant_ ? scant_weights : full_weights;
+        for (std::size_t n = 0; n < cues.size(); ++n) reading.score += weights[n] * cues[n];
         readings.push_back(reading);
       }
     }
@@ -181,9 +219,29 @@ class Lattice {
     cues.insert(cues.end(), {met / count, accents / count, pitches / count, steps / count});
   }
 
-  double step_, seconds_, origin_ = 0;
+  /// How the music starts and ends: with a short note before a beat or a rising fourth, with a long
+  /// note on a downbeat, and after an even number of bars, counted with or without the pick-up.
+  void add_edges(int beat, int bar, int phase, std::vector<double>& cues) const {
+    const auto fills_bars_from = [&](int first) {
+      const double line = first + std::ceil((end_ - 2 - first) / bar) * bar;
+      return line - end_ <= 2 + (end_ - places_.back()) / 3;
+    };
+    const int bars = (places_.back() + bar - phase) / bar;
+    const int last = (places_.back() + bar - phase) % bar;
+    const bool starts_long = has_start_ && chords_[0].accents[gap] > 0.3;
+    const bool ends_long = chords_.back().accents[length] > 0.5;
+    const bool rises_a_fourth =
+        at_[phase] != nullptr && at_[phase]->highest == chords_[0].highest + 5;
+    for (const bool cue :
+         {has_start_ && 3 * phase > bar, starts_long && phase % beat == 0,
+          has_start_ && rises_a_fourth, ends_long && last == 0, ends_long && last % beat == 0,
+          bars % 2 == 0 && (fills_bars_from(phase) || fills_bars_from(0)), bars < 2})
+      cues.push_back(cue ? 1 : 0);
+  }
+
+  double step_, seconds_, origin_ = 0, end_ = 0;
   std::int64_t first_ = 0;
-  bool has_start_ = false, is_single_line_ = false;
+  bool has_start_ = false, is_single_line_ = false, is_scant_ = false, has_own_tempo_ = false;
   std::vector<Chord> chords_;
   std::vector<int> places_;       // From the first chord.
   std::vector<const Chord*> at_;  // By place.
@@ -203,12 +261,14 @@ std::vector<Chord> chords_of(const Score& score) {
       const Note& note = all[n];
       const double held = std::clamp(map.seconds(note.end).count - chord.seconds, 0.05, 2.0);
       chord.time += (score.beats(note.start) - chord.time) / ++count;
+      chord.end = std::max(chord.end, score.beats(note.end));
       chord.lowest = std::min<int>(chord.lowest, note.pitch);
       chord.highest = std::max<int>(chord.highest, note.pitch);
       chord.classes[note.pitch % 12] += std::min(held, 1.0);
       longest = std::max(longest, held);
       loudest = std::max<double>(loudest, note.velocity);
     }
+    chord.size = static_cast<int>(count);
     chord.accents[struck] = 1;
     chord.accents[notes] = math::log(count);
     chord.accents[length] = math::log(longest);
@@ -216,6 +276,17 @@ std::vector<Chord> chords_of(const Score& score) {
     chords.push_back(chord);
   }
   return chords;
+}
+
+bool is_single_line(std::span<const Chord> chords) {
+  return std::ranges::all_of(chords,
+                             [](const Chord& chord) { return chord.lowest == chord.highest; });
+}
+
+bool is_scant(std::span<const Chord> chords) {
+  int all = 0;
+  for (const Chord& chord : chords) all += chord.size;
+  return all < 64 || is_single_line(chords);
 }
 
 std::vector<Reading> readings_of(std::span<const Chord> chords, const Pulse& pulse,

@@ -3,7 +3,8 @@
 // A chord stands out by its size, its length, its bass, its loudness and a change of harmony. A
 // reading scores a weighted sum of cues: how much of each accent falls on its beats and downbeats,
 // how alike its bars are, and how usual its tempo and metre are. The weights are those of a softmax
-// regression on typed pieces, so a difference of scores is a logarithm of odds.
+// regression, so a difference of scores is a logarithm of odds. Scant music has further cues, and
+// weights of its own. docs/results.md says how both sets were fitted.
 #pragma once
 
 #include <neuma/midi/pulse.h>
@@ -15,16 +16,21 @@ namespace neuma::midi {
 
 /// Notes that start together.
 struct Chord {
-  static constexpr int accent_kinds = 7;
+  static constexpr int accent_kinds = 11;
 
-  double time = 0, seconds = 0;  // The first is in quarter notes.
-  int lowest = 0, highest = 0;
+  double time = 0, end = 0;  // In quarter notes. The end is that of its longest note.
+  double seconds = 0;
+  int size = 0, lowest = 0, highest = 0;
   std::array<double, accent_kinds> accents{};
   std::array<double, 12> classes{};  // The seconds that each pitch class sounds.
 };
 
 /// Of the pitched notes, by time.
 std::vector<Chord> chords_of(const Score& score);
+
+bool is_single_line(std::span<const Chord> chords);
+/// Whether they are a single line or a few bars, whose accents alone say little.
+bool is_scant(std::span<const Chord> chords);
 
 /// Times are in quarter notes of the score.
 struct Reading {

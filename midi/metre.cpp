@@ -1,6 +1,7 @@
 #include <neuma/base/ranking.h>
 #include <neuma/midi/accents.h>
 #include <neuma/midi/metre.h>
+#include <neuma/midi/retiming.h>
 #include <neuma/midi/tempo_map.h>
 
 #include <algorithm>
@@ -8,12 +9,6 @@
 
 namespace neuma::midi {
 namespace {
-
-// What the score's own word is worth, as logarithms of odds. 4/4 is worth less than other
-// signatures, since programs write it unasked.
-constexpr double for_own_beat = 2, for_own_start = 2, for_common_time = 1, for_signature = 2.2;
-// A single line that starts at once is as likely to do so with a pick-up.
-constexpr double for_start_of_tune = 0.5;
 
 bool is_whole(double number) { return std::abs(number - std::round(number)) < 0.01; }
 bool is_near(double a, double b) { return std::abs(a - b) < 1e-6; }
@@ -50,9 +45,9 @@ void retime(Score& score, int ppq, double anchor, double target, double ratio) {
   const auto rate = [&](Ticks time) {
     return score.beats(time) < anchor ? target / anchor : ratio;
   };
-  const auto move = [&](Ticks& time) {
-    const double moved = target + (score.beats(time) - anchor) * rate(time);
-    time = std::min(Ticks(std::llround(moved * ppq)), latest_tick);
+  const auto moved = [&](Ticks time) {
+    const double place = target + (score.beats(time) - anchor) * rate(time);
+    return std::min(Ticks(std::llround(place * ppq)), latest_tick);
   };
   std::vector<Tempo> tempos;
   const auto add = [&](Ticks time, double microseconds) {
@@ -62,28 +57,15 @@ void retime(Score& score, int ppq, double anchor, double target, double ratio) {
   };
   score.tempos.insert(score.tempos.begin(), Tempo());
   for (std::size_t n = 0; n < score.tempos.size(); ++n) {
-    Tempo tempo = score.tempos[n];
+    const Tempo& tempo = score.tempos[n];
     const double microseconds = tempo.microseconds / rate(tempo.time);
     const bool spans_anchor =
         score.beats(tempo.time) < anchor &&
         (n + 1 == score.tempos.size() || score.beats(score.tempos[n + 1].time) >= anchor);
-    move(tempo.time);
-    add(tempo.time, microseconds);
+    add(moved(tempo.time), microseconds);
     if (spans_anchor) add(Ticks(std::llround(target * ppq)), tempo.microseconds / ratio);
   }
-  for (Note& note : score.notes) {
-    move(note.start);
-    move(note.end);
-  }
-  const auto move_all = [&](auto& events) {
-    for (auto& event : events) move(event.time);
-  };
-  move_all(score.controls);
-  move_all(score.texts);
-  move_all(score.exclusives);
-  move_all(score.time_signatures);
-  move_all(score.key_signatures);
-  for (Track& track : score.tracks) move(track.end);
+  score = retimed(score, moved);
   score.tempos = std::move(tempos);
   score.ppq = ppq;
 }
@@ -109,28 +91,28 @@ double retime_to(Score& score, const Reading& reading, double beat, double first
   return target + (reading.downbeat - anchor) * ratio;
 }
 
-void set_metre(Score& score, Reading reading, bool is_on_grid, double first_note) {
-  const double bar = reading.bar();
-  const bool keeps_ticks =
-      is_on_grid && is_whole(4 * reading.downbeat) &&
-      (is_near(reading.beat, 1) || (is_near(reading.beat, 1.5) && reading.is_compound) ||
-       (is_near(reading.beat, 0.5) && reading.beats > 2) || (is_near(reading.beat, 2) && bar < 5));
-  if (!keeps_ticks) {
-    const double beat = reading.is_compound && !is_near(reading.beat, 1) ? 1.5 : 1;
-    reading.downbeat = retime_to(score, reading, beat, first_note);
-    reading.beat = beat;
-  }
+/// Whether a time signature can write the reading on the score's own ticks.
+bool fits_ticks(const Reading& reading) {
+  return is_whole(4 * reading.downbeat) &&
+         (is_near(reading.beat, 1) || (is_near(reading.beat, 1.5) && reading.is_compound) ||
+          (is_near(reading.beat, 0.5) && reading.beats > 2) ||
+          (is_near(reading.beat, 2) && reading.bar() < 5));
+}
+
+/// Bars in `metre`, of which one starts at the quarter note `downbeat`.
+std::vector<TimeSignature> bar_lines(TimeSignature metre, double downbeat, int ppq) {
+  const auto bar = static_cast<int>(std::lround(4 * bar_length(metre)));  // In sixteenths.
+  const auto pick_up = static_cast<int>((std::llround(4 * downbeat) % bar + bar) % bar);
+  metre.time = Ticks(std::int64_t{pick_up} * ppq / 4);
+  if (pick_up == 0) return {metre};
+  const int unit = pick_up % 2 != 0 ? 16 : std::max(pick_up % 4 != 0 ? 8 : 4, metre.denominator);
+  return {{Ticks(0), pick_up * unit / 16, unit}, metre};
+}
+
+TimeSignature signature_of(const Reading& reading) {
   const auto sixteenths = static_cast<int>(std::lround(4 * reading.bar()));
   const int denominator = is_near(reading.beat, 1.5) || sixteenths % 4 != 0 ? 8 : 4;
-  const auto pick_up =
-      static_cast<int>((std::llround(4 * reading.downbeat) % sixteenths + sixteenths) % sixteenths);
-  score.time_signatures.clear();
-  if (pick_up > 0) {
-    const int unit = pick_up % 2 != 0 ? 16 : pick_up % 4 != 0 ? 8 : denominator;
-    score.time_signatures.push_back({Ticks(0), pick_up * unit / 16, unit});
-  }
-  score.time_signatures.push_back(
-      {Ticks(std::int64_t{pick_up} * score.ppq / 4), sixteenths * denominator / 16, denominator});
+  return {Ticks(0), sixteenths * denominator / 16, denominator};
 }
 
 /// Whether a reading has the signature's bars, but for halving or doubling them, and a beat that
@@ -140,6 +122,125 @@ bool agrees(const Reading& reading, double downbeat, const TimeSignature& signat
   const double ratio = std::max(bar, reading.bar()) / shorter;
   return (is_near(ratio, 1) || is_near(ratio, 2) || is_near(ratio, 4)) &&
          is_whole(4 * reading.beat) && is_whole((reading.downbeat - downbeat) / shorter);
+}
+
+/// What the score's own tempo, time signature and bar lines are worth, as logarithms of odds.
+class Prior {
+ public:
+  Prior(const Score& score, std::span<const Chord> chords, const Pulse& pulse, double seconds,
+        bool is_on_grid)
+      : said_(score.time_signature_at(latest_tick)),
+        downbeat_(score.beats(said_.time)),
+        first_(chords[0].time),
+        seconds_(seconds),
+        has_own_tempo_(pulse.has_own_tempo),
+        is_on_grid_(is_on_grid),
+        is_line_(is_single_line(chords)),
+        is_scant_(is_scant(chords)),
+        has_word_(is_on_grid && !score.time_signatures.empty() && is_plausible(said_) &&
+                  is_whole(4 * downbeat_)) {}
+
+  bool has_word() const { return has_word_; }
+  const TimeSignature& said() const { return said_; }
+  bool is_as_said(const Reading& reading) const {
+    return has_word_ && agrees(reading, downbeat_, said_);
+  }
+  /// A file that starts with its pick-up has the right metre, and the wrong bar lines.
+  bool has_said_metre(const Reading& reading) const {
+    const double bars = reading.bar() / bar_length(said_);
+    return has_word_ && first_ < 0.1 && (is_near(bars, 1) || (is_scant_ && is_near(bars, 2)));
+  }
+  /// Bars of five or seven beats are no reading, and nobody writes them by accident.
+  bool is_binding() const {
+    const int odd = has_word_ ? said_.numerator / (said_.numerator & -said_.numerator) : 1;
+    return odd != 1 && odd != 3 && odd != 9;
+  }
+
+  /// Whether the reading needs only other bar lines in the score's own time signature.
+  bool keeps_signature(const Reading& reading) const {
+    return is_scant_ && has_said_metre(reading) && is_whole(4 * reading.beat) &&
+           is_whole(4 * reading.downbeat);
+  }
+
+  double of(const Reading& reading) const {
+    const bool has_metre = is_as_said(reading) || has_said_metre(reading);
+    const bool has_lines =
+        is_as_said(reading) || (is_on_grid_ && is_whole(reading.downbeat / reading.bar()));
+    if (is_scant_) return of_scant(reading, has_metre, has_lines);
+    return (has_own_tempo_ && is_near(reading.beat, 1) ? 2 : 0) + (has_lines ? 2 : 0) +
+           (has_metre ? (is_common() ? 1 : 2.2) : 0);
+  }
+
+ private:
+  /// Programs write it unasked, so it is worth less than other signatures.
+  bool is_common() const { return said_.numerator == 4 && said_.denominator == 4; }
+
+  double of_scant(const Reading& reading, bool has_metre, bool has_lines) const {
+    double odds = has_metre ? (is_common() ? 1.5 : 3) : 0;
+    // Most people write 4/4 where 2/4 would do, and 6/8 where 12/8 would.
+    if (reading.beats == 4 && !reading.is_compound && (!has_word_ || !is_common())) odds += 1.2;
+    if (reading.beats == 4 && reading.is_compound && !has_metre) odds -= 6;
+    // Nor do they set a click to half the tempo.
+    if (!has_own_tempo_ && !reading.is_compound && reading.beat * seconds_ > 1) odds -= 2.5;
+    // Notes that anticipate the beat seem to move it.
+    if (has_metre && is_common() && !is_whole(reading.downbeat)) odds -= 2;
+    // Part of a silent bar before the first note is a sign of care, and whole ones are a count-in.
+    // Without either, a tune may well start with a pick-up.
+    const double silence = is_on_grid_ ? std::round(4 * first_) / 4 : 0;
+    if (!is_whole(silence / bar_length(said_))) return odds + (!has_lines ? 0 : has_word_ ? 12 : 5);
+    const bool starts_bar =
+        std::abs(std::remainder(reading.downbeat - first_, reading.bar())) < reading.beat / 8;
+    return odds + (!has_lines && !starts_bar ? 0 : silence > 0 ? 7 : is_line_ ? 2 : 2.75);
+  }
+
+  TimeSignature said_;
+  double downbeat_, first_;  // In quarter notes.
+  double seconds_;           // Of a quarter note.
+  bool has_own_tempo_, is_on_grid_, is_line_, is_scant_, has_word_;
+};
+
+std::optional<Score> barred(Score score, bool may_retime) {
+  const std::vector<Chord> chords = chords_of(score);
+  if (chords.empty()) return std::nullopt;
+  std::vector<double> onsets;
+  for (const Chord& chord : chords) onsets.push_back(chord.time);
+  const Ticks last(std::llround(onsets.back() * score.ppq) + 1);
+  const double seconds = prevailing_tempo(score, last).microseconds / 1e6;
+  if (seconds < 0.1 || seconds > 6) return std::nullopt;
+  const std::optional<Pulse> pulse = find_pulse(onsets, seconds);
+  if (!pulse) return std::nullopt;
+  // Triplets and sixteenths need ticks of their own.
+  if (may_retime && score.ppq % 24 != 0 && score.ppq < 96) retime(score, 24 * score.ppq, 0, 0, 1);
+
+  score.time_signatures = changes_of_metre(score);
+  if (pulse->is_typed && keeps_changes(score)) return score;
+  // A player may be a little ahead of the click, or behind it.
+  const bool is_on_grid = pulse->has_own_tempo && std::abs(pulse->origin) * seconds < 0.025;
+  if (!is_on_grid && !may_retime) return std::nullopt;
+  const Prior prior(score, chords, *pulse, seconds, is_on_grid);
+  if (prior.is_binding()) return score;
+
+  std::optional<Reading> best;
+  for (Reading reading : readings_of(chords, *pulse, seconds)) {
+    if (is_on_grid) reading.downbeat -= pulse->origin;
+    reading.score += prior.of(reading);
+    const bool is_possible = may_retime || fits_ticks(reading) || prior.keeps_signature(reading);
+    if (is_possible && (!best || reading.score > best->score)) best = reading;
+  }
+  if (!best && !is_on_grid) return std::nullopt;
+  if (best ? prior.is_as_said(*best) : prior.has_word()) return score;
+  Reading reading = best.value_or(Reading());
+  if (prior.keeps_signature(reading)) {
+    score.time_signatures = bar_lines(prior.said(), reading.downbeat, score.ppq);
+    return score;
+  }
+  if (!is_on_grid || !fits_ticks(reading)) {
+    const double beat = reading.is_compound && !is_near(reading.beat, 1) ? 1.5 : 1;
+    reading.downbeat = retime_to(score, reading, beat, onsets.front());
+    reading.beat = beat;
+  }
+  score.time_signatures = bar_lines(signature_of(reading), reading.downbeat, score.ppq);
+  return score;
 }
 
 }  // namespace
@@ -158,56 +259,12 @@ Tempo prevailing_tempo(const Score& score, Ticks time) {
   return {time, static_cast<std::int32_t>(std::lround(60e6 / bpm))};
 }
 
-std::optional<Score> in_bars(Score score) {
-  const std::vector<Chord> chords = chords_of(score);
-  if (chords.empty()) return std::nullopt;
-  std::vector<double> onsets;
-  for (const Chord& chord : chords) onsets.push_back(chord.time);
-  const Ticks last(std::llround(onsets.back() * score.ppq) + 1);
-  const double seconds = prevailing_tempo(score, last).microseconds / 1e6;
-  if (seconds < 0.1 || seconds > 6) return std::nullopt;
-  const std::optional<Pulse> pulse = find_pulse(onsets, seconds);
-  if (!pulse) return std::nullopt;
-  // Triplets and sixteenths need ticks of their own.
-  if (score.ppq % 24 != 0 && score.ppq < 96) retime(score, 24 * score.ppq, 0, 0, 1);
+std::optional<Score> in_bars(Score score) { return barred(std::move(score), true); }
 
-  score.time_signatures = changes_of_metre(score);
-  if (pulse->is_typed && keeps_changes(score)) return score;
-  const TimeSignature said = score.time_signature_at(latest_tick);
-  // A player may be a little ahead of the click, or behind it.
-  const bool is_on_grid = pulse->has_own_tempo && std::abs(pulse->origin) * seconds < 0.025;
-  const bool has_word = is_on_grid && !score.time_signatures.empty() && is_plausible(said) &&
-                        is_whole(4 * score.beats(said.time));
-  const bool is_common = said.numerator == 4 && said.denominator == 4;
-
-  const bool may_start_early = has_word && onsets.front() < 0.1;
-  const auto is_single = [](const Chord& chord) { return chord.lowest == chord.highest; };
-  const bool is_tune = std::all_of(chords.begin(), chords.end(), is_single);
-  const double own_start = may_start_early && is_tune ? for_start_of_tune : for_own_start;
-
-  std::optional<Reading> best;
-  bool is_as_said = has_word;
-  for (Reading reading : readings_of(chords, *pulse, seconds)) {
-    if (is_on_grid) reading.downbeat -= pulse->origin;
-    const bool as_said = has_word && agrees(reading, score.beats(said.time), said);
-    if (pulse->has_own_tempo && is_near(reading.beat, 1)) reading.score += for_own_beat;
-    if (is_on_grid && (as_said || is_whole(reading.downbeat / reading.bar())))
-      reading.score += own_start;
-    // A file that starts with its pick-up has the right metre, and the wrong bar lines.
-    const double word = is_common ? for_common_time : for_signature;
-    if (as_said) reading.score += word;
-    if (!as_said && may_start_early && is_near(reading.bar(), bar_length(said)))
-      reading.score += word;
-    if (best && reading.score <= best->score) continue;
-    best = reading;
-    is_as_said = as_said;
-  }
-  // Bars of five or seven beats are no reading, and nobody writes them by accident.
-  const int odd = has_word ? said.numerator / (said.numerator & -said.numerator) : 1;
-  if (is_as_said || (odd != 1 && odd != 3 && odd != 9)) return score;
-  if (!best && !is_on_grid) return std::nullopt;
-  set_metre(score, best.value_or(Reading()), is_on_grid, onsets.front());
-  return score;
+std::vector<TimeSignature> find_metre(const Score& score) {
+  const std::optional<Score> found = barred(score, false);
+  if (found) return found->time_signatures;
+  return score.time_signatures.empty() ? std::vector{TimeSignature()} : score.time_signatures;
 }
 
 }  // namespace neuma::midi

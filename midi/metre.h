@@ -12,6 +12,9 @@ namespace neuma::midi {
 /// the score says stands unless its notes clearly speak against it, and ticks move only if the beat
 /// is not the score's. Empty if the pitched notes keep no steady beat.
 std::optional<Score> in_bars(Score score);
+/// The same time signatures for a score whose ticks must stay. Its own, or 4/4, unless its notes
+/// keep to its beat.
+std::vector<TimeSignature> find_metre(const Score& score);
 
 /// In quarter notes.
 inline double bar_length(const TimeSignature& signature) {

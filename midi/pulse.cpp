@@ -119,9 +119,13 @@ std::optional<Pulse> find_pulse(Onsets onsets, double seconds) {
   const double own = std::max(std::round(frequency), 1.0);
   const bool has_own_tempo = coherence(heard, own) > 0.95 * coherence(heard, frequency);
   if (has_own_tempo) frequency = own;
-  if (coherence(heard, frequency) < least_coherence(heard, frequency / seconds, has_own_tempo))
-    return std::nullopt;
   const Phasor sum = sum_of_phases(heard, frequency);
+  // Fewer onsets will do if they also have the score's phase, which chance seldom gives them.
+  const auto count = static_cast<double>(heard.size());
+  const bool is_on_click = has_own_tempo && sum.x > std::max(count / 2, 2.8 * std::sqrt(count));
+  if (!is_on_click &&
+      sum.length() / count < least_coherence(heard, frequency / seconds, has_own_tempo))
+    return std::nullopt;
   const double turns = climb(0, 0.25, [&](double t) { return (sum * Phasor::of(-t)).x; });
   return Pulse{turns / frequency, 1 / frequency, has_own_tempo};
 }

@@ -3,6 +3,7 @@
 #include <neuma/base/math.h>
 #include <neuma/base/ranking.h>
 #include <neuma/midi/notation/sheet.h>
+#include <neuma/midi/retiming.h>
 #include <neuma/midi/tempo_map.h>
 
 #include <algorithm>
@@ -96,19 +97,14 @@ Score without_rubato(Score score) {
   const double beat = lengths.empty() ? usual_beat : quantile(sorted(lengths), 0.5);
   beats.push_back(beats.back() + beat);
 
-  score.ppq = 960;
-  const auto move = [&](Ticks& time) {
+  constexpr int ppq = 960;
+  score = retimed(std::move(score), [&](Ticks time) {
     const double at = std::max(map.seconds(time).count, beats[0]);
     const auto n = std::upper_bound(beats.begin(), beats.end() - 1, at) - beats.begin() - 1;
     const double place = static_cast<double>(n) + (at - beats[n]) / (beats[n + 1] - beats[n]);
-    time = Ticks(std::llround(place * score.ppq));
-  };
-  for (Note& note : score.notes) {
-    move(note.start);
-    move(note.end);
-  }
-  for (Text& text : score.texts) move(text.time);
-  for (KeySignature& key : score.key_signatures) move(key.time);
+    return Ticks(std::llround(place * ppq));
+  });
+  score.ppq = ppq;
   score.tempos = {{Ticks(0), static_cast<std::int32_t>(1e6 * beat)}};
   score.time_signatures.clear();
   return score;

@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
+#include <neuma/midi/retiming.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/chorale/arrangement.h>
 #include <neuma/tasks/chorale/harmonize.h>
@@ -107,7 +108,7 @@ Harmony harmonize(Network& network, const midi::Score& score, const Options& opt
   // The new voices need a tick for each sixteenth.
   if (score.ppq < 24 && score.ppq % 4 != 0) {
     midi::Score finer =
-        retimed(score, [](midi::Ticks time) { return midi::Ticks(4 * time.count); });
+        midi::retimed(score, [](midi::Ticks time) { return midi::Ticks(4 * time.count); });
     finer.ppq *= 4;
     return harmonize(network, finer, options);
   }

@@ -1,6 +1,7 @@
 #include <neuma/base/math.h>
+#include <neuma/midi/metre.h>
+#include <neuma/midi/retiming.h>
 #include <neuma/midi/tempo_map.h>
-#include <neuma/tasks/chorale/metre.h>
 #include <neuma/tasks/chorale/transcription.h>
 
 #include <algorithm>
@@ -19,11 +20,14 @@ bool is_typed(const Voice& tune, int ppq) {
 
 /// Whether the notes gather round some division of the score's beat.
 bool follows_the_beat(const midi::Score& score) {
+  // A few notes may do so by chance.
+  const auto count = static_cast<double>(score.notes.size());
+  const double least = std::clamp(2.2 * std::sqrt(count), 0.5 * count, 0.9 * count);
   for (const int division : {1, 2, 3, 4, 6, 8}) {
     double sum = 0;
     for (const midi::Note& note : score.notes)
       sum += math::cos_pi(2 * division * score.beats(note.start));
-    if (sum > 0.5 * static_cast<double>(score.notes.size())) return true;
+    if (sum > least) return true;
   }
   return false;
 }
@@ -141,7 +145,7 @@ Transcription from_playing(const midi::Score& score, const Voice& tune) {
     notes[n].end = tick(next - end <= 0.5 ? next : std::max(end, starts[n] + 0.25));
   }
   match(notes.back().end, tune.back().end);
-  result.score = retimed(score, as_written);
+  result.score = midi::retimed(score, as_written);
   result.score.notes = std::move(notes);
   if (!result.is_free) {
     result.score.tempos = score.tempos;
@@ -166,26 +170,14 @@ Transcription transcribe(const midi::Score& score, const Voice& tune) {
   const bool typed = is_typed(tune, score.ppq);
   Transcription result = typed ? Transcription{score} : from_playing(score, tune);
   if (typed) result.score.notes = tune;
-  // Those who arrange a song put its bar lines right.
-  if (result.is_free || tune.size() == score.notes.size())
-    result.score.time_signatures = find_metre(result.score);
+  const bool is_alone = result.is_free || tune.size() == score.notes.size();
+  const std::vector<midi::TimeSignature> found = midi::find_metre(is_alone ? result.score : score);
+  // Those who arrange a song put its bar lines right, but may leave its metre at 4/4.
+  const bool is_common = score.time_signatures.size() < 2 &&
+                         score.time_signature_at(midi::Ticks(0)) == midi::TimeSignature();
+  if (is_alone || (is_common && found.back().numerator % 3 == 0))
+    result.score.time_signatures = found;
   return result;
-}
-
-midi::Score retimed(midi::Score score, FunctionRef<midi::Ticks(midi::Ticks)> move) {
-  const auto move_all = [&](auto& events) {
-    for (auto& event : events) event.time = event.time.count == 0 ? event.time : move(event.time);
-  };
-  for (midi::Note& note : score.notes) {
-    note.start = move(note.start);
-    note.end = move(note.end);
-  }
-  move_all(score.controls);
-  move_all(score.texts);
-  move_all(score.tempos);
-  move_all(score.time_signatures);
-  move_all(score.key_signatures);
-  return score;
 }
 
 }  // namespace neuma::chorale

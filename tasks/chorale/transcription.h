@@ -1,7 +1,6 @@
 // A tune as a musician would write it down: on exact ticks, and in bars.
 #pragma once
 
-#include <neuma/base/function_ref.h>
 #include <neuma/tasks/chorale/voices.h>
 
 namespace neuma::chorale {
@@ -18,8 +17,5 @@ struct Transcription {
 };
 
 Transcription transcribe(const midi::Score& score, const Voice& tune);
-
-/// With every note and event at another time. `move` must keep their order.
-midi::Score retimed(midi::Score score, FunctionRef<midi::Ticks(midi::Ticks)> move);
 
 }  // namespace neuma::chorale

@@ -3,6 +3,8 @@
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tests/support/support.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 using namespace neuma;
@@ -39,6 +41,17 @@ Score dance(int beats, const Playing& playing = {}) {
   return score;
 }
 
+/// The lengths are in sixteenths, and the last one goes on.
+Score line(const std::vector<std::uint8_t>& pitches, const std::vector<int>& lengths) {
+  Score score{.tracks = {{}}};
+  for (std::size_t n = 0; n < pitches.size(); ++n) {
+    const Ticks start = score.notes_end();
+    score.notes.push_back(
+        {start, start + Ticks(120 * lengths[std::min(n, lengths.size() - 1)]), pitches[n]});
+  }
+  return score;
+}
+
 Score signed_as(Score score, int numerator, int denominator) {
   score.time_signatures = {{Ticks(0), numerator, denominator}};
   return score;
@@ -62,6 +75,31 @@ TEST_CASE("a missing or false time signature gives way to the notes, and a true 
 TEST_CASE("a pick-up becomes a short first bar") {
   CHECK(in_bars(signed_as(dance(3, {.has_pick_up = true}), 3, 4))->time_signatures ==
         std::vector<TimeSignature>{{Ticks(0), 1, 4}, {Ticks(480), 3, 4}});
+}
+
+TEST_CASE("a few bars overrule a false time signature, and keep a true one") {
+  Score waltz = dance(3);
+  std::erase_if(waltz.notes, [](const Note& note) { return note.start >= Ticks(2 * 1440); });
+  for (const Score& score : {waltz, signed_as(waltz, 4, 4), signed_as(waltz, 3, 4)})
+    CHECK(in_bars(score)->time_signatures == std::vector<TimeSignature>{{Ticks(0), 3, 4}});
+}
+
+TEST_CASE("a single line shows its metre and its pick-up") {
+  // Happy Birthday, and the Irish Washerwoman.
+  const Score birthday =
+      line({62, 62, 64, 62, 67, 66, 62, 62, 64, 62, 69, 67, 62,
+            62, 74, 71, 67, 66, 64, 72, 72, 71, 67, 69, 67},
+           {3, 1, 4, 4, 4, 8, 3, 1, 4, 4, 4, 8, 3, 1, 4, 4, 4, 4, 4, 3, 1, 4, 4, 4, 8});
+  Score jig = line({74, 72, 71, 67, 67, 62, 67, 67, 71, 67, 71, 74, 72,
+                    71, 72, 69, 69, 64, 69, 69, 72, 69, 72, 76, 74, 72},
+                   {1, 1, 2});
+  jig.tempos = {{Ticks(0), 375'000}};
+  using Signatures = std::vector<TimeSignature>;
+  for (const Score& score : {birthday, signed_as(birthday, 3, 4), signed_as(birthday, 4, 4)}) {
+    CHECK(find_metre(score) == Signatures{{Ticks(0), 1, 4}, {Ticks(480), 3, 4}});
+    CHECK(in_bars(score)->time_signatures == find_metre(score));
+  }
+  CHECK(find_metre(signed_as(jig, 6, 8)) == Signatures{{Ticks(0), 1, 8}, {Ticks(240), 6, 8}});
 }
 
 TEST_CASE("music played to another click keeps its seconds, and gets its own tempo and bars") {
