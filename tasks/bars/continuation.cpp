@@ -156,7 +156,8 @@ pianist::Continuation play_on(const Writer& writer, const Prompt& prompt,
   std::vector<midi::Note> heard = midi::pitched_notes(score);
   const Ticks earliest = heard.back().start - Ticks(std::int64_t{100'000} * score.ppq);
   std::erase_if(heard, [&](const midi::Note& note) { return note.start < earliest; });
-  const Transcription made = transcribe(score, heard, score.time_signatures.back(), prompt.key);
+  const Transcription made =
+      transcribe(score, heard, score.time_signatures.back(), prompt.key, /*goes_on=*/true);
   const Piece& piece = made.piece;
   const auto tick_of = [&](Ticks time) {
     const double tick = (static_cast<double>(time.count) - made.origin) / made.scale;
@@ -172,6 +173,9 @@ pianist::Continuation play_on(const Writer& writer, const Prompt& prompt,
   Ticks end = map.ticks(at + midi::Seconds(seconds));
   Stretch stretch{std::max(tick_of(prompt.cut), piece.notes.back().start + 1), tick_of(end),
                   options.ending};
+  // A note that had only begun when the time is up would be a click.
+  const int last_beat = stretch.to - stretch.to % piece.heading.beat;
+  if (options.bars == 0 && !options.ending && last_beat > stretch.from) stretch.to = last_beat;
   if (options.bars > 0) stretch.to = (stretch.to + bar / 2) / bar * bar;
   if (options.ending)
     stretch.to = std::max(stretch.to / bar, (stretch.from + bar - 1) / bar + 1) * bar;

@@ -28,8 +28,8 @@ std::optional<Prompt> prompt_in_bars(const midi::Score& piece, std::optional<dou
 
 struct PlayOptions {
   double seconds = 30;
-  std::size_t bars =
-      0;  // If above zero, in place of `seconds`. A bar that has begun is not counted.
+  /// If above zero, in place of `seconds`. A bar that has begun is not counted.
+  std::size_t bars = 0;
   bool ending = false;  // Closes with a cadence, in the last whole bar.
   pianist::Sampling sampling;
   train::Monitor* monitor = &train::Monitor::silent();

@@ -6,20 +6,28 @@
 
 namespace neuma::bars {
 
+bool starts_on_tonic(const Memory& memory, int bar) {
+  constexpr unsigned tonic = 1, minor_third = 1 << 3, major_third = 1 << 4, fifth = 1 << 7;
+  unsigned chord = 0;
+  int bass = -1;
+  for (const Note& note : notes_in(memory, bar)) {
+    if (note.start != bar * memory.heading().bar) break;
+    bass = note.pitch % 12;
+    chord |= 1U << bass;
+  }
+  const unsigned third =
+      memory.heading().minor && (chord & major_third) == 0 ? minor_third : major_third;
+  return bass == 0 && (chord & ~(tonic | third | fifth)) == 0;
+}
+
 bool closes(const Memory& memory, int bar) {
-  constexpr unsigned tonic = 1, second = 1 << 2, fifth = 1 << 7, leading_note = 1 << 11;
+  constexpr unsigned second = 1 << 2, fifth = 1 << 7, leading_note = 1 << 11;
   const Heading& heading = memory.heading();
   const int line = bar * heading.bar;
   const std::span<const Note> before = notes_in(memory, bar - 1), notes = notes_in(memory, bar);
-  if (before.empty() || notes.empty() || notes[0].start != line) return false;
+  if (before.empty() || !starts_on_tonic(memory, bar)) return false;
 
-  unsigned chord = 0, approach = 0, basses = 0;
-  const Note* bass = notes.data();
-  for (const Note& note : notes) {
-    if (note.start != line) break;
-    chord |= 1U << note.pitch % 12;
-    bass = &note;
-  }
+  unsigned approach = 0, basses = 0;
   bool is_single_line = true;
   int lowest = midi::pitch_count;
   for (const Note& note : before) {
@@ -32,12 +40,11 @@ bool closes(const Memory& memory, int bar) {
     if (note.pitch <= lowest + 7 || (note.pitch <= lowest + 12 && note.pitch % 12 == lowest % 12))
       basses |= 1U << note.pitch % 12;
   }
-  const unsigned triad = tonic | fifth | 1U << (heading.minor && (chord & 1U << 4) == 0 ? 3 : 4);
-  if ((chord & ~triad) != 0 || notes[0].pitch % 12 != 0 || bass->pitch % 12 != 0 ||
-      notes[0].length < ticks_per_quarter / 2 || (approach & (second | leading_note)) == 0)
+  if (notes[0].pitch % 12 != 0 || notes[0].length < ticks_per_quarter / 2 ||
+      (approach & (second | leading_note)) == 0)
     return false;
   return is_single_line ? notes[0].length >= heading.beat
-                        : bass != notes.data() && (basses & fifth) != 0;
+                        : notes.size() > 1 && notes[1].start == line && (basses & fifth) != 0;
 }
 
 std::span<const Note> notes_in(const Memory& memory, int bar) {

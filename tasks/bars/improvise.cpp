@@ -3,6 +3,7 @@
 #include <neuma/tasks/bars/improvise.h>
 
 #include <limits>
+#include <optional>
 #include <set>
 
 namespace neuma::bars {
@@ -10,7 +11,7 @@ namespace {
 
 /// The network's state forgets long before this. The memory holds all of a prompt.
 constexpr std::size_t steps_heard = 256;
-constexpr int most_endings = 24;
+constexpr int ending_rounds = 6, endings_a_round = 5;
 
 /// Chooses each new bar's cue. How to meet it is up to the network.
 class Planner {
@@ -147,16 +148,26 @@ std::vector<Note> improvise(const Writer& writer, const Piece& piece, const Stre
   };
   const int last_start = stretch.to - (stretch.closes ? bar : 1);
   Planner planner(memory, stretch, sampling.anchor);
-  play_until(stretch.closes ? last_start - 2 * bar : last_start, planner);
+  play_until(stretch.closes ? last_start - 4 * bar : last_start, planner);
+  // The network does not always bring off the cadence that it is asked for, and may try again:
+  // first the last two bars, and in each new round the two before them too.
   if (stretch.closes) {
-    // The network does not always bring off the cadence that it is asked for, and may try again.
-    const Memory before = memory;
-    for (int attempt = 0; attempt < most_endings; ++attempt) {
-      memory = before;
-      Planner again = planner;
-      play_until(last_start, again);
-      if (closes(memory, last_start / bar)) break;
+    const Memory start = memory;
+    std::optional<Memory> at_home;  // On the tonic, though by no cadence.
+    const int last = last_start / bar;
+    for (int round = 0; round < ending_rounds && !closes(memory, last); ++round) {
+      memory = start;
+      Planner approach = planner;
+      play_until(last_start - 2 * bar, approach);
+      const Memory before = memory;
+      for (int attempt = 0; attempt < endings_a_round && !closes(memory, last); ++attempt) {
+        memory = before;
+        Planner again = approach;
+        play_until(last_start, again);
+        if (starts_on_tonic(memory, last)) at_home = memory;
+      }
     }
+    if (at_home) memory = std::move(*at_home);
   }
 
   std::vector<Note> notes(memory.notes().begin() + std::ssize(piece.notes), memory.notes().end());

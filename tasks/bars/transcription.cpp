@@ -41,15 +41,23 @@ double snapped(double position, const Timing& timing) {
 
 /// Typed notes often stop a little short. One that ends about where another starts lasts until
 /// then. The lengths come in as hundredths of a tick.
-void round_lengths(std::vector<Note>& notes) {
+void round_lengths(std::vector<Note>& notes, int beat, bool goes_on) {
   for (auto note = notes.begin(); note != notes.end(); ++note) {
     const double length = std::min<double>(note->length / 100.0, longest_span);
     const auto next = std::partition_point(note, notes.end(), [&](const Note& other) {
       return other.start - note->start < std::max(length - 0.9, 1.0);
     });
-    const int gap = next == notes.end() ? 2 * longest_span : next->start - note->start;
+    int gap = next == notes.end() ? 2 * longest_span : next->start - note->start;
+    const auto is_near = [&] { return gap - length <= 0.2 * gap + 0.3; };
+    // Where the next note will start is not known yet, so the strongest place that is near stands
+    // for it.
+    for (const int grid : {beat, 6, 3, 4}) {
+      if (next != notes.end() || !goes_on || is_near()) break;
+      gap = grid * static_cast<int>(std::ceil((note->start + std::max(length - 0.9, 1.0)) / grid)) -
+            note->start;
+    }
     const int unit = gap % 3 != 0 ? 4 : 3;
-    note->length = gap - length <= 0.2 * gap + 0.3 || gap <= unit
+    note->length = is_near() || gap <= unit
                        ? gap
                        : std::max(unit, static_cast<int>(nearest(1.08 * length, unit)));
     note->length = std::min(note->length, longest_span);
@@ -68,7 +76,7 @@ bool is_for_piano(const Transcription& made) {
 }  // namespace
 
 Transcription transcribe(const midi::Score& score, std::span<const midi::Note> notes,
-                         const midi::TimeSignature& signature, midi::Key key) {
+                         const midi::TimeSignature& signature, midi::Key key, bool goes_on) {
   Transcription made{.scale = static_cast<double>(score.ppq) / ticks_per_quarter,
                      .semitones = 5 - (key.tonic + 5) % 12};
   Heading& heading = made.piece.heading;
@@ -121,7 +129,7 @@ Transcription transcribe(const midi::Score& score, std::span<const midi::Note> n
     return a.start == b.start && a.pitch == b.pitch;
   };
   all.erase(std::unique(all.begin(), all.end(), in_unison), all.end());
-  round_lengths(all);
+  round_lengths(all, heading.beat, goes_on);
   made.piece.notes = for_two_hands(all);
   made.playable = static_cast<double>(made.piece.notes.size()) / std::max<double>(all.size(), 1);
   return made;

@@ -17,9 +17,10 @@ struct Transcription {
 };
 
 /// Of some of a score's `pitched_notes`, at least one, in bars that go on both ways from
-/// `signature`. Ornaments that are finer than the grid are left out.
+/// `signature`. Ornaments that are finer than the grid are left out. If the music `goes_on`, its
+/// last notes are taken to last until it does.
 Transcription transcribe(const midi::Score& score, std::span<const midi::Note> notes,
-                         const midi::TimeSignature& signature, midi::Key key);
+                         const midi::TimeSignature& signature, midi::Key key, bool goes_on = false);
 
 /// What there is to learn from in a score: each passage in one metre that keeps to the grid and
 /// suits two hands. Of a band, that is the piano's part.

@@ -158,6 +158,19 @@ TEST_CASE("the shipped model carries a waltz on, and closes it on the tonic") {
   CHECK(notes.back().pitch % 12 == 2);
 }
 
+TEST_CASE("a prompt's last notes keep their lengths, so that the new ones come on the beat") {
+  const midi::Score score = score_of({{0, 48, 67}, {0, 24, 48}, {24, 24, 55}}, 4);
+  const Transcription made =
+      transcribe(score, midi::pitched_notes(score), score.time_signatures[0], {}, true);
+  CHECK(made.piece.notes == std::vector<Note>{{0, 48, 67, 70}, {0, 24, 48, 70}, {24, 24, 55, 70}});
+}
+
+TEST_CASE("no note starts just as the time is up") {
+  const nn::ModelFile model = load_shipped("bars");
+  const auto made = play_on(Writer(model), prompt_in_bars(waltz(8)).value(), {.seconds = 1.505});
+  CHECK(new_notes(made).back().start < Ticks(9 * 1440));
+}
+
 TEST_CASE("the pedal goes on if the prompt has one") {
   const nn::ModelFile model = load_shipped("bars");
   midi::Score piece = waltz(8);
