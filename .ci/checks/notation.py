@@ -1,30 +1,45 @@
-"""music21 reads the MusicXML of `harmonize` and `continue` back to the notes of their MIDI files."""
+"""music21 reads the MusicXML of `harmonize` and `continue` back to the notes of their MIDI files.
+
+With a number as its argument, it keeps and plays so many seconds of each prompt, and not 8.
+"""
 
 import os
 import subprocess
+import sys
 import tempfile
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
 import mido
 import music21
 
 DATA, SHARED = Path(os.environ["DATA"]), Path(os.environ["SHARED"])
 
-# The end of each note by its start and pitch, in quarter notes from the first note.
-Notes = dict[tuple[Fraction, int], Fraction]
+
+class Note(NamedTuple):
+    """In quarter notes."""
+
+    start: Fraction
+    pitch: int
+    end: Fraction
+    track: int = 0
 
 
-def from_first(notes: list[tuple[Fraction, int, Fraction]]) -> Notes:
-    """Of two notes in unison, the longer counts."""
-    first = min(notes)[0]
-    return {(start - first, pitch): end - first for start, pitch, end in sorted(notes)}
+def from_last(notes: list[Note]) -> list[Note]:
+    """By pitch, and timed from the last start. Of two notes in unison, the longer counts."""
+    last = max(notes).start
+    longest = {(note.pitch, note.start): note for note in sorted(notes)}
+    return [
+        note._replace(start=note.start - last, end=note.end - last)
+        for _, note in sorted(longest.items())
+    ]
 
 
-def midi_notes(path: Path) -> Notes:
+def midi_notes(path: Path) -> list[Note]:
     file = mido.MidiFile(path)
     notes = []
-    for track in file.tracks:
+    for number, track in enumerate(file.tracks):
         now = Fraction(0)
         held: dict[tuple[int, int], list[Fraction]] = {}
         for message in track:
@@ -35,11 +50,11 @@ def midi_notes(path: Path) -> Notes:
             if message.type == "note_on" and message.velocity > 0:
                 starts.append(now)
             elif starts:
-                notes.append((starts.pop(0), message.note, now))
-    return from_first(notes)
+                notes.append(Note(starts.pop(0), message.note, now, number))
+    return from_last(notes)
 
 
-def sheet_notes(path: Path) -> Notes:
+def sheet_notes(path: Path) -> list[Note]:
     notes = []
     for part in music21.converter.parseFile(path, forceSource=True).getElementsByClass("Part"):
         tied: dict[tuple[Fraction, int], list[Fraction]] = {}
@@ -53,30 +68,39 @@ def sheet_notes(path: Path) -> Notes:
                 if tie in ("start", "continue"):
                     tied.setdefault((end, pitch), []).append(start)
                 else:
-                    notes.append((start, pitch, end))
-    return from_first(notes)
+                    notes.append(Note(start, pitch, end))
+    return from_last(notes)
 
 
 def compare(folder: Path, *call: str | Path) -> None:
+    """New notes are exact. So are the starts of a typed prompt, but its notes may be let go early;
+    and the notes of a played one are quantized."""
     for ending in ("mid", "musicxml"):
         subprocess.run(["./neuma", *call, "-o", folder / f"out.{ending}"], check=True)
     played, written = midi_notes(folder / "out.mid"), sheet_notes(folder / "out.musicxml")
-    assert played.keys() == written.keys(), (call, sorted(played.keys() ^ written.keys()))
-    for note, end in played.items():
-        # A note that is let go between the eighths may be rounded.
-        allowed = 0 if end.denominator <= 2 else 1
-        assert abs(written[note] - end) <= allowed, (call, note, end, written[note])
+    assert [note.pitch for note in played] == [note.pitch for note in written], call
+    last_track = max(note.track for note in played)
+    is_typed = 20 * sum(48 % note.start.denominator != 0 for note in played) < len(played)
+    for note, read in zip(played, written):
+        is_new = call[0] == "harmonize" or note.track == last_track
+        early = 0 if is_new else Fraction(1, 48 if is_typed else 8)
+        # A length in 32nds may be rounded, or shown by a staccato dot.
+        is_plain = (note.end - note.start).denominator <= 4
+        late = (0 if is_plain else 0.5) if is_new else 1 if is_typed else 1.5
+        assert abs(read.start - note.start) <= early, (call, note, read)
+        assert abs(read.end - note.end) <= late, (call, note, read)
 
 
 def main() -> None:
+    seconds = sys.argv[1] if sys.argv[1:] else "8"
+    cases = sorted((SHARED / "cases/harmony").glob("*.mid"))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for tune in ("birthday", "triplets_jesu"):
-            compare(folder, "harmonize", SHARED / f"cases/harmony/{tune}.mid")
-        compare(folder, "harmonize", DATA / "tunes/essen_007.mid")
+        for tune in cases + sorted((DATA / "tunes").glob("*.mid"))[7::90]:
+            compare(folder, "harmonize", tune, "--sweeps", "0")
         compare(folder, "harmonize", "--bars", "4", "--key", "G#m")
-        for prompt in ("waltz", "maple"):
-            compare(folder, "continue", DATA / f"prompts/{prompt}.mid", "--at", "10", "--bars", "4")
+        for prompt in sorted((DATA / "prompts").glob("*.mid")):
+            compare(folder, "continue", prompt, "--at", seconds, "--seconds", seconds)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 #include <neuma/midi/notation/sheet.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace neuma::midi::notation {
@@ -12,19 +13,25 @@ namespace {
 struct HandState {
   double place = 0;  // A running mean of its pitches.
   int lowest = 0, highest = 0;
-  double off = -1e9;  // Of its last chord.
+  double off = -1e9;          // Of its last chord.
+  std::array<int, 4> tops{};  // Of its last chords.
+
+  bool holds_at(double time) const { return off > time + quarter / 4.0; }
+  bool lets_go_at(double time) const { return std::abs(off - time) < quarter / 4.0; }
 
   /// Returns the cost.
   double play(std::span<const Tone> tones, Tone::Hand hand) {
     if (tones.empty()) return 0;
     const double now = tones[0].on;
-    const bool holds = off > now + quarter / 4.0, is_left = hand == Tone::Hand::left;
+    const bool holds = holds_at(now), is_left = hand == Tone::Hand::left;
     const int low = tones[0].pitch, high = tones.back().pitch;
     const int reach = holds ? std::max(high, highest) - std::min(low, lowest) : high - low;
     const double middle = (low + high) / 2.0;
+    // A figure such as an Alberti bass returns to keys that lie under the hand.
+    const double travel = std::abs(middle - place) * (std::ranges::count(tops, high) > 0 ? 0.3 : 1);
+    const double waking = now > off + 2 * quarter ? 1.35 : now > off + quarter / 5.0 ? 0.35 : 0;
     double cost = 4 * std::max(high - low - 12, 0) + 0.5 * std::clamp(reach - 12, 0, 4) +
-                  0.3 * (high - low) + (is_left ? 0.3 : 0.2) * std::abs(middle - place) +
-                  (holds ? 0.6 : 0) + (now > off + quarter / 5.0 ? 0.35 : 0);
+                  0.3 * (high - low) + (is_left ? 0.3 : 0.2) * travel + (holds ? 0.6 : 0) + waking;
     double last = 0;
     for (const Tone& tone : tones) {
       cost += is_left ? 0.075 * std::max(tone.pitch - 64, 0) : 0.15 * std::max(62 - tone.pitch, 0);
@@ -33,7 +40,8 @@ struct HandState {
       last = std::max(last, tone.off);
     }
     place += (middle - place) / 2;
-    if (!holds || last > off) *this = {place, low, high, last};
+    tops = {high, tops[0], tops[1], tops[2]};
+    if (!holds || last > off) *this = {place, low, high, last, tops};
     return cost + (tones.size() > 3 ? 3 * static_cast<double>(tones.size() - 3) : 0);
   }
 };
@@ -61,6 +69,11 @@ void share_between_hands(std::span<Tone> tones) {
     for (std::uint32_t before = 0; before < beam.size(); ++before) {
       for (std::uint32_t cut = 0; cut <= chord.size(); ++cut) {
         Path& path = next.emplace_back(beam[before]);
+        // A hand that holds a note does not take over the other's line.
+        const HandState &busy = cut == 0 ? path.right : path.left,
+                        &idle = cut == 0 ? path.left : path.right;
+        if (cut % chord.size() == 0 && busy.holds_at(chord[0].on) && idle.lets_go_at(chord[0].on))
+          path.cost += 1;
         path.cost += path.left.play(chord.first(cut), Tone::Hand::left) +
                      path.right.play(chord.subspan(cut), Tone::Hand::right);
         // Seldom does one hand rest while the other has a chord, or do both share a close one.

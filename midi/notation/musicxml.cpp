@@ -159,6 +159,10 @@ std::string note_element(const Values& values, std::size_t n, const Tone* tone, 
   const bool is_chord = leads && chord != nullptr;
   if (is_chord) xml += beams_of(values, n);
   if (is_chord && chord->has_fermata && value.end == chord->end) notations += "<fermata/>";
+  // A typed note that sounds for half of its value, or less.
+  if (is_chord && tone->is_typed && chord->end - chord->start <= quarter &&
+      value.start == chord->start && 2 * (tone->off - tone->on) <= chord->end - chord->start)
+    notations += tag("articulations", "<staccato/>");
   if (!notations.empty()) xml += tag("notations", notations);
   if (is_chord && !chord->lyric.empty() && value.start == chord->start)
     xml += tag("lyric", tag("text", escape_markup(chord->lyric)));

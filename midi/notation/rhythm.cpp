@@ -67,7 +67,7 @@ int end_for(const Tone& tone, std::span<const Tone> tones, std::span<const Bar> 
   const double off = std::max(tone.off, tone.start + 1.0), length = off - tone.start;
   const Cell cell(bars, off);
   const int step = step_in(cell), halves = step % 24 == 0 ? 24 : step;
-  if (tone.has_typed_length) {
+  if (tone.is_typed) {
     for (const int fine :
          {step % 12 == 0 ? 12 : step, step == quarter && tone.start % 3 != 0 ? 16 : step}) {
       const int end = nearest(off, cell.start, fine);
@@ -77,8 +77,14 @@ int end_for(const Tone& tone, std::span<const Tone> tones, std::span<const Bar> 
   const auto later = std::ranges::lower_bound(tones, off, {}, &Tone::start);
   const int earlier = later == tones.begin() ? tone.start : later[-1].start;
   const double gap = later == tones.end() ? 1e9 : later->start - off;
-  if (earlier > tone.start && off - earlier < std::min(gap, length / 2)) return earlier;
-  if (gap <= std::max(std::min(length / 2, 1.0 * quarter), tone.has_typed_length ? 18.0 : 36.0))
+  if (earlier > tone.start && off - earlier < std::min({gap, length / 2, quarter / 2.0}))
+    return earlier;
+  // A typed note is shortened by a share of its length, whatever follows it.
+  for (const int unit : {cell.length, halves}) {
+    const int end = cell.start + unit * static_cast<int>(std::ceil((off - cell.start) / unit));
+    if (tone.is_typed && gap > length / 3 && end - off <= length / 3) return end;
+  }
+  if (gap <= std::max(std::min(length / 2, 1.0 * quarter), tone.is_typed ? 18.0 : 36.0))
     return later->start;
   const int coarse = length > 0.7 * quarter ? cell.length : halves;
   const int end = nearest(off + coarse / 4.0, cell.start, coarse);
@@ -124,11 +130,11 @@ Staff voices_of(std::span<const Tone> tones) {
       std::size_t voice = first_that([&](const Chord& chord) {
         const int shorter = std::min(chord.end, tone.end) - now;
         return chord.start == now &&
-               std::abs(chord.end - tone.end) <= (tone.has_typed_length ? 0 : shorter);
+               std::abs(chord.end - tone.end) <= (tone.is_typed ? 0 : shorter);
       });
       if (voice == staff.size())
         voice = first_that([&](const Chord& chord) { return chord.end <= now; });
-      if (voice == staff.size() && staff.size() >= (tone.has_typed_length ? 4 : 2)) {
+      if (voice == staff.size() && staff.size() >= (tone.is_typed ? 4 : 2)) {
         // With no voice free, it joins a chord, or cuts short the one that would end first.
         const auto ending = [](const Voice& each) { return each.back().end; };
         voice = n > 0 ? above : std::ranges::min_element(staff, {}, ending) - staff.begin();

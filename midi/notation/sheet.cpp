@@ -46,10 +46,8 @@ Score free_playing_in_bars(const Score& played) {
     note.start.count = (note.start.count + step / 2) / step * step;
     note.end = std::max(note.end, note.start);
   }
-  const std::optional<Score> barred = in_bars(typed);
-  const bool has_same_beat = barred && barred->notes == typed.notes &&
-                             barred->time_signature_at(latest_tick).denominator == 4;
-  if (has_same_beat) score.time_signatures = barred->time_signatures;
+  const std::vector<TimeSignature> found = find_metre(typed);
+  if (found.back().denominator == 4) score.time_signatures = found;
   return score;
 }
 
@@ -193,11 +191,10 @@ bool last_takes_over(std::span<const Part> parts) {
          });
 }
 
-/// Two parts that play together are taken for the two hands, if one is low.
+/// Two parts that play together are taken for the two hands.
 std::vector<Tone> tones_for(const Score& score, std::span<const Part> parts, bool is_free) {
   const TempoMap map(score);
-  const bool has_hands = parts.size() - (last_takes_over(parts) ? 1 : 0) == 2 &&
-                         std::min(mean_pitch(parts[0]), mean_pitch(parts[1])) < 62;
+  const bool has_hands = parts.size() - (last_takes_over(parts) ? 1 : 0) == 2;
   std::vector<Tone> tones;
   for (std::size_t n = 0; n < parts.size(); ++n) {
     Tone::Hand hand = Tone::Hand::unknown;
@@ -206,8 +203,6 @@ std::vector<Tone> tones_for(const Score& score, std::span<const Part> parts, boo
     for (const Tone& tone : tones_of(score, map, parts[n], is_free))
       tones.emplace_back(tone).hand = hand;
   }
-  const bool all_typed = std::ranges::all_of(tones, &Tone::is_typed);
-  for (Tone& tone : tones) tone.has_typed_length = all_typed;
   put_in_order(tones);
   return tones;
 }

@@ -17,8 +17,7 @@ struct Tone {
   int fifths = 0;  // Its name, as a place on the line of fifths: F is -1, C is 0, F sharp is 6.
   int staff = 0;   // Among those of all players.
   enum class Hand { unknown, right, left } hand = Hand::unknown;
-  bool is_typed = false;          // Whether most notes of its part lie on a grid.
-  bool has_typed_length = false;  // Not if it goes on from played notes, and takes up their touch.
+  bool is_typed = false;  // Whether most notes of its part lie on a grid.
 
   int letter() const { return (4 * fifths % 7 + 7) % 7; }  // C is 0, and B is 6.
   int alteration() const { return (fifths + 22) / 7 - 3; }

@@ -151,6 +151,26 @@ TEST_CASE("a piano has a staff for each hand, with chords, and voices where leng
   CHECK(names_in(staves[1].at(0)) == "C2 E4C4G3 E4C4G3 G2");
 }
 
+TEST_CASE("an Alberti bass stays in the left hand, and a tune around middle C in the right") {
+  Score score = tune({60, 67, 64, 67, 60, 67, 64, 67}, {24});
+  add(score, 0, 96, {72});
+  add(score, 96, 192, {76});
+  const auto staves_of = [](const Score& piece) {
+    return sheet_of(piece, Staves::by_instrument).players.at(0).staves;
+  };
+  CHECK(names_in(staves_of(score).at(1).at(0)) == "C4 G4 E4 G4 C4 G4 E4 G4");
+  CHECK(staves_of(tune({60, 60, 67, 67, 69, 69, 67, 65, 65, 64, 64, 62, 62, 60})).at(1).empty());
+}
+
+TEST_CASE("a typed note that is let go early has its whole value, and a very short one a dot") {
+  Score score = tune({}, {48}, {Ticks(0), 3, 4});
+  add(score, 0, 136, {60});
+  add(score, 144, 152, {62});
+  add(score, 168, 288, {64});
+  CHECK(rhythm_of(score) == "2. | 8_8~ 2");
+  CHECK(count_of(to_musicxml(score, ""), "<staccato/>") == 1);
+}
+
 TEST_CASE("the page has accidentals, clefs, bar rests, fermatas and words, and names stay text") {
   Score score =
       tune({67, 65, 65, 66, 0, 67, 65, 66}, {48, 48, 48, 48, 192, 48, 144, 192}, {}, {Ticks(0), 1});
