@@ -146,7 +146,12 @@ Plan plan_for(const Sketch& sketch, const Ranges& ranges) {
     if (plan.slot_at[step] < 0 || plan.slots[plan.slot_at[step]].step == step) continue;
     // Only a hymn in even beats has time for sixteenths.
     const std::vector<double>& ticks = sketch.timeline.ticks;
-    const bool is_even = std::abs(ticks[step - 1] + ticks[step + 1] - 2 * ticks[step]) < 1;
+    const auto is_midway = [&](int n, int reach) {
+      return n < reach || n + reach >= std::ssize(ticks) ||
+             std::abs(ticks[n - reach] + ticks[n + reach] - 2 * ticks[n]) < 1;
+    };
+    const bool is_even =
+        is_midway(step, 1) && is_midway(step - sketch.grid.metadata[step].in_beat() + 2, 2);
     const bool is_sixteenth = sketch.grid.metadata[step].position % 2 == 1;
     if (plan.is_calm(step) || (is_sixteenth && (quickness > 0.1 || !is_even)))
       plan.motions[step] = Motion::stay;

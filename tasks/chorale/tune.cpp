@@ -14,7 +14,7 @@ std::span<const midi::Note> between(const Voice& tune, double from, double to) {
   return {first, std::ranges::upper_bound(first, tune.end(), to - 1, {}, start_of)};
 }
 
-/// Divides a beat in three if its notes do, or if it has none and most beats' notes do.
+/// Divides a beat in three if its notes do, or if it has none and triplets prevail.
 void find_triplets(Timeline& timeline, const Voice& tune) {
   std::vector<std::pair<int, int>> beats;  // The first step, and 1 for three parts or -1 for four.
   int votes = 0;
@@ -30,9 +30,10 @@ void find_triplets(Timeline& timeline, const Voice& tune) {
     beats.emplace_back(step, lead > 0 ? 1 : lead < 0 ? -1 : 0);
     votes += beats.back().second;
   }
+  const bool prevail = 4 * votes > std::ssize(beats);
   for (const auto& [step, vote] : beats) {
     double* const ticks = &timeline.ticks[step];
-    for (int n = 1; n < steps_per_beat && (vote != 0 ? vote : votes) > 0; ++n)
+    for (int n = 1; n < steps_per_beat && (vote > 0 || (vote == 0 && prevail)); ++n)
       ticks[n] = ticks[0] + (ticks[steps_per_beat] - ticks[0]) * in_thirds[n];
   }
 }
