@@ -1,6 +1,7 @@
 // Scoring a saved model, and telling when the data is what it learned from.
 #include <neuma/base/text.h>
 #include <neuma/base/threads.h>
+#include <neuma/tasks/parts.h>
 #include <neuma/tasks/reproduction.h>
 
 namespace neuma {
@@ -17,6 +18,12 @@ std::string recorded_score(const Json& record) {
   return "";
 }
 
+bool had_parts(const Json& record) {
+  const Json* score = record.find("score");
+  const Json* protocol = score != nullptr ? score->find("protocol") : nullptr;
+  return protocol != nullptr && protocol->string().ends_with("as the data is divided");
+}
+
 void note_training_data(const nn::ModelFile& model, const std::string& path, const Run& run,
                         Outcome& outcome) {
   const Json* sketch = model.info.find(sketch_key);
@@ -26,12 +33,17 @@ void note_training_data(const nn::ModelFile& model, const std::string& path, con
   if (has_sketch) {
     const train::Recognised seen = train::recognise(outcome.test, sketch->string());
     const bool is_most = 2 * seen.sources > all;
-    figures.set("training_data", is_most);
+    // The sketch holds all that the training read, and so its validation part too.
+    const bool validated = is_most && had_parts(model.info) && is_validation_folder(path);
+    figures.set("training_data", is_most && !validated);
     figures.set("shared", Json::object({{"sources", seen.sources}}));
     if (seen.sources == 0) return;
     outcome.leakage =
-        cat(is_most ? "this is" : "some of this is", " the training data: the model learned from ",
-            seen.is_estimate ? "about " : "", seen.sources, " of these ", all);
+        validated
+            ? "this is the validation part: the model did not learn from it, but was tuned on it"
+            : cat(is_most ? "this is" : "some of this is",
+                  " the training data: the model learned from ", seen.is_estimate ? "about " : "",
+                  seen.sources, " of these ", all);
   } else {
     const bool is_same = is_recorded_data(model, outcome.test, path, run.settings);
     figures.set("training_data", is_same ? Json(true) : Json());

@@ -122,6 +122,11 @@ train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, cons
   return data;
 }
 
+bool is_validation_folder(std::string_view path) {
+  while (path.ends_with('/')) path.remove_suffix(1);
+  return part_named(file_name(path)) == Part::validation;
+}
+
 train::Split split_off_validation(const train::Dataset& data) {
   train::Folds folds;
   for (const train::Source& source : data.sources)

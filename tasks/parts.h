@@ -16,6 +16,9 @@ using ReadClips =
 train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run,
                           ReadClips read);
 
+/// Whether `load_parts` would take a folder for the validation part, in the data around it.
+bool is_validation_folder(std::string_view path);
+
 /// For `Recipe::learn`: the validation part as `test`, which may be empty, and all else.
 train::Split split_off_validation(const train::Dataset& data);
 

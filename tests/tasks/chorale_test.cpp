@@ -336,4 +336,9 @@ TEST_CASE("corpora mix, only the test part is scored, and a duet is named and sk
         test::run_command({"eval", folder / "model", data, "--json"}).lines().back();
     CHECK(scored["nll"] == result.lines().back()["nll"]);
   }
+  const auto verdict_on = [&](const char* part) {
+    return test::run_command({"eval", folder / "model", folder / part}).out;
+  };
+  CHECK(verdict_on("a/validation").find("this is the validation part") != std::string::npos);
+  CHECK(verdict_on("a/train").find("this is the training data") != std::string::npos);
 }
