@@ -1,13 +1,11 @@
 #include <neuma/api/music_page.h>
-#include <neuma/base/bytes.h>
-#include <neuma/base/markup.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/synthesiser.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/corpus/pages.h>
+#include <neuma/train/report/players.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 namespace neuma::api {
@@ -16,29 +14,6 @@ namespace {
 // A page holds its sound itself, at 21 kB a second, so long music is heard in part.
 constexpr int clip_rate = 16'000;
 constexpr double longest_clip = 90, longest_lead_in = 30;  // Seconds.
-
-/// One channel of 8-bit mu-law (ITU-T G.711): browsers play it, and it is half the size of PCM.
-std::string mu_law_wav(std::span<const float> samples, float gain) {
-  std::string bytes;
-  const auto chunk = [&](std::string_view name, std::initializer_list<std::size_t> words) {
-    bytes += name;
-    for (const std::size_t word : words) append_unsigned(bytes, word, 4, Endian::little);
-  };
-  const std::size_t size = samples.size() / 2 * 2;
-  chunk("RIFF", {50 + size});
-  chunk("WAVEfmt ", {18, 1 << 16 | 7, clip_rate, clip_rate, 8 << 16 | 1});
-  bytes.append(2, '\0');
-  chunk("fact", {4, size});
-  chunk("data", {size});
-  for (const float sample : samples.first(size)) {
-    const unsigned level =
-        std::min(static_cast<unsigned>(std::abs(sample) * gain * 8192) + 33, 8191U);
-    const auto exponent = static_cast<unsigned>(std::bit_width(level)) - 6;
-    bytes += static_cast<char>(
-        ~((sample < 0 ? 128 : 0) | exponent << 4 | (level >> (exponent + 1) & 15)));
-  }
-  return bytes;
-}
 
 std::vector<float> mono_sound(const midi::Score& score) {
   std::vector<float> samples;
@@ -69,8 +44,7 @@ void add_players(train::Page& page, const midi::Score& before, const midi::Score
     page.add(
         {n == 0 ? "Before" : "After",
          from > 0 || to < end ? cat("From ", fixed(from, 0), " s to ", fixed(to, 0), " s.") : "",
-         cat("<audio controls src='data:audio/wav;base64,",
-             base64(mu_law_wav(sounds[n], 0.9F / peak)), "'></audio>\n")});
+         train::player(sounds[n], clip_rate, 0.9F / peak)});
   }
 }
 

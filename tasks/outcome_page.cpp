@@ -1,8 +1,12 @@
 #include <neuma/base/ranking.h>
 #include <neuma/base/text.h>
+#include <neuma/base/threads.h>
+#include <neuma/tasks/excerpt.h>
 #include <neuma/tasks/explainer.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/train/report/charts.h>
+#include <neuma/train/report/players.h>
+#include <neuma/train/task.h>
 
 #include <algorithm>
 #include <cmath>
@@ -58,7 +62,42 @@ std::vector<std::size_t> worst(const std::vector<double>& badness) {
   return places;
 }
 
-void add_mistakes(Page& page, const Dataset& test, const LazyVector<Verdict>& verdicts) {
+/// A table of files that can be heard.
+class Mistakes {
+ public:
+  explicit Mistakes(const Outcome& outcome) : test_(outcome.test), scores_(outcome.scores) {}
+
+  /// The excerpt comes from the sample whose score in `column`, times `sign`, is highest.
+  void add(std::size_t source, std::size_t column, double sign, std::vector<std::string> cells) {
+    double start = 0, highest = -INFINITY;
+    for (std::size_t i = 0; i < test_.size() && column < scores_.columns(); ++i) {
+      if (test_.samples[i].source != source || sign * scores_(i, column) <= highest) continue;
+      highest = sign * scores_(i, column);
+      start = test_.samples[i].start;
+    }
+    cells.insert(cells.begin(), test_.sources[source].name);
+    rows_.push_back(std::move(cells));
+    places_.emplace_back(test_.sources[source].path, start);
+  }
+  std::size_t size() const { return rows_.size(); }
+
+  Figure figure(std::string title, const std::vector<std::string>& header) const {
+    std::vector<std::string> players(size());
+    parallel_job(size(), [&](std::size_t n) {
+      players[n] = excerpt_player(places_[n].first, places_[n].second);
+    });
+    return table_with_players(std::move(title), header, rows_, players);
+  }
+
+ private:
+  const Dataset& test_;
+  const nn::Tensor& scores_;
+  TextRows rows_;
+  std::vector<std::pair<std::string, double>> places_;
+};
+
+void add_mistakes(Page& page, const Outcome& outcome, const LazyVector<Verdict>& verdicts) {
+  const std::vector<std::string>& labels = outcome.test.labels;
   std::vector<double> badness;
   std::size_t wrong = 0;
   for (const Verdict& v : verdicts) {
@@ -66,21 +105,50 @@ void add_mistakes(Page& page, const Dataset& test, const LazyVector<Verdict>& ve
     badness.push_back(is_wrong ? 1 + v.scores[v.predicted] - v.scores[v.label] : 0);
     wrong += is_wrong;
   }
-  TextRows rows;
+  Mistakes mistakes(outcome);
   for (const std::size_t i : worst(badness)) {
     const Verdict& v = verdicts[i];
-    rows.push_back({test.sources[v.source].name, test.labels[v.label], test.labels[v.predicted],
-                    fixed(v.scores[v.label], 3), fixed(v.scores[v.predicted], 3)});
+    mistakes.add(v.source, v.predicted, 1,
+                 {labels[v.label], labels[v.predicted], fixed(v.scores[v.label], 3),
+                  fixed(v.scores[v.predicted], 3)});
   }
-  if (rows.empty()) return;
-  page.add(
-      table_figure("Worst mistakes",
-                   {"file", "true", "predicted", "true's score", "predicted's score"}, rows, true),
-      cat(rows.size(), " of ", wrong,
-          ", by how far the wrong label's score leads the true one's."));
+  if (mistakes.size() == 0) return;
+  page.add(mistakes.figure("Worst mistakes",
+                           {"file", "true", "predicted", "true's score", "predicted's score"}),
+           cat(mistakes.size(), " of ", wrong,
+               ", by how far the wrong label's score leads the true one's."));
 }
 
-void add_regression(Page& page, const Dataset& test, const nn::Tensor& scores, std::size_t target) {
+void add_tags(Page& page, const Outcome& outcome, const Json& figures) {
+  TextRows rows;
+  for (const auto& [tag, own] : figures.members()) {
+    rows.push_back({tag});
+    for (const char* name : {"precision", "recall", "f1", "auc"})
+      rows.back().push_back(fixed(own[name].number(), 3));
+    rows.back().push_back(cat(own["support"].number()));
+  }
+  page.add(table_figure("Tags", {"tag", "precision", "recall", "F1", "AUC", "files"}, rows));
+
+  const BySource files(outcome.test, outcome.scores);
+  const std::vector<std::string> tags = output_names(outcome.test);
+  std::vector<double> errors, badness;
+  for (std::size_t i = 0; i < files.scores.size(); ++i) {
+    errors.push_back(files.scores[i] - files.data.samples[i / tags.size()].y[i % tags.size()]);
+    badness.push_back(std::abs(errors[i]) - tag_threshold);
+  }
+  Mistakes mistakes(outcome);
+  for (const std::size_t i : worst(badness)) {
+    mistakes.add(files.data.samples[i / tags.size()].source, i % tags.size(), errors[i],
+                 {tags[i % tags.size()], errors[i] < 0 ? "missed" : "wrongly given",
+                  fixed(files.scores[i], 3)});
+  }
+  if (mistakes.size() > 0)
+    page.add(mistakes.figure("Worst mistakes", {"file", "tag", "mistake", "score"}));
+}
+
+/// `test` and `scores` are the outcome's, or those of its files.
+void add_regression(Page& page, const Outcome& outcome, const Dataset& test,
+                    const nn::Tensor& scores, std::size_t target) {
   const Json* names = test.features.is_null() ? nullptr : test.features.find("targets");
   const std::string name =
       names != nullptr ? names->strings().at(target) : cat("target ", target + 1);
@@ -93,14 +161,14 @@ void add_regression(Page& page, const Dataset& test, const nn::Tensor& scores, s
     sizes.push_back(std::abs(errors[i]));
     if (test.size() <= 5000) points.hover.push_back(test.sources[test.samples[i].source].name);
   }
-  TextRows rows;
+  Mistakes mistakes(outcome);
   for (const std::size_t i : worst(sizes)) {
-    rows.push_back({test.sources[test.samples[i].source].name, short_number(points.x[i]),
-                    short_number(points.y[i]), short_number(errors[i])});
+    mistakes.add(test.samples[i].source, target, errors[i],
+                 {short_number(points.x[i]), short_number(points.y[i]), short_number(errors[i])});
   }
   page.add(scatter_chart({"Predicted against true: " + name, {"true"}, {"predicted"}}, {points}));
   page.add(histogram({"Errors: " + name, {"predicted less true"}, {"samples"}}, {{"", errors}}));
-  page.add(table_figure("Worst mistakes: " + name, {"file", "true", "predicted", "error"}, rows));
+  page.add(mistakes.figure("Worst mistakes: " + name, {"file", "true", "predicted", "error"}));
 }
 
 void add_scores(Page& page, const Outcome& outcome) {
@@ -112,11 +180,17 @@ void add_scores(Page& page, const Outcome& outcome) {
   if (evaluation.confusion.total() > 0) {
     page.add(confusion_chart(evaluation.confusion));
     page.add(classification_report(evaluation.confusion));
-    add_mistakes(page, outcome.test, evaluation.verdicts);
+    add_mistakes(page, outcome, evaluation.verdicts);
+  } else if (const Json* tags = evaluation.figures.find("tags")) {
+    add_tags(page, outcome, *tags);
   } else if (evaluation.figures.find("rmse") != nullptr) {
+    std::optional<BySource> files;
+    if (task_of(outcome.test.features) == Task::numbers)
+      files.emplace(outcome.test, outcome.scores);
     for (std::size_t target = 0; target < std::min(outcome.scores.columns(), most_targets);
          ++target) {
-      add_regression(page, outcome.test, outcome.scores, target);
+      add_regression(page, outcome, files ? files->data : outcome.test,
+                     files ? files->scores : outcome.scores, target);
     }
   }
 }

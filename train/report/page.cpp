@@ -2,6 +2,7 @@
 #include <neuma/base/files.h>
 #include <neuma/base/markup.h>
 #include <neuma/train/report/page.h>
+#include <neuma/train/report/players.h>
 #include <neuma/train/report/plot.h>
 
 #include <algorithm>
@@ -42,6 +43,8 @@ table { border-collapse: collapse; width: 100%; font-size: 12.5px }
 th, td { padding: 3px 8px; text-align: left; border-bottom: 1px solid #e4e7eb; vertical-align: top }
 th { border-color: #8a939f; overflow-wrap: break-word }
 td { unicode-bidi: isolate }
+tr:has(audio) td { vertical-align: middle }
+td audio { width: 250px; max-width: 35vw; height: 28px }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 td.number { white-space: nowrap }
 @media screen and (max-width: 700px) { main { grid-template-columns: minmax(0, 1fr) } }
@@ -51,6 +54,7 @@ td.number { white-space: nowrap }
   figure.wide { width: 98% }
   h2, main > p { margin: 10px 0 4px; break-after: avoid }
   table { font-size: 10px }
+  td audio { display: none }
   .legend, figure p { font-size: 9px }
 }
 </style>
@@ -91,20 +95,30 @@ std::string short_number(double value) {
           std::to_chars(digits, std::end(digits), number, std::chars_format::general, 3).ptr};
 }
 
-Figure table_figure(std::string title, const std::vector<std::string>& header, const TextRows& rows,
-                    bool wide) {
+Figure table_with_players(std::string title, const std::vector<std::string>& header,
+                          const TextRows& rows, std::span<const std::string> players) {
   const std::vector<char> numeric = number_columns(header.size(), rows);
-  const auto line = [&](std::string_view tag, const std::vector<std::string>& cells) {
+  const bool plays = !std::ranges::all_of(players, &std::string::empty);
+  const auto line = [&](std::string_view tag, const std::vector<std::string>& cells,
+                        std::string_view last) {
     std::string text = "<tr>";
     for (std::size_t i = 0; i < header.size(); ++i) {
       text += cat('<', tag, numeric[i] ? " class='number'>" : ">",
                   i < cells.size() ? escape_html(cells[i]) : "", "</", tag, '>');
     }
-    return text + "</tr>\n";
+    return cat(text, plays ? cat('<', tag, '>', last, "</", tag, '>') : "", "</tr>\n");
   };
-  std::string markup = cat("<table><thead>", line("th", header), "</thead><tbody>");
-  for (const auto& row : rows) markup += line("td", row);
-  return {std::move(title), "", markup + "</tbody></table>", wide};
+  std::string markup = cat("<table><thead>", line("th", header, "excerpt"), "</thead><tbody>");
+  for (std::size_t n = 0; n < rows.size(); ++n)
+    markup += line("td", rows[n], n < players.size() ? players[n] : "");
+  return {std::move(title), "", markup + "</tbody></table>", true};
+}
+
+Figure table_figure(std::string title, const std::vector<std::string>& header, const TextRows& rows,
+                    bool wide) {
+  Figure figure = table_with_players(std::move(title), header, rows, {});
+  figure.wide = wide;
+  return figure;
 }
 
 void save_picture(const std::string& path, const std::vector<Figure>& charts) {
