@@ -1,3 +1,5 @@
+#include <neuma/api/music_files.h>
+#include <neuma/api/playlists.h>
 #include <neuma/api/scores.h>
 #include <neuma/base/files.h>
 #include <neuma/base/table.h>
@@ -19,9 +21,13 @@ struct View {
   std::vector<std::size_t> rows, columns;
 };
 
+corpus::Query query_of(const Settings& flags) {
+  return {flags.text("where"), flags.text("sort"),
+          flags.is_given("top") ? flags.count("top") : SIZE_MAX};
+}
+
 View view_of(const Table& table, const Settings& flags) {
-  View view{corpus::search(table, {flags.text("where"), flags.text("sort"),
-                                   flags.is_given("top") ? flags.count("top") : SIZE_MAX})};
+  View view{corpus::search(table, query_of(flags))};
   if (!flags.is_given("columns")) {
     for (std::size_t i = 0; i < table.columns().size(); ++i) view.columns.push_back(i);
     return view;
@@ -35,14 +41,55 @@ View view_of(const Table& table, const Settings& flags) {
   return view;
 }
 
-/// Tries the query on the columns alone, so that a slip in it does not wait for the analysis.
-void check_query(const Table& table, const std::optional<Table>& labels, const Settings& flags) {
+/// The columns that the call looks at. It tries the query on the header alone, so that a slip in it
+/// does not wait for the analysis.
+std::vector<std::string> columns_needed(const Table& table, const std::optional<Table>& labels,
+                                        const Call& call) {
+  const Settings& flags = call.flags;
   Table header = corpus::header_of(table);
   if (labels) header = corpus::join_labels(header, *labels).table;
-  as_misuse([&] {
-    view_of(header, flags);
+  return as_misuse([&] {
+    const View view = view_of(header, flags);
     if (flags.is_given("by")) header.column(flags.text("by"));
+    if (flags.is_given("report")) return header.columns();
+    const bool is_playlist = is_playlist_path(flags.text("output"));
+    std::vector<std::string> names;
+    if (is_playlist) names = {"seconds", "artist", "title"};
+    std::vector<std::size_t> columns = corpus::columns_in(header, query_of(flags));
+    if (!is_playlist || call.result.as_json)
+      columns.insert(columns.end(), view.columns.begin(), view.columns.end());
+    for (const std::size_t column : columns) names.push_back(header.columns()[column]);
+    return names;
   });
+}
+
+/// `paths` has the file of each row, or is empty for a saved table.
+void write_playlist(const Call& call, const Table& table, const View& view,
+                    std::span<const std::string> paths) {
+  const auto cell = [&](std::size_t row, const char* name) {
+    const std::optional<std::size_t> column = table.find(name);
+    return column ? table.cell(row, *column) : "";
+  };
+  Playlist playlist;
+  std::size_t missing = 0;
+  for (const std::size_t row : view.rows) {
+    const std::string file =
+        paths.empty() ? as_on_disk(std::string(cell(row, "file"))) : paths[row];
+    const Playlist::Caption caption{parse_number(cell(row, "seconds")).value_or(-1),
+                                    cell(row, "artist"), cell(row, "title")};
+    missing += exists(file) ? 0 : 1;
+    if (!playlist.add(file, caption))
+      call.result.failed(file, file + ": a playlist cannot hold a name with a line break");
+  }
+  if (missing > 0) {
+    call.result.note(cat("not found: ", counted(missing, "file"), " of the playlist; a table's ",
+                         "paths start from the folder in which it was made"));
+  }
+  const std::string output = call.flags.text("output");
+  write_file(output, sealed(playlist.text(), call.command));
+  if (!call.result.as_json)
+    call.result.add_text(
+        cat("saved ", printable(output), ": ", counted(view.rows.size(), "file"), '\n'));
 }
 
 void write_table(const Table& table, const View& view, TableWriter out) {
@@ -118,35 +165,30 @@ void run_against(const Call& call) {
 void run_analyze(const Call& call) {
   if (call.flags.is_given("against")) return run_against(call);
   const Settings& flags = call.flags;
-  const std::string output = call.output("output", {".tsv", ".csv"}, [&] {
+  const std::string output = call.output("output", {".tsv", ".csv", ".m3u", ".m3u8"}, [&] {
     const Table earlier = Table::read(flags.text("output"));
     if (!is_table_path(call.arguments[0]))
       return earlier.columns().size() == flags.list("columns").size() + 1;
     return is_search_of(earlier, Table::read(call.arguments[0]), flags.is_given("labels"));
   });
   const std::string report = call.report();
-  const bool copies = flags.flag("duplicates");
   const bool saved = std::any_of(call.arguments.begin(), call.arguments.end(), is_table_path);
   if (saved && call.arguments.size() > 1)
     misuse("a saved table must be the only PATH; to join one, use `labels`");
-  if (saved && copies) misuse("`duplicates` needs the files, not a saved table");
+  if (saved && flags.flag("duplicates")) misuse("`duplicates` needs the files, not a saved table");
   if (flags.is_given("by") && report.empty())
     misuse("`by` needs `report`, whose figures it splits");
   std::optional<Table> labels;
   if (flags.is_given("labels")) labels = Table::read(flags.text("labels"));
 
-  Table table = saved ? Table::read(call.arguments[0]) : corpus::catalogue_of({}, copies);
+  std::optional<MusicFiles> files;
+  if (!saved) files.emplace(call);
+  Table table = files ? files->table() : Table::read(call.arguments[0]);
   table.column("file");
-  check_query(table, labels, flags);
-  std::optional<melody::Finder> finder;
-  std::vector<corpus::Analysis> analyses;
-  if (!saved) {
-    finder = melody_finder(call);
-    analyses =
-        corpus::analyse_files(call.files(call.arguments, midi::file_endings), *finder, call.result,
-                              {.strict = flags.flag("strict"), .fingerprints = copies});
-    if (analyses.empty()) return;  // An earlier output stays as it is.
-    table = corpus::catalogue_of(analyses, copies);
+  const std::vector<std::string> columns = columns_needed(table, labels, call);
+  if (files) {
+    if (!files->analyse(columns)) return;  // An earlier output stays as it is.
+    table = files->table();
   }
   if (labels) {
     corpus::Labelled joined = corpus::join_labels(table, *labels);
@@ -157,7 +199,9 @@ void run_analyze(const Call& call) {
 
   const View view = view_of(table, flags);
   if (call.result.as_json) add_records(table, view, call.result);
-  if (!output.empty()) {
+  if (is_playlist_path(output)) {
+    write_playlist(call, table, view, files ? files->paths() : std::vector<std::string>());
+  } else if (!output.empty()) {
     write_table(table, view, TableWriter(output));
   } else if (!call.result.as_json && report.empty()) {
     write_table(table, view, TableWriter(call.result, '\t'));
@@ -165,7 +209,7 @@ void run_analyze(const Call& call) {
   if (report.empty()) return;
   train::Page page(join(call.arguments, ", "));
   corpus::add_collection(page, table, view.rows, flags.text("by"));
-  if (finder) corpus::add_melodies(page, table, view.rows, analyses, *finder);
+  if (files) files->add_melodies(page, table, view.rows);
   page.save(report);
 }
 
@@ -175,23 +219,26 @@ Command analyze_command() {
   return {
       "analyze",
       "PATH...",
-      "Makes a table of MIDI files, one row each; searches it, or a saved one.",
+      "Makes a table of MIDI files and recordings, with tempo and key; searches it, or a saved "
+      "one.",
       "analyze songs --where \"tempo>140 and key=A:min\" --sort -notes --top 10",
-      {output_flag("TABLE", "a .tsv or .csv file; by default, standard output"),
+      {output_flag("OUT", "a .tsv or .csv table, or an .m3u playlist; by default, standard output"),
        Setting::text("labels", "TABLE", "add this table's columns, matched by its column file"),
        Setting::text("where", "TESTS",
                      "keep rows that fit: = != < <= > >= ~ (contains), with and, or, not"),
        Setting::text("sort", "A,B",
                      "order by these columns, smallest first; -A puts the largest first"),
        Setting::count("top", 0, "keep only the first rows"),
-       Setting::text("columns", "A,B", "show only these columns after the file"),
-       Setting::flag("duplicates", "keep only files whose notes another file shares, in groups"),
+       Setting::text("columns", "A,B", "show, and of recordings measure, only these columns"),
+       Setting::flag("duplicates", "keep only files whose music another file shares, in groups"),
        report_flag,
        Setting::text("by", "COLUMN",
                      "split the report by this column; by default, by label or folder"),
        Setting::text("against", "PATH",
                      "in place of the table, compare pitches and durations with these files'"),
-       melody_model_flag, strict_flag},
+       Setting::text("model", "MODEL", "a melody or genre model in place of the shipped one",
+                     "melody"),
+       strict_flag},
       run_analyze};
 }
 

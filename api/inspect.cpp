@@ -1,3 +1,4 @@
+#include <neuma/api/recordings.h>
 #include <neuma/api/scores.h>
 #include <neuma/audio/reader.h>
 #include <neuma/base/file_kind.h>
@@ -8,6 +9,7 @@
 #include <neuma/midi/tempo_map.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/corpus/catalogue.h>
 #include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/explainer.h>
@@ -173,6 +175,17 @@ train::Figure model_table(const std::vector<std::string>& lines) {
   return train::table_figure("The model's record", {"key", "value"}, rows, true);
 }
 
+std::string summary_of(const corpus::Analysis& found, const beats::Grid& grid) {
+  const std::optional<double> lufs = found.recording.value_or(corpus::Recording()).loudness;
+  return cat(grid.has_pulse() ? cat(fixed(grid.tempo, 1), " bpm, ",
+                                    counted(grid.beats_per_bar, "beat"), " a bar")
+                              : "No pulse",
+             "; ",
+             found.key ? cat(found.key->key.name(), " (", corpus::camelot_name(found.key->key), ')')
+                       : "no key",
+             lufs ? cat("; ", fixed(*lufs, 1), " LUFS.") : ".");
+}
+
 /// The page of --report, with a section for each file. Without that flag it does nothing.
 class Report {
  public:
@@ -217,6 +230,11 @@ class Report {
   void add_recording(const std::string& file, double seconds) {
     if (!audio_model_) audio_model_ = load_model("genre");
     try {
+      beats::Grid grid;
+      const RecordingAnalyser analyser({.tempo = true, .key = true, .loudness = true});
+      const corpus::Analysis found = analyser.analyse(file, &grid);
+      page_.paragraph(summary_of(found, grid));
+      add_beats(page_, file, seconds, grid.beats, grid.downbeats);
       neuma::add_recording(page_, file);
       add_outputs(page_, file, seconds, recipe_of(*audio_model_), *audio_model_);
     } catch (const Error& error) {  // A readable file may still be too short or silent to analyse.

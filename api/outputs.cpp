@@ -39,6 +39,7 @@ struct Kind {
 constexpr Kind model_kind = {".safetensors", "a neuma model", "", "\"neuma\":\""};
 constexpr Kind table_kind = {".csv", "a table"};
 constexpr Kind music_kind = {".mid", "music as neuma wrote it"};
+constexpr Kind playlist_kind = {".m3u", "a playlist as neuma wrote it"};
 constexpr Kind marked_kinds[] = {
     {".beats", "a list of beats"},
     {".checkpoint", "a neuma checkpoint", "", "\"neuma_checkpoint\":\""},
@@ -56,6 +57,7 @@ const Kind& kind_of(std::string_view path) {
   std::string ending = file_ending(path);
   if (ending == ".htm") ending = ".html";
   if (ending == ".csv" || ending == ".tsv") return table_kind;
+  if (ending == ".m3u" || ending == ".m3u8") return playlist_kind;
   if (std::ranges::count(midi::file_endings, ending) > 0 || ending == ".musicxml")
     return music_kind;
   const Kind* kind = std::ranges::find(marked_kinds, ending, &Kind::ending);
@@ -107,7 +109,7 @@ void check_replaceable(const NamedOutput& output) {
   const std::string start = start_of(path);
   bool is_of_kind = start.starts_with(kind.start) && start.find(kind.further) != std::string::npos;
   bool may_be_input = output.may_be_input, is_result = false;
-  if (&kind == &music_kind) {
+  if (&kind == &music_kind || &kind == &playlist_kind) {
     const std::string sealer = sealer_of(path);
     is_of_kind = !sealer.empty();
     is_result = sealer == output.command;
@@ -136,7 +138,7 @@ std::string folder_of(const std::string& path) {
 }  // namespace
 
 bool may_name_model(std::string_view path) {
-  constexpr std::string_view others[] = {".json", ".txt", ".m3u", ".m3u8"};
+  constexpr std::string_view others[] = {".json", ".txt"};
   const std::string ending = file_ending(path);
   return &kind_of(path) == &model_kind && std::ranges::count(others, ending) == 0 &&
          std::ranges::count(audio::endings, ending) == 0;

@@ -25,6 +25,23 @@ bool is_playlist_path(std::string_view path) {
   return file_ending(path) == ".m3u" || file_ending(path) == ".m3u8";
 }
 
+bool Playlist::add(const std::string& file, const std::optional<Caption>& caption) {
+  const std::string path = absolute_path(file);
+  if (path.find_first_of("\r\n") != std::string::npos) return false;
+  if (caption) {
+    const auto& [seconds, artist, title] = *caption;
+    const std::string_view name = file_name(file);
+    std::string text = cat(artist, artist.empty() ? "" : " - ",
+                           title.empty() ? name.substr(0, name.rfind('.')) : title);
+    // A line of its own would be a file to play.
+    std::ranges::replace_if(
+        text, [](char c) { return static_cast<unsigned char>(c) < ' '; }, ' ');
+    entries_ += cat("#EXTINF:", fixed(seconds, 0), ',', printable(text), '\n');
+  }
+  entries_ += path + '\n';
+  return true;
+}
+
 Playlists::Playlists(const std::string& output, const std::vector<std::string>& labels) {
   const bool is_list = is_playlist_path(output);
   const std::string ending = is_list ? file_ending(output) : ".m3u";
@@ -46,12 +63,11 @@ Playlists::Playlists(const std::string& output, const std::vector<std::string>& 
 }
 
 bool Playlists::add(const Prediction& prediction, std::span<const std::string> labels) {
-  const std::string path = absolute_path(prediction.file);
-  if (path.find_first_of("\r\n") != std::string::npos) return false;
   const bool is_unfamiliar = prediction.is_unfamiliar();
-  for (Playlist& playlist : playlists_) {
-    if (is_unfamiliar ? playlist.label.empty() : std::ranges::count(labels, playlist.label) > 0)
-      playlist.entries += path + '\n';
+  for (Planned& planned : playlists_) {
+    const bool belongs =
+        is_unfamiliar ? planned.label.empty() : std::ranges::count(labels, planned.label) > 0;
+    if (belongs && !planned.list.add(prediction.file)) return false;
   }
   any_added_ = true;
   return true;
@@ -59,10 +75,10 @@ bool Playlists::add(const Prediction& prediction, std::span<const std::string> l
 
 void Playlists::write(train::Monitor& monitor) {
   if (!any_added_) return;
-  for (const auto& [label, usual_path, path, entries] : playlists_) {
+  for (const auto& [label, usual_path, path, list] : playlists_) {
     const bool is_expected = !label.empty() && path == usual_path;
-    if (entries.empty() && !is_expected && !exists(path)) continue;
-    files_.write(path, "#EXTM3U\n" + entries);
+    if (list.is_empty() && !is_expected && !exists(path)) continue;
+    files_.write(path, list.text());
     if (path != usual_path)
       monitor.note(cat(usual_path, " is another playlist, which stays; the new one is ", path));
   }

@@ -1,6 +1,7 @@
 // All that neuma does not decode itself. ffmpeg tells the format, and sends the first audio stream
-// as a WAV of floats.
+// as a WAV of floats. It also reads the tags of every format.
 #include <neuma/audio/decoder.h>
+#include <neuma/audio/tags.h>
 
 #include <algorithm>
 
@@ -43,8 +44,10 @@ std::string url_of(const Extent& extent) {
              "file:", path);
 }
 
-/// Sends the first audio stream of each input, as floats.
-std::vector<std::string> command_for(std::span<const Extent> inputs, const std::string& output) {
+/// Sends the first audio stream of each input, by default as floats without tags.
+std::vector<std::string> command_for(
+    std::span<const Extent> inputs, const std::string& output,
+    std::string_view content = "-map_metadata -1 -flush_packets 0 -c:a pcm_f32le") {
   std::vector<std::string> command;
   const auto add = [&](const std::string& words) {
     for (std::string& word : split(words, ' ')) command.push_back(std::move(word));
@@ -58,7 +61,7 @@ std::vector<std::string> command_for(std::span<const Extent> inputs, const std::
     command.push_back(url_of(input));
   }
   for (std::size_t n = 0; n < inputs.size(); ++n) add(cat("-map ", n, ":a:0"));
-  add(cat("-map_metadata -1 -flush_packets 0 -c:a pcm_f32le ", output, " pipe:1"));
+  add(cat(content, ' ', output, " pipe:1"));
   return command;
 }
 
@@ -82,6 +85,33 @@ std::vector<std::string> streams_of_avi(Source avi, std::size_t count, std::size
       if (stream >= streams.size()) return {};
       streams[stream] += body;
     }
+  }
+  return streams;
+}
+
+/// The format ffmetadata has a line "[STREAM]" for each stream, and under it lines "name=value". A
+/// backslash makes the next character plain, even a line break.
+std::vector<std::optional<Tags>> tags_in(Source text) {
+  std::vector<std::optional<Tags>> streams;
+  std::string line;
+  for (std::string_view c; !(c = text.take(1)).empty();) {
+    if (c != "\n") {
+      line += c == "\\" ? text.take(1) : c;
+      continue;
+    }
+    if (line == "[STREAM]") streams.emplace_back(Tags());
+    const std::size_t sign = line.find('=');
+    if (std::optional<Tags>* last = streams.empty() ? nullptr : &streams.back();
+        last != nullptr && *last && sign != nowhere) {
+      const std::string name = lower(line.substr(0, sign));
+      const std::string_view value = trim(std::string_view(line).substr(sign + 1));
+      Tags& tags = **last;
+      // AIFF has an author.
+      if (name == "artist" || (name == "author" && tags.artist.empty())) tags.artist = value;
+      if (name == "title") tags.title = value;
+      if (name == "genre") tags.genre = value;
+    }
+    line.clear();
   }
   return streams;
 }
@@ -149,6 +179,30 @@ std::unique_ptr<Decoder> open_with_ffmpeg(const Source& file, std::uint64_t begi
                                                  command_for({&extent, 1}, conversion + "-f wav"));
   decoder->format.name = wanted.name;
   return decoder;
+}
+
+std::vector<std::optional<Tags>> read_tags(std::span<const std::string> paths) {
+  std::vector<std::optional<Tags>> tags;
+  std::vector<Extent> files;
+  std::string content = "-c copy -t 0 -map_chapters -1 -map_metadata:g -1";
+  for (const std::string& path : paths) {
+    if (status_of(path).kind != FileStatus::Kind::file) break;
+    // Most formats tag the file, and Ogg tags the stream.
+    const std::size_t n = files.size();
+    content += cat(" -map_metadata:s:", n, ' ', n, ":g -map_metadata:s:", n, ' ', n, ":s:a:0");
+    files.push_back({path, 0, 0, 0});
+  }
+  const bool can_run = !paths.empty() && Process::is_on_path("ffmpeg");
+  if (can_run && files.size() == paths.size()) {
+    Process process(command_for(files, "-f ffmetadata", content));
+    tags = tags_in({"ffmpeg", process});
+    if (process.finish().succeeded && tags.size() == paths.size()) return tags;
+  }
+  if (!can_run || paths.size() == 1) return std::vector<std::optional<Tags>>(paths.size());
+  // One bad file spoils a run, so each half gets its own.
+  tags = read_tags(paths.first(paths.size() / 2));
+  for (auto& more : read_tags(paths.subspan(paths.size() / 2))) tags.push_back(std::move(more));
+  return tags;
 }
 
 std::vector<std::string> convert_with_ffmpeg(std::span<const Extent> extents,

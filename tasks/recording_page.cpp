@@ -53,6 +53,34 @@ Figure beat_matrix_chart(const std::string& path) {
   return figure;
 }
 
+/// The lowest and highest sample of each fraction of a pixel, as shares of the peak.
+Series waveform(const std::string& path, double from, double to) {
+  constexpr std::size_t columns = 1500;
+  std::vector<double> extremes(2 * columns);
+  audio::Reader reader(path);
+  const double rate = reader.format().rate, step = (to - from) / columns;
+  const std::size_t channels = reader.format().channels;
+  double peak = 1e-9;
+  for (std::span<const float> block;
+       reader.frames_read() < to * rate && !(block = reader.read()).empty();) {
+    const std::size_t first = reader.frames_read() - block.size() / channels;
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      const std::size_t frame = first + i / channels;
+      const double column = (frame / rate - from) / step, sample = block[i];
+      if (column < 0 || column >= columns) continue;
+      double& extreme = extremes[2 * static_cast<std::size_t>(column) + (sample > 0 ? 1 : 0)];
+      if (std::abs(sample) > std::abs(extreme)) extreme = sample;
+      peak = std::max(peak, std::abs(sample));
+    }
+  }
+  Series series{"sound"};
+  for (std::size_t i = 0; i < extremes.size(); ++i) {
+    series.x.push_back(from + step * i / 2);
+    series.y.push_back(extremes[i] / peak);
+  }
+  return series;
+}
+
 /// Scores at points in time, one series for each label.
 struct Outputs {
   std::vector<Series> series;
@@ -143,6 +171,45 @@ void add_recording(Page& page, const std::string& path) {
   page.add(heat_map_chart({"Mel spectrogram", {"seconds", 0, seconds}, bands, true}, levels,
                           picture_bands, "dB"));
   page.add(beat_matrix);
+}
+
+void add_beats(Page& page, const std::string& path, double seconds, std::span<const double> beats,
+               std::span<const double> downbeats) {
+  constexpr double longest_view = 30;
+  constexpr std::size_t beats_a_point = 8;
+  if (beats.empty()) return;
+  const double from = std::floor(std::clamp(beats[0], 0.0, std::max(seconds - longest_view, 0.0)));
+  const double to = std::min(seconds, from + longest_view);
+  std::vector<Series> lines = {waveform(path, from, to), {"beats"}, {"downbeats"}};
+  for (const double time : beats) {
+    if (time < from || time > to) continue;
+    // Strokes above the waveform, and through it where a bar starts.
+    const bool is_down = std::ranges::binary_search(downbeats, time);
+    Series& line = lines[is_down ? 2 : 1];
+    line.x.insert(line.x.end(), {time, time, time});
+    line.y.insert(line.y.end(), {is_down ? -1.1 : 1.05, is_down ? 1.5 : 1.3, NAN});
+  }
+  const Axis height{"waveform", -1.1, 1.5, false, {{-1, "-peak"}, {0, "0"}, {1, "peak"}}};
+  page.add(line_chart({"Beats", {"seconds", from, to}, height, true, 150}, lines),
+           to - from < seconds - 1 ? "The first half minute of the pulse." : "");
+
+  Series tempo;
+  for (std::size_t i = beats_a_point; i < beats.size(); ++i) {
+    const auto some = beats.subspan(i - beats_a_point, beats_a_point + 1);
+    const double span = some.back() - some.front();
+    const auto is_pause = [&](double a, double b) { return b - a > 2 * span / beats_a_point; };
+    tempo.x.push_back(some.front() + span / 2);
+    tempo.y.push_back(
+        std::ranges::adjacent_find(some, is_pause) == some.end() ? 60 * beats_a_point / span : NAN);
+  }
+  Axis rate{"beats a minute", INFINITY, 0};
+  for (const double value : tempo.y) {
+    rate.low = std::fmin(rate.low, 0.95 * value);
+    rate.high = std::fmax(rate.high, 1.05 * value);
+  }
+  if (rate.high == 0) return;
+  page.add(line_chart({"Tempo", {"seconds", 0, seconds}, rate, true, 120}, {tempo}),
+           cat("Over each ", beats_a_point, " beats."));
 }
 
 void add_outputs(Page& page, const std::string& path, double seconds, const Recipe& recipe,

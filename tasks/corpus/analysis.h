@@ -1,9 +1,10 @@
-// What one MIDI file holds, and the same for a whole collection.
+// What one MIDI file or recording holds, and the same for a whole collection.
 #pragma once
 
 #include <neuma/midi/fingerprint.h>
 #include <neuma/midi/key.h>
 #include <neuma/midi/quantization.h>
+#include <neuma/tasks/corpus/recording.h>
 #include <neuma/tasks/melody/finder.h>
 #include <neuma/train/folder.h>
 
@@ -32,6 +33,10 @@ struct Analysis {
   melody::Ranking parts;
 
   midi::Fingerprint fingerprint;  // Only if asked for.
+
+  /// Of an audio file. Of the rest it has only `file`, `seconds`, `key` and `tempo`, which is zero
+  /// if there is no pulse.
+  std::optional<Recording> recording;
 };
 
 struct AnalysisOptions {

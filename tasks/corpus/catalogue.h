@@ -8,9 +8,27 @@
 
 namespace neuma::corpus {
 
-/// A row for each analysis. With `copies`, which needs their fingerprints, only the files that have
-/// a copy, group by group, with the columns `group`, `copy` and `copy_of`.
-Table catalogue_of(std::span<const Analysis> analyses, bool copies = false);
+/// Which kinds of file a table has columns for.
+struct Media {
+  bool midi = true, audio = false;
+};
+
+/// A row for each analysis. With the `copies` among them, only the rows of `files_with_copies`, and
+/// the further columns `group`, `copy` and `copy_of`.
+Table catalogue_of(std::span<const Analysis> analyses, Media media = {},
+                   const midi::Copies* copies = nullptr);
+/// Those that have a copy, group by group.
+std::vector<std::size_t> files_with_copies(const midi::Copies& copies);
+
+/// What these columns need of a recording.
+Measures measures_for(std::span<const std::string> column_names);
+
+/// A key's place on the Camelot wheel, from 0 for 1A and 1 for 1B. A step of two is a fifth.
+int camelot_place(midi::Key key);
+/// "8A" for A minor.
+std::string camelot_name(midi::Key key);
+/// Reads that, or any spelling of `midi::parse_key`.
+std::optional<midi::Key> parse_key_or_camelot(std::string_view cell);
 
 /// The same columns with no rows.
 Table header_of(const Table& table);

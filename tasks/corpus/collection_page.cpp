@@ -7,6 +7,7 @@
 #include <neuma/train/report/charts.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -52,7 +53,8 @@ std::size_t shared_folder_size(const Table& table, std::span<const std::size_t> 
 }
 
 std::optional<std::size_t> first_joined_column(const Table& table) {
-  for (std::size_t i = table.column("pc11") + 1; i < table.columns().size(); ++i) {
+  for (std::size_t i = table.column(table.find("pc11") ? "pc11" : "repairs") + 1;
+       i < table.columns().size(); ++i) {
     const std::string& name = table.columns()[i];
     const bool is_about_copies = name == "copy" || name == "copy_of";
     if (!is_about_copies && kind_of(table, i) != ColumnKind::number) return i;
@@ -69,6 +71,8 @@ class Collection {
   void add_velocities(Page& page) const;
   void add_pitches(Page& page) const;
   void add_extremes(Page& page) const;
+  /// In place of all those, for rows of audio files.
+  void add_recordings(Page& page) const;
 
  private:
   std::string_view file(std::size_t row) const {
@@ -79,7 +83,11 @@ class Collection {
   std::vector<Group> by_label(std::string_view name) const;
   Figure commonest(std::string title, const std::string& name, std::size_t most) const;
   Figure extremes(std::string title, const std::string& name, double sign) const;
+  Figure distribution(std::string title, const char* name, Axis axis) const;
+  std::array<Rows, 24> by_key(std::span<const std::size_t> rows) const;
   void add_keys(Page& page) const;
+  Figure camelot_chart() const;
+  Figure track_list() const;
 
   const Table& table_;
   std::span<const std::size_t> rows_;
@@ -146,7 +154,9 @@ Figure counts_chart(std::string title, const std::string& noun, const std::vecto
 
 Figure Collection::commonest(std::string title, const std::string& name, std::size_t most) const {
   const std::size_t column = table_.column(name);
-  const auto cell = [&](std::size_t row) { return table_.cell(row, column); };
+  const auto cell = [&](std::size_t row) {
+    return table_.cell(row, column).empty() ? "(none)" : table_.cell(row, column);
+  };
   return counts_chart(std::move(title), name, gather(rows_, cell), most);
 }
 
@@ -155,12 +165,15 @@ void Collection::add_counts(Page& page) const {
   page.add(commonest("Files by time signature", "time_signature", labels_.size() > 12 ? 12 : 6));
 }
 
-void Collection::add_histograms(Page& page) const {
+Figure Collection::distribution(std::string title, const char* name, Axis axis) const {
   const bool is_split = shown_.size() > 1;
+  const Frame frame{std::move(title), std::move(axis), {is_split ? "% of its files" : "files"}};
+  return histogram(frame, by_label(name), is_split ? Heights::percent_of_group : Heights::counts);
+}
+
+void Collection::add_histograms(Page& page) const {
   const auto add = [&](std::string title, const char* name, Axis axis) {
-    const Frame frame{std::move(title), std::move(axis), {is_split ? "% of its files" : "files"}};
-    page.add(
-        histogram(frame, by_label(name), is_split ? Heights::percent_of_group : Heights::counts));
+    page.add(distribution(std::move(title), name, std::move(axis)));
   };
   page.heading("Size and timing");
   add("Notes", "notes", {"notes in a file"});
@@ -204,19 +217,23 @@ double mean_percent(const std::vector<double>& shares) {
   return 100 * sum / count;
 }
 
+std::array<Rows, 24> Collection::by_key(std::span<const std::size_t> rows) const {
+  const std::size_t column = table_.column("key");
+  std::array<Rows, 24> in_key;
+  for (const std::size_t row : rows) {
+    if (const auto key = midi::parse_key(table_.cell(row, column)))
+      in_key[key->index()].push_back(row);
+  }
+  return in_key;
+}
+
 void Collection::add_keys(Page& page) const {
   constexpr std::size_t keys = 24;
-  const std::size_t column = table_.column("key");
   std::vector<Group> files, outside;
   for (const Label& label : shown_) {
-    Rows in_key[keys];
-    for (const std::size_t row : label.rows) {
-      if (const auto key = midi::parse_key(table_.cell(row, column)))
-        in_key[key->index()].push_back(row);
-    }
     files.push_back({label.name});
     outside.push_back({label.name});
-    for (const Rows& rows : in_key) {
+    for (const Rows& rows : by_key(label.rows)) {
       files.back().values.push_back(100.0 * rows.size() / label.rows.size());
       outside.back().values.push_back(mean_percent(numbers(rows, "non_diatonic")));
     }
@@ -272,6 +289,68 @@ void Collection::add_extremes(Page& page) const {
   page.add(extremes("Most tempo changes", "tempo_changes", 1));
 }
 
+Figure Collection::camelot_chart() const {
+  const std::array<Rows, 24> in_key = by_key(rows_);
+  std::vector<std::string> names(12);
+  std::vector<Group> modes = {{"minor (A)", std::vector<double>(12)},
+                              {"major (B)", std::vector<double>(12)}};
+  std::size_t with_key = 0;
+  for (int index = 0; index < 24; ++index) {
+    const midi::Key key{index % 12, index >= 12};
+    const int place = camelot_place(key);
+    const std::string name = key.name(), tonic = name.substr(0, name.find(':'));
+    std::string& pair = names[place / 2];
+    pair = key.minor ? cat(place / 2 + 1, ": ", tonic, "m, ", pair) : tonic;
+    modes[place % 2].values[place / 2] = static_cast<double>(in_key[index].size());
+    with_key += in_key[index].size();
+  }
+  Figure figure =
+      bar_chart({"Keys", {"place on the Camelot wheel"}, {"files"}, true}, names, modes);
+  figure.note = "Neighbours are a fifth apart, and mix well.";
+  if (with_key < rows_.size()) figure.note += cat(" Without a key: ", rows_.size() - with_key, '.');
+  return figure;
+}
+
+Figure Collection::track_list() const {
+  constexpr std::size_t listed = 200;
+  const std::vector<std::string> header = {"file",  "artist", "title",   "genre",   "seconds",
+                                           "tempo", "key",    "camelot", "loudness"};
+  TextRows lines;
+  for (const std::size_t row : rows_.first(std::min(listed, rows_.size()))) {
+    lines.push_back({std::string(file(row))});
+    for (const std::string& name : std::span(header).subspan(1))
+      lines.back().emplace_back(table_.cell(row, table_.column(name)));
+  }
+  Figure figure = table_figure("The recordings", header, lines, true);
+  if (rows_.size() > listed) figure.note = cat("The first ", listed, " of ", rows_.size(), '.');
+  return figure;
+}
+
+void Collection::add_recordings(Page& page) const {
+  page.add(counts_chart("Files by " + noun_, noun_, labels_, 16));
+  page.add(commonest("Genres, by the model", "genre", 16), "It gives an unfamiliar file none.");
+  page.add(commonest("Artists, by the tags", "artist", 10));
+  page.add(commonest("Genres, by the tags", "genre_tag", 10));
+  page.heading("Tempo, loudness and key");
+  page.add(distribution("Tempo", "tempo", {"beats a minute"}));
+  page.add(distribution("Loudness", "loudness", {"LUFS"}));
+  page.add(distribution("Length", "seconds", {"seconds"}));
+  std::vector<Series> points;
+  for (const Label& label : shown_) {
+    points.push_back({label.name, numbers(label.rows, "tempo"), numbers(label.rows, "loudness")});
+    for (const std::size_t row : label.rows) points.back().hover.emplace_back(file(row));
+  }
+  page.add(scatter_chart({"Loudness against tempo", {"beats a minute"}, {"LUFS"}}, points));
+  page.add(camelot_chart());
+  page.heading("Extremes");
+  page.add(extremes("Fastest", "tempo", 1));
+  page.add(extremes("Slowest", "tempo", -1));
+  page.add(extremes("Loudest", "loudness", 1));
+  page.add(extremes("Quietest", "loudness", -1));
+  page.heading("Files");
+  page.add(track_list());
+}
+
 /// Melodies first, so that they get the first colour.
 Figure melody_histogram(std::string title, std::string axis, std::span<const int> is_melody,
                         FunctionRef<double(std::size_t)> value_of) {
@@ -287,8 +366,17 @@ Figure melody_histogram(std::string title, std::string axis, std::span<const int
 void add_collection(Page& page, const Table& catalogue, std::span<const std::size_t> rows,
                     std::string_view by) {
   page.paragraph(counted(rows.size(), "file") + '.');
-  if (rows.empty()) return;
-  const Collection collection(catalogue, rows, by);
+  const std::optional<std::size_t> ppq = catalogue.find("ppq");
+  const bool has_audio = catalogue.find("camelot").has_value();
+  Rows pieces, recordings;
+  for (const std::size_t row : rows)
+    (has_audio && (!ppq || catalogue.cell(row, *ppq).empty()) ? recordings : pieces).push_back(row);
+  const bool is_mixed = !pieces.empty() && !recordings.empty();
+  if (is_mixed) page.heading(counted(recordings.size(), "recording"));
+  if (!recordings.empty()) Collection(catalogue, recordings, by).add_recordings(page);
+  if (pieces.empty()) return;
+  if (is_mixed) page.heading(counted(pieces.size(), "MIDI file"));
+  const Collection collection(catalogue, pieces, by);
   collection.add_counts(page);
   collection.add_histograms(page);
   collection.add_velocities(page);

@@ -34,7 +34,7 @@ class Test {
       number_ = parse_number(value).value_or(0);
       among_text_ = true;
     } else if (kind_ == key) {
-      key_ = expect(midi::parse_key(value), "a key such as F#:min", value);
+      key_ = expect(parse_key_or_camelot(value), "a key such as F#:min or 11A", value);
     } else if (kind_ == flag) {
       flag_ = expect(parse_flag(value), "yes or no", value);
     }
@@ -66,7 +66,7 @@ class Test {
     const std::string_view cell = table_.cell(row, column_);
     if (cell.empty() || wants_empty_) return cell.empty() == wants_empty_;
     if (kind_ == text) return lower(cell) == text_;
-    if (kind_ == key) return midi::parse_key(cell) == key_;
+    if (kind_ == key) return parse_key_or_camelot(cell) == key_;
     const Json value = value_of(table_, row, column_, kind_);
     if (kind_ == number) return value.number() == number_;
     if (kind_ == flag) return value.boolean() == flag_;
@@ -94,6 +94,8 @@ class Condition {
     if (!trim(rest_).empty()) expected("'and' or 'or'");
     return result;
   }
+  /// After `rows`: those that it has tested.
+  const std::vector<std::size_t>& columns() const { return columns_; }
 
  private:
   Matches any() {
@@ -134,6 +136,7 @@ class Condition {
     const std::size_t length = rest_.find_first_of("=!<>~");
     if (length == 0 || length == std::string_view::npos) expected("a test such as tempo>140");
     const std::size_t column = table_.column(trim(rest_.substr(0, length)));
+    columns_.push_back(column);
     rest_.remove_prefix(length);
     const std::string_view how = comparison();
     const bool quoted = trim(rest_).starts_with('"') || trim(rest_).starts_with('\'');
@@ -203,11 +206,13 @@ class Condition {
 
   const Table& table_;
   std::string_view rest_;
+  std::vector<std::size_t> columns_;
   int depth_ = 0;
 };
 
 /// One column to sort by, where numbers come before text, and empty cells last.
 struct SortKey {
+  std::size_t column;
   bool falling = false;
   std::vector<std::optional<double>> values;
   std::vector<std::string> texts;
@@ -216,12 +221,15 @@ struct SortKey {
     falling = name.starts_with('-') || name.ends_with(":desc");
     if (name.starts_with('-')) name.remove_prefix(1);
     if (name.ends_with(":desc") || name.ends_with(":asc")) name = name.substr(0, name.rfind(':'));
-    const std::size_t column = table.column(name);
+    column = table.column(name);
     const bool numeric = kind_of(table, column) == number;
+    const bool by_wheel = table.find("camelot") == column;
     for (std::size_t row = 0; row < table.rows(); ++row) {
       const std::string& cell = texts.emplace_back(lower(table.cell(row, column)));
       values.push_back(numeric && !cell.empty() ? table.number(row, column)
                                                 : table.try_number(row, column));
+      if (const auto found = by_wheel ? parse_key_or_camelot(cell) : std::nullopt)
+        values.back() = camelot_place(*found);
     }
   }
 
@@ -233,7 +241,23 @@ struct SortKey {
   }
 };
 
+std::vector<SortKey> sort_keys(const Table& table, const Query& query) {
+  std::vector<SortKey> keys;
+  for (const std::string& name : split(query.sort, ',')) {
+    if (!trim(name).empty()) keys.emplace_back(table, trim(name));
+  }
+  return keys;
+}
+
 }  // namespace
+
+std::vector<std::size_t> columns_in(const Table& table, const Query& query) {
+  Condition condition(table, query.where);
+  if (!trim(query.where).empty()) condition.rows();
+  std::vector<std::size_t> columns = condition.columns();
+  for (const SortKey& sort_key : sort_keys(table, query)) columns.push_back(sort_key.column);
+  return columns;
+}
 
 std::vector<std::size_t> search(const Table& table, const Query& query) {
   const Matches fitting = trim(query.where).empty() ? Matches(table.rows(), true)
@@ -242,10 +266,7 @@ std::vector<std::size_t> search(const Table& table, const Query& query) {
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (fitting[row]) rows.push_back(row);
   }
-  std::vector<SortKey> keys;
-  for (const std::string& name : split(query.sort, ',')) {
-    if (!trim(name).empty()) keys.emplace_back(table, trim(name));
-  }
+  const std::vector<SortKey> keys = sort_keys(table, query);
   std::sort(rows.begin(), rows.end(), [&](std::size_t a, std::size_t b) {
     for (const SortKey& sort_key : keys) {
       const std::partial_ordering order = sort_key.compare(a, b);

@@ -21,5 +21,7 @@ struct Query {
 /// The rows that fit, in order. Empty cells sort last, and ties keep the table's order. An error in
 /// the query throws even if the table has no rows.
 std::vector<std::size_t> search(const Table& table, const Query& query);
+/// The columns that such a search looks at.
+std::vector<std::size_t> columns_in(const Table& table, const Query& query);
 
 }  // namespace neuma::corpus
