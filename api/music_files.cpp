@@ -39,8 +39,8 @@ MusicFiles::MusicFiles(const Call& call)
 
 Table MusicFiles::table() const {
   // Where there is no file at all, that is the fault to report, and not a column of the query.
-  const corpus::Media media{!pieces_.empty() || is_audio_.empty(),
-                            !recordings_.empty() || is_audio_.empty()};
+  const bool lacks_files = is_audio_.empty() || std::ranges::none_of(call_.arguments, &exists);
+  const corpus::Media media{!pieces_.empty() || lacks_files, !recordings_.empty() || lacks_files};
   return corpus::catalogue_of(analyses_, media, wants_copies_ ? &copies_ : nullptr);
 }
 

@@ -7,6 +7,8 @@
 namespace neuma::audio {
 namespace {
 
+using Pair = double __attribute__((vector_size(16)));
+
 /// An analogue second-order section under the bilinear transform. The standard gives its filters
 /// for 48 kHz only; these prototypes have its coefficients there, and its response at other rates.
 struct Section {
@@ -45,21 +47,21 @@ void LoudnessMeter::filter(const float* samples, std::size_t frames, std::size_t
   const auto [b0, b1, b2] = shelf_b_;
   const auto [a1, a2] = shelf_a_;
   const auto [c1, c2] = high_pass_a_;
-  Channel left = channels_[first_channel], right = channels_[first_channel + 1];
+  Channel &left = channels_[first_channel], &right = channels_[first_channel + 1];
   const std::size_t second_channel = std::min(first_channel + 1, count_ - 1);
+  const auto both = [&](std::size_t n) { return Pair{left.state[n], right.state[n]}; };
+  Pair s0 = both(0), s1 = both(1), s2 = both(2), s3 = both(3), squares = {0, 0};
   for (const float* frame = samples; frame != samples + frames * count_; frame += count_) {
-    const double x[] = {frame[first_channel], frame[second_channel]};
-    Channel* const pair[] = {&left, &right};
-#pragma GCC unroll 2
-    for (int n = 0; n < 2; ++n) {
-      std::array<double, 4>& s = pair[n]->state;
-      const double u = b0 * x[n] + s[0], y = u + s[2];
-      s = {(b1 * x[n] + s[1]) - a1 * u, b2 * x[n] - a2 * u, (s[3] - 2 * u) - c1 * y, u - c2 * y};
-      pair[n]->squares += y * y;
-    }
+    const Pair x = {frame[first_channel], frame[second_channel]};
+    const Pair u = b0 * x + s0, y = u + s2;
+    s0 = (b1 * x + s1) - a1 * u;
+    s1 = b2 * x - a2 * u;
+    s2 = (s3 - 2.0 * u) - c1 * y;
+    s3 = u - c2 * y;
+    squares += y * y;
   }
-  channels_[first_channel] = left;
-  channels_[first_channel + 1] = right;
+  left = {left.weight, left.squares + squares[0], {s0[0], s1[0], s2[0], s3[0]}};
+  right = {right.weight, right.squares + squares[1], {s0[1], s1[1], s2[1], s3[1]}};
 }
 
 void LoudnessMeter::push(std::span<const float> samples) {

@@ -58,7 +58,13 @@ audit songs "Files by genre" Notes Length Tracks Tempo "Tempo changes" Keys "Mea
 ./neuma inspect "$work/music/plain/$hostile 1.mid" "$DATA/ishkur/house/stupidhouse_071.ogg" \
   --report "$work/inspect.html" >/dev/null
 audit inspect "Piano roll" "Beat graph" Onsets "Pitch classes" "Mel spectrogram" "Beat matrix" \
-  "The model's outputs over time"
+  Beats "The model's outputs over time"
+
+for clip in "$DATA"/ishkur/jungle/*0.ogg; do cp "$clip" "$work/music/plain"; done
+ffmpeg -v error -i "$DATA/ishkur/house/stupidhouse_071.ogg" -metadata artist="$hostile" \
+  -metadata title="$hostile" -metadata genre="$hostile" "$work/music/$hostile/$hostile.flac"
+./neuma analyze "$work/music" --report "$work/mixed.html"
+audit mixed "Artists, by the tags" "Loudness against tempo" "The recordings" "Most notes"
 
 ./neuma harmonize "$SHARED/cases/harmony/birthday.mid" -o "$work/hymn.mid" --report "$work/hymn.html"
 audit hymn Before After "Piano roll"

@@ -397,8 +397,10 @@ void add_melodies(Page& page, const Table& catalogue, std::span<const std::size_
   const std::size_t file = catalogue.column("file");
   std::set<std::string_view> files;
   for (const std::size_t row : rows) files.insert(catalogue.cell(row, file));
+  bool has_pieces = false;
   for (const Analysis& piece : analyses) {
-    if (!files.contains(valid_utf8(piece.file))) continue;
+    if (piece.recording || !files.contains(valid_utf8(piece.file))) continue;
+    has_pieces = true;
     for (const melody::Candidate& part : piece.parts.candidates) {
       const auto add = [&](auto... values) { (features.push_back(values), ...); };
       add(finder.program_rates()[part.program], part.rpat, part.zeros, part.steps, part.jumps,
@@ -406,6 +408,7 @@ void add_melodies(Page& page, const Table& catalogue, std::span<const std::size_
       is_melody.push_back(&part == piece.parts.melody());
     }
   }
+  if (!has_pieces) return;
   const std::size_t melodies = std::count(is_melody.begin(), is_melody.end(), 1);
   const std::size_t others = is_melody.size() - melodies;
   page.heading("Melody");

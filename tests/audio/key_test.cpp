@@ -1,4 +1,6 @@
 #include <neuma/audio/key.h>
+#include <neuma/audio/reader.h>
+#include <neuma/tests/support/audio_transformations.h>
 #include <neuma/tests/support/support.h>
 
 #include <cmath>
@@ -59,6 +61,19 @@ TEST_CASE("the key depends neither on gain nor on how the sound is cut") {
   CHECK((whole.cues() == cut.cues()));
   for (float& sample : sound) sample /= 300;
   CHECK(key_in(sound) == c_major);
+}
+
+TEST_CASE("the same music in another form has the same key") {
+  const std::vector<float> music = resample(played(minor_tune), rate, 22050);
+  Random random(1);
+  for (const test::AudioTransformation& transformation : test::audio_transformations()) {
+    CAPTURE(transformation.name);
+    const test::Recording other = transformation.apply(music, random);
+    Reader reader("other", other.samples, other.format.rate, other.format.channels);
+    std::vector<float> mono;
+    stream_mono(reader, rate, 3200, [&](auto x) { mono.insert(mono.end(), x.begin(), x.end()); });
+    CHECK(key_in(mono) == a_minor);
+  }
 }
 
 TEST_CASE("silence, noise, one note and a gliding voice have no key") {
