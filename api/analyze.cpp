@@ -219,9 +219,8 @@ Command analyze_command() {
   return {
       "analyze",
       "PATH...",
-      "Makes a table of MIDI files and recordings, with tempo and key; searches it, or a saved "
-      "one.",
-      "analyze songs --where \"tempo>140 and key=A:min\" --sort -notes --top 10",
+      "Tabulates MIDI files and recordings: tempo, key and more. Searches the table.",
+      "analyze music --where \"tempo>124\" --sort key -o set.m3u",
       {output_flag("OUT", "a .tsv or .csv table, or an .m3u playlist; by default, standard output"),
        Setting::text("labels", "TABLE", "add this table's columns, matched by its column file"),
        Setting::text("where", "TESTS",

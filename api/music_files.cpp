@@ -11,6 +11,7 @@
 #include <neuma/tasks/genre/copies.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace neuma::api {
 namespace {

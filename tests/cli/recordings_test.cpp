@@ -1,6 +1,7 @@
 // `analyze`, and the reports, on synthetic recordings.
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/files.h>
+#include <neuma/base/system.h>
 #include <neuma/base/table.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/synthesiser.h>
@@ -35,7 +36,7 @@ struct Library : test::TemporaryFolder {
   std::string music = *this / "music";
 
   std::string record(const std::string& name, const midi::Score& score) const {
-    const std::string file = write("music/" + name, "");
+    std::string file = write("music/" + name, "");
     audio::WavWriter wav(file, {rate, 2});
     midi::synthesise(score, rate, [&](std::span<const float> block) { wav.write(block); });
     wav.finish();
