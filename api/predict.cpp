@@ -122,11 +122,15 @@ class PredictionWriter {
       if (value.is_null() || value == Json(false)) continue;
       text += cat("  ", key, value == Json(true) ? "" : ' ' + value.dump());
     }
-    for (std::size_t i = 0; timeline_ && i < prediction.timeline.size(); ++i) {
-      const auto seconds = static_cast<long>(prediction.timeline[i].start);
-      text +=
-          cat('\n', pad_left(cat(seconds / 60), 5), ':', seconds % 60 / 10, seconds % 10, "  ",
-              scores_text(label_of(prediction.timeline[i].scores), prediction.timeline[i].scores));
+    const std::vector<Prediction::Block>& blocks = prediction.timeline;
+    bool is_fine = false;  // Whether blocks follow each other within a second.
+    for (std::size_t i = 1; timeline_ && i < blocks.size(); ++i)
+      is_fine = is_fine || blocks[i].start < blocks[i - 1].start + 1;
+    for (std::size_t i = 0; timeline_ && i < blocks.size(); ++i) {
+      const auto tenths = static_cast<long>(10 * blocks[i].start), seconds = tenths / 10;
+      text += cat('\n', pad_left(cat(seconds / 60), 5), ':', seconds % 60 / 10, seconds % 10,
+                  is_fine ? cat('.', tenths % 10) : "", "  ",
+                  scores_text(label_of(blocks[i].scores), blocks[i].scores));
     }
     return text + '\n';
   }

@@ -1,7 +1,7 @@
 #include <neuma/base/text.h>
 #include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/genre/audio_recipe.h>
-#include <neuma/tasks/genre/copies.h>
+#include <neuma/tasks/recording_copies.h>
 #include <neuma/train/familiarity.h>
 
 #include <algorithm>
@@ -11,28 +11,6 @@
 
 namespace neuma::genre {
 namespace {
-
-using Fingerprints = std::vector<audio::Fingerprint>;
-
-void group_copies(train::Dataset& data, train::Monitor& monitor) {
-  const std::vector<std::size_t> originals = find_copies(*data.fingerprints);
-  std::vector<int> labels(data.sources.size());
-  for (const train::Sample& sample : data.samples) labels[sample.source] = sample.label;
-
-  std::vector<std::string> pairs, conflicts;
-  for (std::size_t source = 0; source < originals.size(); ++source) {
-    const std::size_t original = originals[source];
-    if (original == source) continue;
-    data.join(source, original);
-    pairs.push_back(cat(data.sources[source].name, " of ", data.sources[original].name));
-    if (labels[source] != labels[original]) conflicts.push_back(pairs.back());
-  }
-  if (pairs.empty()) return;
-  monitor.note(
-      cat("copies among ", counted(originals.size(), "recording"), ": ", pairs.size(),
-          conflicts.empty() ? "" : cat(", of which ", conflicts.size(), " under another label"),
-          ", such as ", conflicts.empty() ? pairs[0] : conflicts[0]));
-}
 
 /// Whether sounds that are not music are the data's subject, and not strays in it.
 bool is_about_other_sounds(const train::Dataset& data, const std::vector<bool>& is_music) {
@@ -122,17 +100,16 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
     const std::lock_guard lock(mutex);
     return std::move((by_path[path] = std::move(heard)).clips);
   });
-  Fingerprints all;
+  std::vector<audio::Fingerprint> all;
   std::vector<bool> is_music;
   for (const train::Source& source : data.sources) {
     Heard& heard = by_path[source.path];
     all.push_back(std::move(heard.fingerprint));
     is_music.insert(is_music.end(), heard.is_music.begin(), heard.is_music.end());
   }
-  data.fingerprints = std::make_shared<const Fingerprints>(std::move(all));
-  data.find_copies = find_copies;
+  give_fingerprints(data, std::move(all));
   if (!to_train) return data;
-  group_copies(data, *run.monitor);
+  group_recordings(data, *run.monitor);
   if (is_about_other_sounds(data, is_music)) {
     data.features.set("hears", "any sound");
   } else {

@@ -1,3 +1,4 @@
+#include <neuma/audio/beat_matrix.h>
 #include <neuma/base/error.h>
 #include <neuma/base/threads.h>
 #include <neuma/tasks/listening.h>
@@ -5,12 +6,14 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 namespace neuma::sound {
 namespace {
 
 constexpr std::size_t windows_in_block = 32;
 constexpr std::size_t most_surveyed = 48;
+constexpr double loudest_room = -40;  // Decibels.
 
 /// The time, within the first two seconds of sound, that lies within 30 dB of its loudest moment.
 double seconds_of_sound(audio::Reader& reader) {
@@ -31,24 +34,61 @@ double seconds_of_sound(audio::Reader& reader) {
   return static_cast<double>(count * size) / reader.format().channels / reader.format().rate;
 }
 
+/// Its tables cost more than a short clip does, so they wait for the first second to pass.
+class LazyFingerprinter {
+ public:
+  explicit LazyFingerprinter(int rate) : rate_(rate) {}
+
+  void push(std::span<const float> mono) {
+    waiting_.insert(waiting_.end(), mono.begin(), mono.end());
+    if (waiting_.size() < static_cast<std::size_t>(rate_)) return;
+    if (!resampler_) {
+      resampler_.emplace(rate_, audio::beat::rate, audio::highest_band);
+      words_.emplace();
+    }
+    pass_on();
+  }
+  audio::Fingerprint finish() {
+    if (!words_) return {};
+    pass_on();
+    return words_->finish();
+  }
+
+ private:
+  void pass_on() {
+    resampler_->push(waiting_, [&](std::span<const float> x) { words_->push(x); });
+    waiting_.clear();
+  }
+
+  int rate_;
+  std::vector<float> waiting_;
+  std::optional<audio::Resampler> resampler_;
+  std::optional<audio::Fingerprinter> words_;
+};
+
 }  // namespace
 
 void hear(const Content& input, const FrontEnd& front_end,
-          FunctionRef<void(const Window&, double start)> take) {
+          FunctionRef<void(const Window&, double start)> take, audio::Fingerprint* fingerprint) {
   audio::Reader reader = reader_of(input);
   const int rate = reader.format().rate;
   Windows windows = at_place(input.name, [&] { return Windows(front_end, rate); });
   const auto timed = [&](const Window& window) { take(window, windows.seconds_before(window)); };
-  audio::stream_mono(reader, rate, rate,
-                     [&](std::span<const float> mono) { windows.push(mono, timed); });
+  LazyFingerprinter fingerprinter(rate);
+  audio::stream_mono(reader, rate, rate, [&](std::span<const float> mono) {
+    windows.push(mono, timed);
+    if (fingerprint != nullptr) fingerprinter.push(mono);
+  });
   windows.finish(timed);
+  if (fingerprint != nullptr) *fingerprint = fingerprinter.finish();
 }
 
-std::vector<train::Clip> blocks_of(const Content& input, const FrontEnd& front_end) {
+std::vector<train::Clip> blocks_of(const Content& input, const FrontEnd& front_end,
+                                   audio::Fingerprint* fingerprint) {
   const Tables tables = front_end.tables();
   std::vector<train::Clip> blocks;
   std::uint64_t first = 0, latest = 0;  // The numbers of the last block's windows.
-  hear(input, front_end, [&](const Window& window, double start) {
+  const auto add = [&](const Window& window, double start) {
     std::size_t fresh = (window.number - latest) * tables.stride();
     if (blocks.empty() || fresh > tables.frames || window.number - first >= windows_in_block) {
       blocks.push_back({.start = start, .weight = 0});
@@ -59,7 +99,8 @@ std::vector<train::Clip> blocks_of(const Content& input, const FrontEnd& front_e
     const std::span<const float> rows = window.powers.last(fresh * tables.bands());
     blocks.back().x.insert(blocks.back().x.end(), rows.begin(), rows.end());
     blocks.back().weight += window.weight;
-  });
+  };
+  hear(input, front_end, add, fingerprint);
   for (train::Clip& block : blocks) block.x.shrink_to_fit();
   return blocks;
 }
@@ -111,6 +152,30 @@ bool has_steady_label(const Tables& tables, const train::Dataset& blocks) {
   for (const auto& [source, file] : heaviest)
     surplus[file.first] += is_steady(tables, file.second.powers.data()) ? 9 : -1;
   return std::ranges::any_of(surplus, [](const auto& label) { return label.second > 0; });
+}
+
+void ignore_room_noise(train::Dataset& blocks, train::Monitor& monitor) {
+  blocks.features.set("background", loudest_room);
+  const FrontEnd front_end(blocks.features);
+  const Tables tables = front_end.tables();
+  std::vector<train::Sample> sounding;
+  std::map<std::size_t, int> silent;  // Sources, and their labels.
+  for (train::Sample block : blocks.samples) {
+    block.weight = 0;
+    for (const Window& window : windows_in(tables, block.x)) block.weight += window.weight;
+    if (block.weight > 0) {
+      sounding.push_back(block);
+    } else {
+      silent.emplace(block.source, block.label);
+    }
+  }
+  for (const train::Sample& block : sounding) silent.erase(block.source);
+  for (const auto& [number, label] : silent) {
+    const train::Source& source = blocks.sources[number];
+    monitor.note(cat(source.path, ": too little evidence to learn from or to label"));
+    blocks.without_evidence.push_back({source.path, source.name, label});
+  }
+  blocks.samples = std::move(sounding);
 }
 
 }  // namespace neuma::sound

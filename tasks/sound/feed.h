@@ -25,6 +25,8 @@ class WindowFeed final : public train::Feed {
   WindowFeed(const train::Dataset& blocks, FrontEnd front_end, const Objective& objective,
              const Augmentation& augmentation, std::size_t batch, std::uint64_t seed);
   train::Batch batch(std::size_t epoch, std::size_t step) override;
+  /// Writes one window of log levels, before mixup, and returns the number of its block.
+  std::size_t draw(Random random, float* x) const;
 
  private:
   struct Place {
@@ -34,8 +36,6 @@ class WindowFeed final : public train::Feed {
 
   void list_places();
   void make_noise();
-  /// Writes a window of log levels, and returns its block.
-  std::size_t draw(Random random, float* x) const;
   void cut(const Place& place, Random& random, float* x) const;
   void add_noise(Random& random, float* x) const;
   void mask(Random& random, float* x) const;

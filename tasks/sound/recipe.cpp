@@ -9,6 +9,7 @@
 #include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/explainer.h>
 #include <neuma/tasks/precision.h>
+#include <neuma/tasks/recording_copies.h>
 #include <neuma/tasks/sound/clips.h>
 #include <neuma/tasks/sound/feed.h>
 #include <neuma/tasks/sound/recipe.h>
@@ -20,17 +21,48 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
+#include <mutex>
 
 namespace neuma::sound {
 namespace {
 
-constexpr std::string_view usual_layers =
-    "conv2d 16 3 stride=2, batchnorm, relu, conv2d 32 3 stride=2, batchnorm, relu, "
-    "conv2d 32 3 stride=1x2, batchnorm, relu, reshape 0 -1, conv 48 1, batchnorm, relu, "
-    "conv 48 3, batchnorm, relu, add(globalavg | globalmax)";
+/// In seconds. Shorter windows get the defaults that suit words, and others those that suit noises.
+constexpr double long_window = 1.2;
 
-/// Where no label is a steady sound, one that is quieter than this is a room's noise.
-constexpr double loudest_room = -40;
+/// Textures such as rain need fine frames, whose features are pooled before they cost much.
+std::string usual_layers(std::size_t frames) {
+  return cat("conv2d 16 3 stride=2, batchnorm, relu, ", frames >= 128 ? "maxpool2d 2x1, " : "",
+             "conv2d 32 3 stride=2, batchnorm, relu, conv2d 32 3 stride=1x2, batchnorm, relu, "
+             "reshape 0 -1, conv 48 1, batchnorm, relu, conv 48 3, batchnorm, relu, "
+             "add(globalavg | globalmax)");
+}
+
+FrontEnd front_end_for(const Settings& settings) {
+  const auto or_else = [&](std::string_view name, double usual) {
+    return settings.real(name) > 0 ? settings.real(name) : usual;
+  };
+  const double window = or_else("window", Survey().window);
+  const bool is_short = window < long_window;
+  FrontEnd front_end;
+  front_end.frames = static_cast<std::size_t>(or_else("frames", is_short ? 64 : 128));
+  front_end.level = LogLevel(static_cast<float>(or_else("decibels", is_short ? 36 : 60)));
+  MelBands::Settings& mel = front_end.mel.settings;
+  mel.rate = static_cast<std::size_t>(or_else("sample-rate", Survey().rate));
+  if (mel.rate < audio::lowest_rate) fail("`sample-rate` must be at least ", audio::lowest_rate);
+  mel.bands = static_cast<std::size_t>(or_else("bands", is_short ? 32 : 48));
+  if (mel.bands < 2) fail("`bands` must be at least 2");
+  mel.hop = std::max(std::lround(window * mel.rate / front_end.frames), 1L);
+
+  // Frames overlap, and the narrowest band is no narrower than a bin.
+  const auto bins_in_first_band = [&] {
+    const std::vector<double> corners = front_end.mel.corners();
+    return (corners[1] - corners[0]) * mel.frame / mel.rate;
+  };
+  mel.frame = std::bit_ceil(std::max<std::size_t>(3 * mel.hop / 2, 32));
+  while (bins_in_first_band() < 1) mel.frame *= 2;
+  return FrontEnd(front_end.features());  // That checks it.
+}
 
 /// Adds what the text may leave out: a channel for 2-D layers, a mean over time, and the outputs.
 nn::Graph network_for(const nn::Shape& input, std::string_view text, const Objective& objective) {
@@ -52,13 +84,18 @@ nn::Graph network_for(const nn::Shape& input, std::string_view text, const Objec
   return graph;
 }
 
-Augmentation augmentation_of(const Settings& settings, const Objective& objective) {
-  // A number may be a pitch, a tempo, a brightness or a level of noise.
-  const auto most = [&](std::string_view name) {
-    return objective.units.empty() || settings.is_given(name) ? settings.real(name) : 0;
+Augmentation augmentation_of(const Settings& settings, const FrontEnd& front_end,
+                             const Objective& objective) {
+  const auto most = [&](std::string_view name, double usual) {
+    if (settings.real(name) >= 0) return settings.real(name);
+    return objective.units.empty() ? usual
+                                   : 0;  // A number may be a pitch, a tempo or a brightness.
   };
-  return {settings.real("shift"), most("gain"),  most("noise"),
-          most("speed"),          most("masks"), most("mixup")};
+  // Noise, masks and mixup blur the textures that tell noises apart.
+  const MelBands::Settings& mel = front_end.mel.settings;
+  const double blur = front_end.frames * mel.hop < long_window * mel.rate ? 1 : 0.5;
+  return {settings.real("shift"), most("gain", 5),           most("noise", 0.4 * blur),
+          most("speed", 0.25),    most("masks", 0.1 * blur), most("mixup", 0.2 * blur)};
 }
 
 std::size_t usual_epochs(const train::Feed& feed) {
@@ -117,43 +154,34 @@ class SoundRecipe final : public Recipe, public Explainer {
         Setting::count("sample-rate", 0, "the model's, in Hz; 0 is the files', up to 22050", 0,
                        384000),
         Setting::real("window", 0, "the seconds that it hears at once; 0 goes by the clips", 0, 30),
-        Setting::count("frames", 64, "spectra in a window; a multiple of 8", 8, 1024),
-        Setting::count("bands", 0, "mel bands; 0 is 32, or 40 from 16000 Hz on", 0, 256),
+        Setting::count("frames", 0, "in a window, a multiple of 8; 0 is 64, or 128 from 1.2 s on",
+                       0, 1024),
+        Setting::count("bands", 0, "mel bands; 0 is 32, or 48 from 1.2 s on", 0, 256),
+        Setting::count(
+            "decibels", 0,
+            "the range under a window's peak that it hears; 0 is 36, or 60 from 1.2 s on", 0, 150),
         Setting::real("shift", 0.2, "move each window by up to this share of it", 0, 0.5),
-        Setting::real("gain", 10, "change the gain of the bands by up to about so many dB", 0, 40),
-        Setting::real("noise", 0.5, "add noise to this share of the windows", 0, 1),
-        Setting::real("speed", 0.25,
-                      "change the tempo by up to this share, the pitch by half of it", 0, 1),
-        Setting::real("masks", 0.15, "silence up to this share of the frames and of the bands", 0,
-                      0.5),
-        Setting::real("mixup", 0.5, "blend in up to this share of another window and its target", 0,
-                      0.5)};
+        Setting::real("gain", -1, "change each band's gain by up to about so many dB; -1 is 5", -1,
+                      40),
+        Setting::real("noise", -1,
+                      "add noise to this share of the windows; -1 is 0.4, or 0.2 from 1.2 s on", -1,
+                      1),
+        Setting::real("speed", -1,
+                      "change the tempo by up to this share, the pitch by half of it; -1 is 0.25",
+                      -1, 1),
+        Setting::real(
+            "masks", -1,
+            "silence up to this share of frames and bands; -1 is 0.1, or 0.05 from 1.2 s on", -1,
+            0.5),
+        Setting::real(
+            "mixup", -1,
+            "blend in up to this share of another window; -1 is 0.2, or 0.1 from 1.2 s on", -1,
+            0.5)};
   }
 
   Json features(const Settings& settings) const override {
-    const auto or_else = [&](std::string_view setting, double usual) {
-      return settings.real(setting) > 0 ? settings.real(setting) : usual;
-    };
-    FrontEnd front_end;
-    front_end.frames = settings.count("frames");
-    front_end.level.settings.decibels = 60;
-    auto& [bands, rate, frame, hop] = front_end.mel.settings;
-    rate = static_cast<std::size_t>(or_else("sample-rate", Survey().rate));
-    if (rate < audio::lowest_rate) fail("`sample-rate` must be at least ", audio::lowest_rate);
-    bands = static_cast<std::size_t>(or_else("bands", rate < 16000 ? 32 : 40));
-    if (bands < 2) fail("`bands` must be at least 2");
-    hop = std::max(std::lround(or_else("window", Survey().window) * rate / front_end.frames), 1L);
-    // Frames overlap, and the narrowest band is no narrower than a bin.
-    frame = std::bit_ceil(std::max<std::size_t>(3 * hop / 2, 32));
-    const auto is_too_coarse = [&] {
-      const std::vector<double> corners = front_end.mel.corners();
-      return (corners[1] - corners[0]) * static_cast<double>(front_end.mel.settings.frame) <
-             static_cast<double>(front_end.mel.settings.rate);
-    };
-    while (is_too_coarse()) frame *= 2;
-    return FrontEnd(front_end.features()).features();  // That checks them.
+    return front_end_for(settings).features();
   }
-
   nn::Shape shape(const Json& features) const override { return FrontEnd(features).shape(); }
 
   /// What the network behind the front end is given: the log levels of each window.
@@ -174,24 +202,26 @@ class SoundRecipe final : public Recipe, public Explainer {
   train::Dataset load(const DataRequest& request, const Run& run) const override {
     const bool to_train = request.model == nullptr;
     const Run suited = to_train ? suited_to(request, run) : run;
-    FrontEnd front_end(to_train ? features(suited.settings) : request.model->info["features"]);
+    const FrontEnd front_end(to_train ? features(suited.settings)
+                                      : request.model->info["features"]);
+    const bool finds_copies = to_train || run.settings.is_given("test");
+    std::mutex mutex;
+    std::map<std::string, audio::Fingerprint> by_path;
     train::Dataset data = load_with(request, suited, [&](const std::string& path, const Json&) {
-      return blocks_of(path, front_end);
+      audio::Fingerprint fingerprint;
+      std::vector<train::Clip> blocks =
+          blocks_of(path, front_end, finds_copies ? &fingerprint : nullptr);
+      const std::lock_guard lock(mutex);
+      by_path[path] = std::move(fingerprint);
+      return blocks;
     });
+    std::vector<audio::Fingerprint> all;
+    for (const train::Source& source : data.sources) all.push_back(std::move(by_path[source.path]));
+    give_fingerprints(data, std::move(all));
     data.shape = data.shape.with(0, nn::any_length);
-    if (!to_train || has_steady_label(front_end.tables(), data)) return data;
-
-    // The blocks become what this front end would have made of the files.
-    front_end.background = loudest_room;
-    data.features.set("background", loudest_room);
-    std::vector<train::Sample> sounding;
-    const Tables tables = front_end.tables();
-    for (train::Sample block : data.samples) {
-      block.weight = 0;
-      for (const Window& window : windows_in(tables, block.x)) block.weight += window.weight;
-      if (block.weight > 0) sounding.push_back(block);
-    }
-    data.samples = std::move(sounding);
+    if (!to_train) return data;
+    group_recordings(data, *run.monitor);
+    if (!has_steady_label(front_end.tables(), data)) ignore_room_noise(data, *run.monitor);
     return data;
   }
 
@@ -199,15 +229,12 @@ class SoundRecipe final : public Recipe, public Explainer {
     const Settings& settings = run.settings;
     const FrontEnd front_end(training.features);
     const Objective objective = objective_for(training);
-    const std::string layers = settings.text("layers");
-    nn::Model network(at_place("`layers`",
-                               [&] {
-                                 return network_for(front_end.shape(),
-                                                    layers.empty() ? usual_layers : layers,
-                                                    objective);
-                               }),
-                      run.seed());
-    WindowFeed feed(training, front_end, objective, augmentation_of(settings, objective),
+    std::string layers = settings.text("layers");
+    if (layers.empty()) layers = usual_layers(front_end.frames);
+    nn::Model network(
+        at_place("`layers`", [&] { return network_for(front_end.shape(), layers, objective); }),
+        run.seed());
+    WindowFeed feed(training, front_end, objective, augmentation_of(settings, front_end, objective),
                     settings.count("batch"), run.seed());
     const std::size_t epochs =
         settings.count("epochs") > 0 ? settings.count("epochs") : usual_epochs(feed);
@@ -221,7 +248,7 @@ class SoundRecipe final : public Recipe, public Explainer {
                 .precision = precision_of(settings)});
     if (!objective.units.empty()) network = train::in_target_units(network, objective.units);
     nn::ModelFile model(with_front_end(front_end, network));
-    learn_familiarity(model, front_end.tables(), training, run.seed());
+    learn_familiarity(model, training, objective, run.seed());
     return model;
   }
 

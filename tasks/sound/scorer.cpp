@@ -1,6 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
-#include <neuma/tasks/sound/clips.h>
+#include <neuma/tasks/sound/feed.h>
 #include <neuma/tasks/sound/scorer.h>
 
 #include <algorithm>
@@ -9,7 +9,9 @@
 namespace neuma::sound {
 namespace {
 
-constexpr std::size_t most_summaries = 4096;
+constexpr std::size_t familiar_windows = 2048;
+/// Another voice, microphone or room does not make a sound unfamiliar.
+constexpr Augmentation familiar_changes{.shift = 0.1, .gain = 16, .noise = 0.5, .speed = 0.25};
 
 std::size_t summary_size(const Tables& tables) { return 3 * tables.bands(); }
 
@@ -60,23 +62,17 @@ bool Scorer::is_strange() {
   return familiarity_->is_strange(summary_);
 }
 
-void learn_familiarity(nn::ModelFile& model, const Tables& tables, const train::Dataset& blocks,
-                       std::uint64_t seed) {
+void learn_familiarity(nn::ModelFile& model, const train::Dataset& blocks,
+                       const Objective& objective, std::uint64_t seed) {
+  const FrontEnd front_end(blocks.features);
+  const Tables tables = front_end.tables();
+  const WindowFeed feed(blocks, front_end, objective, familiar_changes, 1, seed);
   train::Dataset summaries = blocks.subset({});
   summaries.shape = {summary_size(tables)};
   std::vector<float> levels(tables.window_size());
-  Random random(seed, hash("familiarity"));
-  // Each block in turn gives a window, drawn by weight; a few blocks give several.
-  const std::size_t count = std::clamp<std::size_t>(blocks.size(), 256, most_summaries);
-  for (std::size_t n = 0; n < count; ++n) {
-    train::Sample sample = blocks.samples[n * blocks.size() / count];
-    double total = 0;
-    for (const Window& window : windows_in(tables, blocks.samples[n * blocks.size() / count].x)) {
-      total += window.weight;
-      if (random.uniform() * total < window.weight) sample.x = window.powers;
-    }
-    if (total == 0) continue;
-    log_level(levels.data(), sample.x.data(), levels.size(), peak_of(sample.x), tables.range);
+  for (std::size_t n = 0; n < familiar_windows; ++n) {
+    train::Sample sample =
+        blocks.samples[feed.draw(Random(seed, hash("familiar", n)), levels.data())];
     std::vector<float> summary(summary_size(tables));
     summarize(tables, levels.data(), summary.data());
     sample.x = summaries.keep(std::move(summary));

@@ -2,6 +2,7 @@
 
 #include <neuma/nn/session.h>
 #include <neuma/tasks/sound/model.h>
+#include <neuma/tasks/sound/objective.h>
 #include <neuma/train/familiarity.h>
 
 namespace neuma::sound {
@@ -33,7 +34,7 @@ class Scorer {
 };
 
 /// Stores in the model what `is_strange` needs, from some windows of these blocks.
-void learn_familiarity(nn::ModelFile& model, const Tables& tables, const train::Dataset& blocks,
-                       std::uint64_t seed);
+void learn_familiarity(nn::ModelFile& model, const train::Dataset& blocks,
+                       const Objective& objective, std::uint64_t seed);
 
 }  // namespace neuma::sound

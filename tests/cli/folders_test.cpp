@@ -5,10 +5,10 @@
 #include <neuma/base/files.h>
 #include <neuma/base/npy.h>
 #include <neuma/base/random.h>
-#include <neuma/tasks/genre/copies.h>
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/pooled_rows.h>
+#include <neuma/tasks/recording_copies.h>
 #include <neuma/tests/support/command.h>
 
 #include <unistd.h>

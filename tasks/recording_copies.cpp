@@ -1,12 +1,13 @@
 #include <neuma/base/bytes.h>
 #include <neuma/base/disjoint_sets.h>
-#include <neuma/tasks/genre/copies.h>
+#include <neuma/base/text.h>
+#include <neuma/tasks/recording_copies.h>
 
 #include <algorithm>
 #include <bit>
 #include <utility>
 
-namespace neuma::genre {
+namespace neuma {
 namespace {
 
 using Words = std::span<const std::uint32_t>;
@@ -103,4 +104,30 @@ std::vector<std::size_t> find_copies(std::span<const audio::Fingerprint> recordi
   return groups.firsts(recordings.size());
 }
 
-}  // namespace neuma::genre
+void give_fingerprints(train::Dataset& data, std::vector<audio::Fingerprint> recordings) {
+  data.fingerprints =
+      std::make_shared<const std::vector<audio::Fingerprint>>(std::move(recordings));
+  data.find_copies = find_copies;
+}
+
+void group_recordings(train::Dataset& data, train::Monitor& monitor) {
+  const std::vector<std::size_t> originals = find_copies(*data.fingerprints);
+  std::vector<int> labels(data.sources.size());
+  for (const train::Sample& sample : data.samples) labels[sample.source] = sample.label;
+
+  std::vector<std::string> pairs, conflicts;
+  for (std::size_t source = 0; source < originals.size(); ++source) {
+    const std::size_t original = originals[source];
+    if (original == source) continue;
+    data.join(source, original);
+    pairs.push_back(cat(data.sources[source].name, " of ", data.sources[original].name));
+    if (labels[source] != labels[original]) conflicts.push_back(pairs.back());
+  }
+  if (pairs.empty()) return;
+  monitor.note(
+      cat("copies among ", counted(originals.size(), "recording"), ": ", pairs.size(),
+          conflicts.empty() ? "" : cat(", of which ", conflicts.size(), " under another label"),
+          ", such as ", conflicts.empty() ? pairs[0] : conflicts[0]));
+}
+
+}  // namespace neuma
