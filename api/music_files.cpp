@@ -8,7 +8,7 @@
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/corpus/catalogue.h>
 #include <neuma/tasks/corpus/pages.h>
-#include <neuma/tasks/genre/copies.h>
+#include <neuma/tasks/recording_copies.h>
 
 #include <algorithm>
 #include <utility>
@@ -126,7 +126,7 @@ void MusicFiles::find_copies() {
     copies_.near[pieces[n]] = pieces[of_notes.near[n]];
     copies_.exact[pieces[n]] = pieces[of_notes.exact[n]];
   }
-  const std::vector<std::size_t> firsts = genre::find_copies(sounds);
+  const std::vector<std::size_t> firsts = neuma::find_copies(sounds);
   for (std::size_t n = 0; n < recordings.size(); ++n) {
     copies_.near[recordings[n]] = recordings[firsts[n]];
     copies_.exact[recordings[n]] = recordings[sounds[n] == sounds[firsts[n]] ? firsts[n] : n];
