@@ -55,7 +55,7 @@ const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
       inspect_command(),   features_command(), train_command(),   eval_command(),
       predict_command(),   explain_command(),  analyze_command(), map_command(),
-      beats_command(),     melody_command(),   notes_command(),   render_command(),
+      melody_command(),    notes_command(),    render_command(),  beats_command(),
       harmonize_command(), continue_command(), export_command(),  import_command(),
       reproduce_command(),
   };

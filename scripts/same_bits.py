@@ -29,6 +29,7 @@ RUNS = [  # A recipe, its data, and the flags that make it brief.
     "genre-mlp audio --epochs 3",
     "genre-elman audio --epochs 3",
     "sound audio --epochs 1",
+    "beats midi --epochs 1 --steps 2 --batch 2 --channels 16 --synthetic 6",
     "melody-lda midi",
     "melody midi --trees 10",
     "composer midi",

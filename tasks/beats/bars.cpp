@@ -10,7 +10,7 @@ struct Place {
   Count count;
   double cost;  // Of a bar that starts here, in nats: 4 is the likeliest length.
 };
-constexpr double change_cost = 8, for_first_beat = 0.5;
+constexpr double for_first_beat = 0.5;
 
 std::vector<Place> all_places() {
   constexpr std::pair<int, double> metres[] = {{4, 0}, {3, 0.2}, {2, 1.5}, {5, 1.5}, {7, 2}};
@@ -34,7 +34,7 @@ std::vector<double> accents_of(std::span<const Tick> ticks) {
 
 }  // namespace
 
-std::vector<Count> count_bars(std::span<const Tick> ticks) {
+std::vector<Count> count_bars(std::span<const Tick> ticks, double change_cost) {
   const std::vector<Place> places = all_places();
   const std::vector<double> accents = accents_of(ticks);
   const std::size_t size = places.size();

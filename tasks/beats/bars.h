@@ -9,7 +9,8 @@ struct Count {
   int position = 1, beats_per_bar = 4;
 };
 
-/// For each beat of an unbroken run. Bars have 2, 3, 4, 5 or 7 beats, and may change.
-std::vector<Count> count_bars(std::span<const Tick> ticks);
+/// For each beat of an unbroken run. Bars have 2, 3, 4, 5 or 7 beats, and change at that cost in
+/// nats.
+std::vector<Count> count_bars(std::span<const Tick> ticks, double change_cost);
 
 }  // namespace neuma::beats

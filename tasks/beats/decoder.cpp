@@ -9,7 +9,8 @@
 namespace neuma::beats {
 namespace {
 
-// A step is half a frame. In whole frames, a steady tempo would seem to change by 5% at a time.
+// A step is half a frame. State k allows intervals of shortest_interval + k steps or of one more,
+// so that any steady tempo keeps to one state, and pays for no change.
 constexpr int step_rate = 2 * frame_rate;
 constexpr int shortest_interval = 60 * step_rate / fastest_tempo;
 constexpr int longest_interval = 60 * step_rate / slowest_tempo;
@@ -28,7 +29,7 @@ struct IntervalTables {
   IntervalTables() {
     constexpr double last_bin = Activation().tempo.size() - 1;
     for (int k = 0; k < interval_count; ++k) {
-      const double interval = shortest_interval + k;
+      const double interval = shortest_interval + k + 0.5;
       const double bin = std::clamp(tempo_bin(60 * step_rate / interval), 0.0, last_bin - 1e-6);
       log_ratio[k] = static_cast<float>(math::log(interval / (interval - 1)));
       lower_bin[k] = static_cast<std::uint8_t>(bin);
@@ -74,52 +75,56 @@ struct IntervalTables {
 
 }  // namespace
 
-/// ln(p / usual) at each step.
-std::vector<float> Decoder::salience() const {
+/// For each frame, the mean of p within so many frames, plus some deviations.
+std::vector<float> Decoder::usual(std::size_t reach) const {
   std::vector<float> p, squares;
   for (const Activation& frame : frames_) {
     p.push_back(frame.beat);
     squares.push_back(frame.beat * frame.beat);
   }
-  const std::vector<float> mean = moving_mean(p, usual_reach);
-  squares = moving_mean(squares, usual_reach);
-  std::vector<float> ratios(2 * p.size() - 1);
-  for (std::size_t step = 0; step < ratios.size(); ++step) {
-    const std::size_t t = step / 2, next = (step + 1) / 2;
-    const float deviation = std::sqrt(std::max(squares[t] - mean[t] * mean[t], 0.0F));
-    ratios[step] = ((p[t] + p[next]) / 2 + least_probability) /
-                   (mean[t] + options_.deviations * deviation + least_probability);
-  }
-  nn::activate(nn::Function::log, ratios.data(), ratios.data(), ratios.size());
-  return ratios;
+  p = moving_mean(p, reach);
+  squares = moving_mean(squares, reach);
+  for (std::size_t t = 0; t < p.size(); ++t)
+    p[t] += options_.deviations * std::sqrt(std::max(squares[t] - p[t] * p[t], 0.0F));
+  return p;
 }
 
 /// The steps of its beats. The first is the anchor, or lies before the start.
 std::vector<int> Decoder::best_path() const {
   static const IntervalTables tables;
-  const std::vector<float> saliences = salience();
-  const auto steps = static_cast<int>(saliences.size());
+  const std::vector<float> wide = usual(usual_reach), near = usual(longest_interval / 4);
+  const int steps = 2 * static_cast<int>(frames_.size()) - 1;
   constexpr int ring = 256;
-  static_assert(ring > longest_interval);
-  // For each coming step, the scores of the beats that leave for it.
+  static_assert(ring > longest_interval + 1);
+  // For each step, the scores of the beats that leave for it.
   std::vector<Scores> coming(ring);
   for (Scores& scores : coming) scores.fill(anchor_ < 0 ? 0 : impossible);
-  std::vector<Choices> from(steps);
-  Scores tempo{};
+  std::vector<Choices> from(steps), is_late(steps);
+  Scores tempo{}, waited = coming[0];
   float best = impossible;
-  int last = anchor_, last_interval = anchor_interval_;
+  int last = anchor_, last_state = anchor_state_;
   for (int t = std::max(anchor_, 0); t < steps; ++t) {
-    if (t % 2 == 0) tempo = tables.tempo_scores(frames_[t / 2], options_.tempo_weight / step_rate);
+    // Where the music has stopped, no tempo is better than another.
+    const float level = std::min({wide[t / 2], 2 * near[t / 2], options_.most_usual});
+    const float trust = std::min(level / 0.15F, 1.0F) * options_.tempo_weight / step_rate;
+    if (t % 2 == 0 || t == anchor_) tempo = tables.tempo_scores(frames_[t / 2], trust);
+    const float p = (frames_[t / 2].beat + frames_[(t + 1) / 2].beat) / 2;
+    const auto salience =
+        static_cast<float>(math::log((p + least_probability) / (level + least_probability)));
     Scores scores = coming[t % ring];
-    for (int k = 0; k < interval_count; ++k)
-      scores[k] += saliences[t] + tempo[k] * static_cast<float>(std::min(shortest_interval + k, t));
-    if (t == anchor_) scores[anchor_interval_ - shortest_interval] = 0;
-    for (int k = std::max(steps - t - shortest_interval, 0); k < interval_count; ++k) {
+    for (int k = 0; k < interval_count; ++k) {
+      is_late[t][k] = waited[k] > scores[k];
+      scores[k] = std::max(scores[k], waited[k]) + salience +
+                  tempo[k] * static_cast<float>(std::min(shortest_interval + k, t));
+    }
+    waited = coming[t % ring];
+    if (t == anchor_) scores[anchor_state_] = 0;
+    for (int k = std::max(steps - t - shortest_interval - 1, 0); k < interval_count; ++k) {
       const float ending = scores[k] + tempo[k] * static_cast<float>(steps - t);
       if (ending <= best) continue;
       best = ending;
       last = t;
-      last_interval = shortest_interval + k;
+      last_state = k;
     }
     tables.change_tempo(scores, from[t], options_);
     for (int k = 0; k < interval_count; ++k)
@@ -127,9 +132,9 @@ std::vector<int> Decoder::best_path() const {
   }
 
   std::vector<int> path = {last};
-  for (int interval = last_interval; path.back() > anchor_;) {
-    const int t = path.emplace_back(path.back() - interval);
-    if (t >= 0) interval = shortest_interval + from[t][interval - shortest_interval];
+  for (int t = last, state = last_state; t > anchor_; path.push_back(t)) {
+    t -= shortest_interval + state + is_late[t][state];
+    if (t >= 0) state = from[t][state];
   }
   std::reverse(path.begin(), path.end());
   return path;
@@ -159,7 +164,12 @@ Tick Decoder::tick_at(int step, int interval) const {
     tick.strength = frames_[t].beat;
     tick.downbeat = frames_[t].downbeat;
   });
-  for_frames(centre + 1, 3, [&](int t) { tick.loudness = std::max(tick.loudness, loudness_[t]); });
+  for_frames(centre + 1, 3, [&](int t) {
+    tick.weight += loudness_[t];
+    if (loudness_[t] < tick.loudness) return;
+    tick.loudness = loudness_[t];
+    tick.brightness = brightness_[t];
+  });
   const auto clear_beat = static_cast<float>(beat_width * std::sqrt(2 * math::pi));
   for_frames(centre, interval / 4.0, [&](int t) { tick.presence += frames_[t].beat / clear_beat; });
   return tick;
@@ -170,19 +180,23 @@ void Decoder::decide(std::size_t frames) {
   const std::vector<int> path = best_path();
   for (std::size_t n = 1; n < path.size() && path[n] < 2 * static_cast<int>(frames); ++n) {
     anchor_ = path[n];
-    anchor_interval_ = path[n] - path[n - 1];
-    ticks_.push_back(tick_at(anchor_, anchor_interval_));
+    const int interval = path[n] - path[n - 1];
+    anchor_state_ = std::min(interval - shortest_interval, interval_count - 1);
+    ticks_.push_back(tick_at(anchor_, interval));
   }
 }
 
-void Decoder::push(std::span<const Activation> frames, std::span<const float> loudness) {
+void Decoder::push(std::span<const Activation> frames, std::span<const float> loudness,
+                   std::span<const float> brightness) {
   frames_.insert(frames_.end(), frames.begin(), frames.end());
   loudness_.insert(loudness_.end(), loudness.begin(), loudness.end());
+  brightness_.insert(brightness_.end(), brightness.begin(), brightness.end());
   if (frames_.size() < 4 * look_ahead) return;
   decide(frames_.size() - look_ahead);
   const int spent = anchor_ / 2 - static_cast<int>(usual_reach);
   frames_.erase(frames_.begin(), frames_.begin() + spent);
   loudness_.erase(loudness_.begin(), loudness_.begin() + spent);
+  brightness_.erase(brightness_.begin(), brightness_.begin() + spent);
   dropped_ += spent;
   anchor_ -= 2 * spent;
 }

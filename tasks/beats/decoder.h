@@ -4,8 +4,8 @@
 //
 //     ln(p(t) / usual(t)) + tempo_weight d ln P(tempo d) - min(stiffness |ln(d / d')|, jump)
 //
-// for each beat, where d' is the interval before d, and usual(t) is the mean of p nearby plus a
-// part of its deviation. Where p is flat, no tempo is better than another.
+// for each beat, where d' is the interval before d, and usual(t) is the mean of p nearby plus some
+// deviations. Where p is flat, no tempo is better than another.
 #pragma once
 
 #include <neuma/tasks/beats/network.h>
@@ -17,7 +17,7 @@ namespace neuma::beats {
 struct DecoderOptions {
   float stiffness = 80, jump = 15;
   float tempo_weight = 0.5F;  // For each second.
-  float deviations = 1.4F;
+  float deviations = 1.4F, most_usual = 0.5F;
 };
 
 /// A beat of the path, which also ticks on through silence.
@@ -27,8 +27,10 @@ struct Tick {
   /// The activation in the whole interval around it, as a share of one clear beat's. It is near 1
   /// in music, even where the network cannot tell when the beat falls.
   float presence = 0;
-  float downbeat = 0;  // The probability.
-  float loudness = 0;  // Against the seconds around it.
+  float downbeat = 0;    // The probability.
+  float loudness = 0;    // Against the seconds around it.
+  float weight = 0;      // The sum of the loudness of its frames.
+  float brightness = 0;  // Of its loudest frame.
 };
 
 /// It decides a beat once it has seen 30 s beyond it, so its memory is bounded.
@@ -36,22 +38,24 @@ class Decoder {
  public:
   explicit Decoder(const DecoderOptions& options = {}) : options_(options) {}
 
-  /// `loudness` has a value for each frame, from `describe`.
-  void push(std::span<const Activation> frames, std::span<const float> loudness);
+  /// For each frame, `loudness` is from `describe`, and `brightness` is the centre of its power, in
+  /// bands.
+  void push(std::span<const Activation> frames, std::span<const float> loudness,
+            std::span<const float> brightness);
   std::vector<Tick> finish();
 
  private:
-  std::vector<float> salience() const;
+  std::vector<float> usual(std::size_t reach) const;
   std::vector<int> best_path() const;
   Tick tick_at(int step, int interval) const;
   void decide(std::size_t frames);
 
   DecoderOptions options_;
   std::vector<Activation> frames_;
-  std::vector<float> loudness_;
+  std::vector<float> loudness_, brightness_;
   std::size_t dropped_ = 0;  // The frames before those.
-  /// The last decided beat and the interval before it, in steps within `frames_`; -1 at the start.
-  int anchor_ = -1, anchor_interval_ = 0;
+  /// The last decided beat, in steps within `frames_`, and its tempo. It is -1 at the start.
+  int anchor_ = -1, anchor_state_ = 0;
   std::vector<Tick> ticks_;
 };
 

@@ -3,7 +3,9 @@
 #include <neuma/tasks/beats/features.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <utility>
 
 namespace neuma::beats {
 namespace {

@@ -110,7 +110,13 @@ BeatFeed::BeatFeed(std::size_t batch, std::size_t steps, std::uint64_t seed)
 void BeatFeed::add(Example example, Pool pool) {
   if (example.sound.size() < 4) return;
   std::vector<std::size_t>& members = pools_[example.beats.empty() ? pulseless : pool];
-  members.insert(members.end(), 1 + example.sound.size() / (4 * frame_rate), entries_.size());
+  // Collections of songs have little music without drums, and little in three.
+  std::size_t weight = 1 + example.sound.size() / (4 * frame_rate);
+  if (pool == songs && example.drums.empty()) weight += weight / 2;
+  if (pool == songs && !example.beats.empty() &&
+      std::ranges::max(example.beats, {}, &Beat::position).position == 3)
+    weight *= 2;
+  members.insert(members.end(), weight, entries_.size());
   const double sound_power = mean_power(example.sound), drum_power = mean_power(example.drums);
   entries_.push_back({std::move(example), sound_power, drum_power});
 }

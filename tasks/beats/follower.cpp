@@ -12,6 +12,15 @@ constexpr std::size_t context_frames = feature_reach + network_reach, window_fra
 /// Silence around the recording, so that a beat on its very edge has a whole peak.
 constexpr std::size_t margin_frames = 10;
 
+float centroid(const Frame& powers) {
+  float moment = 0, sum = 1e-30F;
+  for (std::size_t b = 0; b < bands; ++b) {
+    moment += static_cast<float>(b) * powers[b];
+    sum += powers[b];
+  }
+  return moment / sum;
+}
+
 }  // namespace
 
 const nn::Model& network_of(const nn::ModelFile& model) {
@@ -38,7 +47,9 @@ void Follower::listen(std::size_t count) {
   const nn::Values& y = session.run(nn::Input(features.data(), 1, size, feature_count));
   std::vector<Activation> frames(count);
   std::memcpy(static_cast<void*>(frames.data()), y.at(0, heard_), count * sizeof(Activation));
-  decoder_.push(frames, std::span(loudness).subspan(heard_, count));
+  std::vector<float> brightness(count);
+  for (std::size_t t = 0; t < count; ++t) brightness[t] = centroid(powers_[heard_ + t]);
+  decoder_.push(frames, std::span(loudness).subspan(heard_, count), brightness);
 }
 
 void Follower::push(std::span<const Frame> powers) {

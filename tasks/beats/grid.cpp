@@ -10,11 +10,33 @@ namespace {
 
 using Ticks = std::span<const Tick>;
 
-constexpr double least_presence = 0.4, least_loudness = 0.05, least_strength = 0.15;
+constexpr double least_presence = 0.25, least_loudness = 0.05;
 constexpr double cost_of_run = 1.5;  // In beats' presence, so that a short rest does not end one.
+constexpr double cost_of_new_bars = 12;
 constexpr std::size_t fewest_beats = 3, beats_in_span = 16;
 
 bool is_audible(const Tick& tick) { return tick.loudness > least_loudness && tick.time > -0.035; }
+
+double median_of(Ticks ticks, float Tick::*field) {
+  std::vector<double> values;
+  for (const Tick& tick : ticks) values.push_back(tick.*field);
+  return quantile(sorted(std::move(values)), 0.5);
+}
+
+/// Without a faint beat or two at either end, such as the release of the last chord. Empty if it is
+/// too faint for its length, since chance gives noise a few beats in a row.
+Ticks trimmed(Ticks run) {
+  const double usual = median_of(run, &Tick::strength);
+  const auto is_faint = [&](const Tick& tick) {
+    return tick.strength < 0.5 * usual || !is_audible(tick);
+  };
+  for (int n = 0; n < 2 && run.size() > 1 && is_faint(run.back()); ++n)
+    run = run.first(run.size() - 1);
+  for (int n = 0; n < 2 && run.size() > 1 && is_faint(run.front()); ++n) run = run.subspan(1);
+  double strength = 0;
+  for (const Tick& tick : run) strength += tick.strength - 0.1;
+  return run.size() >= fewest_beats && strength >= 1.5 ? run : Ticks();
+}
 
 /// The stretches with a pulse: those whose presence above the least, less a cost for each stretch,
 /// has the largest sum.
@@ -31,21 +53,57 @@ std::vector<Ticks> runs_of(Ticks ticks) {
     if (leads[end - 1] <= 0) continue;
     std::size_t first = end - 1;
     while (first > 0 && leads[first - 1] > -cost_of_run) --first;
-    const Ticks run = ticks.subspan(first, end - first);
-    double strength = 0;
-    for (const Tick& tick : run) strength += tick.strength / static_cast<double>(run.size());
-    if (run.size() >= fewest_beats && strength >= least_strength) runs.push_back(run);
+    if (const Ticks run = trimmed(ticks.subspan(first, end - first)); !run.empty())
+      runs.push_back(run);
     end = first + 1;
   }
   std::reverse(runs.begin(), runs.end());
   return runs;
 }
 
+/// A metronome's clicks stand alone, and the network hears no harmony or backbeat to count them by.
+/// Their downbeats are those that are louder than the others, or of another pitch.
+std::vector<Count> counts_of(Ticks run) {
+  std::vector<Tick> ticks(run.begin(), run.end());
+  const double loudness = median_of(run, &Tick::loudness);
+  const double brightness = median_of(run, &Tick::brightness);
+  const double downbeat = median_of(run, &Tick::downbeat);
+  const auto stands_out = [&](const Tick& tick) {
+    return std::abs(tick.downbeat - downbeat) > 0.25;
+  };
+  if (loudness > 3 && 5 * std::count_if(run.begin(), run.end(), stands_out) < std::ssize(run)) {
+    for (std::size_t n = 0; n < run.size(); ++n) {
+      const float before = run[n > 0 ? n - 1 : 1].weight,
+                  after = run[n + 1 < run.size() ? n + 1 : n - 1].weight;
+      const bool differs = run[n].weight > 1.3F * std::max(before, after) ||
+                           std::abs(run[n].brightness - brightness) > 2;
+      ticks[n].downbeat = differs ? 0.9F : 0.1F;
+    }
+  }
+  return count_bars(ticks, cost_of_new_bars);
+}
+
+std::vector<Tick> on_attacks(Ticks run, std::span<const double> attacks) {
+  std::vector<Tick> ticks(run.begin(), run.end());
+  std::size_t moved = 0;
+  for (Tick& tick : ticks) {
+    // The network is late, if anything: it may settle on the middle of a beep.
+    const auto attack = std::lower_bound(attacks.begin(), attacks.end(), tick.time - 0.045);
+    if (attack == attacks.end() || *attack > tick.time + 0.015) continue;
+    tick.time = *attack;
+    ++moved;
+  }
+  if (10 * moved < 9 * run.size()) ticks.assign(run.begin(), run.end());
+  return ticks;
+}
+
 /// Where the beats around one lie on a line to within the network's own error, as a sequencer's do,
 /// the line tells its time better than it does itself.
 double steadied(Ticks run, std::size_t n) {
-  const std::size_t size = std::min(beats_in_span + 1, run.size());
-  const std::size_t first = std::min(n - std::min(n, size / 2), run.size() - size);
+  // The first and the last beat lack half their context, and are the least exact.
+  const std::size_t edge = run.size() >= 6 ? 1 : 0,
+                    size = std::min(beats_in_span + 1, run.size() - 2 * edge);
+  const std::size_t first = std::clamp(n - std::min(n, size / 2), edge, run.size() - edge - size);
   const double middle = static_cast<double>(size - 1) / 2;
   double mean = 0, moment = 0, spread = 0, squares = 0;
   for (std::size_t i = 0; i < size; ++i) {
@@ -55,11 +113,13 @@ double steadied(Ticks run, std::size_t n) {
     spread += x * x;
   }
   const auto line = [&](std::size_t i) {
-    return mean + (static_cast<double>(i) - middle) * moment / spread;
+    return mean + (static_cast<double>(i) - static_cast<double>(first) - middle) * moment / spread;
   };
-  for (std::size_t i = 0; i < size; ++i) squares += std::pow(run[first + i].time - line(i), 2);
+  for (std::size_t i = first; i < first + size; ++i)
+    squares += (run[i].time - line(i)) * (run[i].time - line(i));
   constexpr double error = 0.006;
-  return squares < error * error * static_cast<double>(size) ? line(n - first) : run[n].time;
+  const bool is_steady = squares < error * error * static_cast<double>(size);
+  return is_steady && std::abs(line(n) - run[n].time) < 5 * error ? line(n) : run[n].time;
 }
 
 /// Appends the mean interval of each span of beats.
@@ -70,13 +130,15 @@ void add_periods(std::span<const double> beats, std::vector<double>& periods) {
 }
 
 /// Of the periods near their median, so that neither a slip nor another song's tempo moves it.
-double tempo_of(std::vector<double> periods) {
-  periods = sorted(std::move(periods));
-  const double median = periods[periods.size() / 2];
-  std::vector<double> distances;
-  distances.reserve(periods.size());
-  for (const double period : periods) distances.push_back(std::abs(period - median));
-  const double reach = std::min(3 * quantile(sorted(distances), 0.5), 0.04 * median);
+/// How near depends on how much they wander from one span to the next.
+double tempo_of(const std::vector<double>& periods) {
+  const double median = sorted(periods)[periods.size() / 2];
+  const std::size_t lag = std::min(beats_in_span, periods.size() / 2);
+  std::vector<double> changes;
+  for (std::size_t n = lag; n < periods.size(); ++n)
+    changes.push_back(std::abs(periods[n] - periods[n - lag]));
+  const double reach =
+      std::clamp(3 * quantile(sorted(changes), 0.5), 0.001 * median, 0.04 * median);
   double sum = 0, count = 0;
   for (const double period : periods) {
     if (std::abs(period - median) > reach) continue;
@@ -139,12 +201,13 @@ void add_sections(std::span<const double> beats, std::vector<Section>& sections)
 
 }  // namespace
 
-Grid grid_of(Ticks ticks) {
+Grid grid_of(Ticks ticks, std::span<const double> attacks) {
   Grid grid;
   std::vector<double> periods;
   std::array<std::size_t, 8> beats_by_metre{};
-  for (const Ticks run : runs_of(ticks)) {
-    const std::vector<Count> counts = count_bars(run);
+  for (const Ticks heard : runs_of(ticks)) {
+    const std::vector<Tick> run = on_attacks(heard, attacks);
+    const std::vector<Count> counts = counts_of(run);
     for (std::size_t n = 0; n < run.size(); ++n) {
       grid.beats.push_back(steadied(run, n));
       grid.positions.push_back(counts[n].position);

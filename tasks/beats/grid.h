@@ -6,6 +6,7 @@
 
 namespace neuma::beats {
 
-Grid grid_of(std::span<const Tick> ticks);
+/// Where nearly every beat has one of the `attacks`, as a metronome's do, they give its time.
+Grid grid_of(std::span<const Tick> ticks, std::span<const double> attacks = {});
 
 }  // namespace neuma::beats

@@ -40,7 +40,7 @@ nn::MeanLoss BeatLoss::compute(const nn::LossPass& pass) const {
     nn::activate(nn::Function::log, log_p.data(), p.data(), output_count);
     weight.fill(target[2] < 0 ? 0 : 0.03F);
     weight[0] = 1;
-    weight[1] = target[1] < 0 ? 0 : 1;
+    weight[1] = target[1] < 0 ? 0 : 2;
     float loss = 0;
     for (std::size_t i = 0; i < output_count; ++i) {
       gradient[i] = share * weight[i] * (p[i] - target[i]);

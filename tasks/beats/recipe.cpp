@@ -26,8 +26,9 @@ bool is_midi(const std::string& path) {
   return std::ranges::count(midi::file_endings, file_ending(path)) > 0;
 }
 
-std::vector<Tick> ticks_of(const nn::Model& model, const Example& example) {
-  Follower follower(model);
+std::vector<Tick> ticks_of(const nn::Model& model, const Example& example,
+                           const DecoderOptions& options = {}) {
+  Follower follower(model, options);
   follower.push(example.mix());
   return follower.finish();
 }
@@ -35,11 +36,12 @@ std::vector<Tick> ticks_of(const nn::Model& model, const Example& example) {
 /// Self-training: the network's own beats for a recording, if it is sure of nearly all of them.
 /// They have positions if it is sure of those too.
 std::vector<Beat> model_labels(const nn::Model& model, const Example& example) {
-  std::vector<Tick> ticks = ticks_of(model, example);
+  // Its own constants, so that a change to the decoder's leaves trainings reproducible.
+  std::vector<Tick> ticks = ticks_of(model, example, {80, 15, 0.5F, 1.4F, 0.5F});
   const double end = static_cast<double>(example.sound.size()) / frame_rate;
   std::erase_if(ticks, [&](const Tick& tick) { return tick.time < 0 || tick.time > end; });
   if (ticks.size() < 8) return {};
-  const std::vector<Count> counts = count_bars(ticks);
+  const std::vector<Count> counts = count_bars(ticks, 12);
   double weak = 0, accent = 0, downbeats = 1e-9, slips = 0, faint = 0;
   for (std::size_t n = 0; n < ticks.size(); ++n) {
     weak += ticks[n].strength < 0.4F;

@@ -4,6 +4,7 @@
 #include <neuma/base/random.h>
 
 #include <span>
+#include <vector>
 
 namespace neuma::beats {
 

@@ -59,6 +59,10 @@ std::vector<float> metronome_example(Random& random) {
     for (std::size_t n = 0; n < usual.size() && start + n < samples.size(); ++n)
       samples[start + n] += beat.position == 1 ? louder * accented[n] : usual[n];
   }
+  // Of equal clicks, any is as likely a downbeat as another.
+  for (Beat& beat : beats) {
+    if (beat.position == 0) beat.position = 1 + static_cast<int>(random.below(4));
+  }
   return Example::pack(Example::Kind::rendered, beats, spectrogram_of(samples));
 }
 

@@ -1,4 +1,5 @@
 #include <neuma/audio/resampler.h>
+#include <neuma/tasks/beats/attacks.h>
 #include <neuma/tasks/beats/follower.h>
 #include <neuma/tasks/beats/grid.h>
 #include <neuma/tasks/listening.h>
@@ -10,8 +11,10 @@ struct Tracker::State {
   audio::Resampler resampler;
   Spectrogram spectrogram;
   std::vector<Frame> frames;
+  Attacks attacks;
 
   void hear(std::span<const float> samples) {
+    attacks.push(samples);
     constexpr std::size_t most = 1 << 16;  // So that one long block costs no more memory.
     for (std::size_t n = 0; n < samples.size(); n += most) {
       spectrogram.push(samples.subspan(n, std::min(most, samples.size() - n)), frames);
@@ -35,7 +38,7 @@ Grid Tracker::finish() {
   state.resampler.finish([&](std::span<const float> block) { state.hear(block); });
   state.spectrogram.finish(state.frames);
   state.follower.push(state.frames);
-  return grid_of(state.follower.finish());
+  return grid_of(state.follower.finish(), state.attacks.times());
 }
 
 Grid track(const nn::ModelFile& model, const Content& input) {
