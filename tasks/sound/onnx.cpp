@@ -75,14 +75,15 @@ struct Writer {
 
     const Name is_sounding = less(op.real(0), levels), sounding = sum(as_real(is_sounding), 2);
     const Name dips = sum(as_real(op("And", {is_sounding, less(levels, times(loudest, dip))})), 2);
-    const Name steady = op("And", {less(op.real(static_cast<float>(tables.margin())), sounding),
-                                   less(times(dips, frames_for_dip), sounding)});
+    const Name most = op.real(static_cast<float>(tables.frames - tables.margin() - 1));
+    const Name lasts = op("Or", {less(most, sounding), part(is_sounding, 2, 0, 1)});
+    const Name is_level = less(times(dips, frames_for_dip), sounding);
     const Name bands = sum(windows, 2);
     const Name white =
         less(reduced("ReduceMax", bands, 3), times(reduced("ReduceMin", bands, 3), white_spread));
-    const Name quiet = op("Or", {less(loudest, op.real(tables.background)),
+    const Name quiet = op("Or", {op("And", {lasts, less(loudest, op.real(tables.background))}),
                                  op("And", {less(loudest, op.real(loudest_hiss)), white})});
-    const Name counts = op("And", {sounds, op("Not", {op("And", {quiet, steady})})});
+    const Name counts = op("And", {sounds, op("Not", {op("And", {quiet, is_level})})});
     return op("Where", {counts, op("Div", {sum(middle, 2), op("Sqrt", {loudest})}), op.real(0)});
   }
 };

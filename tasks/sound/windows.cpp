@@ -40,6 +40,24 @@ bool is_white(const Tables& tables, const float* window) {
   return most < white_spread * least;
 }
 
+/// How the sound in a window goes on.
+struct Course {
+  bool lasts;  // From the window's start on, or for as long as the first window can show.
+  bool is_level;
+
+  Course(const Tables& tables, const float* window) {
+    const float loudest = loudest_of(tables, window);
+    std::size_t sounding = 0, dips = 0;
+    for (std::size_t t = 0; t < tables.frames; ++t) {
+      const float level = level_of(tables, window, t);
+      sounding += level > 0 ? 1 : 0;
+      dips += level > 0 && level < dip * loudest ? 1 : 0;
+    }
+    lasts = sounding >= tables.frames - tables.margin() || level_of(tables, window, 0) > 0;
+    is_level = frames_for_dip * dips < sounding;
+  }
+};
+
 /// The bands ignore a DC offset, but not the steps that it makes at the recording's ends. One that
 /// is small beside the sound does no harm, and cannot be told from it.
 float offset_of(Samples opening) {
@@ -136,14 +154,8 @@ float peak_of(std::span<const float> powers) {
 }
 
 bool is_steady(const Tables& tables, const float* window) {
-  const float loudest = loudest_of(tables, window);
-  std::size_t sounding = 0, dips = 0;
-  for (std::size_t t = 0; t < tables.frames; ++t) {
-    const float level = level_of(tables, window, t);
-    sounding += level > 0 ? 1 : 0;
-    dips += level > 0 && level < dip * loudest ? 1 : 0;
-  }
-  return sounding > tables.margin() && frames_for_dip * dips < sounding;
+  const Course course(tables, window);
+  return course.lasts && course.is_level;
 }
 
 float weight_of(const Tables& tables, const float* window) {
@@ -155,9 +167,13 @@ float weight_of(const Tables& tables, const float* window) {
     middle = std::max(middle, level);
   }
   if (!(middle > std::max(nothing, faint_middle * loudest))) return 0;
-  const bool is_quiet =
-      loudest < tables.background || (loudest < loudest_hiss && is_white(tables, window));
-  return is_quiet && is_steady(tables, window) ? 0 : sum / std::sqrt(loudest);
+  if (loudest < std::max(tables.background, loudest_hiss)) {
+    const Course course(tables, window);
+    const bool is_background = course.lasts && loudest < tables.background;
+    if (course.is_level && (is_background || (loudest < loudest_hiss && is_white(tables, window))))
+      return 0;
+  }
+  return sum / std::sqrt(loudest);
 }
 
 State start(const Tables& tables, std::span<float> memory) {

@@ -49,7 +49,7 @@ inline constexpr float white_spread = 4;          // White noise has all bands w
 /// An opening's mean is a DC offset if so many times its square pass the power around it.
 inline constexpr float offset_margin = 4;
 
-/// Whether the window's level hardly changes, over more frames than its margin has.
+/// Whether the window's sound lasts, and its level hardly changes.
 bool is_steady(const Tables& tables, const float* window);
 /// How much a window counts in its recording's scores: about the summed amplitudes of its middle
 /// frames. Zero for silence, and for the fringe of a sound that another window has in its middle.

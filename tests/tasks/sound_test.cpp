@@ -183,6 +183,10 @@ TEST_CASE("silence and a room's noise get no label, and music is unfamiliar") {
     const Prediction found = answer({nothing_much});
     CHECK((found.label.empty() && found.is_unfamiliar()));
   }
+  Sound quiet_vowel(rate * 2 / 5);
+  for (std::size_t n = 0; n < quiet_vowel.size(); ++n)
+    quiet_vowel[n] = math::sin_pi(n / 30.0) / 1000;
+  CHECK(!answer({quiet_vowel}).label.empty());
   CHECK(answer({genre::synthesize(genre::Style::house, 2, 1)}).is_unfamiliar());
   CHECK(!answer({call(true, 100)}).is_unfamiliar());
 }
