@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_values = 4096;
 constexpr std::size_t most_weights = std::size_t{1} << 28;
 
-std::string place(std::size_t node, const Layer& layer) {
+std::string place(std::size_t node, const Operation& layer) {
   return cat("layer ", node + 1, " (", layer.kind(), ')');
 }
 
@@ -27,7 +27,7 @@ void check_sample_shape(const Shape& shape) {
 }
 
 /// Of the inputs whose time gives the output's, the first of the highest rank.
-std::optional<std::size_t> time_input_of(const Layer& layer, std::span<const Shape> inputs,
+std::optional<std::size_t> time_input_of(const Operation& layer, std::span<const Shape> inputs,
                                          const Shape& output) {
   std::optional<std::size_t> time_input;
   for (std::size_t i = 0; i < inputs.size() && output.is_sequence() && layer.keeps_time(); ++i) {

@@ -102,7 +102,7 @@ void check_lengths(const Values& a, const Values& b) {
   }
 }
 
-AnyLayer::AnyLayer(const Layer& layer, Clone copier, bool has_run)
+AnyLayer::AnyLayer(const Operation& layer, Clone copier, bool has_run)
     : layer_(copier(layer)), clone_(copier), has_run_(has_run) {}
 AnyLayer::AnyLayer(const AnyLayer& other)
     : branches(other.branches),

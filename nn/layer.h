@@ -123,13 +123,14 @@ class Fields {
   virtual void implied_word(std::string_view /*name*/, std::size_t /*value*/) {}
 };
 
-/// A layer holds settings only: weights belong to the model, and values to whoever runs it.
+/// All of a layer but its backward pass. It holds settings only: weights belong to the model, and
+/// values to whoever runs it.
 ///
 /// To go into firmware, it has its forward pass in a static function: `run(pass)` or, if it has
 /// fields, `run(pass, settings)`, where the struct `Settings` has a member for each, in order.
-class Layer {
+class Operation {
  public:
-  virtual ~Layer() = default;
+  virtual ~Operation() = default;
 
   /// Its name in model files and in `parse_layers`.
   virtual std::string_view kind() const = 0;
@@ -160,13 +161,25 @@ class Layer {
   virtual bool takes_symbols() const { return false; }
 
   virtual void forward(const Pass& pass) const = 0;
+
+ protected:
+  Operation() = default;
+  Operation(const Operation&) = default;
+  Operation& operator=(const Operation&) = default;
+};
+
+/// A backward pass. That of a layer in the list of layers.h is not virtual: the trainer finds it
+/// through the list, so a program that never trains links none of them.
+class Differentiable {
+ public:
   virtual void backward(const Pass& pass, Backward& gradients) const = 0;
 
  protected:
-  Layer() = default;
-  Layer(const Layer&) = default;
-  Layer& operator=(const Layer&) = default;
+  ~Differentiable() = default;
 };
+
+/// What a layer of your own derives from.
+class Layer : public Operation, public Differentiable {};
 
 /// For `build`: the only input, which for `one_sequence` must be [time, channels].
 const Shape& one_input(std::span<const Shape> inputs);
@@ -188,7 +201,7 @@ using Layers = std::vector<AnyLayer>;
 /// Holds any layer as a value, so that layers can be listed: `{Dense(300), Sigmoid()}`.
 class AnyLayer {
  public:
-  template <std::derived_from<Layer> Kind>
+  template <std::derived_from<Operation> Kind>
   AnyLayer(const Kind& layer) : AnyLayer(layer, clone<Kind>, has_static_run<Kind>) {}
   AnyLayer(const AnyLayer& other);
   AnyLayer(AnyLayer&&) noexcept;
@@ -196,9 +209,9 @@ class AnyLayer {
   AnyLayer& operator=(AnyLayer&&) noexcept;
   ~AnyLayer();
 
-  Layer* operator->() { return layer_.get(); }
-  const Layer* operator->() const { return layer_.get(); }
-  const Layer& operator*() const { return *layer_; }
+  Operation* operator->() { return layer_.get(); }
+  const Operation* operator->() const { return layer_.get(); }
+  const Operation& operator*() const { return *layer_; }
   template <class Kind>
   bool is() const {
     return as<Kind>() != nullptr;
@@ -224,13 +237,13 @@ class AnyLayer {
     &Kind::run;
   };
   template <class Kind>
-  static Layer* clone(const Layer& layer) {
+  static Operation* clone(const Operation& layer) {
     return new Kind(static_cast<const Kind&>(layer));
   }
-  using Clone = Layer* (*)(const Layer&);
-  AnyLayer(const Layer& layer, Clone copier, bool has_run);
+  using Clone = Operation* (*)(const Operation&);
+  AnyLayer(const Operation& layer, Clone copier, bool has_run);
 
-  std::unique_ptr<Layer> layer_;
+  std::unique_ptr<Operation> layer_;
   Clone clone_;
   bool has_run_;
 };

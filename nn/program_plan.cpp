@@ -91,7 +91,7 @@ bool Program::plan_forward() {
 
   for (std::size_t n = 0; n < calls_.size(); ++n) {
     const Draft::Node& node = draft_.nodes[n];
-    const Layer& layer = *node.layer;
+    const Operation& layer = *node.layer;
     Values& y = values_[draft_.inputs + n];
     Call& call = calls_[n];
     call.inputs.resize(node.inputs.size());

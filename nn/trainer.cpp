@@ -4,6 +4,7 @@
 #include <neuma/nn/finite.h>
 #include <neuma/nn/kernels/autocast.h>
 #include <neuma/nn/kernels/gemm.h>
+#include <neuma/nn/layers.h>
 #include <neuma/nn/trainer.h>
 
 #include <algorithm>
@@ -24,6 +25,24 @@ Model& widened(Model& model) {
   return model;
 }
 
+template <class Kind>
+void backward_as(const AnyLayer& layer, const Pass& pass, Backward& gradients) {
+  if constexpr (std::derived_from<Kind, Operation>) {
+    static_cast<const Kind&>(*layer).backward(pass, gradients);
+  } else if (const auto* own = layer.as<Kind>()) {
+    own->backward(pass, gradients);
+  } else {
+    fail("the layer ", layer->kind(), " has no backward pass, so it cannot be trained");
+  }
+}
+
+auto backward_pass_of(const AnyLayer& layer) {
+  auto found = backward_as<Differentiable>;
+  if (!layer.is<Differentiable>())
+    visit_built_in(layer, [&]<class Kind>(const Kind&) { found = backward_as<Kind>; });
+  return found;
+}
+
 }  // namespace
 
 Trainer::Trainer(Model& model, const Options& options)
@@ -36,6 +55,9 @@ Trainer::Trainer(Model& model, const Options& options)
   const Graph& graph = model.graph();
   for (std::size_t n = 0; n < graph.nodes().size(); ++n)
     shares_weights_ |= graph.nodes()[n].owner != n;
+
+  for (const Draft::Node& node : program_.draft().nodes)
+    backward_passes_.push_back(backward_pass_of(node.layer));
 
   program_.use_arena({});
   gradients_.resize(graph.stored_size());
@@ -128,7 +150,7 @@ void Trainer::run_backward(bool learn, bool fused) {
     output = program_.gradient(draft.inputs + n);
     inputs = call.input_gradients;
     scratch = call.scratch;
-    node_->layer->backward(call.pass, *this);
+    backward_passes_[n](node_->layer, call.pass, *this);
     finish_layer(fused);
 
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {

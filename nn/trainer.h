@@ -58,6 +58,7 @@ class Trainer final : private Backward {
   void affine(std::size_t n, ConstMatrix x, ConstMatrix dy) override;
   float* buffer(std::size_t n) override;
 
+  using BackwardPass = void (*)(const AnyLayer&, const Pass&, Backward&);
   struct PendingProduct {
     std::size_t parameter;
     ConstMatrix x, dy;
@@ -66,6 +67,7 @@ class Trainer final : private Backward {
   Model& model_;
   Options options_;
   Program program_;
+  std::vector<BackwardPass> backward_passes_;  // For each node of the draft.
   bool shares_weights_ = false;
   PagedFloats gradients_, moments_;
   Floats partial_sums_;

@@ -10,7 +10,8 @@ nn::ModelFile in_half_precision(const nn::ModelFile& model) {
     const auto* network = dynamic_cast<const nn::Model*>(part.predictor.get());
     if (network == nullptr) continue;
     for (const nn::Graph::Node& node : network->graph().nodes()) {
-      if (!nn::visit_built_in(node.layer, [](const nn::Layer&) {})) custom.push_back(node.layer);
+      if (!nn::visit_built_in(node.layer, [](const nn::Operation&) {}))
+        custom.push_back(node.layer);
     }
   }
   return nn::ModelFile::parse(model.bytes(nn::Precision::half), custom);

@@ -50,7 +50,7 @@ class Initialisers final : public Fields {
 
 std::string type_of(const AnyLayer& layer) {
   if (!layer.runs_in_firmware()) fail("it cannot run in firmware, since it has no static `run`");
-  const Layer& own = *layer;
+  const Operation& own = *layer;
   const std::type_info* type = &typeid(own);
   visit_built_in(layer, [&]<class Kind>(const Kind&) { type = &typeid(Kind); });
   const std::unique_ptr<char, decltype(&std::free)> name(
@@ -61,7 +61,7 @@ std::string type_of(const AnyLayer& layer) {
 }
 
 /// Of sequences of up to `longest` steps.
-Timing timing_of(const Layer& layer, std::size_t longest) {
+Timing timing_of(const Operation& layer, std::size_t longest) {
   const auto least_time_past = [&](std::size_t outputs) {
     std::size_t low = 0, high = longest + 1;
     while (low < high) {

@@ -17,7 +17,7 @@ struct Role {
   bool hides_input = false;
 };
 
-[[noreturn]] inline Role without_module(const Layer& layer) {
+[[noreturn]] inline Role without_module(const Operation& layer) {
   fail("PyTorch has no module that matches our ", layer.kind());
 }
 

@@ -6,7 +6,7 @@
 namespace neuma::nn {
 
 /// y = f(x), element by element. kernels/vector.simd.cpp has each f and its derivative.
-class Activation : public Layer {
+class Activation : public Operation {
  public:
   struct Settings {
     Function function;
@@ -28,7 +28,7 @@ class Activation : public Layer {
     if (s.function >= Function::exp) clear_padding(pass.output);
   }
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 template <Function function>
@@ -64,18 +64,18 @@ struct Elu : Activation {
 };
 
 /// e^x / sum(e^x), over the channels.
-class Softmax : public Layer {
+class Softmax : public Operation {
  public:
   std::string_view kind() const override { return "softmax"; }
   bool works_in_place(bool /*training*/) const override { return true; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass);
   void forward(const Pass& pass) const override { run(pass); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 /// In training, zeroes each value with probability `rate` and divides the rest by 1 - rate.
-class Dropout : public Layer {
+class Dropout : public Operation {
  public:
   struct Settings {
     float rate;
@@ -90,7 +90,7 @@ class Dropout : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

@@ -8,7 +8,7 @@
 
 namespace neuma::nn {
 
-class Arithmetic : public Layer {
+class Arithmetic : public Operation {
  public:
   struct Settings {
     Operator op;
@@ -25,7 +25,7 @@ class Arithmetic : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override;
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 template <Operator op>
@@ -47,7 +47,7 @@ AnyLayer gate(const Layers& f);
 
 /// x where x > 0, else a x, with a learned slope a for all channels or for each. He, Zhang, Ren and
 /// Sun, "Delving Deep into Rectifiers".
-class Prelu : public Layer {
+class Prelu : public Operation {
  public:
   struct Settings {
     std::size_t slopes;
@@ -62,7 +62,7 @@ class Prelu : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

@@ -13,7 +13,7 @@ namespace neuma::nn {
 ///     y[t] = (sum over s of p[t][s] v[s], for all heads) W' + b'
 ///
 /// `position` is a learned bias for each distance, stored from the farthest to the nearest.
-class Attention : public Layer {
+class Attention : public Operation {
  public:
   struct Settings {
     std::size_t heads, window;
@@ -30,7 +30,7 @@ class Attention : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

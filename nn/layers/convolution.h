@@ -13,7 +13,7 @@ struct ConvolutionOptions {
 };
 
 /// y[t] = b + sum over taps k of x[t stride + k dilation - pad_before] W[k], along one axis or two.
-class Convolution : public Layer {
+class Convolution : public Operation {
  public:
   struct Settings {
     Dimensions dimensions;
@@ -42,7 +42,7 @@ class Convolution : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 template <Dimensions dimensions, bool transposed>

@@ -15,7 +15,7 @@ namespace neuma::nn {
 }
 
 /// y = x W + b, over the channels.
-class Dense : public Layer {
+class Dense : public Operation {
  public:
   struct Settings {
     std::size_t units;
@@ -32,7 +32,7 @@ class Dense : public Layer {
     affine(pass.output.matrix(), pass.input().matrix(), pass.weights);
   }
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 /// Declares the matrix and the bias of y = x W + b, as `prefix`weight and `prefix`bias.

@@ -6,7 +6,7 @@ namespace neuma::nn {
 
 /// Looks up a vector for each symbol: a `Dense` layer on one-hot input, without the zeros. Each
 /// input channel holds a symbol's number, or -1 for none; with several, their vectors are added.
-class Embedding : public Layer {
+class Embedding : public Operation {
  public:
   struct Settings {
     std::size_t symbols, units;
@@ -21,7 +21,7 @@ class Embedding : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override;
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 void check_symbols(const Values& x, std::size_t symbols);

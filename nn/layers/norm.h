@@ -8,7 +8,7 @@ namespace neuma::nn {
 /// In training, the mean and variance are each channel's over all the other axes; in
 /// inference, running averages of those, which move by `momentum` at each step. Ioffe and Szegedy,
 /// "Batch Normalization".
-class BatchNorm : public Layer {
+class BatchNorm : public Operation {
  public:
   struct Settings {
     float epsilon, momentum;
@@ -25,12 +25,12 @@ class BatchNorm : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 /// The mean and variance are those of one step's channels. Ba, Kiros and Hinton, "Layer
 /// Normalization".
-class LayerNorm : public Layer {
+class LayerNorm : public Operation {
  public:
   struct Settings {
     float epsilon;
@@ -46,7 +46,7 @@ class LayerNorm : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

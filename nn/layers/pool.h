@@ -8,7 +8,7 @@ namespace neuma::nn {
 enum class Pooling { max, average };
 
 /// Over whole windows.
-class Pool : public Layer {
+class Pool : public Operation {
  public:
   struct Settings {
     Pooling pooling;
@@ -30,7 +30,7 @@ class Pool : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 template <Pooling pooling, Dimensions dimensions>
@@ -45,7 +45,7 @@ using MaxPool2d = PoolOf<Pooling::max, Dimensions::two>;
 using AveragePool2d = PoolOf<Pooling::average, Dimensions::two>;
 
 /// Over the whole sample: [time, ..., channels] to [channels]. An empty sequence gives zeros.
-class GlobalPool : public Layer {
+class GlobalPool : public Operation {
  public:
   struct Settings {
     Pooling pooling;
@@ -63,7 +63,7 @@ class GlobalPool : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 struct GlobalMaxPool : GlobalPool {

@@ -25,7 +25,7 @@ struct RecurrentOptions {
   bool projected = false;
 };
 
-class Recurrent : public Layer {
+class Recurrent : public Operation {
  public:
   struct Settings {
     Cell cell;
@@ -55,7 +55,7 @@ class Recurrent : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 /// Elman, "Finding Structure in Time".

@@ -7,7 +7,7 @@ namespace neuma::nn {
 
 /// The sum, mean, largest or smallest value along one axis: 0 is time, and -1 the channels. The
 /// axis goes, unless `keep` leaves it with a size of 1, or it is the only one. Nothing gives zero.
-class Reduce : public Layer {
+class Reduce : public Operation {
  public:
   struct Settings {
     Reduction reduction;
@@ -25,7 +25,7 @@ class Reduce : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

@@ -7,7 +7,7 @@ namespace neuma::nn {
 
 /// The same values in the same order. A size of 0 is the input's on that axis, and one of -1 takes
 /// what is left: `{0, 0, 1}` makes [time, bands, 1] of [time, bands], and `{0, -1}` undoes that.
-class Reshape : public Layer {
+class Reshape : public Operation {
  public:
   struct Settings {
     Integers sizes;
@@ -23,11 +23,11 @@ class Reshape : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 /// A sequence of fixed length as one vector: [time, ..., channels] to [time x ... x channels].
-class Flatten : public Layer {
+class Flatten : public Operation {
  public:
   std::string_view kind() const override { return "flatten"; }
   bool is_causal() const override { return false; }
@@ -35,11 +35,11 @@ class Flatten : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass);
   void forward(const Pass& pass) const override { run(pass); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 /// Cuts each step into several: [time, channels] to [time x steps, channels / steps].
-class Unflatten : public Layer {
+class Unflatten : public Operation {
  public:
   struct Settings {
     std::size_t steps;
@@ -54,11 +54,11 @@ class Unflatten : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 /// Axis i of the output is axis `order[i]` of the input. Time can move only if its length is fixed.
-class Transpose : public Layer {
+class Transpose : public Operation {
  public:
   struct Settings {
     Integers order;
@@ -73,7 +73,7 @@ class Transpose : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

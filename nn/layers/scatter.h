@@ -11,7 +11,7 @@ namespace neuma::nn {
 ///     y[to + i] += x[from + i], for i below count
 ///
 /// The list ends at the first triple that is empty or does not fit.
-class Scatter : public Layer {
+class Scatter : public Operation {
  public:
   struct Settings {
     std::size_t units;
@@ -25,7 +25,7 @@ class Scatter : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override;
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

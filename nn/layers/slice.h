@@ -7,7 +7,7 @@
 namespace neuma::nn {
 
 /// Python's x[begin:end:step]: a negative place counts from the end. An `end` of 0 is the end.
-class Slice : public Layer {
+class Slice : public Operation {
  public:
   struct Settings {
     int begin, end;
@@ -28,7 +28,7 @@ class Slice : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 enum class Fill {
@@ -37,7 +37,7 @@ enum class Fill {
   reflect  // A mirror image about the first or last value.
 };
 
-class Pad : public Layer {
+class Pad : public Operation {
  public:
   struct Settings {
     std::size_t before, after;
@@ -58,18 +58,18 @@ class Pad : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override { run(pass, settings); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 /// The last step of a sequence: [time, channels] to [channels]. An empty sequence gives zeros.
-class LastStep : public Layer {
+class LastStep : public Operation {
  public:
   std::string_view kind() const override { return "last_step"; }
   bool backward_reads_output() const override { return false; }
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass);
   void forward(const Pass& pass) const override { run(pass); }
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

@@ -16,7 +16,7 @@ namespace neuma::nn {
 namespace {
 
 /// The weights are V, a (unless it looks symbols up), W and b.
-struct MergedProducts final : Dense {
+struct MergedProducts final : Dense, Differentiable {
   std::size_t inputs, width;  // Of V.
   bool looks_up;
 

@@ -7,7 +7,7 @@ namespace neuma::nn {
 /// y = E[x] W + b for one symbol a step: `Embedding(symbols, width)` and `Dense(units)` in one. It
 /// projects each symbol once, rather than each step, which is faster where steps outnumber symbols.
 /// The engine puts it in wherever it pays.
-class ProjectedEmbedding : public Layer {
+class ProjectedEmbedding : public Operation {
  public:
   struct Settings {
     std::size_t symbols, width, units;
@@ -25,7 +25,7 @@ class ProjectedEmbedding : public Layer {
   Shape build(std::span<const Shape> inputs, std::vector<Parameter>& parameters) const override;
   static void run(const Pass& pass, const Settings& s);
   void forward(const Pass& pass) const override;
-  void backward(const Pass& pass, Backward& gradients) const override;
+  void backward(const Pass& pass, Backward& gradients) const;
 };
 
 }  // namespace neuma::nn

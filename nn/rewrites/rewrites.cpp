@@ -8,7 +8,7 @@ Draft::Draft(const Model& source, std::size_t count, const Purpose& use)
   const Graph& graph = source.graph();
   for (Graph::Value v = 0; v < inputs + count; ++v) shapes.push_back(graph.shape(v));
   for (std::size_t n = 0; n < count; ++n) {
-    const bool built_in = visit_built_in(graph.nodes()[n].layer, [](const Layer&) {});
+    const bool built_in = visit_built_in(graph.nodes()[n].layer, [](const Operation&) {});
     Node& node = nodes.emplace_back(Node{graph.nodes()[n], n, built_in});
     for (std::size_t p = 0; p < node.parameter_count; ++p)
       node.weights.push_back(source.weights().data() + graph.offset(node.first_parameter + p));
@@ -82,6 +82,7 @@ void rewrite(Draft& draft) {
 }
 
 void rewrite_for_training(Draft& draft) {
+  train_transposed_taps(draft);
   rewrite(draft);
   merge_products(draft);
   use_winograd(draft);

@@ -65,6 +65,7 @@ void project_embeddings(Draft& draft);
 void merge_products(Draft& draft);
 /// A transposed convolution multiplies its input by each tap, and none of the zeros between steps.
 void take_transposed_taps(Draft& draft);
+void train_transposed_taps(Draft& draft);
 /// In inference, a batch norm goes into the weights of the dense layer or convolution before it.
 void fold_batch_norms(Draft& draft);
 /// In training, a convolution of width 3 in time takes two thirds of the multiplications.

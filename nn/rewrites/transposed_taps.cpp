@@ -11,7 +11,7 @@
 namespace neuma::nn {
 namespace {
 
-struct TransposedTaps final : Convolution {
+struct TransposedTaps : Convolution {
   explicit TransposedTaps(const Convolution& layer) : Convolution(layer) {}
 
   std::size_t taps() const { return settings.window(0).width * settings.window(1).width; }
@@ -58,6 +58,10 @@ struct TransposedTaps final : Convolution {
       exchange(pass, pass.output, tap, true);
     }
   }
+};
+
+struct TrainedTransposedTaps final : TransposedTaps, Differentiable {
+  using TransposedTaps::TransposedTaps;
 
   void backward(const Pass& pass, Backward& gradients) const override {
     const Matrix x = pass.input().matrix(), dx = gradients.input().matrix(), dy = reached(pass);
@@ -73,19 +77,23 @@ struct TransposedTaps final : Convolution {
   }
 };
 
-}  // namespace
-
-void take_transposed_taps(Draft& draft) {
+template <class Taps>
+void take_taps(Draft& draft) {
   if (draft.purpose.stream) return;
   for (Draft::Node& node : draft.nodes) {
     const Convolution* layer = node.layer.as<Convolution>();
     if (layer == nullptr || !node.built_in) continue;
     const Convolution::Settings& s = layer->settings;
     if (s.transposed && s.groups == 1 && s.window(0).stride * s.window(1).stride > 1) {
-      node.layer = TransposedTaps(*layer);
+      node.layer = Taps(*layer);
       node.built_in = false;
     }
   }
 }
+
+}  // namespace
+
+void take_transposed_taps(Draft& draft) { take_taps<TransposedTaps>(draft); }
+void train_transposed_taps(Draft& draft) { take_taps<TrainedTransposedTaps>(draft); }
 
 }  // namespace neuma::nn

@@ -178,7 +178,7 @@ bool pays(const Pass& pass) {
   return pass.training && pass.output.rows() >= 128 && (time % 2 == 0 || time > 3);
 }
 
-struct Winograd final : Convolution {
+struct Winograd final : Convolution, Differentiable {
   explicit Winograd(const Convolution& layer) : Convolution(layer) {}
 
   Needs needs(const Pass& pass) const override {

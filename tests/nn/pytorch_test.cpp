@@ -103,7 +103,7 @@ TEST_CASE("PyTorch's cases have every built-in layer") {
     const Json about = Json::parse(each.value.string());
     kinds += describe(Graph({11, 6}, parse_layers(about["layers"].string()))).dump();
   }
-  for_each_built_in([&](const Layer& layer) {
+  for_each_built_in([&](const Operation& layer) {
     INFO(std::string(layer.kind()));
     CHECK(kinds.find(cat('"', layer.kind(), '"')) != std::string::npos);
   });
