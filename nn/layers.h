@@ -36,6 +36,7 @@ void for_each_built_in(const Visit& visit) {
   visit(BatchNorm());
   visit(LayerNorm());
   for (const Cell cell : {Cell::elman, Cell::lstm, Cell::gru}) visit(Recurrent(cell, 0, {}));
+  visit(Recurrent(Cell::lstm, 0, {.primed = true}));
   for (const Dimensions d : {Dimensions::one, Dimensions::two}) {
     for (const bool transposed : {false, true}) visit(Convolution(d, transposed, 0, 0, {}));
     for (const Pooling p : {Pooling::max, Pooling::average}) visit(Pool(p, d, 2, 0));

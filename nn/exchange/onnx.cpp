@@ -215,7 +215,15 @@ Name translate(const Step& s, const Recurrent& layer) {
       Attribute::text("direction", directions[static_cast<int>(layer.settings.direction)]);
   // Output 0 is [time, sweeps, batch, units], and output 1 the last state, [sweeps, batch, units].
   const std::size_t last = layer.settings.output == Steps::last ? 1 : 0;
-  const Name y = type == "GRU"
+  const auto start = [&](std::size_t row) {
+    const Name batch = op("Gather", {op("Shape", {x}), op.integers({1})});
+    const Name shape = op("Concat", {op.integers({1}), batch, op.integers({1})}, {{"axis", 0}});
+    return op("Expand", {op.constant({1, 1, units}, s.values(projected ? 2 : 4).row(row)), shape});
+  };
+  const Name y = layer.settings.primed
+                     ? op(type, {x, input_weights, state_weights, bias, "", start(0), start(1)},
+                          {size, way}, last)
+                 : type == "GRU"
                      ? op(type, {x, input_weights, state_weights, bias},
                           {size, way, {"linear_before_reset", 1}}, last)
                      : op(type, {x, input_weights, state_weights, bias}, {size, way}, last);

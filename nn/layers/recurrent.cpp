@@ -112,7 +112,7 @@ void Sweep::advance(std::size_t begin, std::size_t end, std::size_t t) const {
 
 std::string_view Recurrent::kind() const {
   constexpr std::string_view names[] = {"elman", "lstm", "gru"};
-  return names[static_cast<int>(settings.cell)];
+  return settings.primed ? "primedlstm" : names[static_cast<int>(settings.cell)];
 }
 
 void Recurrent::fields(Fields& fields) {
@@ -123,6 +123,7 @@ void Recurrent::fields(Fields& fields) {
   fields.real("dropout", settings.dropout);
   fields.count("truncate", settings.truncate);
   fields.flag("projected", settings.projected);
+  fields.implied("primed", settings.primed);
 }
 
 [[gnu::cold]] Shape Recurrent::build(std::span<const Shape> inputs,
@@ -147,6 +148,11 @@ void Recurrent::fields(Fields& fields) {
           {cat("bias_", source, suffix), {shape[0]}, Parameter::Kind::plain, spread});
     }
   }
+  if (layer.primed) {
+    if (layer.cell != Cell::lstm || layer.directions() > 1)
+      fail("only an LSTM of one direction can be primed");
+    parameters.push_back({"start", {2, layer.units}, Parameter::Kind::buffer});
+  }
   const std::size_t channels = layer.directions() * layer.units;
   return layer.output == Steps::all ? input.with_back(channels) : Shape{channels};
 }
@@ -161,7 +167,7 @@ Needs Recurrent::needs(const Pass& pass) const {
 void Recurrent::run(const Pass& pass, const Settings& s) {
   for (std::size_t number = 0; number < s.directions(); ++number) {
     Sweep sweep(pass, s, number);
-    sweep.start(pass.state);
+    sweep.start(pass);
     if (sweep.masked) {
       const std::size_t size = sweep.mask.rows * sweep.mask.row_step;
       for (std::size_t i = 0; i < size; ++i) sweep.mask.data[i] = 1;
@@ -174,7 +180,7 @@ void Recurrent::run(const Pass& pass, const Settings& s) {
       u.emplace(sweep.factor, packed(sweep.weights[sweep.u], s.units, sweep.recurrent.columns),
                 false);
     for_sequence_blocks(sweep, [&](std::size_t begin, std::size_t end) {
-      sweep_forward(sweep, u ? &*u : nullptr, pass.state == nullptr, begin, end);
+      sweep_forward(sweep, u ? &*u : nullptr, pass.state == nullptr && !s.primed, begin, end);
     });
   }
 }

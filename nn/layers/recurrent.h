@@ -1,5 +1,5 @@
 // Recurrent layers, with PyTorch's equations, gate orders and weights (see cells.simd.cpp). The
-// state starts at zero. To stack them, list several.
+// state starts at zero, unless the layer is primed. To stack them, list several.
 #pragma once
 
 #include <neuma/nn/layer.h>
@@ -23,6 +23,8 @@ struct RecurrentOptions {
   std::size_t truncate = 0;
   /// The input is x W + b itself, so the layer has no W and b. One direction only.
   bool projected = false;
+  /// The first h and c are a buffer among the weights, [2, units]. For an LSTM of one direction.
+  bool primed = false;
 };
 
 class Recurrent : public Operation {
@@ -35,6 +37,7 @@ class Recurrent : public Operation {
     float dropout;
     std::size_t truncate;
     bool projected;
+    bool primed;
 
     std::size_t directions() const { return direction == Direction::both ? 2 : 1; }
     std::size_t gate_units() const {
@@ -43,7 +46,8 @@ class Recurrent : public Operation {
   } settings;
 
   Recurrent(Cell cell, std::size_t units, const RecurrentOptions& o)
-      : settings{cell, units, o.direction, o.output, o.dropout, o.truncate, o.projected} {}
+      : settings{cell, units, o.direction, o.output, o.dropout, o.truncate, o.projected, o.primed} {
+  }
 
   std::string_view kind() const override;
   void fields(Fields& fields) override;

@@ -35,8 +35,9 @@ struct Sweep {
     if (number > 0) lay_out(pass.saved + size, pass.training);
   }
 
-  /// Starts h and c at zero or, in a stream, where the last block left them.
-  void start(float* state) {
+  /// Starts h and c at zero or as primed; in a stream, where the last block left them.
+  void start(const Pass& pass) {
+    float* const state = pass.state;
     const std::size_t state_size = h.rows * h.row_step;
     if (state != nullptr) {
       h.data = state;
@@ -44,6 +45,10 @@ struct Sweep {
     } else {
       clear(h.data, state_size);
       clear(c.data, state_size);
+    }
+    for (std::size_t b = 0; layer.primed && pass.position == 0 && b < h.rows; ++b) {
+      copy(h.row(b), weights[u + 2], layer.units);
+      copy(c.row(b), weights[u + 2] + layer.units, layer.units);
     }
   }
   /// p = x W + b, for all steps.

@@ -12,7 +12,7 @@ struct Alternating final : Recurrent {
   void forward(const Pass& pass) const override {
     if (pass.input().rows() > 1 || pass.input().lengths != nullptr) return run(pass, settings);
     Sweep sweep(pass, settings, 0);
-    sweep.start(pass.state);
+    sweep.start(pass);
     const bool state_first = pass.position % 2 == 1;
     if (state_first) sweep.multiply_state(0, 1);
     sweep.multiply_inputs();

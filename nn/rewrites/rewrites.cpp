@@ -34,7 +34,7 @@ std::size_t Draft::units_after(std::size_t n) const {
   if (second.first_parameter != first.first_parameter + first.parameter_count) return 0;
   if (const auto* dense = second.layer.as<Dense>()) return dense->settings.units;
   const auto* recurrent = second.layer.as<Recurrent>();
-  if (recurrent == nullptr || recurrent->settings.projected) return 0;
+  if (recurrent == nullptr || recurrent->settings.projected || recurrent->settings.primed) return 0;
   return recurrent->settings.directions() == 1 ? recurrent->settings.gate_units() : 0;
 }
 

@@ -104,6 +104,7 @@ TEST_CASE("PyTorch's cases have every built-in layer") {
     kinds += describe(Graph({11, 6}, parse_layers(about["layers"].string()))).dump();
   }
   for_each_built_in([&](const Operation& layer) {
+    if (layer.kind() == "primedlstm") return;  // PyTorch has none. See nam_test.cpp.
     INFO(std::string(layer.kind()));
     CHECK(kinds.find(cat('"', layer.kind(), '"')) != std::string::npos);
   });
