@@ -112,7 +112,9 @@ std::optional<KeyCues> KeyFinder::cues() const {
 std::optional<KeyEstimate> KeyFinder::finish() {
   pitches_.finish([&](const PitchFrame& frame) { add(frame); });
   const std::optional<KeyCues> found = cues();
-  if (!found) return std::nullopt;
+  // The effective number of pitch classes. A metronome has one or two, and music more than three.
+  const double sum = std::accumulate(whole_.begin(), whole_.end(), 0.0);
+  if (!found || sum * sum < 2.5 * squared_length(whole_)) return std::nullopt;
   const std::array<double, 24> chances = key_probabilities(*found, key_weights);
   const auto best = static_cast<int>(std::ranges::max_element(chances) - chances.begin());
   return KeyEstimate{best % 12, best >= 12, chances[best]};

@@ -38,9 +38,9 @@ class KeyFinder {
 
   /// Takes mono samples.
   void push(std::span<const float> samples);
-  /// Ends the recording. Silence, noise, speech, drums and a single note or chord have no key.
+  /// Ends the recording. Silence, noise, speech, drums, one or two notes and a chord have no key.
   std::optional<KeyEstimate> finish();
-  /// After `finish`. None where there is no key.
+  /// After `finish`. None for sound that is out of tune or never changes.
   std::optional<KeyCues> cues() const;
 
  private:

@@ -3,6 +3,7 @@
 #include <neuma/nn/session.h>
 #include <neuma/tasks/beats/follower.h>
 
+#include <cmath>
 #include <cstring>
 
 namespace neuma::beats {
@@ -54,7 +55,9 @@ void Follower::listen(std::size_t count) {
 
 void Follower::push(std::span<const Frame> powers) {
   for (const Frame& frame : powers) {
+    // Samples that are not numbers count as silence.
     powers_.push_back(frame);
+    for (float& power : powers_.back()) power = std::isfinite(power) ? power : 0;
     if (powers_.size() < heard_ + window_frames + context_frames) continue;
     listen(window_frames);
     powers_.erase(powers_.begin(), powers_.end() - 2 * context_frames);

@@ -122,11 +122,13 @@ double steadied(Ticks run, std::size_t n) {
   return is_steady && std::abs(line(n) - run[n].time) < 5 * error ? line(n) : run[n].time;
 }
 
-/// Appends the mean interval of each span of beats.
-void add_periods(std::span<const double> beats, std::vector<double>& periods) {
+/// The mean interval of each span of beats.
+std::vector<double> periods_of(std::span<const double> beats) {
+  std::vector<double> periods;
   const std::size_t span = std::min(beats_in_span, beats.size() / 2);
   for (std::size_t n = span; n < beats.size(); ++n)
     periods.push_back((beats[n] - beats[n - span]) / static_cast<double>(span));
+  return periods;
 }
 
 /// Of the periods near their median, so that neither a slip nor another song's tempo moves it.
@@ -168,9 +170,7 @@ std::size_t best_cut(std::span<const double> beats) {
 void add_sections(std::span<const double> beats, std::vector<Section>& sections) {
   using Beats = std::span<const double>;
   const auto section_of = [](Beats part) {
-    std::vector<double> periods;
-    add_periods(part, periods);
-    return Section{part.front(), part.back(), tempo_of(periods)};
+    return Section{part.front(), part.back(), tempo_of(periods_of(part))};
   };
   // A player's tempo wanders, so it must change by more than a machine's to count.
   std::vector<double> wobbles;
@@ -199,11 +199,26 @@ void add_sections(std::span<const double> beats, std::vector<Section>& sections)
   sections.push_back(section_of(open));
 }
 
+/// The tempo that lasts longest. A median of the beats would favour fast sections, and could lie
+/// between two.
+double prevailing_tempo(std::span<const Section> sections) {
+  double tempo = 0, longest = 0;
+  for (const Section& section : sections) {
+    double seconds = 0;
+    for (const Section& other : sections) {
+      const double likeness = 1 - std::abs(other.tempo / section.tempo - 1) / 0.04;
+      seconds += std::max(likeness, 0.0) * (other.end - other.start);
+    }
+    if (seconds > longest) tempo = section.tempo;
+    longest = std::max(longest, seconds);
+  }
+  return tempo;
+}
+
 }  // namespace
 
 Grid grid_of(Ticks ticks, std::span<const double> attacks) {
   Grid grid;
-  std::vector<double> periods;
   std::array<std::size_t, 8> beats_by_metre{};
   for (const Ticks heard : runs_of(ticks)) {
     const std::vector<Tick> run = on_attacks(heard, attacks);
@@ -213,7 +228,6 @@ Grid grid_of(Ticks ticks, std::span<const double> attacks) {
       grid.positions.push_back(counts[n].position);
       ++beats_by_metre.at(counts[n].beats_per_bar);
     }
-    add_periods(std::span(grid.beats).last(run.size()), periods);
     add_sections(std::span(grid.beats).last(run.size()), grid.sections);
   }
   if (!grid.has_pulse()) return grid;
@@ -222,7 +236,7 @@ Grid grid_of(Ticks ticks, std::span<const double> attacks) {
   for (std::size_t n = 0; n < grid.beats.size(); ++n) {
     if (grid.positions[n] == 1) grid.downbeats.push_back(grid.beats[n]);
   }
-  grid.tempo = tempo_of(periods);
+  grid.tempo = prevailing_tempo(grid.sections);
   grid.beats_per_bar = static_cast<int>(
       std::max_element(beats_by_metre.begin(), beats_by_metre.end()) - beats_by_metre.begin());
   return grid;

@@ -327,8 +327,8 @@ Figure Collection::track_list() const {
 }
 
 void Collection::add_recordings(Page& page) const {
-  page.add(counts_chart("Files by " + noun_, noun_, labels_, 16));
-  page.add(commonest("Genres, by the model", "genre", 16), "It gives an unfamiliar file none.");
+  if (labels_.size() > 1) page.add(counts_chart("Files by " + noun_, noun_, labels_, 16));
+  page.add(commonest("Genres, by the model", "genre", 16), "An unfamiliar file has none.");
   page.add(commonest("Artists, by the tags", "artist", 10));
   page.add(commonest("Genres, by the tags", "genre_tag", 10));
   page.heading("Tempo, loudness and key");

@@ -76,11 +76,12 @@ TEST_CASE("the same music in another form has the same key") {
   }
 }
 
-TEST_CASE("silence, noise, one note and a gliding voice have no key") {
+TEST_CASE("silence, noise, one note, a metronome and a gliding voice have no key") {
   CHECK(key_in({}) == no_key);
   CHECK(key_in(std::vector<float>(rate)) == no_key);
   CHECK(key_in(test::random_floats(std::size_t{5} * rate, 1)) == no_key);
   CHECK(key_in(played(Chords(6, {57}))) == no_key);
+  CHECK(key_in(played({{88}, {}, {81}, {}, {81}, {}, {88}, {}, {81}, {}, {81}}, 440, 1)) == no_key);
   std::vector<float> voice;
   double phase = 0;
   for (int i = 0; i < 6 * rate; ++i) {

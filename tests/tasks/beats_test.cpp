@@ -140,6 +140,23 @@ TEST_CASE(
   CHECK(largest_error(tempos, {120, 126, 90}) < 0.05);
 }
 
+TEST_CASE("a set has the tempo that lasts longest, and not that of most beats") {
+  std::vector<Tick> ticks;
+  for (const Times& part : {even_times(0, 39.9, 174), even_times(40, 100, 90)}) {
+    for (const double time : part) ticks.push_back({time, 1, 1, 0, 1});
+  }
+  CHECK(grid_of(ticks).tempo == doctest::Approx(90));
+}
+
+TEST_CASE("a sample that is not a number costs no beat") {
+  const Times times = even_times(0, 4, 120);
+  Sound sound = clicks_at(times, 4);
+  sound[sample_rate * 5 / 4] = NAN;
+  Tracker tracker(shipped(), sample_rate);
+  tracker.push(sound);
+  CHECK(largest_error(tracker.finish().beats, times) < 0.01);
+}
+
 TEST_CASE("the decoder loses no beat between its windows, and counts bars of five") {
   const Times times = even_times(0.3, 259.9, 141);
   std::vector<Activation> frames(std::size_t{260} * frame_rate);
