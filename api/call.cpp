@@ -9,7 +9,7 @@
 namespace neuma::api {
 namespace {
 
-constexpr std::string_view output_flags[] = {"output", "report", "history"};
+constexpr std::string_view output_flags[] = {"output", "report", "history", "predictions"};
 
 bool has(std::span<const std::string_view> words, std::string_view word) {
   return std::count(words.begin(), words.end(), word) > 0;

@@ -1,6 +1,7 @@
 #include <neuma/api/command.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/missing_path.h>
+#include <neuma/tasks/grid_search.h>
 
 #include <algorithm>
 
@@ -35,29 +36,20 @@ void check_arguments(const Command& command, std::span<const std::string> argume
     misuse("an argument is empty, as from a shell variable that is not set");
 }
 
-/// A flag's value as a user would type it.
-std::string as_typed(const Json& value) {
-  if (value.type() == Json::Type::string) return value.string();
-  if (value.type() != Json::Type::array) return value.dump();
-  std::vector<std::string> items;
-  for (const Json& item : value.items()) items.push_back(as_typed(item));
-  return join(items, ",");
-}
-
 }  // namespace
 
-Command analyze_command(), beats_command(), continue_command(), eval_command(), explain_command(),
-    export_command(), features_command(), harmonize_command(), import_command(), inspect_command(),
-    map_command(), melody_command(), notes_command(), predict_command(), render_command(),
-    reproduce_command(), train_command();
+Command analyze_command(), beats_command(), compare_command(), continue_command(), eval_command(),
+    explain_command(), export_command(), features_command(), harmonize_command(), import_command(),
+    inspect_command(), map_command(), melody_command(), notes_command(), predict_command(),
+    render_command(), reproduce_command(), train_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
-      inspect_command(),   features_command(), train_command(),   eval_command(),
-      predict_command(),   explain_command(),  analyze_command(), map_command(),
-      melody_command(),    notes_command(),    render_command(),  beats_command(),
-      harmonize_command(), continue_command(), export_command(),  import_command(),
-      reproduce_command(),
+      inspect_command(), features_command(),  train_command(),    eval_command(),
+      compare_command(), predict_command(),   explain_command(),  analyze_command(),
+      map_command(),     melody_command(),    notes_command(),    render_command(),
+      beats_command(),   harmonize_command(), continue_command(), export_command(),
+      import_command(),  reproduce_command(),
   };
   return commands;
 }

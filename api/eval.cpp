@@ -1,4 +1,4 @@
-#include <neuma/api/command.h>
+#include <neuma/api/predictions.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/outcome_page.h>
@@ -19,6 +19,7 @@ std::vector<Setting> recipe_flags() {
 
 void run_eval(const Call& call) {
   const std::string report_path = call.report();
+  const PredictionsOutput predictions(call);
   const nn::ModelFile model = call.load_model(call.arguments[0]);
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
   Run run{settings_for(recipe), &call.result};
@@ -31,6 +32,7 @@ void run_eval(const Call& call) {
   Outcome outcome = evaluate_on(recipe, model, call.arguments[1], run);
   if (call.result.as_json && !outcome.leakage.empty()) call.result.note(outcome.leakage);
   call.result.give(outcome.evaluation->figures, outcome.evaluation->text);
+  predictions.save(recipe, outcome);
   if (report_path.empty()) return;
   train::Page page(cat(call.arguments[0], ", scored on ", call.arguments[1]));
   add_outcome(page, outcome);
@@ -42,7 +44,10 @@ void run_eval(const Call& call) {
 }  // namespace
 
 Command eval_command() {
-  std::vector<Setting> flags = {classes_setting, labels_setting, report_flag};
+  std::vector<Setting> flags = {
+      classes_setting, labels_setting,
+      Setting::text("test", "LIST", "score only the files that this list names"), predictions_flag,
+      report_flag};
   for (const Setting& flag : recipe_flags()) flags.push_back(flag);
   return {"eval", "MODEL DATA", "Scores a saved model on labelled data.", "eval genre music",
           flags,  run_eval};

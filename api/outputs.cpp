@@ -99,7 +99,7 @@ bool lists_labels(std::string_view header) {
 /// Of the commands that can read a table.
 bool lists_results(std::string_view header) {
   return header.starts_with("file,x,y,cluster,") || header.starts_with("file,output,score,base,") ||
-         header.starts_with("fit,epoch,loss,") ||
+         header.starts_with("fit,epoch,loss,") || header.starts_with("file,group,fold,truth") ||
          (header.starts_with("file,") && header.find(",label,score_") != std::string_view::npos);
 }
 

@@ -7,6 +7,10 @@
 
 #include <optional>
 
+namespace neuma::train {
+struct Predictions;
+}
+
 namespace neuma::api {
 
 /// What a command gives, besides the files that it writes. It comes file by file and gathers here.
@@ -19,8 +23,9 @@ struct Result : train::Monitor {
   std::vector<std::string> notes;
   std::vector<float> values;  // Of `features`, row by row.
   std::string text;
-  std::optional<nn::ModelFile> model;     // Of `train` and `import`.
-  std::vector<train::History> histories;  // Of each `fit` of `train`.
+  std::optional<nn::ModelFile> model;                     // Of `train` and `import`.
+  std::vector<train::History> histories;                  // Of each `fit` of `train`.
+  std::shared_ptr<const train::Predictions> predictions;  // Of `train` and `eval`.
   std::optional<train::Oversampling> last_smote;
   std::optional<midi::Score> music;  // Of `harmonize` and `continue`.
 

@@ -1,5 +1,6 @@
 #include <neuma/api/command.h>
 #include <neuma/api/outputs.h>
+#include <neuma/api/predictions.h>
 #include <neuma/base/files.h>
 #include <neuma/base/table.h>
 #include <neuma/base/version.h>
@@ -10,6 +11,7 @@
 #include <neuma/tasks/halves.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/tasks/reproduction.h>
+#include <neuma/tasks/uncertainty.h>
 #include <neuma/train/checkpoint.h>
 #include <neuma/train/fit.h>
 
@@ -43,6 +45,7 @@ void add_summary(const Call& call, const Recipe& recipe, const Outcome& outcome)
     Json summary = outcome.evaluation ? outcome.evaluation->figures : Json::object();
     summary.set("recipe", recipe.name());
     summary.set("protocol", outcome.protocol);
+    if (!outcome.search.is_null()) summary.set("search", outcome.search);
     if (outcome.same_recordings)
       summary.set("same_recordings_accuracy", outcome.same_recordings->accuracy);
     return result.add(summary);
@@ -58,6 +61,7 @@ void add_summary(const Call& call, const Recipe& recipe, const Outcome& outcome)
     if (const std::string about = explainer_of(recipe).describe(*outcome.model); !about.empty())
       result.add_text(about + '\n');
   }
+  if (!outcome.search.is_null()) result.add_text(aligned(search_table(outcome.search)) + '\n');
   result.add_text(outcome.evaluation ? cat(outcome.protocol, ":\n", outcome.evaluation->text)
                                      : without_score(outcome) + '\n');
   if (outcome.model) result.add_text(saved_line(call.flags.text("output")));
@@ -153,7 +157,9 @@ void run_train(const Call& call) {
   const bool repeats = flags.count("seeds") > 1;
   if (repeats && flags.real("test-share") == 0)
     misuse("`seeds` needs a score, and `test-share=0` gives none");
-  if (!(has_folds || repeats) || flags.flag("resume"))
+  if (flags.is_given("predictions") && flags.real("test-share") == 0)
+    misuse("`predictions` needs a test part, and `test-share=0` gives none");
+  if (!(has_folds || repeats || flags.is_given("predictions")) || flags.flag("resume"))
     call.need_output("`output=MODEL`, the file to save the model in");
   if (flags.flag("resume") && !flags.is_given("output")) misuse("`resume` needs `output=MODEL`");
   if (has_folds + flags.is_given("test") + flags.is_given("test-share") > 1)
@@ -163,6 +169,7 @@ void run_train(const Call& call) {
   const std::string state_path = checkpoint_path(call, model_path);
   const std::string history_path = call.output("history", {".tsv", ".csv"});
   const std::string report_path = call.report();
+  const PredictionsOutput predictions(call);
 
   const Recipe& recipe = recipe_named(call.arguments[0]);
   std::optional<train::Checkpoint> checkpoint;
@@ -176,6 +183,7 @@ void run_train(const Call& call) {
       if (source.path != last) call.protect(last = source.path);
     }
   }
+  predictions.check(recipe, experiment.data());
 
   if (flags.flag("restart") && !state_path.empty()) remove_file(state_path);
   if (!checkpoint && !state_path.empty()) checkpoint.emplace(state_path, Json(), false);
@@ -210,6 +218,7 @@ void run_train(const Call& call) {
     add_unfamiliar(page, recipe, outcome);
     page.save(report_path);
   }
+  predictions.save(recipe, outcome);
   if (repeats) add_spread(call, recipe, outcome);
   if (!call.result.is_kept) return;
   call.result.model =
@@ -224,13 +233,15 @@ Command train_command() {
       "RECIPE DATA",
       "Trains a model, and scores it on held-out data.",
       "train genre-mlp music -o mlp.safetensors",
-      {output_flag("MODEL", "where to save the model; optional with --folds or --seeds"),
+      {output_flag("MODEL",
+                   "where to save the model; optional with --folds, --seeds or --predictions"),
        Setting::count("seeds", 1,
                       "train with N seeds, for the mean and spread; saves the first model", 1,
                       1000),
        Setting::flag("resume", "go on from MODEL.checkpoint, which an interrupted run leaves"),
        Setting::flag("restart", "discard that checkpoint, and start from the beginning"),
-       Setting::text("history", "TABLE", "write the loss of each epoch"), report_flag,
+       Setting::text("history", "TABLE", "write the loss of each epoch"), predictions_flag,
+       report_flag,
        Setting::text("credit", "TEXT", "the data's source and terms, to be saved with the model"),
        Setting::flag("half", "store networks in half precision")},
       run_train,

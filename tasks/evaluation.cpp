@@ -1,8 +1,10 @@
 // Scoring a saved model, and telling when the data is what it learned from.
-#include <neuma/base/text.h>
+#include <neuma/base/error.h>
+#include <neuma/base/files.h>
 #include <neuma/base/threads.h>
 #include <neuma/tasks/parts.h>
 #include <neuma/tasks/reproduction.h>
+#include <neuma/tasks/test_list.h>
 
 namespace neuma {
 namespace {
@@ -54,13 +56,28 @@ void note_training_data(const nn::ModelFile& model, const std::string& path, con
   outcome.evaluation->text += outcome.leakage + '\n';
 }
 
+train::Dataset load_listed(const Recipe& recipe, const nn::ModelFile& model,
+                           const std::string& path, const Run& run) {
+  const std::string list_path = run.settings.text("test");
+  if (!exists(list_path)) fail(list_path, ": no such file", path_suggestion(list_path));
+  if (!TestList::is_asked_for(recipe, path, run.settings))
+    fail(list_path, ": `test` takes a .txt file here, with a name from ", path, " on each line");
+  const TestList list(recipe, path, run);
+  const train::Dataset data =
+      recipe.load({path, &model, run.settings.list("classes"), list.names()}, list.run());
+  train::Dataset listed = train::split_at(data, list.folds(data), 0).test;
+  listed.without_evidence = list.blanks(data);
+  return listed;
+}
+
 }  // namespace
 
 Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std::string& path,
                     const Run& run) {
-  Outcome outcome{.protocol = separate_test_protocol};
+  Outcome outcome{.protocol = separate_test_protocol, .record = model.info};
   with_workers([&] {
-    outcome.test = load_to_score(recipe, model, path, run);
+    outcome.test = run.settings.is_given("test") ? load_listed(recipe, model, path, run)
+                                                 : load_to_score(recipe, model, path, run);
     score_test_part(recipe, model, run, outcome);
     note_training_data(model, path, run, outcome);
   });

@@ -3,7 +3,9 @@
 #include <neuma/base/threads.h>
 #include <neuma/tasks/excerpt.h>
 #include <neuma/tasks/explainer.h>
+#include <neuma/tasks/grid_search.h>
 #include <neuma/tasks/outcome_page.h>
+#include <neuma/tasks/uncertainty.h>
 #include <neuma/train/report/charts.h>
 #include <neuma/train/report/players.h>
 #include <neuma/train/task.h>
@@ -171,11 +173,71 @@ void add_regression(Page& page, const Outcome& outcome, const Dataset& test,
   page.add(mistakes.figure("Worst mistakes: " + name, {"file", "true", "predicted", "error"}));
 }
 
+Figure table_of(std::string title, TextTable rows) {
+  const std::vector<std::string> header = rows[0];
+  rows.erase(rows.begin());
+  return table_figure(std::move(title), header, rows);
+}
+
+void add_interval(Page& page, const Json& intervals) {
+  std::vector<std::string> parts;
+  for (const auto& [name, ends] : intervals.members()) {
+    if (name != "groups") parts.push_back(cat(name, ' ', interval_text(ends)));
+  }
+  const std::string groups = counted(intervals["groups"].count(), "tested group");
+  page.paragraph(parts.empty() ? cat("With ", groups, ", there is no interval.")
+                               : cat("95% interval, from ", groups, ": ", join(parts, ", "), '.'));
+}
+
+void add_folds(Page& page, const Evaluation& evaluation) {
+  const std::string figure = headline_figure(evaluation);
+  if (evaluation.figures.find("folds") == nullptr || figure.empty()) return;
+  std::vector<std::string> names;
+  Group scores;
+  for (const Json& fold : evaluation.figures["folds"].items()) {
+    names.push_back(fold["fold"].string());
+    scores.values.push_back(fold.find(figure) != nullptr ? fold[figure].number() : NAN);
+  }
+  page.heading("Folds");
+  page.add(bar_chart({"Score of each fold", {"fold"}, {figure}}, names, {scores}));
+  page.add(table_of("Each fold, by a model of the others", fold_table(evaluation)));
+}
+
+/// What it takes to train the model again.
+void add_settings(Page& page, const Outcome& outcome) {
+  const Json& record = outcome.record;
+  if (record.is_null() || record.find("split") == nullptr) return;
+  TextTable rows = {{"setting", "value"}, {"recipe", as_typed(record["recipe"])}};
+  // Where only the folds were trained, no values were chosen for the whole.
+  const Json* folds = outcome.evaluation ? outcome.evaluation->figures.find("folds") : nullptr;
+  const Json* varied =
+      folds != nullptr && outcome.search.is_null() ? folds->items()[0].find("chosen") : nullptr;
+  for (const auto& [name, value] : record["settings"].members()) {
+    if (value != Json("") && (varied == nullptr || varied->find(name) == nullptr))
+      rows.push_back({name, as_typed(value)});
+  }
+  for (const char* name : {"search", "seed"}) {
+    if (const Json* value = record.find(name)) rows.push_back({name, as_typed(*value)});
+  }
+  const bool has_folds = record["split"]["folds"].count() > 0;
+  for (const auto& [name, value] : record["split"].members()) {
+    if (value != Json("") && name != (has_folds ? "test-share" : "folds"))
+      rows.push_back({name == "hash" ? "hash of the split" : name, as_typed(value)});
+  }
+  rows.push_back({"hash of the data", as_typed(record["data"]["hash"])});
+  page.heading("Settings");
+  page.add(table_of("Of the training", rows));
+  if (outcome.search.is_null()) return;
+  page.add(table_of("Search", search_table(outcome.search)),
+           "Scored within the model's training data. The best of these is a flattering estimate.");
+}
+
 void add_scores(Page& page, const Outcome& outcome) {
   constexpr std::size_t most_targets = 4;
   const Evaluation& evaluation = *outcome.evaluation;
   page.heading("Scores");
   page.paragraph(headline(outcome));
+  if (const Json* intervals = evaluation.figures.find("interval")) add_interval(page, *intervals);
   if (!outcome.leakage.empty()) page.paragraph(cat("Warning: ", outcome.leakage, '.'));
   if (evaluation.confusion.total() > 0) {
     page.add(confusion_chart(evaluation.confusion));
@@ -335,9 +397,11 @@ void add_outcome(Page& page, const Outcome& outcome, std::span<const History> hi
                  const std::optional<Oversampling>& smote) {
   if (outcome.evaluation) {
     add_scores(page, outcome);
+    add_folds(page, *outcome.evaluation);
   } else {
     for (const std::string& line : split(without_score(outcome), '\n')) page.paragraph(line);
   }
+  add_settings(page, outcome);
   if (!histories.empty() && !histories.back().epochs.empty()) add_curves(page, histories);
   add_data(page, outcome, smote);
 }

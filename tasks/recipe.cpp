@@ -17,7 +17,12 @@ constexpr Setting common_settings[] = {
     Setting::text(
         "folds", "TABLE|N",
         "cross-validate, over the files of a table with the columns file and fold, or in N folds"),
-    Setting::text("test", "DATA", "train on all the data, and test on this"),
+    Setting::text(
+        "test", "DATA|LIST",
+        "test on this other data, or on the files that a list names, and train on the rest"),
+    Setting::text("search", "NAME=A,B",
+                  "choose among these values of settings, such as \"cost=1,10;gamma=0.1,1\", "
+                  "unseen by the test part"),
     Setting::real("test-share", 0.2, "the share to hold out; 0 trains on everything", 0, 0.9),
     Setting::choice("split", "grouped|random",
                     "keep copies and groups of files on one side of a split, or not"),

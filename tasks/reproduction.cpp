@@ -130,6 +130,9 @@ Reproduction train_again(const nn::ModelFile& model, const std::string& data, co
         record["split"])
       return {{"split: the samples are the same, but others of them are held out"}};
   }
+  // The record has the chosen settings, but each fold chose its own.
+  if (const Json* search = record.find("search"); search != nullptr && folds > 0)
+    experiment->search(search->string());
   Outcome outcome = experiment->train();
   return {compare_models(model, *outcome.model, data), std::move(outcome.evaluation)};
 }

@@ -2,7 +2,7 @@
 #include <neuma/base/ratio.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/model.h>
-#include <neuma/train/task.h>
+#include <neuma/train/resampling.h>
 
 #include <algorithm>
 #include <cmath>
@@ -41,16 +41,6 @@ int decide(std::span<const float> scores, double threshold) {
   return threshold > 0 && above != 1 ? no_label : static_cast<int>(nn::argmax(scores));
 }
 
-/// The 95% interval of Wilson, "Probable inference, the law of succession, and statistical
-/// inference", for a share `p` of `n` cases.
-std::string range_of_share(double p, double n) {
-  constexpr double z = 1.96;
-  const double middle = p + z * z / (2 * n),
-               reach = z * std::sqrt(p * (1 - p) / n + z * z / (4 * n * n));
-  const auto end = [&](double value) { return fixed(std::abs(value) / (1 + z * z / n), 2); };
-  return cat(end(middle - reach), " to ", end(middle + reach));
-}
-
 Evaluation evaluate_classes(const Dataset& data, const nn::Tensor& scores, double threshold) {
   if (scores.columns() != data.labels.size())
     fail("the model has ", counted(scores.columns(), "output"), " for ",
@@ -69,11 +59,6 @@ Evaluation evaluate_classes(const Dataset& data, const nn::Tensor& scores, doubl
     result.figures.set("without_evidence", data.without_evidence.size());
     result.text += cat("counted as wrong: ", counted(data.without_evidence.size(), "file"),
                        " with too little evidence for a label\n");
-  }
-  constexpr std::size_t few = 30;
-  if (confusion.total() > 0 && confusion.total() < few) {
-    result.text += cat("with so few, the true accuracy may be anywhere from ",
-                       range_of_share(confusion.accuracy(), confusion.total()), '\n');
   }
 
   if (data.size() > result.verdicts.size()) {
@@ -219,6 +204,12 @@ Evaluation evaluate(const nn::Predictor& model, const Dataset& data) {
     fail("the model has the labels ", known->dump(), ", but the data has ",
          Json::array(data.labels).dump());
   Evaluation result = evaluate(data, score(model, data));
+  constexpr std::size_t few = 30;
+  if (const std::size_t tested = result.confusion.total(); tested > 0 && tested < few) {
+    const auto [low, high] = wilson_interval(result.confusion.accuracy(), tested);
+    result.text += cat("with so few, the true accuracy may be anywhere from ", fixed(low, 2),
+                       " to ", fixed(high, 2), '\n');
+  }
   if (data.unread > 0)
     result.text += cat("left out ", counted(data.unread, "file"), " that could not be read\n");
   return result;

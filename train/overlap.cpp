@@ -81,6 +81,24 @@ Overlap find_overlap(const Dataset& test, const Dataset& training,
   return overlap;
 }
 
+Overlap find_overlap_within(const Dataset& data, std::span<const int> folds) {
+  const std::vector<std::size_t> groups = data.groups();
+  std::vector<bool> is_trained(groups.size());
+  for (const Sample& sample : data.samples) {
+    if (folds[sample.source] != 0) is_trained[groups[sample.source]] = true;
+  }
+  Overlap overlap;
+  std::set<std::size_t> shared;
+  for (const Sample& sample : data.samples) {
+    if (folds[sample.source] != 0 || sample.augmented || !is_trained[groups[sample.source]])
+      continue;
+    shared.insert(groups[sample.source]);
+    if (overlap.grouped_samples++ == 0) overlap.example = data.sources[sample.source].name;
+  }
+  overlap.groups = shared.size();
+  return overlap;
+}
+
 std::size_t count_divided_groups(const Dataset& data, std::span<const int> folds) {
   const std::vector<std::size_t> groups = data.groups();
   std::set<std::size_t> divided;

@@ -17,6 +17,9 @@ struct Overlap {
 /// `copies` marks the test sources that are known to be near copies of training sources.
 Overlap find_overlap(const Dataset& test, const Dataset& training, const std::vector<bool>& copies);
 
+/// The same for the sources in fold 0 with the others, by the data's own groups. Copies are groups.
+Overlap find_overlap_within(const Dataset& data, std::span<const int> folds);
+
 /// The groups whose sources lie in more than one of these folds.
 std::size_t count_divided_groups(const Dataset& data, std::span<const int> folds);
 

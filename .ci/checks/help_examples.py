@@ -33,6 +33,9 @@ def fill(folder: Path) -> None:
     shapes = {"0.weight": (64, 5), "0.bias": (64,), "2.weight": (3, 64), "2.bias": (3,)}
     state_dict = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
     save_file(state_dict, folder / "weights.safetensors")
+    rows = "".join(f"clip {n},{n % 2},{n % 3 % 2}\n" for n in range(20))
+    for name in ["svm.csv", "forest.csv"]:
+        (folder / name).write_text("file,truth,prediction\n" + rows)
 
 
 commands = re.findall(r"^  (\w+) ", help_of(), re.MULTILINE)

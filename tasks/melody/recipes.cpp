@@ -130,7 +130,7 @@ class LdaRecipe : public MelodyRecipe {
     };
     show("medians", medians_by_program(data));
     // Cross-validation alone keeps no model to describe, but it has all the data here.
-    if (run.settings.is_given("folds") && !run.settings.is_given("output")) {
+    if (!run.settings.text("folds").empty() && !run.settings.is_given("output")) {
       show("coefficients", coefficients_of(fit_lda(data)));
     }
     return evaluation;

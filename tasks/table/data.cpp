@@ -310,8 +310,9 @@ train::Dataset load(const DataRequest& request, const Run& run) {
   }
   tell_kinds(data, inputs.columns, *run.monitor);
   follow_folds(data, folds, task.rows, settings);
-  const bool splits_itself =
-      settings.text("split") == "grouped" && folds.empty() && !settings.is_given("test");
+  const bool splits_itself = settings.text("split") == "grouped" && folds.empty() &&
+                             !settings.is_given("test") &&
+                             (settings.real("test-share") > 0 || settings.is_given("folds"));
   train::Monitor& monitor = splits_itself ? *run.monitor : train::Monitor::silent();
   group_sources(data, sheet, task.rows, settings, monitor);
   if (settings.text("group") == "folder") targets->group(data, task.rows, true, monitor);

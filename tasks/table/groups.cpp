@@ -94,7 +94,7 @@ std::vector<int> given_folds(const Sheet& sheet, Rows& rows, const Run& run) {
   const Rows matched =
       own ? sheet.all_rows() : join_tables(sheet, table, {column}, *run.monitor).rows;
 
-  // Folds are all names or all numbers, and are numbered in the order of their names.
+  // Folds are all numbers, or all names, which are numbered from 1 in their order.
   const Rows all = table.all_rows();
   const auto is_number = [&](std::size_t row) { return table.try_number(row, column).has_value(); };
   const bool are_numbered = std::ranges::any_of(all, is_number);
@@ -102,12 +102,13 @@ std::vector<int> given_folds(const Sheet& sheet, Rows& rows, const Run& run) {
   std::map<std::string, int> numbers;
   for (const std::size_t row : all) {
     if ((are_numbered && !is_number(row)) || name_of(row).empty()) table.refuse_number(row, column);
-    if (are_numbered && !parse_integer(name_of(row)))
+    if (are_numbered && std::abs(parse_integer(name_of(row)).value_or(INT64_MAX)) > INT32_MAX)
       fail(table.place(row, column), ": expected a whole number, found '", name_of(row), '\'');
     numbers[name_of(row)] = 0;
   }
   int next = 0;
-  for (auto& entry : numbers) entry.second = next++;
+  for (auto& [name, number] : numbers)
+    number = static_cast<int>(parse_integer(name).value_or(++next));
   std::erase_if(rows, [&](std::size_t row) { return matched[row] == no_row; });
   if (rows.empty()) fail(path, ": none of its rows has a target");
   std::vector<int> folds(sheet.rows());
@@ -118,13 +119,9 @@ std::vector<int> given_folds(const Sheet& sheet, Rows& rows, const Run& run) {
 void follow_folds(train::Dataset& data, const std::vector<int>& folds, const Rows& rows,
                   const Settings& settings) {
   if (folds.empty()) return;
-  std::map<int, int> numbers;  // A fold that has none of these rows is left out.
-  for (const std::size_t row : rows) numbers[folds[row]] = 0;
-  int next = 0;
-  for (auto& entry : numbers) entry.second = next++;
-  if (next < 2)
-    fail(settings.text("folds"), ": cross-validation needs two folds, and these rows have ", next);
-  for (const std::size_t row : rows) data.given_folds.push_back(numbers[folds[row]]);
+  for (const std::size_t row : rows) data.given_folds.push_back(folds[row]);
+  if (std::ranges::min(data.given_folds) == std::ranges::max(data.given_folds))
+    fail(settings.text("folds"), ": cross-validation needs two folds, and these rows have 1");
 }
 
 void group_sources(train::Dataset& data, const Sheet& sheet, const Rows& rows,

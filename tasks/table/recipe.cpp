@@ -60,6 +60,15 @@ class TableRecipe final : public Recipe, public Explainer {
     return known;
   }
 
+  /// Only those that the settings decide: `load` finds the rest in the table.
+  Json features(const Settings& settings) const override {
+    check_learner_settings(settings);
+    Json chosen;
+    for (const char* name : {"columns", "ignore", "categories", "group-by"})
+      chosen.set(name, settings.value(name));
+    return chosen;
+  }
+
   nn::Shape shape(const Json& features) const override { return shape_of(features); }
 
   std::vector<train::Clip> read(const std::string& path, const Json& features,
