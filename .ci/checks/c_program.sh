@@ -8,7 +8,7 @@ trap 'rm -rf "$work"' EXIT
 
 cc -std=c99 -pedantic -Wall -Werror -O2 -Ibuild/include .ci/checks/c_program.c build/libneuma.a \
   -lstdc++ -lm -Wl,--gc-sections -o "$work/run"
-if nm -C "$work/run" | grep -E 'neuma::(audio|midi|train)::|Convolution::backward'; then exit 1; fi
+if nm -C "$work/run" | grep -E 'neuma::(audio|midi|train)::|Convolution::backward\('; then exit 1; fi
 strip "$work/run"
 bytes=$(wc -c <"$work/run")
 echo "a C program that runs a model: $bytes bytes"

@@ -6,7 +6,7 @@ trap 'rm -rf "$work"' EXIT
 "$PYTHON" scripts/same_bits.py ./neuma --keep "$work"
 for model in "$work"/*.safetensors; do
   case $model in
-    *-genre*) data=audio ;;
+    *-genre* | *-sound*) data=audio ;;
     *-table*) data=rows.csv ;;
     *) data=midi ;;
   esac

@@ -139,7 +139,8 @@ def memory_cap(model: Path) -> None:
         "2",
     ]
     call += ["--layers", "dense 1500, relu, dense 1500, relu, dense 3"]
-    for refusals, megabytes in enumerate(range(24, 1024, 12)):
+    least = Path(NEUMA).stat().st_size // MEGABYTE + 10  # Below that, the system cannot load it.
+    for refusals, megabytes in enumerate(range(least, 1024, 12)):
         status, message = run(call, (resource.RLIMIT_AS, megabytes * MEGABYTE))
         if status == 0:
             print(f"{refusals} memory caps each gave one line; {megabytes} MB are enough")
