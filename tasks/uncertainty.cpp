@@ -27,26 +27,31 @@ double from_origin(float value, double origin) {
 }
 
 /// These two return each case's source.
-std::vector<std::size_t> take_classes(const Outcome& outcome, train::Predictions& all) {
-  std::vector<std::size_t> sources;
+std::vector<std::uint32_t> take_classes(const Outcome& outcome, train::Predictions& all) {
+  const LazyVector<train::Verdict>& verdicts = outcome.evaluation->verdicts;
+  const std::size_t count = verdicts.size() + outcome.test.without_evidence.size();
+  std::vector<std::uint32_t> sources;
+  sources.reserve(count);
+  all.truths.reserve(count);
+  all.answers.reserve(count);
   all.outputs = outcome.test.labels;
-  all.scores.reserve(outcome.evaluation->verdicts.size() * all.outputs.size());
-  for (const train::Verdict& verdict : outcome.evaluation->verdicts) {
+  for (const train::Verdict& verdict : verdicts) {
     sources.push_back(verdict.source);
     all.truths.push_back(verdict.label);
     all.answers.push_back(verdict.predicted);
-    all.scores.insert(all.scores.end(), verdict.scores.begin(), verdict.scores.end());
   }
   for (const train::Dataset::Blank& blank : outcome.test.without_evidence) {
     all.truths.push_back(blank.label);
     all.answers.push_back(train::no_label);
-    all.scores.insert(all.scores.end(), all.outputs.size(), NAN);
   }
+  all.scores = {count, [verdicts, width = all.outputs.size()](std::size_t i) {
+                  return i < verdicts.size() ? verdicts[i].scores : std::vector<float>(width, NAN);
+                }};
   return sources;
 }
 
-std::vector<std::size_t> take_targets(const Outcome& outcome, const Run& run,
-                                      train::Predictions& all) {
+std::vector<std::uint32_t> take_targets(const Outcome& outcome, const Run& run,
+                                        train::Predictions& all) {
   const Json& features = outcome.test.features;
   const bool has_tags = train::task_of(features) == train::Task::tags;
   const double threshold = run.settings.is_given("threshold") ? run.settings.real("threshold") : 0;
@@ -57,7 +62,7 @@ std::vector<std::size_t> take_targets(const Outcome& outcome, const Run& run,
     origins.push_back(origin_of_target(features, target));
   all.has_doubles = std::ranges::any_of(origins, [](double origin) { return origin != 0; });
   const train::BySource files(outcome.test, outcome.scores);
-  std::vector<std::size_t> sources;
+  std::vector<std::uint32_t> sources;
   for (const train::Sample& sample : files.data.samples) {
     for (std::size_t k = 0; k < origins.size(); ++k) {
       const float score = files.scores(sources.size(), k);
@@ -65,9 +70,10 @@ std::vector<std::size_t> take_targets(const Outcome& outcome, const Run& run,
       all.answers.push_back(has_tags ? score > (threshold > 0 ? threshold : train::tag_threshold)
                                      : from_origin(score, origins[k]));
     }
+    const std::span<const float> scores = files.scores.row(sources.size());
+    if (has_tags) all.scores.push_back({scores.begin(), scores.end()});
     sources.push_back(sample.source);
   }
-  if (has_tags) all.scores.assign(files.scores.begin(), files.scores.end());
   return sources;
 }
 
@@ -81,17 +87,17 @@ std::shared_ptr<const train::Predictions> predictions_of(const Outcome& outcome,
                            outcome.evaluation->figures.find("tested") != nullptr;
   if (!has_classes && !has_targets) return nullptr;
   auto all = std::make_shared<train::Predictions>();
-  std::vector<std::size_t> sources =
+  std::vector<std::uint32_t> sources =
       has_classes ? take_classes(outcome, *all) : take_targets(outcome, run, *all);
 
   const std::size_t count = all->truths.size() / all->width();
-  const std::vector<std::size_t> firsts = test.groups();
-  std::vector<std::size_t> groups(count);
-  for (std::size_t i = 0; i < count; ++i)
-    groups[i] = i < sources.size() ? firsts[sources[i]] : firsts.size() + i - sources.size();
-  all->groups = train::renumbered(groups);
+  std::vector<std::size_t> firsts = test.groups();
+  for (std::size_t i = 0; i < sources.size(); ++i) firsts[i] = firsts[sources[i]];  // They rise.
+  firsts.resize(sources.size());
+  while (firsts.size() < count) firsts.push_back(test.sources.size() + count - firsts.size());
+  all->groups = train::renumbered(firsts);
   all->cases = {count, [names, files = test.sources, blanks = test.without_evidence,
-                        own = std::move(sources), first = std::move(groups)](std::size_t i) {
+                        own = std::move(sources), first = std::move(firsts)](std::size_t i) {
                   if (i >= own.size()) {
                     const std::string& name = blanks[i - own.size()].name;
                     return train::Predictions::Case{name, name, "test"};

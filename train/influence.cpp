@@ -1,5 +1,5 @@
 // The figures of predictions, and the influence of each group on them. See resampling.h.
-#include <neuma/base/random.h>
+#include <neuma/base/bytes.h>
 #include <neuma/base/ranking.h>
 #include <neuma/base/ratio.h>
 #include <neuma/train/resampling.h>
@@ -13,12 +13,9 @@ namespace {
 class Estimator {
  public:
   explicit Estimator(const Predictions& all) : all_(all) {
-    constexpr std::size_t most_bundles = 1000;
     result_.groups = all.groups.empty() ? 0 : std::ranges::max(all.groups) + 1;
-    bundles_ = Random(hash("bundles")).permutation(result_.groups);
-    for (std::size_t& bundle : bundles_) bundle %= most_bundles;
     result_.sizes.resize(std::min(result_.groups, most_bundles));
-    for (const std::uint32_t group : all.groups) ++result_.sizes[bundles_[group]];
+    for (std::size_t row = 0; row < all.size(); ++row) ++result_.sizes[bundle_of(row)];
   }
 
   Estimates estimates() && {
@@ -43,11 +40,17 @@ class Estimator {
     }
   };
 
+  static constexpr std::size_t most_bundles = 1000;
+
+  std::size_t bundle_of(std::size_t row) const {
+    const std::size_t group = all_.groups[row];
+    return group < most_bundles ? group : mix(group) % most_bundles;
+  }
   Estimate start(std::string figure) const {
     return {std::move(figure), 0, std::vector<double>(result_.sizes.size())};
   }
   double& influence(Estimate& estimate, std::size_t row) const {
-    return estimate.influence[bundles_[all_.groups[row]]];
+    return estimate.influence[bundle_of(row)];
   }
   static Estimate times(Estimate estimate, double factor) {
     estimate.value *= factor;
@@ -121,6 +124,7 @@ class Estimator {
   void add_tags() {
     Estimate auc = start("auc"), f1 = start("macro_f1");
     const std::size_t tags = all_.width();
+    const std::vector<std::vector<float>> rows = all_.scores;
     std::vector<float> scores(all_.size());
     std::vector<bool> has_tag(all_.size());
     double scored = 0;
@@ -128,7 +132,7 @@ class Estimator {
       Counts counts;
       std::size_t positives = 0;
       for (std::size_t row = 0; row < all_.size(); ++row) {
-        scores[row] = all_.scores[row * tags + tag];
+        scores[row] = rows[row][tag];
         has_tag[row] = all_.truths[row * tags + tag] > 0;
         positives += has_tag[row] ? 1 : 0;
         counts.add(has_tag[row], all_.answers[row * tags + tag] > 0);
@@ -164,7 +168,6 @@ class Estimator {
   }
 
   const Predictions& all_;
-  std::vector<std::size_t> bundles_;  // For each group.
   Estimates result_;
 };
 

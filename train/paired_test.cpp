@@ -41,9 +41,9 @@ struct Side {
       for (std::size_t i = row * all.width(); i < (row + 1) * all.width(); ++i) {
         some.truths.push_back(all.truths[i]);
         some.answers.push_back(all.answers[i]);
-        if (all.task == Task::tags) some.scores.push_back(all.scores[i]);
       }
     }
+    if (all.task == Task::tags) some.scores = all.scores.select(paired);
     return estimates_of(some);
   }
 };

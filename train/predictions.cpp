@@ -37,8 +37,8 @@ void for_each_cell(const Predictions& all, std::size_t row, const Add& add) {
       }
     }
   }
-  for (std::size_t k = 0; k < all.outputs.size() && !all.scores.empty(); ++k)
-    add(all.scores[row * all.outputs.size() + k]);
+  if (all.scores.empty()) return;
+  for (const float score : all.scores[row]) add(score);
 }
 
 /// Of one answer.
@@ -76,33 +76,42 @@ std::vector<AnswerColumns> find_answers(const Table& table, std::vector<std::str
   return found;
 }
 
+constexpr std::string_view score_start = "score_";
+
+bool is_score(const std::string& name) { return lower(name).starts_with(score_start); }
+
 /// Labels may be numbers too, but a model of numbers has no scores, and hardly gives whole ones.
 bool holds_classes(const Table& table, const AnswerColumns& columns) {
-  const auto is_score = [](const std::string& name) { return lower(name).starts_with("score_"); };
   if (std::ranges::any_of(table.columns(), is_score)) return true;
-  std::size_t words = 0, fractions = 0;
+  std::size_t words = 0, whole = 0;
   for (std::size_t row = 0; row < table.rows(); ++row) {
-    words += !table.try_number(row, columns.truth) && !is_missing(table.cell(row, columns.truth));
-    fractions += std::fmod(table.try_number(row, columns.prediction).value_or(0), 1) != 0;
+    const std::string_view truth = table.cell(row, columns.truth);
+    words += !table.try_number(row, columns.truth) &&
+             truth.find_first_not_of("0123456789+-.,' \u00A0\u202F") != std::string_view::npos;
+    whole += table.cell(row, columns.prediction).empty() ||
+             std::fmod(table.try_number(row, columns.prediction).value_or(NAN), 1) == 0;
   }
-  return 2 * words > table.rows() || fractions == 0;
-}
-
-/// A data frame spells the label 7 as 7.0, in a column with gaps.
-std::string label_in(const Table& table, std::size_t row, std::size_t column) {
-  std::string_view text = table.cell(row, column);
-  if (table.try_number(row, column) && (text.ends_with(".0") || text.ends_with(",0")))
-    text.remove_suffix(2);
-  return composed(text);
+  return 2 * words > table.rows() || whole == table.rows();
 }
 
 void read_classes(const Table& table, const AnswerColumns& columns, Predictions& all) {
-  std::unordered_map<std::string, double> numbers = {{"", no_label}};
+  // A spreadsheet turns true into TRUE and 07 into 7, and a data frame 7 into 7.0. So a text that
+  // no column of scores has is the first label that it is like.
+  std::unordered_map<std::string, double> numbers = {{"", no_label}}, alike;
+  const auto number_of = [&](const std::string& text, std::optional<double> value, bool is_label) {
+    if (const auto found = numbers.find(text); found != numbers.end()) return found->second;
+    const double next = all.outputs.size();
+    const double like = alike.try_emplace(value ? cat(*value) : lower(text), next).first->second;
+    if (is_label || like == next) all.outputs.push_back(text);
+    return numbers[text] = is_label ? next : like;
+  };
+  for (const std::string& name : table.columns()) {
+    if (!is_score(name)) continue;
+    const std::string label = composed(name.substr(score_start.size()));
+    number_of(label, parse_number(label), true);
+  }
   const auto number_in = [&](std::size_t row, std::size_t column) {
-    const auto [found, is_new] =
-        numbers.try_emplace(label_in(table, row, column), all.outputs.size());
-    if (is_new) all.outputs.push_back(found->first);
-    return found->second;
+    return number_of(composed(table.cell(row, column)), table.try_number(row, column), false);
   };
   for (std::size_t row = 0; row < table.rows(); ++row) {
     if (all.truths.emplace_back(number_in(row, columns.truth)) == no_label)
@@ -119,12 +128,14 @@ void read_values(const Table& table, std::span<const AnswerColumns> answers, Pre
     return value;
   };
   for (std::size_t row = 0; row < table.rows(); ++row) {
+    std::vector<float> scores;
     for (const AnswerColumns& columns : answers) {
       all.truths.push_back(value_in(row, columns.truth));
       all.answers.push_back(value_in(row, columns.prediction));
       if (all.task == Task::tags)
-        all.scores.push_back(static_cast<float>(table.number(row, columns.score.value_or(0))));
+        scores.push_back(static_cast<float>(table.number(row, columns.score.value_or(0))));
     }
+    if (all.task == Task::tags) all.scores.push_back(std::move(scores));
   }
 }
 

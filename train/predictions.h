@@ -22,8 +22,9 @@ struct Predictions {
   std::vector<std::uint32_t> groups;  // For each case, from 0 and without gaps.
   /// [cases, width]: a label's number (`no_label` for no answer), 0 or 1 for each tag, or numbers.
   std::vector<double> truths, answers;
-  bool has_doubles = false;   // Whether those need more digits than a float has.
-  std::vector<float> scores;  // [cases, outputs]. None for numbers, or for classes that were read.
+  bool has_doubles = false;  // Whether those need more digits than a float has.
+  /// For each case, one for each output. Empty for numbers, and for classes that were read.
+  LazyVector<std::vector<float>> scores;
 
   std::size_t size() const { return groups.size(); }
   std::size_t width() const { return task == Task::classes ? 1 : outputs.size(); }

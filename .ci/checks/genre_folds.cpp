@@ -1,4 +1,4 @@
-// Cross-validates an audio recipe over a data set's folds.tsv, reading each file only once. Prints
+// Cross-validates an audio recipe over a set's table in folds/, reading each file only once. Prints
 // the accuracy on the held-out clips, for `genre` also 6% slower and 6% faster; the share flagged
 // as unfamiliar, among them and among the clips of any other folder; and the share of the clips
 // that keep their label under each transformation of the tests' suite, and as MP3 files. The main
@@ -89,7 +89,7 @@ int main(int count, char** arguments) {
   const Run run{settings_for(recipe)};
   const train::Dataset data =
       recipe.load({.path = arguments[2], .classes = split(arguments[3], ',')}, run);
-  const FileTable table(join_path(arguments[2], "folds.tsv"), "fold");
+  const FileTable table(cat("folds/", file_name(arguments[2]), ".tsv"), "fold");
   train::Folds folds;
   for (const train::Source& source : data.sources) {
     folds.push_back(parse_integer(table.value(table.find(source.name).value())).value() % 5);

@@ -106,6 +106,7 @@ TEST_CASE("on random labels a search scores at chance, where its best trial does
     }
   }
   CHECK_MESSAGE(std::abs(nested - 0.5) < 0.045, nested);  // Two standard errors.
+  MESSAGE(nested, ' ', best_trial);
   CHECK_MESSAGE(best_trial > nested + 0.04, best_trial);
 }
 
@@ -209,6 +210,14 @@ TEST_CASE("compare pairs rows by name, and says how two tables do not match") {
   CHECK(compare(usual, head + "x,g,1,1.5\ny,g,2,1.5\nz,h,2,2\n").says("predicts one number"));
   CHECK(compare(usual, "file,label\nx,1\n").says("no column is called truth"));
   CHECK(compare(usual, head).says("no rows"));
+
+  const std::string scored = "file,truth,prediction,score_true,score_07,score_A,score_a\n";
+  const Json saved =
+      compare(scored + "x,true,true\ny,07,07\nz,a,A\n", scored + "x,TRUE,True\ny,7,7\nz,a,A\n")
+          .lines()
+          .back();
+  CHECK(saved["a"].number() == doctest::Approx(2.0 / 3));
+  CHECK(saved["difference"].number() == 0);
 
   const std::string tags = "file,truth_a,prediction_a,score_a\n";
   const Json tagged =

@@ -63,7 +63,9 @@ std::pair<Predictions, Json> random_cases(Task task, std::size_t copies_of_first
     all.truths.push_back(classes.back());
     all.answers.push_back(nn::argmax(std::span(scores).last(width)));
   }
-  all.scores = scores;
+  all.scores = {all.size(), [=](std::size_t i) {
+                  return std::vector(&scores[i * width], &scores[i * width] + width);
+                }};
   const nn::Tensor x({all.size(), width}, scores), y({all.size(), width}, targets);
   Dataset data =
       task == Task::classes ? Dataset::of_classes(x, classes) : Dataset::of_targets(x, y);
@@ -105,12 +107,11 @@ TEST_CASE("estimates are the figures of evaluate, and influences are their numer
     const Json after = random_cases(task, 1, times).second;
     const Estimates estimates = estimates_of(cases);
     CHECK(estimates.figures.size() >= 2);
-    const std::size_t first = Random(hash("bundles")).permutation(estimates.groups)[0];
     for (const Estimate& estimate : estimates.figures) {
       INFO(estimate.figure);
       const double step = after[estimate.figure].number() - before[estimate.figure].number();
       CHECK(estimate.value == doctest::Approx(before[estimate.figure].number()));
-      CHECK(std::abs(estimate.influence[first] - step * times) < 0.02 * std::abs(step * times));
+      CHECK(std::abs(estimate.influence[0] - step * times) < 0.02 * std::abs(step * times));
     }
   }
 }
