@@ -106,7 +106,6 @@ TEST_CASE("on random labels a search scores at chance, where its best trial does
     }
   }
   CHECK_MESSAGE(std::abs(nested - 0.5) < 0.045, nested);  // Two standard errors.
-  MESSAGE(nested, ' ', best_trial);
   CHECK_MESSAGE(best_trial > nested + 0.04, best_trial);
 }
 
