@@ -71,6 +71,10 @@ void standardize(Matrix y, ConstMatrix x, const float* mean, const float* deviat
 }
 
 void copy_rows(Matrix y, ConstMatrix x) {
+  if (y.row_step == y.columns && x.row_step == y.columns) {
+    return in_parts(y.rows * y.columns,
+                    [&](auto&, auto i, auto n) { copy(y.data + i, x.data + i, n); });
+  }
   in_rows(y, [&](auto&, auto i) { copy(y.row(i), x.row(i), y.columns); });
 }
 

@@ -1,4 +1,5 @@
 #include <neuma/nn/layers.h>
+#include <neuma/nn/rewrites/narrow_training.h>
 #include <neuma/nn/rewrites/rewrites.h>
 
 namespace neuma::nn {
@@ -82,6 +83,7 @@ void rewrite(Draft& draft) {
 }
 
 void rewrite_for_training(Draft& draft) {
+  train_on_lines(draft);
   train_transposed_taps(draft);
   rewrite(draft);
   merge_products(draft);
