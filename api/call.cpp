@@ -60,7 +60,8 @@ std::string Call::model_output() const {
   const std::string path = flags.text("output"), ending = file_ending(path);
   if (!may_name_model(path)) {
     misuse(path, ": `output` saves a model, whose name should end in .safetensors",
-           ending == ".onnx" || ending == ".h" ? "; `neuma export` converts it" : "");
+           ending == ".onnx" || ending == ".h" || ending == ".nam" ? "; `neuma export` converts it"
+                                                                   : "");
   }
   // A command that makes a model reads none, so a model is no input of it.
   return output("output", {}, [] { return true; });

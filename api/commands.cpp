@@ -41,15 +41,15 @@ void check_arguments(const Command& command, std::span<const std::string> argume
 Command analyze_command(), beats_command(), compare_command(), continue_command(), eval_command(),
     explain_command(), export_command(), features_command(), harmonize_command(), import_command(),
     inspect_command(), map_command(), melody_command(), notes_command(), predict_command(),
-    render_command(), reproduce_command(), train_command();
+    render_command(), reproduce_command(), run_command(), train_command();
 
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> commands = {
-      inspect_command(), features_command(),  train_command(),    eval_command(),
-      compare_command(), predict_command(),   explain_command(),  analyze_command(),
-      map_command(),     melody_command(),    notes_command(),    render_command(),
-      beats_command(),   harmonize_command(), continue_command(), export_command(),
-      import_command(),  reproduce_command(),
+      inspect_command(), features_command(),  train_command(),     eval_command(),
+      compare_command(), predict_command(),   explain_command(),   analyze_command(),
+      map_command(),     melody_command(),    notes_command(),     render_command(),
+      beats_command(),   harmonize_command(), continue_command(),  run_command(),
+      export_command(),  import_command(),    reproduce_command(),
   };
   return commands;
 }

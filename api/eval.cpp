@@ -1,6 +1,7 @@
 #include <neuma/api/predictions.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/experiment.h>
+#include <neuma/tasks/illustrator.h>
 #include <neuma/tasks/outcome_page.h>
 
 namespace neuma::api {
@@ -24,7 +25,8 @@ void run_eval(const Call& call) {
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
   Run run{settings_for(recipe), &call.result};
   for (const Setting& flag : recipe_flags()) {
-    if (call.flags.is_given(flag.name) && run.settings.find(flag.name) == nullptr)
+    const Setting* own = run.settings.find(flag.name);
+    if (call.flags.is_given(flag.name) && (own == nullptr || !own->only_scores))
       misuse('`', flag.name, "` does not apply to a ", recipe.name(), " model");
   }
   run.settings.take_given(call.flags);
@@ -37,6 +39,7 @@ void run_eval(const Call& call) {
   train::Page page(cat(call.arguments[0], ", scored on ", call.arguments[1]));
   add_outcome(page, outcome);
   outcome.model = model;
+  add_illustrations(page, recipe, outcome);
   add_unfamiliar(page, recipe, outcome);
   page.save(report_path);
 }

@@ -1,5 +1,6 @@
 #include <neuma/api/command.h>
 #include <neuma/base/files.h>
+#include <neuma/nn/exchange/nam.h>
 #include <neuma/nn/exchange/onnx.h>
 #include <neuma/nn/quantization.h>
 #include <neuma/tasks/embed/calibration.h>
@@ -78,15 +79,32 @@ void export_onnx(const Call& call, const nn::ModelFile& model, const std::string
           }));
 }
 
+void export_nam(const Call& call, const nn::ModelFile& model, const std::string& path) {
+  call.refuse({"weights", "steps", "stream", "block", "rate"}, "does not apply to .nam files");
+  deliver(call, path, at_place(call.arguments[0], [&] {
+            nn::Model network = embed::network_of(model, call.flags.text("part"));
+            network.info = model.info;
+            // The mark comes first, where the rule on outputs looks for it.
+            Json metadata = Json::object({{"exported_by", "neuma"}});
+            if (const Json* imported = model.info.find("nam")) {
+              for (const auto& [key, value] : imported->members()) metadata.set(key, value);
+            }
+            network.info.set("nam", metadata);
+            return nn::to_nam(network);
+          }));
+}
+
 void run_export(const Call& call) {
   const auto is_of_this_model = [&] {
     return load_model(call.flags.text("output")).info == call.load_model(call.arguments[0]).info;
   };
-  const std::string path = call.output("output", {".h", ".onnx", ".safetensors"}, is_of_this_model);
+  const std::string path =
+      call.output("output", {".h", ".nam", ".onnx", ".safetensors"}, is_of_this_model);
   if (path.empty()) misuse("export needs `output=OUT`");
   nn::ModelFile model = call.load_model(call.arguments[0]);
   if (const std::string data = call.flags.text("calibrate"); !data.empty()) {
-    if (file_ending(path) == ".onnx") call.refuse({"calibrate"}, "does not apply to .onnx files");
+    if (const std::string ending = file_ending(path); ending == ".onnx" || ending == ".nam")
+      call.refuse({"calibrate"}, cat("does not apply to ", ending, " files"));
     if (call.flags.text("weights") == "f16") misuse("`calibrate` gives 8-bit weights, not f16");
     model = embed::calibrated(model, data, call.result);
   }
@@ -97,6 +115,7 @@ void run_export(const Call& call) {
   }
   if (file_ending(path) == ".h") return export_header(call, model, path);
   if (file_ending(path) == ".onnx") return export_onnx(call, model, path);
+  if (file_ending(path) == ".nam") return export_nam(call, model, path);
   export_model_file(call, model, path);
 }
 
@@ -106,9 +125,9 @@ Command export_command() {
   return {
       "export",
       "MODEL",
-      "Writes a model as a header for firmware, as ONNX, or as a model file with smaller weights.",
+      "Writes a model as a header for firmware, as ONNX or .nam, or with smaller weights.",
       "export mlp.safetensors --weights int8 -o model.h",
-      {output_flag("OUT", "a .h, .onnx or .safetensors file"),
+      {output_flag("OUT", "a .h, .onnx, .nam or .safetensors file"),
        Setting::choice(
            "weights", "same|int8|f16",
            "the networks' matrices: f16 halves them, int8 quarters them; both run faster"),

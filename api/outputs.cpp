@@ -46,6 +46,7 @@ constexpr Kind marked_kinds[] = {
     {".h", "a header that neuma wrote", "// Written by neuma "},
     {".html", "a report that neuma wrote", "<!DOCTYPE html>", "default-src 'none'; img-src data:"},
     {".map", "a map that neuma saved", "\x89neuma map\n"},
+    {".nam", "a capture that neuma exported", "{", "\"exported_by\":\"neuma\""},
     {".npy", "a NumPy array", "\x93NUMPY"},
     {".onnx", "a network that neuma exported", "\x08", "\x12\x05neuma"},  // Its producer_name.
     {".png", "a PNG picture", "\x89PNG"},
@@ -115,6 +116,8 @@ void check_replaceable(const NamedOutput& output) {
     is_result = sealer == output.command;
   } else if (kind.ending == ".beats") {
     is_of_kind = start.find_first_not_of("0123456789.\t\n") == std::string::npos;
+  } else if (kind.ending == ".wav" && output.command == "run") {
+    is_of_kind = start.find("ISFT\6\0\0\0neuma\0"sv) != std::string::npos;
   } else if (&kind == &table_kind) {
     const std::string header = header_of(start);
     is_of_kind = !header.empty();

@@ -44,6 +44,7 @@ Command reproduce_command() {
           "reproduce mlp.safetensors music",
           {Setting::text("labels", "TABLE", "the table of labels, if train was given one"),
            Setting::text("folds", "TABLE", "the table of folds, if train was given one"),
+           Setting::text("target", "FILE", "the processed recording, if train was given one"),
            Setting::text("test", "DATA", "the test data, if train was given any")},
           run_reproduce};
 }

@@ -9,6 +9,7 @@
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/explainer.h>
 #include <neuma/tasks/halves.h>
+#include <neuma/tasks/illustrator.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/tasks/reproduction.h>
 #include <neuma/tasks/uncertainty.h>
@@ -54,7 +55,10 @@ void add_summary(const Call& call, const Recipe& recipe, const Outcome& outcome)
     for (const nn::ModelFile::NamedPart& part : outcome.model->parts()) {
       const auto* network = dynamic_cast<const nn::Model*>(part.predictor.get());
       if (network == nullptr) continue;
-      result.add_text(network->summary() + '\n');
+      const std::size_t layers = network->graph().nodes().size();
+      result.add_text(layers <= 100
+                          ? network->summary() + '\n'
+                          : cat(layers, " layers, ", network->parameter_count(), " weights\n\n"));
       break;
     }
     if (!result.histories.empty()) result.add_text(result.histories.back().text() + '\n');
@@ -215,6 +219,7 @@ void run_train(const Call& call) {
     train::Page page(cat(recipe.name(), ", trained on ", call.arguments[1]));
     add_outcome(page, outcome, call.result.histories, call.result.last_smote);
     outcome.training.without_evidence = experiment.data().without_evidence;
+    add_illustrations(page, recipe, outcome);
     add_unfamiliar(page, recipe, outcome);
     page.save(report_path);
   }

@@ -36,6 +36,7 @@ std::string header(const WavFormat& format, std::uint64_t data_bytes) {
     put(4, 4);
     put(data_bytes / frame_bytes, 4);
   }
+  if (format.is_signed) chunks.append("LIST\x12\0\0\0INFOISFT\6\0\0\0neuma", 26);
   chunks += "data";
   put(data_bytes, 4);
 

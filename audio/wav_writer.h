@@ -16,6 +16,8 @@ struct WavFormat {
   int rate = 44100;
   int channels = 1;
   WavEncoding encoding = WavEncoding::pcm16;
+  bool is_signed =
+      false;  // Whether a tag names neuma as the software, to tell it from a recording.
 };
 
 /// Until `finish`, and after any failure, an existing file at `path` is untouched.

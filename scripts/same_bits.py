@@ -24,12 +24,14 @@ from pathlib import Path
 
 PIANIST = "--epochs 1 --steps 3 --units 32 --crop 64"
 CHORALE = "--epochs 1 --samples 256 --validation-samples 64 --batch 128"
-RUNS = [  # A recipe, its data, and the flags that make it brief.
+RUNS = [  # A recipe, its data, and the flags that make it brief. @ is the data's folder.
     "genre audio",
     "genre-mlp audio --epochs 3",
     "genre-elman audio --epochs 3",
     "sound audio --epochs 1",
     "beats midi --epochs 1 --steps 2 --batch 2 --channels 16 --synthetic 6",
+    "effect clean.wav --target @clipped.wav --epochs 1 --steps 9 --channels 4",
+    "effect clean.wav --target @clipped.wav --epochs 1 --steps 20 --network lstm --units 4",
     "melody-lda midi",
     "melody midi --trees 10",
     "composer midi",
@@ -51,7 +53,7 @@ RUNS = [  # A recipe, its data, and the flags that make it brief.
 ]
 
 
-def write_audio(path: Path, style: int, chance: random.Random) -> None:
+def write_audio(path: Path, style: int, chance: random.Random, most: float = math.inf) -> None:
     """Six seconds of a pulsing tone in noise, at a rate that has to be resampled."""
     rate, pulse, pitch = 16000, 2 + 3 * style + chance.random(), chance.uniform(200, 900)
     samples = [
@@ -59,6 +61,7 @@ def write_audio(path: Path, style: int, chance: random.Random) -> None:
         + 2000 * (chance.random() - 0.5)
         for i in range(6 * rate)
     ]
+    samples = [max(-most, min(most, sample)) for sample in samples]
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, rate, 0, "NONE", ""))
         file.writeframes(struct.pack(f"<{len(samples)}h", *map(round, samples)))
@@ -92,6 +95,8 @@ def write_data(folder: Path) -> None:
             (folder / kind / label).mkdir(parents=True)
             for n in range(count):
                 write(folder / kind / label / f"{n}.{ending}", style, chance)
+    write_audio(folder / "clean.wav", 0, random.Random(2))
+    write_audio(folder / "clipped.wav", 0, random.Random(2), 3000)
     rows = [[chance.gauss(0, 1) for _ in range(20)] for _ in range(400)]
     lines = [",".join(f"x{n}" for n in range(20)) + ",label"]
     lines += [",".join(map(str, x)) + "," + "abc"[(x[0] > 0) + (x[1] > 0.5)] for x in rows]
@@ -139,6 +144,7 @@ def main() -> int:
             if not re.search(options.only, run):
                 continue
             recipe, data, *flags = run.split()
+            flags = [str(folder / flag[1:]) if flag[0] == "@" else flag for flag in flags]
             model = folder / f"{number}-{recipe}.safetensors"
             makers: dict[bytes, list[str]] = {}
             start = time.monotonic()

@@ -6,6 +6,7 @@
 #include <neuma/tasks/composer/features.h>
 #include <neuma/tasks/composer/recipes.h>
 #include <neuma/tasks/corpus/roll_features.h>
+#include <neuma/tasks/effect/recipe.h>
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/tasks/melody/recipes.h>
 #include <neuma/tasks/pianist/recipe.h>
@@ -22,6 +23,7 @@ const std::vector<const Recipe*>& all_recipes() {
       &genre::elman_recipe(),
       &beats::recipe(),
       &sound::recipe(),
+      &effect::recipe(),
 
       // From MIDI.
       &melody::lda_recipe(),

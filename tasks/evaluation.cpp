@@ -12,7 +12,7 @@ namespace {
 /// "; held out, its accuracy was 0.630", if the model has a score.
 std::string recorded_score(const Json& record) {
   const Json* score = record.find("score");
-  for (const char* figure : {"top1", "accuracy", "auc", "r2", "nll"}) {
+  for (const char* figure : {"top1", "accuracy", "auc", "r2", "nll", "esr"}) {
     const Json* value = score != nullptr ? score->find(figure) : nullptr;
     if (value != nullptr && value->type() == Json::Type::number)
       return cat("; held out, its ", figure, " was ", fixed(value->number(), 3));

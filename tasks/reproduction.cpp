@@ -40,6 +40,11 @@ Settings recorded_settings(const Recipe& recipe, const Json& record, const Setti
   for (const std::string_view name : {"labels", "folds", "test"}) {
     if (paths.is_given(name)) settings.set(name, paths.text(name));
   }
+  // A path is never in the record.
+  for (const Setting& own : recipe.settings()) {
+    if (own.only_scores && own.kind == Setting::Kind::text && paths.is_given(own.name))
+      settings.set(own.name, paths.text(own.name));
+  }
   return settings;
 }
 

@@ -30,6 +30,8 @@ def fill(folder: Path) -> None:
     shutil.copy(song, folder / "song.mid")
     for name in ["piece.mid", "prelude.mid"]:
         shutil.copy(min((DATA / "maestro").rglob("*.midi")), folder / name)
+    shutil.copy(DATA / "networks/nam/input.wav", folder / "clean.wav")
+    shutil.copy(DATA / "networks/nam/wavenet.nam", folder / "amp.nam")
     shapes = {"0.weight": (64, 5), "0.bias": (64,), "2.weight": (3, 64), "2.bias": (3,)}
     state_dict = {name: np.ones(shape, np.float32) for name, shape in shapes.items()}
     save_file(state_dict, folder / "weights.safetensors")

@@ -5,10 +5,12 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 "$PYTHON" scripts/same_bits.py ./neuma --keep "$work"
 for model in "$work"/*.safetensors; do
+  target=()
   case $model in
+    *-effect*) data=clean.wav target=(--target "$work/clipped.wav") ;;
     *-genre* | *-sound*) data=audio ;;
     *-table*) data=rows.csv ;;
     *) data=midi ;;
   esac
-  ./neuma reproduce "$model" "$work/$data" --json | grep -q '"identical": *true'
+  ./neuma reproduce "$model" "$work/$data" "${target[@]}" --json | grep -q '"identical": *true'
 done

@@ -7,6 +7,8 @@
 #include <neuma/base/system.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
+#include <neuma/nn/layers/dense.h>
+#include <neuma/nn/model.h>
 #include <neuma/nn/safetensors.h>
 #include <neuma/tasks/melody/synthetic.h>
 #include <neuma/tests/support/command.h>
@@ -129,6 +131,7 @@ TEST_CASE("no output of any command replaces a file of another kind, whatever it
 TEST_CASE("every command replaces its own outputs, and an empty file") {
   const Desk desk;
   desk.write("model", "");
+  nn::Model({nn::any_length, 1}, {nn::Dense(1)}).save(desk / "pedal.safetensors");
   const Words lines = {
       "train table @a.csv --target label --epochs 2 -o @model --history @h.csv --report @r.html",
       "eval @model @b.csv --report @r.html",
@@ -154,6 +157,7 @@ TEST_CASE("every command replaces its own outputs, and an empty file") {
       "melody -o @out.musicxml @songs/0.mid",
       "continue @songs/0.mid --seconds 0.1 -o @out.musicxml",
       "render @songs/0.mid --to 0.1 -o @out.wav",
+      "run @pedal.safetensors @out.wav -o @played.wav",
       "beats @out.wav -o @clicks.wav",
       "beats @out.wav -o @found.beats"};
   for (const std::string& line : lines) desk.runs_twice(line);
