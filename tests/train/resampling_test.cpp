@@ -76,7 +76,8 @@ std::pair<Predictions, Json> random_cases(Task task, std::size_t copies_of_first
 TEST_CASE("on models of equal merit, the paired test rejects in 3% to 7% of 1,000 trials") {
   for (const auto& [groups, size] : {std::pair(60, 1), {12, 8}}) {
     const int count = rejections(1000, groups, size, 0);
-    CHECK_MESSAGE((count >= 30 && count <= 70), count, " with groups of ", size);
+    CHECK(count >= 30);
+    CHECK(count <= 70);
   }
 }
 
