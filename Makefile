@@ -58,7 +58,7 @@ CLI_SOURCES := $(call find,cli,*.cpp)
 COLD := api/% cli/% examples/% nn/exchange/% train/report/% tasks/explain/% $(wildcard tasks/*.cpp)
 SMALL := $(filter-out nn/finite.cpp nn/loss.cpp nn/program.cpp nn/session.cpp nn/trainer.cpp,$(wildcard nn/*.cpp)) \
   api/c_% base/cpu_quota.cpp base/file% base/isa.cpp base/json% base/system% nn/layers/quantized.cpp \
-  $(addprefix nn/rewrites/,embedding_projection.cpp folded_% fused_% recurrent_% rewrites.cpp)
+  $(addprefix nn/rewrites/,embedding_projection.cpp folded_% fused_% narrow_% recurrent_% rewrites.cpp)
 level = $(if $(filter $(SMALL),$1),Os,$(if $(filter $(COLD),$1),O1,O2))
 # The object that holds a source: its own, or the unit of its folder and level.
 is_united = $(and $(UNITY),$(filter-out $(ALONE) cli/main.cpp,$1))

@@ -17,7 +17,8 @@ std::size_t Session::arena_size(const Model& model, std::size_t batch, std::size
 
 Stream::Stream(const Model& model, std::span<float> arena, std::size_t block)
     : program_(model, {{.time = block, .stream = true}}),
-      piece_(model.graph().input_count(), {nullptr, 0, 0, 0}) {
+      piece_(model.graph().input_count(), {nullptr, 0, 0, 0}),
+      most_per_step_(output_size(1)) {
   program_.use_arena(arena);
 }
 
@@ -52,11 +53,13 @@ std::span<float> Stream::process(std::span<const Input> inputs, std::span<float>
   }
   const bool appends = draft.shapes.back().is_sequence();
   const Values& output = program_.output();
-  const std::size_t rows = draft.model->graph().output_time(program_.position(timed) + steps) -
-                           (appends ? program_.position(draft.shapes.size() - 1) : 0);
-  if (y.size() < rows * output.step_size())
-    fail("the output needs room for ", counted(rows * output.step_size(), "value"), ", not ",
-         y.size());
+  if (steps == 0 || y.size() < steps * most_per_step_) {  // The exact count walks the whole graph.
+    const std::size_t rows = draft.model->graph().output_time(program_.position(timed) + steps) -
+                             (appends ? program_.position(draft.shapes.size() - 1) : 0);
+    if (y.size() < rows * output.step_size())
+      fail("the output needs room for ", counted(rows * output.step_size(), "value"), ", not ",
+           y.size());
+  }
 
   std::size_t filled = 0;
   for (std::size_t done = 0; done < steps; done += draft.purpose.time) {

@@ -60,6 +60,7 @@ class Stream {
  private:
   Program program_;
   std::vector<Input> piece_;
+  std::size_t most_per_step_;  // `output_size(1)`
 };
 
 }  // namespace neuma::nn

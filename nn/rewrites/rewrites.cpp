@@ -1,8 +1,24 @@
+#include <neuma/base/half.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/rewrites/narrow_training.h>
 #include <neuma/nn/rewrites/rewrites.h>
 
 namespace neuma::nn {
+namespace {
+
+/// Whether the model makes a sequence of one that has a sample and at most two controls in a step.
+bool plays_samples(const Graph& graph) {
+  for (Graph::Value v = 0; v < graph.value_count(); ++v) {
+    const Shape& shape = graph.shape(v);
+    if (shape.rank() != 2 || shape[0] != any_length) return false;
+    if (v < graph.input_count() ? shape.back() > 3
+                                : graph.nodes()[v - graph.input_count()].layer->takes_symbols())
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 Draft::Draft(const Model& source, std::size_t count, const Purpose& use)
     : model(&source), purpose(use), inputs(source.graph().input_count()) {
@@ -63,20 +79,38 @@ void Draft::for_pairs(FunctionRef<bool(std::size_t)> rewrite) {
     const std::vector<Graph::Value>& read = nodes[n + 1].inputs;
     if (!nodes[n].built_in || !nodes[n + 1].built_in) continue;
     if (uses[between] != 1 || read.size() != 1 || read[0] != between || !rewrite(n)) continue;
-    nodes.erase(nodes.begin() + static_cast<std::ptrdiff_t>(n + 1));
-    shapes.erase(shapes.begin() + static_cast<std::ptrdiff_t>(between));
+    absorb_after(n, 1);
     uses.erase(uses.begin() + static_cast<std::ptrdiff_t>(between));
-    for (Node& node : nodes) {
-      for (Graph::Value& input : node.inputs) input -= input > between ? 1 : 0;
-    }
   }
+}
+
+void Draft::absorb_after(std::size_t n, std::size_t count) {
+  const auto first = static_cast<std::ptrdiff_t>(n), end = static_cast<std::ptrdiff_t>(n + count);
+  const auto outputs = shapes.begin() + static_cast<std::ptrdiff_t>(inputs);
+  nodes.erase(nodes.begin() + first + 1, nodes.begin() + end + 1);
+  shapes.erase(outputs + first, outputs + end);
+  for (Node& node : nodes) {
+    for (Graph::Value& input : node.inputs) input -= input > inputs + n ? count : 0;
+  }
+}
+
+float packed_weight(const float* matrix, bool half, std::size_t depth, std::size_t k,
+                    std::size_t column) {
+  const std::size_t i = (column / panel_width * depth + k) * panel_width + column % panel_width;
+  return half ? half_at(matrix, i) : matrix[i];
 }
 
 void rewrite(Draft& draft) {
   // Folding changes bits, so it must not depend on the batch, as projecting does.
   fold_batch_norms(draft);
   project_embeddings(draft);
-  if (draft.purpose.firmware) return;  // The others change no bit of inference.
+  if (draft.purpose.firmware) return;
+  // These two round differently, so they too depend on the model alone.
+  if (!draft.purpose.training && plays_samples(draft.model->graph())) {
+    fuse_small_cells(draft);
+    fuse_narrow_layers(draft);
+  }
+  // The others change no bit of inference.
   take_transposed_taps(draft);
   order_recurrent_products(draft);
   fuse_activations(draft);

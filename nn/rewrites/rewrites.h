@@ -52,7 +52,13 @@ struct Draft {
   /// n + 1, and of no other. If it returns true, node n now does the work of both, and node n + 1
   /// goes.
   void for_pairs(FunctionRef<bool(std::size_t)> rewrite);
+  /// Node n now does the work of the `count` nodes after it too, so they go.
+  void absorb_after(std::size_t n, std::size_t count);
 };
+
+/// Element (k, column) of a packed matrix of `depth` rows, which may hold 16-bit floats.
+float packed_weight(const float* matrix, bool half, std::size_t depth, std::size_t k,
+                    std::size_t column);
 
 /// These apply those below. The second has those that only training takes, so that a program that
 /// never trains links none of them.
@@ -70,6 +76,10 @@ void train_transposed_taps(Draft& draft);
 void fold_batch_norms(Draft& draft);
 /// In training, a convolution of width 3 in time takes two thirds of the multiplications.
 void use_winograd(Draft& draft);
+/// In inference on samples, a run of narrow layers becomes one node, with time in the lanes.
+void fuse_narrow_layers(Draft& draft);
+/// There, too, a small LSTM or GRU takes a block of steps in one call, with its sums in registers.
+void fuse_small_cells(Draft& draft);
 /// A stream's single steps through a recurrent layer alternate the order of its two products.
 void order_recurrent_products(Draft& draft);
 /// In inference, an activation runs in the call of the product before it.
