@@ -6,8 +6,8 @@ FUZZ_CXX ?= clang++
 FUZZ_SECONDS ?= 600
 TARGET_OBJECTS := $(call objects,$(wildcard tests/fuzz/*targets.cpp))
 FUZZER_OBJECTS := $(TARGET_OBJECTS) $(call objects,tests/fuzz/main.cpp tasks/corpus/search.cpp \
-  tasks/corpus/catalogue.cpp) $(filter-out $(BUILD)/objects/nn/exchange/%, \
-  $(filter $(foreach folder,base nn audio midi,$(BUILD)/objects/$(folder)/%),$(LIBRARY_OBJECTS)))
+  tasks/corpus/catalogue.cpp) \
+  $(filter $(foreach folder,base nn audio midi,$(BUILD)/objects/$(folder)/%),$(LIBRARY_OBJECTS))
 
 .PHONY: fuzz
 fuzz:

@@ -94,7 +94,7 @@ TEST_CASE("an LSTM goes from its stored state through half a second of silence")
   CHECK(largest_difference(play(model), expected) < 1e-4);
   const Tensor x({1, sound.size(), 1}, sound);
   CHECK(largest_difference(model.predict(x), play(model)) == 0);
-  CHECK(largest_difference(ModelFile::parse(ModelFile(model).bytes()).network().predict(x),
+  CHECK(largest_difference(ModelFile::parse(ModelFile(model).bytes()).part("network").predict(x),
                            play(model)) == 0);
   model.rewrites = false;
   CHECK(largest_difference(model.predict(x), expected) < 1e-4);
