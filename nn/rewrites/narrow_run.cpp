@@ -7,6 +7,7 @@
 #include <neuma/nn/rewrites/narrow_run.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace neuma::nn {
 namespace {
