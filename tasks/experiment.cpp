@@ -47,6 +47,27 @@ std::vector<bool> copies_in(const train::Dataset& test, const train::Dataset& tr
   return copies;
 }
 
+/// From a table of folds with the columns `file` and `group`, whose names may lack the first
+/// folders of the rows' own.
+std::vector<std::string> groups_of_rows(const std::string& path, const train::Dataset& data) {
+  const Table table = Table::read(path);
+  const auto file = table.find("file"), group = table.find("group");
+  if (!file || !group) return {};
+  std::map<std::string_view, std::string_view> listed;
+  for (std::size_t row = 0; row < table.rows(); ++row)
+    listed.emplace(table.cell(row, *file), table.cell(row, *group));
+  std::vector<std::string> groups;
+  for (const train::Source& source : data.sources) {
+    std::string_view name = source.name;
+    while (!listed.contains(name) && name.find('/') != std::string_view::npos)
+      name.remove_prefix(name.find('/') + 1);
+    const auto found = listed.find(name);
+    if (found == listed.end()) return {};
+    groups.emplace_back(found->second);
+  }
+  return groups;
+}
+
 /// The model keeps the headline figures.
 Json score_record(const Outcome& outcome) {
   Json score = Json::object({{"protocol", outcome.protocol}});
@@ -173,8 +194,10 @@ void Experiment::follow_table_of_folds(const std::string& path, DataRequest requ
     // Only the recipe knows how the parts of a single file are named.
     data_ = recipe_.load(request, run_);
     const std::vector<int>& given = data_.given_folds;
-    if (!given.empty())
+    if (!given.empty()) {
+      if (exists(path) && is_table_path(path)) listed_groups_ = groups_of_rows(path, data_);
       return number_folds({given.size(), [&](std::size_t source) { return cat(given[source]); }});
+    }
   }
   const FileTable table(path, "fold");
   const std::vector<std::string> listed = table.folds();

@@ -286,6 +286,11 @@ TEST_CASE("published lists and tables of folds name the files to test on, and th
   CHECK(folded["interval"]["groups"].count() == 6);
   CHECK(text_in(path).find("b/piece.11.mid,work 5,2,b,") != std::string::npos);
 
+  summary_of({"features", "composer", data, "-o", folder / "rows.csv"});
+  CHECK(summary_of({"train", "table", folder / "rows.csv", "--learner", "forest", "--folds",
+                    path})["interval"]["groups"]
+            .count() == 6);
+
   folder.write("data/b/piece.0.mid", text_in(data + "/a/piece.0.mid"));
   CHECK(with_list("piece.0.mid\n").says("could be a/piece.0.mid or b/piece.0.mid"));
   CHECK(with_list("a/piece.0.mid\n").says("shares 1 group"));
