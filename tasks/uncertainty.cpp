@@ -122,7 +122,7 @@ train::Estimates jackknife(const Outcome& outcome, const Recipe& recipe, const R
   for (const train::Sample& sample : test.samples) keys.push_back(firsts[sample.source]);
   const std::vector<std::uint32_t> groups = train::renumbered(keys);
   train::Estimates result{{{figure, (*outcome.evaluation)[figure]}}, std::ranges::max(groups) + 1};
-  if (result.groups < train::least_groups_to_resample) return result;
+  if (result.groups < train::least_groups_to_resample) return {};
 
   const std::vector<std::size_t> places = Random(hash("bundles")).permutation(result.groups);
   train::Estimate& estimate = result.figures[0];
@@ -201,8 +201,7 @@ void add_uncertainty(Outcome& outcome, const Recipe& recipe, const Run& run,
   outcome.predictions = predictions_of(outcome, run, names);
   const train::Estimates estimates = outcome.predictions ? train::estimates_of(*outcome.predictions)
                                                          : jackknife(outcome, recipe, run);
-  if (estimates.figures.empty()) return;
-  add_intervals(evaluation, estimates);
+  if (!estimates.figures.empty()) add_intervals(evaluation, estimates);
   const Json* folds = evaluation.figures.find("folds");
   if (folds != nullptr && folds->items().size() <= most_shown_folds)
     evaluation.text += '\n' + aligned(fold_table(evaluation));

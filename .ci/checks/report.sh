@@ -37,10 +37,10 @@ for file in "$DATA"/pop909/0[01]?.mid; do
 done
 
 ./neuma features composer "$work/music" -o "$work/features.csv" >/dev/null
-./neuma train table "$work/features.csv" --balance smote -o "$work/model" \
-  --report "$work/train.html" >/dev/null
+./neuma train table "$work/features.csv" --balance smote -o "$work/model" --folds 2 \
+  --search epochs=20,40 --report "$work/train.html" >/dev/null
 audit train "Confusion matrix" "Classification report" Loss Accuracy "Before and after SMOTE" \
-  "Spread of the features"
+  "Spread of the features" "Score of each fold" "Of the training" Search
 dom "$work/train.html" >"$work/train.dom"
 grep -qF '<td>&lt;img src=x onerror="document.write(1)"&gt;&lt;script&gt;&amp;amp;' "$work/train.dom"
 

@@ -60,6 +60,10 @@ class EffectRecipe final : public Recipe, public Explainer, public Illustrator {
         Setting::real("emphasis", 1, "the weight of the error's highs in the loss", 0, 1000)};
   }
   std::span<const std::string_view> endings() const override { return audio::endings; }
+  /// Only what the settings decide: `load` finds the rest in the recordings.
+  Json features(const Settings& settings) const override {
+    return Json::object({{"delay", settings.value("delay")}});
+  }
   nn::Shape shape(const Json& /*features*/) const override { return {nn::any_length, 1}; }
 
   std::vector<train::Clip> read(const std::string& /*path*/, const Json& /*features*/,
