@@ -6,6 +6,10 @@
 #include <neuma/base/function_ref.h>
 #include <neuma/nn/model_file.h>
 
+namespace neuma::midi {
+struct Score;
+}
+
 struct neuma_model {  // NOLINT(readability-identifier-naming)
   neuma::nn::ModelFile file;
   std::vector<std::string> labels;
@@ -32,6 +36,7 @@ neuma_status create(Handle** handle, bool given, neuma_status on_error, const Ma
 }
 
 neuma_model* model_of(nn::ModelFile file);
+neuma_score* score_of(const midi::Score& score);
 /// From now on, models may have these layers too. They must last.
 void allow_layers(const nn::Layers& layers);
 

@@ -113,12 +113,17 @@ struct Command {
 
 const std::vector<Command>& all_commands();
 const Command& command_named(std::string_view name);
+/// Further commands, for a face that keeps models and arrays in memory: load, save, forward...
+const std::vector<Command>& memory_commands();
 
 /// `flags` has the flags' names as keys, and texts, numbers, truth values or lists as values.
 Call call_of(std::string_view command, std::vector<std::string> arguments, const Json& flags,
              Result& result);
+Call call_of(const Command& command, std::vector<std::string> arguments, const Json& flags,
+             Result& result);
 /// Does the work. An input that fails is told to the result, and the others go on.
 void run(const Call& call);
+void run(const Command& command, const Call& call);
 /// Both in one, for a result that gathers in memory.
 Result run(std::string_view command, std::vector<std::string> arguments,
            const Json& flags = Json::object());

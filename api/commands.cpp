@@ -64,18 +64,29 @@ Variant Command::variant_named(std::string_view typed) const {
 
 Call call_of(std::string_view command, std::vector<std::string> arguments, const Json& flags,
              Result& result) {
-  const Command& chosen = command_named(command);
-  const bool has_variant = chosen.variants != nullptr && !arguments.empty();
-  Call call{std::move(arguments), Settings(chosen.flags), result, has_variant, chosen.name};
-  if (has_variant) call.flags.declare(chosen.variant_named(call.arguments[0]).flags);
+  return call_of(command_named(command), std::move(arguments), flags, result);
+}
+
+Call call_of(const Command& command, std::vector<std::string> arguments, const Json& flags,
+             Result& result) {
+  const bool has_variant = command.variants != nullptr && !arguments.empty();
+  Call call{std::move(arguments), Settings(command.flags), result, has_variant, command.name};
+  if (has_variant) call.flags.declare(command.variant_named(call.arguments[0]).flags);
   for (const Json::Member& flag : flags.members()) {
+    const Setting* const setting = call.flags.find(flag.key);
+    if (setting != nullptr && flag.value.type() == Json::Type::boolean) {
+      if (setting->kind != Setting::Kind::flag)
+        misuse('`', flag.key, "` takes ", setting->value, ", not true or false");
+      if (!flag.value.boolean()) continue;
+    }
     if (!flag.value.is_null()) as_misuse([&] { call.flags.set(flag.key, as_typed(flag.value)); });
   }
   return call;
 }
 
-void run(const Call& call) {
-  const Command& command = command_named(call.command);
+void run(const Call& call) { run(command_named(call.command), call); }
+
+void run(const Command& command, const Call& call) {
   check_arguments(command, call.arguments);
   active_isa();  // A wrong NEUMA_ISA fails here once, not for each file.
   try {

@@ -35,11 +35,16 @@ class Destination {
       array_.emplace(path_, std::vector(shape.begin(), shape.end()));
     } else if (!path_.empty() || !call.result.as_json) {
       path_.empty() ? table_.emplace(call.result, '\t') : table_.emplace(path_);
+    } else {
+      call.result.columns = columns_;
+      call.result.row_shape = kind.row_shape(call.flags);
     }
   }
 
-  /// Whether rows go into a record, which a failure must not leave open.
+  /// Whether rows go into a record. A failure must not leave a printed one open.
   bool gives_values() const { return path_.empty() && !table_; }
+
+  std::size_t width() const { return columns_.size(); }
 
   void add(const train::LabelledFile& file, std::span<const float> rows) {
     if (array_) {
@@ -135,8 +140,8 @@ void run_features(const Call& call) {
 
   // A single file's rows pass straight through. Among several, a file's rows wait until it has been
   // read to its end without an error.
-  const bool passes = files.size() == 1 && !destination.gives_values();
-  const std::size_t columns = kind.columns(call.flags).size();
+  const bool passes = files.size() == 1 && (!destination.gives_values() || call.result.is_kept);
+  const std::size_t columns = destination.width();
   std::vector<std::unique_ptr<Spool>> waiting(files.size());
   const auto read = [&](std::size_t i) {
     auto own = std::make_unique<Spool>(columns);

@@ -42,7 +42,9 @@ void add_players(train::Page& page, const midi::Score& before, const midi::Score
     const double end = map.seconds((n == 0 ? before : after).notes_end()).count;
     const double to = std::min(end, from + longest_clip);
     page.add(
-        {n == 0 ? "Before" : "After",
+        {n == 0                 ? "Before"
+         : before.notes.empty() ? "Sound"
+                                : "After",
          from > 0 || to < end ? cat("From ", fixed(from, 0), " s to ", fixed(to, 0), " s.") : "",
          train::player(sounds[n], clip_rate, 0.9F / peak)});
   }

@@ -20,9 +20,10 @@ typedef enum neuma_status {
   NEUMA_OK = 0,
   NEUMA_BAD_ARGUMENT, /* A null pointer, a wrong size or a value out of range. */
   NEUMA_BAD_MODEL,    /* The model is missing, damaged or of a newer format. */
-  NEUMA_BAD_FILE,     /* The file to label is missing or cannot be read. */
+  NEUMA_BAD_FILE,     /* A file or data set is missing, or cannot be read or used. */
   NEUMA_UNSUPPORTED,  /* This model cannot do that. */
-  NEUMA_NO_MEMORY
+  NEUMA_NO_MEMORY,
+  NEUMA_STOPPED /* The listener asked for it. */
 } neuma_status;
 
 /* One line on the last failure in this thread. */
@@ -161,6 +162,83 @@ neuma_status neuma_notes_score(const neuma_note_stream* stream, float* scores, s
                                size_t* label);
 /* Starts a new piece. Real time. */
 void neuma_notes_reset(neuma_note_stream* stream);
+
+/* ---- MIDI files. ---- */
+
+typedef struct neuma_score neuma_score;
+
+/* If `strict`, a file that needs a repair is refused. */
+neuma_status neuma_read_midi(const char* path, int strict, neuma_score** score);
+neuma_status neuma_read_midi_bytes(const void* bytes, size_t size, int strict, neuma_score** score);
+void neuma_score_free(neuma_score* score);
+
+/* A row of `neuma notes`. */
+typedef struct neuma_score_note {
+  double start, end; /* Seconds. */
+  short pitch, velocity, program;
+  short channel; /* These three count from 1. */
+  int track;
+  short port;
+  char is_drum;
+} neuma_score_note;
+
+size_t neuma_score_size(const neuma_score* score);
+/* Writes `neuma_score_size` notes, by start and then by pitch. `sustain` applies the pedals. */
+neuma_status neuma_score_notes(const neuma_score* score, int sustain, neuma_score_note* notes,
+                               size_t capacity);
+/* The file, which lasts as long as the score. */
+const void* neuma_score_bytes(const neuma_score* score, size_t* size);
+
+/* ---- Every command: features, training, scoring, analysis, generation. This links all of neuma.
+ * ---- */
+
+typedef enum neuma_kind {
+  NEUMA_FILE,    /* The bytes of a file. Audio must be WAV, AIFF, AU or Ogg Vorbis. */
+  NEUMA_ARRAY,   /* Items in row-major order, in place of a .npy file. */
+  NEUMA_SAMPLES, /* Floats, channels interleaved, in place of a .wav file. */
+  NEUMA_MODEL,   /* A `neuma_model`, in place of the one model that the call names. */
+  NEUMA_OUTPUT   /* A file that the command is to write, for `neuma_result_file`. */
+} neuma_kind;
+
+/* Something that a call borrows, and that its arguments and settings name as they would a file. */
+typedef struct neuma_memory {
+  neuma_kind kind;
+  const char* name; /* With the file's ending. Names such as "music/house/1.wav" make folders. */
+  const void* data;
+  size_t size;        /* In bytes. */
+  int rate, channels; /* Of samples. */
+  const char* type;   /* Of an array's items, as NumPy spells it: "<f4" is float, "<i4" int. */
+  const size_t* shape;
+  size_t rank;
+} neuma_memory;
+
+typedef struct neuma_progress {
+  void* user;
+  const char* stage; /* "reading", "training"; empty if there is nothing new to tell. */
+  size_t done, total;
+  const char* detail; /* "epoch 3, loss 0.4127" */
+} neuma_progress;
+
+/* Called on the caller's thread as a stage begins and ends, and about 20 times a second. Any answer
+ * but 0 stops the call. */
+typedef int (*neuma_listener)(const neuma_progress* progress);
+
+/* All of it lasts until `neuma_result_free`. What the command does not give is null. */
+typedef struct neuma_result {
+  const char* json;   /* An object: "records", as `--json` prints them, and more. */
+  void* values;       /* The array whose "type" and "shape" the JSON gives under "values". */
+  neuma_model* model; /* To keep this or the score, copy the pointer and set it to null here. */
+  neuma_score* score;
+} neuma_result;
+
+/* `request` is JSON: {"command": "train", "arguments": ["genre", "music"], "settings": {"seed":
+ * 2}}. The command "commands" lists all, with their settings. `listener` may be null. Any number of
+ * threads may call at once. */
+neuma_status neuma_call(const char* request, const neuma_memory* memory, size_t memory_count,
+                        neuma_listener listener, void* user, neuma_result** result);
+/* What was written to the NEUMA_OUTPUT of that name, or null. */
+const void* neuma_result_file(const neuma_result* result, const char* name, size_t* size);
+void neuma_result_free(neuma_result* result);
 
 #if defined(__GNUC__) && !defined(_WIN32)
 #pragma GCC visibility pop

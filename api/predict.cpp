@@ -28,6 +28,7 @@ class PredictionWriter {
         names_(labels_) {
     if (labels_.empty()) names_ = model.info["targets"].strings();
     if (!table_path.empty()) table_.emplace(table_path);
+    if (result_.scores) result_.columns = names_;
   }
 
   const std::vector<std::string>& labels() const { return labels_; }
@@ -42,7 +43,11 @@ class PredictionWriter {
       fail("the model gives ", counted(prediction.scores.size(), "score"), " for ",
            counted(names_.size(), "name"));
     if (table_) add_rows(prediction);
-    if (result_.as_json) {
+    if (std::optional<std::vector<double>>& all = result_.scores) {
+      all->insert(all->end(), prediction.precise.begin(), prediction.precise.end());
+      if (prediction.precise.empty())
+        all->insert(all->end(), prediction.scores.begin(), prediction.scores.end());
+    } else if (result_.as_json) {
       result_.add(as_json(prediction));
     } else if (!table_) {
       result_.add_text(as_text(prediction));

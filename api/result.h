@@ -22,12 +22,17 @@ struct Result : train::Monitor {
   std::vector<Json> records;  // An input that failed has the keys "file" and "error".
   std::vector<std::string> notes;
   std::vector<float> values;  // Of `features`, row by row.
+  std::vector<std::string> columns;
+  nn::Shape row_shape;
+  /// If a face sets it, `predict` puts its scores here, row by row, and gives no records.
+  std::optional<std::vector<double>> scores;
   std::string text;
   std::optional<nn::ModelFile> model;                     // Of `train` and `import`.
   std::vector<train::History> histories;                  // Of each `fit` of `train`.
   std::shared_ptr<const train::Predictions> predictions;  // Of `train` and `eval`.
   std::optional<train::Oversampling> last_smote;
-  std::optional<midi::Score> music;  // Of `harmonize` and `continue`.
+  std::shared_ptr<const train::Predictions> predictions;  // Of `train` and `eval`.
+  std::optional<midi::Score> music;                       // Of `harmonize` and `continue`.
 
   virtual void add(const Json& record) { records.push_back(record); }
   /// Rows that belong to the next record, which will start with the keys of `start`.

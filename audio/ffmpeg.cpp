@@ -2,6 +2,7 @@
 // as a WAV of floats. It also reads the tags of every format.
 #include <neuma/audio/decoder.h>
 #include <neuma/audio/tags.h>
+#include <neuma/base/host.h>
 
 #include <algorithm>
 
@@ -170,7 +171,9 @@ class FfmpegDecoder : public Decoder {
 std::unique_ptr<Decoder> open_with_ffmpeg(const Source& file, std::uint64_t begin,
                                           std::uint64_t end, const Format& wanted) {
   const std::string& path = file.path();
-  if (file.size() == 0) fail(path, ": only WAV, AIFF, AU and Ogg Vorbis can be read from a pipe");
+  if (file.size() == 0 || memory_file(path) != nullptr)
+    fail(path, ": only WAV, AIFF, AU and Ogg Vorbis can be read from ",
+         file.size() == 0 ? "a pipe" : "memory");
   if (!Process::is_on_path("ffmpeg")) fail(path, ": ", needs_ffmpeg);
   const Extent extent = {path, begin, end, file.size()};
   const std::string conversion =
@@ -186,7 +189,7 @@ std::vector<std::optional<Tags>> read_tags(std::span<const std::string> paths) {
   std::vector<Extent> files;
   std::string content = "-c copy -t 0 -map_chapters -1 -map_metadata:g -1";
   for (const std::string& path : paths) {
-    if (status_of(path).kind != FileStatus::Kind::file) break;
+    if (status_of(path).kind != FileStatus::Kind::file || memory_file(path) != nullptr) break;
     // Most formats tag the file, and Ogg tags the stream.
     const std::size_t n = files.size();
     content += cat(" -map_metadata:s:", n, ' ', n, ":g -map_metadata:s:", n, ' ', n, ":s:a:0");

@@ -3,6 +3,7 @@
 #include <neuma/audio/kernels.h>
 #include <neuma/audio/resampler.h>
 #include <neuma/base/file_kind.h>
+#include <neuma/base/host.h>
 #include <neuma/base/read_ahead.h>
 
 #include <algorithm>
@@ -108,7 +109,39 @@ std::unique_ptr<Decoder> open_container(Source& source, PcmLayout (*read_header)
                           {cat(layout.container, ", ", layout.codec)});
 }
 
+std::unique_ptr<Decoder> open_samples(const std::string& name, std::span<const float> samples,
+                                      int rate, int channels) {
+  struct MemoryDecoder final : Decoder {
+    std::span<const float> rest;
+
+    std::span<const float> read() override {
+      const auto some = rest.first(std::min(rest.size(), std::size_t{4096} * format.channels));
+      rest = rest.subspan(some.size());
+      return some;
+    }
+  };
+  if (rate < 1 || channels < 1 || channels > 4096 || samples.size() % channels != 0) {
+    fail(name, ": expected a rate, and whole frames of 1 to 4096 channels; found ", rate,
+         " Hz and ", counted(samples.size(), "sample"), " in ", channels);
+  }
+  for (std::size_t i = 0; i < samples.size(); ++i) {
+    if (!(std::abs(samples[i]) <= static_cast<float>(largest_sample)))
+      fail(name, ": frame ", i / channels, " has the sample ", samples[i],
+           ", where full scale is 1");
+  }
+  auto decoder = std::make_unique<MemoryDecoder>();
+  decoder->format = {"samples in memory", rate, channels};
+  decoder->rest = samples;
+  return decoder;
+}
+
 std::unique_ptr<Decoder> open(const std::string& path) {
+  if (const MemoryFile* lent = memory_file(path); lent != nullptr && lent->rate) {
+    const std::string_view floats = lent->items;
+    return open_samples(
+        path, {reinterpret_cast<const float*>(floats.data()), floats.size() / sizeof(float)},
+        *lent->rate, static_cast<int>(lent->shape[1]));
+  }
   Source source(path);
   if (source.peek(1).empty()) fail(path, ": the file is empty");
   skip_tags(source);
@@ -129,38 +162,15 @@ std::unique_ptr<Decoder> open(const std::string& path) {
 }  // namespace
 
 Reader::Reader(const std::string& path) : path_(path), decoder_(open(path)) {}
-Reader::~Reader() = default;
-
 Reader::Reader(std::string name, std::span<const float> samples, int rate, int channels)
-    : path_(std::move(name)) {
-  struct MemoryDecoder final : Decoder {
-    std::span<const float> rest;
-
-    std::span<const float> read() override {
-      const auto some = rest.first(std::min(rest.size(), std::size_t{4096} * format.channels));
-      rest = rest.subspan(some.size());
-      return some;
-    }
-  };
-  if (rate < 1 || channels < 1 || channels > 4096 || samples.size() % channels != 0) {
-    fail(path_, ": expected a rate, and whole frames of 1 to 4096 channels; found ", rate,
-         " Hz and ", counted(samples.size(), "sample"), " in ", channels);
-  }
-  for (std::size_t i = 0; i < samples.size(); ++i) {
-    if (!(std::abs(samples[i]) <= static_cast<float>(largest_sample)))
-      fail(path_, ": frame ", i / channels, " has the sample ", samples[i],
-           ", where full scale is 1");
-  }
-  auto decoder = std::make_unique<MemoryDecoder>();
-  decoder->format = {"samples in memory", rate, channels};
-  decoder->rest = samples;
-  decoder_ = std::move(decoder);
-}
+    : path_(std::move(name)), decoder_(open_samples(path_, samples, rate, channels)) {}
+Reader::~Reader() = default;
 
 const Format& Reader::format() const { return decoder_->format; }
 const std::vector<std::string>& Reader::repairs() const { return decoder_->repairs; }
 
 std::span<const float> Reader::read() {
+  check_stop();
   const std::span<const float> samples = decoder_->read();
   frames_ += samples.size() / format().channels;
   if (frames_ == 0) fail(path_, ": the file has no samples");

@@ -5,6 +5,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/file_kind.h>
 #include <neuma/base/half.h>
+#include <neuma/base/host.h>
 #include <neuma/base/npy.h>
 
 #include <algorithm>
@@ -93,6 +94,12 @@ Header read_header(InputFile& file) {
   return header;
 }
 
+Header header_of(const MemoryFile& array) {
+  Header header{.shape = array.shape};
+  parse_type(cat('\'', array.type, '\''), header);
+  return header;
+}
+
 /// These two return whether any number was rounded.
 template <class Stored, class Value>
 bool append_as(std::string_view bytes, std::vector<Value>& values) {
@@ -160,7 +167,9 @@ void make_row_major(std::vector<Item>& items, const std::vector<std::size_t>& sh
 }
 
 NpyArray read_array(InputFile& file, NpyNumbers numbers) {
-  const Header header = read_header(file);
+  const MemoryFile* const lent = memory_file(file.path());
+  const bool has_header = lent == nullptr || lent->type.empty();
+  const Header header = has_header ? read_header(file) : header_of(*lent);
   const bool is_text = header.kind == 'S' || header.kind == 'U';
   const std::size_t count = product(header.shape), size = header.item_bytes;
   NpyArray array{.shape = header.shape};
@@ -168,7 +177,8 @@ NpyArray read_array(InputFile& file, NpyNumbers numbers) {
   numbers == NpyNumbers::floats ? array.values.reserve(room) : array.doubles.reserve(room);
   for (std::size_t done = 0; done < count;) {
     const std::size_t items = std::min(count - done, block_bytes / size);
-    std::string bytes = read_bytes(file, items * size);
+    std::string bytes = has_header ? read_bytes(file, items * size)
+                                   : std::string(lent->items.substr(done * size, items * size));
     done += bytes.size() / size;
     if (bytes.size() < items * size) fail("cut off: expected ", count, " values, found ", done);
     if (is_text) {

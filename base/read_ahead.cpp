@@ -1,4 +1,5 @@
 #include <neuma/base/files.h>
+#include <neuma/base/host.h>
 #include <neuma/base/read_ahead.h>
 #include <neuma/base/system.h>
 
@@ -62,7 +63,8 @@ std::vector<std::string> ReadAhead::claim_group(std::size_t first) {
     const FileStatus status = status_of(path);
     yield += growth_ * static_cast<double>(status.size);
     if ((i > first && is_claimed_[i]) || status.kind != FileStatus::Kind::file ||
-        yield > usual_yield || file_ending(path) != file_ending(paths_[first]))
+        memory_file(path) != nullptr || yield > usual_yield ||
+        file_ending(path) != file_ending(paths_[first]))
       break;
     is_claimed_[i] = true;
     if (i > first) kept_.try_emplace(i);

@@ -1,4 +1,5 @@
 // What all systems share. Their own calls are in system_posix.cpp and system_windows.cpp.
+#include <neuma/base/host.h>
 #include <neuma/base/missing_path.h>
 #include <neuma/base/system_calls.h>
 
@@ -52,12 +53,12 @@ void platform::fail_to(std::string_view action, std::string_view path, int code)
 }
 
 std::vector<std::string> list_folder(const std::string& path) {
-  std::vector<std::string> names;
+  std::vector<std::string> names = list_memory_folder(path);
   std::error_code error;
-  for (fs::directory_iterator entry(to_path(path), error), end; entry != end;
-       entry.increment(error)) {
+  auto entry =
+      names.empty() ? fs::directory_iterator(to_path(path), error) : fs::directory_iterator();
+  for (; entry != fs::directory_iterator(); entry.increment(error))
     names.push_back(to_text(entry->path().filename()));
-  }
   if (error) fail_to("list the folder", path, error.value());
   std::sort(names.begin(), names.end());
   return names;
@@ -86,7 +87,9 @@ std::string absolute_path(const std::string& path) {
 InputFile::InputFile(const std::string& path) : path_(path), stream_(platform::own(nullptr)) {
   const FileStatus status = status_of(path);
   if (status.kind == Kind::folder) fail_to("open", path, EISDIR);
-  stream_ = platform::open(path, Access::read);
+  const MemoryFile* const lent = memory_file(path);
+  stream_ =
+      lent != nullptr ? platform::open_bytes(lent->bytes) : platform::open(path, Access::read);
   if (!stream_ && errno == ENOENT)
     throw MissingPath(path, cat("cannot open (", std::strerror(ENOENT), ")"));
   if (!stream_) fail_to("open", path);
@@ -105,6 +108,11 @@ void InputFile::seek(std::uint64_t position) {
 }
 
 OutputFile::OutputFile(const std::string& path) : path_(path), stream_(platform::own(nullptr)) {
+  if (MemoryFile* const lent = memory_file(path)) {
+    if (!lent->is_output) fail(path, ": this is an input in memory, and cannot be written");
+    *lent = {.is_output = true};
+    return;
+  }
   const Kind old = status_of(path).kind;
   if (old != Kind::other && !platform::may_write(path) && errno != ENOENT) fail_to("write", path);
   if (path.empty() || path.ends_with('/') || old == Kind::folder)
@@ -130,14 +138,27 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::string_view bytes) {
   if (bytes.empty()) return;
+  if (MemoryFile* const lent = stream_ ? nullptr : memory_file(path_)) {
+    lent->written.replace(lent->position, bytes.size(), bytes);
+    lent->position += bytes.size();
+    return;
+  }
   if (std::fwrite(bytes.data(), bytes.size(), 1, stream_.get()) != 1) fail_to("write", path_);
 }
 
 void OutputFile::seek(std::uint64_t position) {
-  if (!platform::seek(stream_.get(), position)) fail_to("write", path_);
+  if (MemoryFile* const lent = memory_file(path_)) {
+    lent->position = position;
+  } else if (!platform::seek(stream_.get(), position)) {
+    fail_to("write", path_);
+  }
 }
 
 void OutputFile::commit() {
+  if (MemoryFile* const lent = memory_file(path_)) {
+    lent->is_committed = true;
+    return;
+  }
   if (std::fflush(stream_.get()) != 0) fail_to("write", path_);
   if (target_.empty()) return;
   // The new bytes reach the disk before they replace old ones, so a power cut leaves one or the

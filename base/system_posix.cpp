@@ -2,6 +2,7 @@
 #if !defined(_WIN32)
 #include <neuma/base/cpu_quota.h>
 #include <neuma/base/error.h>
+#include <neuma/base/host.h>
 #include <neuma/base/system_calls.h>
 
 #include <fcntl.h>
@@ -37,6 +38,11 @@ Stream open(const std::string& path, Access access) {
                                                                 : "wbxe"));
 }
 
+Stream open_bytes(std::string_view bytes) {
+  if (bytes.empty()) return open("/dev/null", Access::read);  // fmemopen may refuse a size of 0.
+  return own(fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "rb"));
+}
+
 Stream open_unnamed([[maybe_unused]] const std::string& folder) {
 #if defined(O_TMPFILE)
   const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
@@ -67,6 +73,7 @@ void prefer_large_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::siz
 }  // namespace platform
 
 FileStatus status_of(const std::string& path) {
+  if (const std::optional<FileStatus> lent = memory_status(path)) return *lent;
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return {};
   const auto kind = S_ISREG(status.st_mode)   ? FileStatus::Kind::file

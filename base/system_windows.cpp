@@ -1,6 +1,7 @@
 // The system calls of Windows, which takes paths in UTF-16.
 #if defined(_WIN32)
 #include <neuma/base/error.h>
+#include <neuma/base/host.h>
 #include <neuma/base/system_calls.h>
 
 #include <fcntl.h>
@@ -92,6 +93,14 @@ Stream open(const std::string& path, Access access) {
   return own(number >= 0 ? _fdopen(number, access == Access::read ? "rb" : "wb") : nullptr);
 }
 
+Stream open_bytes(std::string_view bytes) {
+  Stream copy = own(std::tmpfile());  // Windows has no fmemopen.
+  if (!copy || std::fwrite(bytes.data(), 1, bytes.size(), copy.get()) != bytes.size())
+    return own(nullptr);
+  std::rewind(copy.get());
+  return copy;
+}
+
 Stream open_unnamed(const std::string& /*folder*/) { return own(nullptr); }
 bool give_name(std::FILE* /*unnamed*/, const std::string& /*path*/) { return false; }
 
@@ -107,6 +116,7 @@ void prefer_large_pages(void* /*memory*/, std::size_t /*bytes*/) {}
 }  // namespace platform
 
 FileStatus status_of(const std::string& path) {
+  if (const std::optional<FileStatus> lent = memory_status(path)) return *lent;
   // Without that flag a folder does not open.
   const Handle file = open_handle(wide(path), 0, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
   if (!file) return {};

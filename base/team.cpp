@@ -1,4 +1,5 @@
 #include <neuma/base/denormals.h>
+#include <neuma/base/host.h>
 #include <neuma/base/task_context.h>
 #include <neuma/base/team.h>
 
@@ -13,6 +14,8 @@ thread_local bool in_team = false;
 std::atomic<int> teams = 0;  // In the whole process.
 thread_local const void* context = nullptr;
 std::atomic<int> contexts = 0;  // Likewise.
+thread_local Host* thread_host = nullptr;
+std::atomic<int> hosts = 0;
 
 /// Without any team, this leaves thread-local memory alone: in a plug-in, its first use allocates.
 bool has_idle_team() { return teams.load(std::memory_order_relaxed) > 0 && idle_team != nullptr; }
@@ -59,6 +62,12 @@ void Team::wait_until(FunctionRef<bool()> done) {
   if (wait_awake(done)) return;
   std::unique_lock lock(sleep_mutex_);
   ++sleepers_;
+  // While the caller waits for a long task, its host can still tell that task to stop.
+  while (thread_host != nullptr && !wake_up_.wait_for(lock, std::chrono::milliseconds(20), done)) {
+    Team* const team = std::exchange(idle_team, nullptr);
+    thread_host->should_stop();
+    idle_team = team;
+  }
   wake_up_.wait(lock, done);
   --sleepers_;
 }
@@ -85,6 +94,7 @@ void Team::run(std::size_t count, FunctionRef<void(std::size_t)> task) {
   task_ = &task;
   flush_denormals_ = FlushDenormals::is_on();
   context_ = task_context();
+  host_ = thread_host;
   unfinished_.store(count, std::memory_order_relaxed);
   for (int member = 0; member < size_; ++member) {
     const auto boundary = [&](std::uint64_t m) { return (count * m + size_ - 1) / size_; };
@@ -122,6 +132,7 @@ void Team::run_task(std::size_t index) {
   if (index > first_failed_.load(std::memory_order_relaxed)) return;
   const FlushDenormals mode(flush_denormals_);
   const void* const own_context = std::exchange(context, context_);
+  Host* const own_host = std::exchange(thread_host, host_);
   Team* const team = std::exchange(idle_team, nullptr);
   try {
     (*task_)(index);
@@ -133,6 +144,7 @@ void Team::run_task(std::size_t index) {
     }
   }
   idle_team = team;
+  thread_host = own_host;
   context = own_context;
 }
 
@@ -157,6 +169,15 @@ TaskContext::~TaskContext() {
   if (!changes_) return;
   context = outer_;
   --contexts;
+}
+
+Host* current_host() { return hosts.load(std::memory_order_relaxed) > 0 ? thread_host : nullptr; }
+
+Host::Host() : outer_(std::exchange(thread_host, this)) { ++hosts; }
+
+Host::~Host() {
+  thread_host = outer_;
+  --hosts;
 }
 
 }  // namespace neuma

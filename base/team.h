@@ -11,6 +11,8 @@
 
 namespace neuma {
 
+class Host;
+
 /// Each thread starts on its own share of a job, so it meets the same weights in its cache at every
 /// step, and then claims what is left of the others'. The caller waits only for claimed tasks: a
 /// worker that the system has put aside holds nobody up.
@@ -46,6 +48,7 @@ class Team {
   const FunctionRef<void(std::size_t)>* task_ = nullptr;
   bool flush_denormals_ = false;
   const void* context_ = nullptr;
+  Host* host_ = nullptr;
   int size_;
   alignas(64) std::atomic<std::size_t> unfinished_ = 0;
   alignas(64) std::atomic<std::size_t> first_failed_ = SIZE_MAX;

@@ -1,6 +1,7 @@
 // Starts a team's threads. This is the only file that uses OpenMP. The library has it compiled
 // without, so that a host needs no OpenMP runtime; our own programs link a copy that has it.
 #include <neuma/base/error.h>
+#include <neuma/base/host.h>
 #include <neuma/base/system.h>
 #include <neuma/base/team.h>
 #include <neuma/base/text.h>
@@ -47,7 +48,8 @@ void check_room_for(int size) {
 
 int thread_count() {
   static const int by_default = default_count();
-  const int chosen = chosen_count;
+  const Host* const host = current_host();
+  const int chosen = host != nullptr && host->threads > 0 ? host->threads : chosen_count.load();
   return chosen > 0 ? chosen : by_default;
 }
 

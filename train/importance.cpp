@@ -1,3 +1,4 @@
+#include <neuma/base/host.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/training_data.h>
@@ -13,6 +14,7 @@ std::vector<float> permutation_importance(FunctionRef<double(const nn::Tensor&)>
   const double intact = quality(x);
   std::vector<float> falls(x.columns());
   parallel_job(x.columns(), [&](std::size_t feature) {
+    check_stop();
     Random random(seed, feature);
     nn::Tensor shuffled = x;
     double total = 0;

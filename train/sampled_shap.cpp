@@ -1,3 +1,4 @@
+#include <neuma/base/host.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/training_data.h>
@@ -46,6 +47,7 @@ ShapValues sampled_shap(Scorer score, const nn::Tensor& x, const nn::Tensor& bac
     shap.base.push_back(nn::spread_of(std::span<const float>(unknown).subspan(k), outputs).mean);
   }
   parallel_job(x.rows(), [&](std::size_t i) {
+    check_stop();
     Random random(seed, i);
     std::vector<double> sums(shap.values.columns());
     for (std::size_t turn = 0; turn < orders; ++turn) {

@@ -4,8 +4,8 @@
 set -eu
 build=build/thread
 objects=
-for name in base/bytes base/cpu_quota base/error base/files base/isa base/random base/system \
-  base/system_posix base/team base/text base/workers tests/base/threads_test tests/support/main \
+for name in base/bytes base/cpu_quota base/error base/files base/host base/isa base/random \
+  base/system base/system_posix base/team base/text base/workers tests/base/threads_test tests/support/main \
   tests/support/support; do
   objects="$objects $build/objects/$name.o"
 done

@@ -1,5 +1,6 @@
 // The two ways to train `Trees`: Breiman, "Random forests", and Friedman, "Greedy function
 // approximation: a gradient boosting machine".
+#include <neuma/base/host.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/math.h>
 #include <neuma/base/threads.h>
@@ -142,6 +143,7 @@ Trees Trees::forest(const RowSource& x, std::span<const float> y, std::size_t cl
   model.trees_.resize(options.trees);
   std::vector<std::vector<double>> gains(options.trees, std::vector<double>(x.columns));
   parallel_job(options.trees, [&](std::size_t t) {
+    check_stop();
     // Each tree gets as many rows as there are, drawn with replacement.
     Random random(options.seed, t);
     TreeGrower grower(binned, rules);
@@ -227,6 +229,7 @@ Trees Trees::boosted(const RowSource& x, std::span<const float> y, std::size_t c
     while (growers.size() < (shards == 1 && outputs >= threads ? threads : 1))
       growers.emplace_back(binned, rules, shards);
     for (std::size_t first = 0; first < model.trees_.size(); first += outputs) {
+      check_stop();
       parallel_ranges(offsets.size(), stretch, [&](std::size_t begin, std::size_t end) {
         kernels<TreeKernels>().log_sum_exp(&sums[begin], outputs, x.rows, end - begin,
                                            offsets.data() + begin);

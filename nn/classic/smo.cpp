@@ -1,3 +1,4 @@
+#include <neuma/base/host.h>
 #include <neuma/base/isa.h>
 #include <neuma/nn/classic/smo.h>
 
@@ -132,6 +133,7 @@ void Smo::solve_undecided(float tolerance, std::size_t& steps_left) {
 void Smo::solve(float tolerance, std::size_t& steps_left) {
   update(0, kernel_.diagonal().data(), 0, kernel_.diagonal().data());
   for (std::size_t steps = 1; gap() > tolerance && steps_left > 0; ++steps) {
+    if (steps % 64 == 0) check_stop();
     --steps_left;
     step();
     // Shrinking costs about a step for each variable that is kept, so it waits for half as many.

@@ -6,6 +6,7 @@
 //
 // The bias is the weight of one more column, which is 1 in every row.
 #include <neuma/base/error.h>
+#include <neuma/base/host.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/classic/blocks.h>
 #include <neuma/nn/classic/softmax.h>
@@ -36,6 +37,7 @@ Planes solve(const Problem& problem, std::size_t first, const SparseRidgeOptions
   std::vector<Lanes> alpha(rows);
   Random random(options.seed);
   for (int sweep = 0; sweep < most_sweeps; ++sweep) {
+    check_stop();
     Lanes squares = {};
     for (const std::size_t i : random.permutation(rows)) {
       Lanes slope = -planes.at(problem.rows[i]) - problem.ridges[i] * alpha[i];

@@ -6,6 +6,7 @@
 //
 // The bias is the weight of one more column, which is 1 in every row.
 #include <neuma/base/error.h>
+#include <neuma/base/host.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/classic/pairwise.h>
@@ -33,6 +34,7 @@ class DualSolver {
     constexpr int most_sweeps = 1000;
     std::vector<std::size_t> active;
     for (int sweep = 0; sweep < most_sweeps; ++sweep) {
+      check_stop();
       const bool whole = active.empty();
       if (whole) active = random_.permutation(alpha_.size());
       random_.shuffle(active);

@@ -1,3 +1,4 @@
+#include <neuma/base/host.h>
 #include <neuma/base/isa.h>
 #include <neuma/base/math.h>
 #include <neuma/base/random.h>
@@ -99,6 +100,7 @@ Tensor umap(const Tensor& x, const UmapOptions& options) {
   std::vector<std::uint32_t> from(links.size() + 1);
   std::vector<std::uint32_t> to(links.size() + 1);
   for (int epoch = 0; epoch < epochs; ++epoch) {
+    check_stop();
     // A link of weight w acts in a share w of the epochs.
     std::size_t due = 0;
     for (const Link& link : links) {

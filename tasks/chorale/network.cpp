@@ -1,5 +1,6 @@
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
+#include <neuma/base/host.h>
 #include <neuma/base/math.h>
 #include <neuma/base/threads.h>
 #include <neuma/nn/kernels/vector.h>
@@ -72,6 +73,7 @@ Network::Network(const nn::ModelFile& file)
 
 std::span<const Distribution> Network::predict(const Grid& grid, std::span<const Place> places) {
   constexpr std::size_t worth_a_thread = 4;
+  check_stop();
   const std::size_t shares =
       std::min<std::size_t>(available_threads(), nn::divide_up(places.size(), worth_a_thread));
   while (desks_.size() < shares) {

@@ -1,0 +1,251 @@
+// What a command line has no use for, but a program that keeps models and arrays in memory has.
+#include <neuma/api/music_page.h>
+#include <neuma/audio/reader.h>
+#include <neuma/audio/resampler.h>
+#include <neuma/base/file_kind.h>
+#include <neuma/base/files.h>
+#include <neuma/base/host.h>
+#include <neuma/base/threads.h>
+#include <neuma/midi/file.h>
+#include <neuma/midi/programs.h>
+#include <neuma/nn/finite.h>
+#include <neuma/nn/model.h>
+#include <neuma/nn/session.h>
+#include <neuma/tasks/catalogue.h>
+#include <neuma/train/report/players.h>
+
+#include <algorithm>
+
+namespace neuma::api {
+namespace {
+
+Json settings_as_json(std::span<const Setting> settings) {
+  constexpr const char* kinds[] = {"flag", "count", "real", "text", "choice"};
+  Json all = Json::object();
+  for (const Setting& setting : settings) {
+    all.set(setting.name, Json::object({{"kind", kinds[static_cast<int>(setting.kind)]},
+                                        {"value", setting.value},
+                                        {"default", setting.default_value()},
+                                        {"help", setting.help}}));
+  }
+  return all;
+}
+
+void list_commands(const Call& call) {
+  const auto add = [&](const Command& command) {
+    Json variants = Json::object();
+    for (const Variant& variant : command.all_variants()) {
+      variants.set(variant.name, Json::object({{"summary", variant.summary},
+                                               {"settings", settings_as_json(variant.flags)}}));
+    }
+    call.result.add(Json::object({{"name", command.name},
+                                  {"arguments", command.arguments},
+                                  {"summary", command.summary},
+                                  {"settings", settings_as_json(command.flags)},
+                                  {"variants", variants}}));
+  };
+  std::ranges::for_each(all_commands(), add);
+  std::ranges::for_each(memory_commands(), add);
+}
+
+Json shape_as_json(const nn::Shape& shape) {
+  Json sizes = Json::array();
+  for (const std::size_t size : shape) sizes.push(size == nn::any_length ? Json() : Json(size));
+  return sizes;
+}
+
+/// What a model labels: "audio", "notes", or else null.
+Json medium_of(const nn::ModelFile& model) {
+  const Json* labels = model.info.find("labels");
+  if (model.info.find("recipe") == nullptr || labels == nullptr || labels->items().empty())
+    return {};
+  const Recipe& recipe = recipe_of(model);
+  return recipe.reads(".wav") ? "audio" : recipe.reads(".mid") ? "notes" : Json();
+}
+
+void describe_model(const Call& call) {
+  const nn::ModelFile model = call.load_model(call.arguments[0]);
+  Json parts = Json::array();
+  for (const auto& [name, predictor] : model.parts()) {
+    const auto* network = dynamic_cast<const nn::Model*>(predictor.get());
+    parts.push(Json::object(
+        {{"name", name},
+         {"input", shape_as_json(predictor->input_shape())},
+         {"output", network != nullptr ? shape_as_json(network->output_shape()) : Json()}}));
+  }
+  call.result.add(Json::object({{"parts", parts}, {"labels", medium_of(model)}}));
+}
+
+void keep_model(const Call& call) { call.result.model = call.load_model(call.arguments[0]); }
+
+void save_model(const Call& call) {
+  if (!call.flags.is_given("output")) misuse("save needs `output=MODEL`");
+  const std::string path = call.model_output();
+  call.load_model(call.arguments[0]).save(path);
+}
+
+/// A long sequence runs as a stream, which gives the same bits in little memory.
+nn::Tensor forward_in_blocks(const nn::Model& network, std::span<const float> x,
+                             std::size_t block) {
+  const nn::Shape shape = network.output_shape();
+  const std::size_t stride = block * network.input_shape().step_size();
+  nn::Stream stream(network);
+  std::vector<float> all, room(stream.output_size(block));
+  for (std::size_t first = 0; first < x.size(); first += stride) {
+    check_stop();
+    const std::span<const float> y =
+        stream.process(x.subspan(first, std::min(stride, x.size() - first)), room);
+    if (!shape.is_sequence() && !y.empty()) all.clear();
+    all.insert(all.end(), y.begin(), y.end());
+  }
+  return {shape.batched(1, all.size() / shape.step_size()), all};
+}
+
+void forward_samples(const Call& call) {
+  constexpr std::size_t block = 1 << 12, floats_in_task = 1 << 18;
+  const nn::ModelFile model = call.load_model(call.arguments[0]);
+  const std::size_t part = call.flags.count("part");
+  if (part >= model.parts().size())
+    misuse("`part`: the model has ", counted(model.parts().size(), "part"));
+  const nn::Predictor& predictor = *model.parts()[part].predictor;
+  const MemoryFile* array = memory_file(call.arguments[1]);
+  const nn::Shape shape(array != nullptr && array->type == "<f4" ? array->shape
+                                                                 : std::vector<std::size_t>());
+  if (shape.rank() < 2 || shape.elements() == 0 ||
+      shape.elements() != array->items.size() / sizeof(float))
+    misuse(call.arguments[1], ": expected an array of floats in memory, with one sample or more");
+  const std::span x(reinterpret_cast<const float*>(array->items.data()), shape.elements());
+
+  const auto* network = dynamic_cast<const nn::Model*>(&predictor);
+  const bool streams = network != nullptr && shape[1] > block &&
+                       shape.with(1, nn::any_length) == network->input_shape().batched(shape[0]) &&
+                       network->input_shape().is_sequence() && !network->graph().first_look_ahead();
+  const std::size_t width = x.size() / shape[0];
+  const std::size_t batch = streams ? 1 : std::clamp<std::size_t>(floats_in_task / width, 1, 1024);
+  std::vector<nn::Tensor> outputs((shape[0] + batch - 1) / batch);
+  parallel_job(outputs.size(), [&](std::size_t task) {
+    check_stop();
+    const std::size_t rows = std::min(batch, shape[0] - task * batch);
+    const std::span<const float> own = x.subspan(task * batch * width, rows * width);
+    nn::check_finite_input(own);
+    outputs[task] = streams ? forward_in_blocks(*network, own, block)
+                            : predictor.predict({shape.with(0, rows), own});
+    if (!nn::all_finite(outputs[task])) fail("the input is so large that the output is not finite");
+  });
+  const nn::Shape first = outputs[0].shape();
+  call.result.row_shape = nn::Shape(std::span(first.begin() + 1, first.end()));
+  call.result.values.reserve(shape[0] * outputs[0].columns());
+  for (const nn::Tensor& y : outputs)
+    call.result.values.insert(call.result.values.end(), y.begin(), y.end());
+}
+
+std::vector<float> resample_channels(std::span<const float> frames, std::size_t channels, int from,
+                                     int to) {
+  const audio::Resampler resampler(from, to, to / 2.0);
+  std::vector<float> all, one(frames.size() / channels);
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    check_stop();
+    for (std::size_t n = 0; n < one.size(); ++n) one[n] = frames[n * channels + channel];
+    const std::vector<float> resampled = resampler.whole(one);
+    all.resize(resampled.size() * channels);
+    for (std::size_t n = 0; n < resampled.size(); ++n) all[n * channels + channel] = resampled[n];
+  }
+  return all;
+}
+
+void decode_audio(const Call& call) {
+  const std::string& path = call.arguments[0];
+  audio::Reader reader(path);
+  const audio::Format format = reader.format();
+  const int rate =
+      call.flags.is_given("rate") ? static_cast<int>(call.flags.count("rate")) : format.rate;
+  const std::size_t channels = call.flags.flag("mono") ? 1 : format.channels;
+  std::vector<float>& samples = call.result.values;
+  samples.reserve(status_of(path).size / 2 / format.channels *
+                  channels);  // As many as 16 bits give.
+  const auto keep = [&](std::span<const float> x) {
+    samples.insert(samples.end(), x.begin(), x.end());
+  };
+  if (channels == 1 && (format.channels > 1 || rate != format.rate)) {
+    audio::stream_mono(reader, rate, rate / 2.0, keep);
+  } else {
+    for (std::span<const float> x; !(x = reader.read()).empty();) keep(x);
+    if (rate != format.rate)
+      samples =
+          at_place(path, [&] { return resample_channels(samples, channels, format.rate, rate); });
+  }
+  for (const std::string& repair : reader.repairs()) {
+    if (call.flags.flag("strict")) fail(path, ": ", repair);
+    call.result.note(cat(path, ": ", repair));
+  }
+  call.result.row_shape = {channels};
+  call.result.add(Json::object({{"file", path}, {"rate", rate}}));
+}
+
+void write_player_page(const Call& call) {
+  constexpr std::size_t rate = 22050, longest = 90;  // A page holds its sound itself.
+  const std::string& path = call.arguments[0];
+  const std::string report = call.report();
+  if (report.empty()) misuse("play needs `report`");
+  if (identify(path).kind == FileKind::midi) {
+    return save_music_page(
+        report, "Music", "", midi::read(path),
+        [](const midi::Note& note) -> std::string_view { return midi::instrument_of(note); });
+  }
+  audio::Reader reader(path);
+  std::vector<float> samples;
+  const std::size_t most = longest * reader.format().rate;
+  for (std::span<const float> x; samples.size() < most && !(x = reader.read_mono()).empty();)
+    samples.insert(samples.end(), x.begin(), x.end());
+  train::Page page("Sound");
+  page.add({samples.size() < most ? "All of it" : cat("The first ", longest, " s"), "",
+            train::player(audio::resample(samples, reader.format().rate, rate), rate, 1), true});
+  page.save(report);
+}
+
+}  // namespace
+
+const std::vector<Command>& memory_commands() {
+  static const std::vector<Command> commands = {
+      {"commands",
+       "[NONE]",
+       "Lists the commands, with their settings.",
+       "commands",
+       {},
+       list_commands},
+      {"load", "MODEL", "Reads a model.", "load genre", {}, keep_model},
+      {"describe",
+       "MODEL",
+       "Gives the shapes of a model's parts, and what it labels.",
+       "describe genre",
+       {},
+       describe_model},
+      {"save",
+       "MODEL",
+       "Writes a model.",
+       "save genre -o genre.safetensors",
+       {output_flag("MODEL", "where to save it")},
+       save_model},
+      {"forward",
+       "MODEL ARRAY",
+       "Runs one part on each sample of an array of floats in memory.",
+       "forward my.safetensors x.npy",
+       {Setting::count("part", 0, "its number, from 0", 0)},
+       forward_samples},
+      {"decode",
+       "FILE",
+       "Gives a recording's samples, as [frames, channels].",
+       "decode song.wav",
+       {Setting::count("rate", 0, "resample to this rate", audio::lowest_rate, audio::highest_rate),
+        Setting::flag("mono", "mix the channels down"), strict_flag},
+       decode_audio},
+      {"play",
+       "FILE",
+       "Writes a page that plays a recording or a MIDI file.",
+       "play song.mid --report song.html",
+       {report_flag},
+       write_player_page}};
+  return commands;
+}
+
+}  // namespace neuma::api
