@@ -6,7 +6,7 @@
 # make lint    clang-format and clang-tidy; FILES picks files
 # make deps    tries again to obtain stb
 # make clean
-# scripts/package.mk has install, uninstall, dist, portability and reproduce.
+# scripts/package.mk has install, uninstall, python, dist, portability and reproduce.
 #
 # BUILD=build/NAME keeps a variant, programs included, apart from the default build. With it go
 # CXX, CXXFLAGS, LDFLAGS, SANITIZE=address,undefined, OPENMP= (none), RUN (an emulator) and QUICK=1,
@@ -209,7 +209,7 @@ tidy/%: build/deps/stb.state build/deps/doctest.state
 	  $(if $(filter $*,$(KERNELS)),-DNEUMA_SET_$(word 2,$(SETS)) $(FLAGS_$(word 2,$(SETS))))
 
 clean:
-	rm -rf $(BUILD) $(OUT)neuma $(EXAMPLES) $(OUT)bench/bench
+	rm -rf $(BUILD) $(OUT)neuma $(EXAMPLES) $(OUT)bench/bench $(if $(OUT),,python/neuma/libneuma.*)
 
 include scripts/package.mk
 include scripts/coverage.mk

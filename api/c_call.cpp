@@ -3,6 +3,7 @@
 #include <neuma/api/command.h>
 #include <neuma/base/host.h>
 #include <neuma/base/threads.h>
+#include <neuma/train/predictions.h>
 
 #include <algorithm>
 #include <atomic>
@@ -151,30 +152,6 @@ Request read_request(std::string_view text) {
   return request;
 }
 
-Json history_columns(std::span<const train::History> histories) {
-  using train::Epoch;
-  Json fits, numbers;
-  for (std::size_t fit = 0; fit < histories.size(); ++fit) {
-    for (std::size_t epoch = 0; epoch < histories[fit].epochs.size(); ++epoch) {
-      fits.push(fit + 1);
-      numbers.push(epoch + 1);
-    }
-  }
-  Json columns = Json::object({{"fit", fits}, {"epoch", numbers}});
-  for (const auto& [name, field] : {std::pair("loss", &Epoch::loss),
-                                    {"accuracy", &Epoch::accuracy},
-                                    {"validation_loss", &Epoch::validation_loss},
-                                    {"validation_accuracy", &Epoch::validation_accuracy},
-                                    {"rate", &Epoch::learning_rate}}) {
-    Json column;
-    for (const train::History& history : histories) {
-      for (const Epoch& epoch : history.epochs) column.push(epoch.*field);
-    }
-    columns.set(name, std::move(column));
-  }
-  return columns;
-}
-
 Json array_facts(const char* type, std::size_t count, const nn::Shape& row,
                  std::span<const std::string> columns) {
   const std::size_t rows = count / std::max<std::size_t>(row.elements(), 1);
@@ -189,16 +166,18 @@ neuma_result* keep(Caller& caller) {
   for (Json& record : caller.records) records.push(std::move(record));
   json.set("records", std::move(records));
   if (!caller.notes.empty()) json.set("notes", Json::array(caller.notes));
-  if (!caller.histories.empty()) json.set("history", history_columns(caller.histories));
-  if (caller.scores && !caller.columns.empty()) {
+  if (!caller.histories.empty()) json.set("history", caller.history_columns());
+  if (caller.predictions) json.set("predictions", caller.predictions->columns());
+  if (caller.scores && !caller.value_names.empty()) {
     result->doubles = std::move(*caller.scores);
     result->values = result->doubles.data();
-    json.set("values",
-             array_facts("<f8", result->doubles.size(), {caller.columns.size()}, caller.columns));
+    json.set("values", array_facts("<f8", result->doubles.size(), {caller.value_names.size()},
+                                   caller.value_names));
   } else if (caller.row_shape.rank() > 0) {
     result->floats = std::move(caller.values);
     result->values = result->floats.data();
-    json.set("values", array_facts("<f4", result->floats.size(), caller.row_shape, caller.columns));
+    json.set("values",
+             array_facts("<f4", result->floats.size(), caller.row_shape, caller.value_names));
   }
   if (caller.model) result->model = model_of(std::move(*caller.model));
   if (caller.music) result->score = score_of(*caller.music);

@@ -214,6 +214,10 @@ neuma_status neuma_process(neuma_runner* runner, const float* input, size_t coun
   });
 }
 
+size_t neuma_output_size(const neuma_runner* runner, size_t steps) {
+  return runner != nullptr && runner->stream ? runner->stream->output_size(steps) : 0;
+}
+
 void neuma_reset(neuma_runner* runner) {
   if (runner != nullptr && runner->stream) runner->stream->reset();
 }

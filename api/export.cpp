@@ -50,13 +50,6 @@ void export_header(const Call& call, const nn::ModelFile& model, const std::stri
               "Code and stack come on top; building examples/firmware prints the totals.\n"));
 }
 
-/// In 16 bits if `train --half` saved it so, and nothing is lost by that.
-std::string bytes_as_saved(const nn::ModelFile& model) {
-  std::string single = model.bytes();
-  if (model.info.find("half") == nullptr) return single;
-  return in_half_precision(model).bytes() == single ? model.bytes(nn::Precision::half) : single;
-}
-
 void export_model_file(const Call& call, const nn::ModelFile& model, const std::string& path) {
   call.refuse({"part", "steps", "stream", "block", "rate"}, "does not apply to .safetensors files");
   const std::string weights = call.flags.text("weights");

@@ -36,7 +36,7 @@ class Destination {
     } else if (!path_.empty() || !call.result.as_json) {
       path_.empty() ? table_.emplace(call.result, '\t') : table_.emplace(path_);
     } else {
-      call.result.columns = columns_;
+      call.result.value_names = columns_;
       call.result.row_shape = kind.row_shape(call.flags);
     }
   }

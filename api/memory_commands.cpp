@@ -12,6 +12,7 @@
 #include <neuma/nn/model.h>
 #include <neuma/nn/session.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/halves.h>
 #include <neuma/train/report/players.h>
 
 #include <algorithm>
@@ -54,13 +55,11 @@ Json shape_as_json(const nn::Shape& shape) {
   return sizes;
 }
 
-/// What a model labels: "audio", "notes", or else null.
+/// What `predict` takes for a model.
 Json medium_of(const nn::ModelFile& model) {
-  const Json* labels = model.info.find("labels");
-  if (model.info.find("recipe") == nullptr || labels == nullptr || labels->items().empty())
-    return {};
+  if (model.info.find("recipe") == nullptr) return {};
   const Recipe& recipe = recipe_of(model);
-  return recipe.reads(".wav") ? "audio" : recipe.reads(".mid") ? "notes" : Json();
+  return recipe.reads(".wav") ? "audio" : recipe.reads(".mid") ? "notes" : "rows";
 }
 
 void describe_model(const Call& call) {
@@ -73,7 +72,10 @@ void describe_model(const Call& call) {
          {"input", shape_as_json(predictor->input_shape())},
          {"output", network != nullptr ? shape_as_json(network->output_shape()) : Json()}}));
   }
-  call.result.add(Json::object({{"parts", parts}, {"labels", medium_of(model)}}));
+  const Json* labels = model.info.find("labels");
+  call.result.add(Json::object({{"parts", parts},
+                                {"medium", medium_of(model)},
+                                {"has_labels", labels != nullptr && !labels->items().empty()}}));
 }
 
 void keep_model(const Call& call) { call.result.model = call.load_model(call.arguments[0]); }
@@ -81,7 +83,7 @@ void keep_model(const Call& call) { call.result.model = call.load_model(call.arg
 void save_model(const Call& call) {
   if (!call.flags.is_given("output")) misuse("save needs `output=MODEL`");
   const std::string path = call.model_output();
-  call.load_model(call.arguments[0]).save(path);
+  write_file(path, bytes_as_saved(call.load_model(call.arguments[0])));
 }
 
 /// A long sequence runs as a stream, which gives the same bits in little memory.
@@ -182,15 +184,21 @@ void decode_audio(const Call& call) {
   call.result.add(Json::object({{"file", path}, {"rate", rate}}));
 }
 
+constexpr auto instrument = [](const midi::Note& note) { return midi::instrument_of(note); };
+
+void write_music(const Call& call) {
+  if (!call.flags.is_given("output")) misuse("write needs `output`");
+  const MusicOutput output(call);
+  output.save(midi::read(call.arguments[0]), instrument, "", Json::object());
+}
+
 void write_player_page(const Call& call) {
   constexpr std::size_t rate = 22050, longest = 90;  // A page holds its sound itself.
   const std::string& path = call.arguments[0];
   const std::string report = call.report();
   if (report.empty()) misuse("play needs `report`");
   if (identify(path).kind == FileKind::midi) {
-    return save_music_page(
-        report, "Music", "", midi::read(path),
-        [](const midi::Note& note) -> std::string_view { return midi::instrument_of(note); });
+    return save_music_page(report, "Music", "", midi::read(path), instrument);
   }
   audio::Reader reader(path);
   std::vector<float> samples;
@@ -216,7 +224,7 @@ const std::vector<Command>& memory_commands() {
       {"load", "MODEL", "Reads a model.", "load genre", {}, keep_model},
       {"describe",
        "MODEL",
-       "Gives the shapes of a model's parts, and what it labels.",
+       "Gives the shapes of a model's parts, and its medium.",
        "describe genre",
        {},
        describe_model},
@@ -239,6 +247,12 @@ const std::vector<Command>& memory_commands() {
        {Setting::count("rate", 0, "resample to this rate", audio::lowest_rate, audio::highest_rate),
         Setting::flag("mono", "mix the channels down"), strict_flag},
        decode_audio},
+      {"write",
+       "FILE",
+       "Writes a MIDI file's music in any format.",
+       "write song.mid -o song.musicxml",
+       {music_output_flag},
+       write_music},
       {"play",
        "FILE",
        "Writes a page that plays a recording or a MIDI file.",

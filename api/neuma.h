@@ -99,6 +99,8 @@ neuma_status neuma_step(neuma_runner* runner, const float* input, size_t count,
  * little room, nothing runs. Real time. */
 neuma_status neuma_process(neuma_runner* runner, const float* input, size_t count, float* output,
                            size_t capacity, size_t* output_count);
+/* The room that `neuma_process` needs for so many steps, now or later. */
+size_t neuma_output_size(const neuma_runner* runner, size_t steps);
 /* Forgets the steps so far. Real time. */
 void neuma_reset(neuma_runner* runner);
 

@@ -28,7 +28,7 @@ class PredictionWriter {
         names_(labels_) {
     if (labels_.empty()) names_ = model.info["targets"].strings();
     if (!table_path.empty()) table_.emplace(table_path);
-    if (result_.scores) result_.columns = names_;
+    if (result_.scores) result_.value_names = names_;
   }
 
   const std::vector<std::string>& labels() const { return labels_; }

@@ -22,8 +22,8 @@ struct Result : train::Monitor {
   std::vector<Json> records;  // An input that failed has the keys "file" and "error".
   std::vector<std::string> notes;
   std::vector<float> values;  // Of `features`, row by row.
-  std::vector<std::string> columns;
   nn::Shape row_shape;
+  std::vector<std::string> value_names;  // Of a row of `values` or `scores`.
   /// If a face sets it, `predict` puts its scores here, row by row, and gives no records.
   std::optional<std::vector<double>> scores;
   std::string text;
@@ -31,8 +31,7 @@ struct Result : train::Monitor {
   std::vector<train::History> histories;                  // Of each `fit` of `train`.
   std::shared_ptr<const train::Predictions> predictions;  // Of `train` and `eval`.
   std::optional<train::Oversampling> last_smote;
-  std::shared_ptr<const train::Predictions> predictions;  // Of `train` and `eval`.
-  std::optional<midi::Score> music;                       // Of `harmonize` and `continue`.
+  std::optional<midi::Score> music;  // Of `harmonize` and `continue`.
 
   virtual void add(const Json& record) { records.push_back(record); }
   /// Rows that belong to the next record, which will start with the keys of `start`.
@@ -43,6 +42,8 @@ struct Result : train::Monitor {
   virtual void add_text(std::string_view lines) { text += lines; }
   /// Text that is a row of a table, so that a result can be the sink of a `TableWriter`.
   virtual void operator()(std::string_view row) { add_text(row); }
+  /// The table of the setting `history`, as an object with an array for each column.
+  Json history_columns() const;
   /// The one of them that `as_json` asks for.
   void give(const Json& record, std::string_view lines) { as_json ? add(record) : add_text(lines); }
 

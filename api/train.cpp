@@ -2,6 +2,7 @@
 #include <neuma/api/outputs.h>
 #include <neuma/api/predictions.h>
 #include <neuma/base/files.h>
+#include <neuma/base/host.h>
 #include <neuma/base/table.h>
 #include <neuma/base/version.h>
 #include <neuma/nn/model.h>
@@ -28,14 +29,14 @@ std::vector<Variant> recipes() {
   return variants;
 }
 
-void write_history(const std::string& path, const std::vector<train::History>& histories) {
+void write_history(const std::string& path, const Json& columns) {
   TableWriter table(path);
-  table.row("fit", "epoch", "loss", "accuracy", "validation_loss", "validation_accuracy", "rate");
-  for (std::size_t fit = 0; fit < histories.size(); ++fit) {
-    std::size_t number = 0;
-    for (const train::Epoch& e : histories[fit].epochs)
-      table.row(fit + 1, ++number, e.loss, e.accuracy, e.validation_loss, e.validation_accuracy,
-                e.learning_rate);
+  for (const Json::Member& column : columns.members()) table.add(column.key);
+  table.end_row();
+  for (std::size_t row = 0; row < columns["epoch"].items().size(); ++row) {
+    for (const Json::Member& column : columns.members())
+      table.add(column.value.items()[row].number());
+    table.end_row();
   }
   table.finish();
 }
@@ -140,9 +141,12 @@ void add_spread(const Call& call, const Recipe& recipe, const Outcome& first) {
   call.result.give(summary, text);
 }
 
-/// Where a training keeps its state. A device such as /dev/null has no place beside it for that.
+/// Where a training keeps its state. Memory and devices such as /dev/null have no place beside
+/// them.
 std::string checkpoint_path(const Call& call, const std::string& model_path) {
-  if (model_path.empty() || status_of(model_path).kind == FileStatus::Kind::other) return "";
+  if (model_path.empty() || status_of(model_path).kind == FileStatus::Kind::other ||
+      memory_file(model_path) != nullptr)
+    return "";
   std::string path = model_path + ".checkpoint";
   as_misuse([&] { check_output(path); });
   const bool resumes = call.flags.flag("resume");
@@ -213,7 +217,7 @@ void run_train(const Call& call) {
     if (!model_path.empty()) outcome.model->save(model_path, precision);
   }
   if (checkpoint) checkpoint->remove();
-  if (!history_path.empty()) write_history(history_path, call.result.histories);
+  if (!history_path.empty()) write_history(history_path, call.result.history_columns());
   add_summary(call, recipe, outcome);
   if (!report_path.empty()) {
     train::Page page(cat(recipe.name(), ", trained on ", call.arguments[1]));

@@ -20,8 +20,7 @@ std::optional<FileStatus> memory_status(const std::string& path) {
   const Host* const host = current_host();
   if (host == nullptr || host->files.empty() || path.empty()) return std::nullopt;
   if (const MemoryFile* file = memory_file(path)) {
-    return FileStatus{file->is_output ? Kind::other : Kind::file, device,
-                      reinterpret_cast<std::uintptr_t>(file),
+    return FileStatus{Kind::file, device, reinterpret_cast<std::uintptr_t>(file),
                       file->bytes.size() + file->items.size()};
   }
   const std::string folder = with_slash(path);

@@ -20,4 +20,5 @@ if grep -qs avx512f /proc/cpuinfo; then "$PYTHON" bench/peers/compare.py avx2 "$
 if [ -n "${DATA:-}" ]; then
   "$PYTHON" bench/peers/midi.py "$DATA/songs"
   "$PYTHON" bench/peers/jobs.py "$DATA"
+  make python && PYTHONPATH=python "$PYTHON" bench/peers/from_python.py "$DATA"
 fi

@@ -1,5 +1,6 @@
 # make install      the program, libraries and headers, into DESTDIR and PREFIX; also uninstall
 # make libraries    only builds what install copies
+# make python       builds what pip packs; then PYTHONPATH=python finds the package
 # make dist         neuma-VERSION.tar.gz
 # make portability  the other compilers and targets; TARGETS picks some
 # make reproduce    the commands of docs/results.md, on the data sets in DATA; ONLY picks sections,
@@ -32,7 +33,7 @@ SHARED_LIBRARY := libneuma.so.$(SERIES)
 SHARED_FLAGS := -shared -Wl,-soname,$(SHARED_LIBRARY) -Wl,-Bsymbolic-functions -Wl,-z,defs
 endif
 
-.PHONY: install uninstall libraries dist portability reproduce
+.PHONY: install uninstall libraries python dist portability reproduce
 
 # Without OpenMP, so that the installed program needs no runtime of the compiler's for it.
 libraries: $(BUILD)/package/$(PROGRAM) $(BUILD)/$(SHARED_LIBRARY)
@@ -41,6 +42,11 @@ $(BUILD)/package/$(PROGRAM): $(CLI_OBJECTS) $(LIBRARY)
 	@echo "link $@" && mkdir -p $(@D) && $(LINK) -o $@
 $(BUILD)/$(SHARED_LIBRARY): $(LIBRARY)
 	@echo "link $@" && $(CXX) $(CXXFLAGS) $(SHARED_FLAGS) $(LIBRARY_OBJECTS) -pthread $(LDFLAGS) -o $@
+
+PYTHON_LIBRARY := python/neuma/libneuma$(if $(findstring .so.,$(SHARED_LIBRARY)),.so,$(suffix $(SHARED_LIBRARY)))
+python: libraries $(PYTHON_LIBRARY)
+$(PYTHON_LIBRARY): $(BUILD)/$(SHARED_LIBRARY)
+	@rm -f $@ && cp $< $@
 
 install: libraries
 	@BUILD=$(BUILD) VERSION=$(VERSION) FOLDERS='$(FOLDERS)' PROGRAM=$(PROGRAM) SHARED_LIBRARY=$(SHARED_LIBRARY) \

@@ -17,4 +17,10 @@ nn::ModelFile in_half_precision(const nn::ModelFile& model) {
   return nn::ModelFile::parse(model.bytes(nn::Precision::half), custom);
 }
 
+std::string bytes_as_saved(const nn::ModelFile& model) {
+  std::string single = model.bytes();
+  if (model.info.find("half") == nullptr) return single;
+  return in_half_precision(model).bytes() == single ? model.bytes(nn::Precision::half) : single;
+}
+
 }  // namespace neuma

@@ -4,11 +4,12 @@
 
 | Block  | Check |
 | sh     | Runs, in a folder for its page with the files of `lay_out`, and only TOOLS on the PATH. |
-|        | `make` and `apt` are only checked, and so is all of a block that TOO_LONG matches. |
-| text   | Its lines were printed, in this order, by the shell block before it. |
+|        | `make`, `apt` and `pip` are only checked, and so is all of a block that TOO_LONG matches. |
+| text   | Its lines were printed, in this order, by the block that ran before it. |
 | c, cpp | With a `main`, it is the program.c or program.cpp that its page builds and runs. |
 |        | The others are compiled together, among the names of CONTEXT. |
-| python | It parses, and uses only names that the oracles, which run it with PyTorch, use too. |
+| python | If it imports neuma, it runs by itself in that folder. Else it parses, and uses only |
+|        | names that the oracles, which run it with PyTorch, use too. |
 | cmake  | It is configured against the package files. |
 | math   | Its brackets pair up, and its commands are known. |
 
@@ -40,7 +41,7 @@ TIMINGS = "docs/course/9-speed.md"  # Its numbers, and its instruction sets, are
 TOOLS = (
     "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir mv paste sed seq sort tail tee uniq"
 )
-NEVER_RUN = ["make", "apt"]
+NEVER_RUN = ["make", "apt", "pip"]
 STUBS = [*NEVER_RUN, "neuma", "cc", "c++", "pkg-config", "python3", "sh"]
 
 # Stands in for a program: notes its folder and arguments, and for a compiler makes its output.
@@ -216,6 +217,10 @@ class Reader:
                 return "C or C++, built and run"
             case "cpp":
                 return "C++, compiled"  # By `compile_fragments`.
+            case "python" if re.search(r"^(import|from) neuma", block.text, re.MULTILINE):
+                program = [sys.executable, "-c", block.text]
+                self.output = run(program, self.folder, PYTHONPATH=str(ROOT / "python"))
+                return "Python, run"
             case "python":
                 check_python(block.text)
                 return "Python, checked against the oracles"
@@ -258,7 +263,7 @@ class Reader:
                 raise Miss(f"{shlex.join([name, *words])}: {miss}") from None
         if dry:
             return "shell, only checked"
-        return "shell, run but for make or apt" if records else "shell, run"
+        return "shell, run but for make, apt or pip" if records else "shell, run"
 
     def check_call(self, folder: Path, name: str, words: list[str]) -> None:
         """Checks a call that a stub took against the real program."""
@@ -274,6 +279,9 @@ class Reader:
             paths = []
         elif name == "make":
             check_make(words)
+            paths = []
+        elif name == "pip":  # python.sh builds and installs the wheel.
+            run([sys.executable, "-m", "pip", *words, "--help"], folder)
             paths = []
         elif name == "apt":
             installed = (ROOT / ".ci/run").read_text()

@@ -1,0 +1,312 @@
+"""One `neuma_call`: Python's values on the way in, and progress and Ctrl-C while it runs."""
+
+import csv
+import io
+import json
+import logging
+import os
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from ctypes import c_size_t, string_at
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import array_of, pointer_to, samples_of, whole
+from ._library import (
+    ARRAY,
+    FILE,
+    MODEL,
+    OUTPUT,
+    SAMPLES,
+    Error,
+    Listener,
+    Memory,
+    Outcome,
+    ResultHandle,
+    UsageError,
+    fail,
+    lib,
+    with_keywords,
+)
+
+Path: TypeAlias = str | os.PathLike[str]
+log = logging.getLogger("neuma")
+
+# The settings that name a file of data, so that a list or an array is that data.
+_DATA_SETTINGS = {"labels", "test_labels", "folds", "test", "background", "like", "against"}
+
+
+class Progress(NamedTuple):
+    """A stage such as "reading" or "training" is `done` of `total` through."""
+
+    stage: str
+    done: int
+    total: int
+    detail: str
+
+
+class _Ear:
+    """A listener for one call at a time, which keeps what is raised in it for after the call."""
+
+    def __init__(self) -> None:
+        self.progress: Callable[[Progress], object] | None = None
+        self.raised: BaseException | None = None
+        listening = self._listen()
+        next(listening)
+        self.listener = Listener(listening.send)
+
+    # Python raises KeyboardInterrupt as soon as it runs again. A function would not have reached
+    # its `try` by then, and ctypes would drop the exception. A generator wakes within its own.
+    def _listen(self) -> Generator[int, Any, None]:
+        try:
+            while True:
+                news = (yield 0).contents
+                if self.progress is not None and news.stage:
+                    stage, detail = news.stage.decode(), news.detail.decode(errors="replace")
+                    self.progress(Progress(stage, news.done, news.total, detail))
+        except GeneratorExit:
+            raise
+        except BaseException as error:
+            self.raised = error
+        yield 1
+
+
+_idle_ears: list[_Ear] = []
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic) and value.dtype.kind == "f":
+        return float(str(value))  # A float32's 0.1 is 0.1.
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"found {type(value).__name__}")
+
+
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_plain).encode
+_quote = json.encoder.encode_basestring
+_decode = json.JSONDecoder().raw_decode
+
+
+def _flag(keyword: str) -> str:
+    return keyword.rstrip("_").replace("_", "-")
+
+
+def _cell(value: Any) -> Any:
+    return "" if value is None else value
+
+
+def _csv(names: Iterable[Any], rows: Iterable[Iterable[Any]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(names)
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _as_table(value: Any, what: str) -> str | None:
+    """A DataFrame, a dict of columns, or rows with names, as CSV. None for anything else."""
+    if hasattr(value, "to_csv") and hasattr(value, "columns"):
+        return str(value.to_csv(index=value.index.names != [None]))
+    if isinstance(value, Mapping):
+        columns = [array_of(column, f"{what}: {name}") for name, column in value.items()]
+        if len({column.shape for column in columns}) != 1 or columns[0].ndim != 1:
+            raise UsageError(f"{what}: expected columns of one length")
+        return _csv(value, zip(*(column.tolist() for column in columns), strict=True))
+    if isinstance(value, np.ndarray) and value.dtype.names and value.ndim == 1:
+        return _csv(value.dtype.names, value.tolist())
+    if isinstance(value, list) and value and all(isinstance(row, Mapping) for row in value):
+        names = dict.fromkeys(name for row in value for name in row)
+        return _csv(names, ([row.get(name) for name in names] for row in value))
+    return None
+
+
+class Call:
+    """Gathers what a command borrows. Each method returns the name that then stands for it."""
+
+    def __init__(self) -> None:
+        self._memory: list[Any] = []  # For each, the fields of a `neuma_memory`.
+        self._borrowed: list[object] = []
+
+    def _add(self, kind: int, name: str, *rest: Any) -> str:
+        self._memory.append((kind, os.fsencode(name), *rest))
+        return name
+
+    def file(self, name: str, data: bytes) -> str:
+        return self._add(FILE, name, data, len(data))
+
+    def output(self, name: str) -> str:
+        return self._add(OUTPUT, name)
+
+    def model(self, handle: Any) -> str:
+        self._borrowed.append(handle)
+        self._memory.append((MODEL, b"<model>", handle.value))
+        return "<model>"
+
+    def samples(self, name: str, values: Any, rate: Any) -> str:
+        samples = samples_of(values)
+        channels = samples.shape[1] if samples.ndim == 2 else 1
+        if channels > max(len(samples), 2):
+            raise UsageError(
+                f"samples: expected [frames, channels], found {samples.shape}; pass its transpose"
+            )
+        self._borrowed.append(samples)
+        sizes = samples.nbytes, whole(rate, "rate"), channels
+        return self._add(SAMPLES, f"{name}.wav", pointer_to(samples), *sizes)
+
+    def array(self, name: str, values: Any) -> str:
+        array = array_of(values, name)
+        if array.ndim == 0:
+            raise UsageError(f"{name}: expected a path or data, found {type(values).__name__}")
+        if array.dtype.kind in "OT":  # As pandas keeps text.
+            array = array_of([_cell(item) for item in array.tolist()], name)
+        array = np.require(array, requirements=("C", "A"))
+        self._borrowed.append(array)
+        layout = array.dtype.str.encode(), (c_size_t * array.ndim)(*array.shape), array.ndim
+        return self._add(ARRAY, f"{name}.npy", pointer_to(array), array.nbytes, 0, 0, *layout)
+
+    def lend(self, name: str, value: Any) -> str:
+        """A path as it is, or any of the package's objects, a table, an array or (samples, rate)."""
+        if isinstance(value, str):
+            return value
+        if isinstance(value, os.PathLike):
+            return os.fsdecode(value)
+        if hasattr(type(value), "_lend_to"):
+            return str(value._lend_to(self, name))
+        if isinstance(value, bytes):
+            return self.file(name + (".mid" if value.startswith(b"MThd") else ".wav"), value)
+        if is_sound(value):
+            return self.samples(name, *value)
+        if isinstance(value, Mapping) and value and all(map(is_music, value.values())):
+            for label, pieces in value.items():
+                for number, piece in enumerate(pieces, 1):
+                    self.lend(f"{name}/{label}/{number}", piece)
+            return name
+        table = _as_table(value, name)
+        if table is not None:
+            return self.file(f"{name}.csv", table.encode(errors="surrogateescape"))
+        return self.array(name, value)
+
+    def _setting(self, keyword: str, value: Any) -> str:
+        if keyword == "test" and isinstance(value, list) and value and all(map(is_path, value)):
+            value = self.file("<test>.txt", b"".join(os.fsencode(path) + b"\n" for path in value))
+        elif keyword in _DATA_SETTINGS or hasattr(type(value), "_lend_to"):
+            value = (
+                value if value is None or np.isscalar(value) else self.lend(f"<{keyword}>", value)
+            )
+        elif keyword == "search" and isinstance(value, Mapping):
+            value = {_flag(str(name)): choices for name, choices in value.items()}
+        try:
+            return f"{_quote(_flag(keyword))}:{_encode(value)}"
+        except (TypeError, ValueError) as error:
+            raise UsageError(f"`{keyword}` takes text or finite numbers: {error}") from None
+
+    def run(
+        self,
+        command: str,
+        arguments: Sequence[str],
+        settings: Mapping[str, Any],
+        progress: Callable[[Progress], object] | None = None,
+        wants_scores: bool = False,
+    ) -> "Reply":
+        request = f'{{"command":{_quote(command)},"arguments":[{",".join(map(_quote, arguments))}]'
+        if settings:
+            pairs = ",".join(self._setting(*pair) for pair in settings.items())
+            request += f',"settings":{{{pairs}}}'
+        request += ',"scores":true}' if wants_scores else "}"
+        try:
+            text = request.encode(errors="surrogateescape")
+        except UnicodeError as error:
+            raise UsageError(str(error)) from None
+        if progress is not None and not callable(progress):
+            raise UsageError(f"`progress` takes a function, not {progress!r}")
+
+        count = len(self._memory)
+        memory = (Memory * count)(*self._memory)
+        handle = ResultHandle()
+        try:
+            ear = _idle_ears.pop()
+        except IndexError:
+            ear = _Ear()
+        ear.progress = progress
+        status = lib.neuma_call(text, memory, count, ear.listener, None, handle)
+        ear.progress = None
+        if ear.raised is not None:
+            raise ear.raised
+        _idle_ears.append(ear)
+        if status:
+            fail(status)
+        return Reply(handle)
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def is_sound(value: Any) -> bool:
+    """Whether it is (samples, rate)."""
+    pair = isinstance(value, tuple) and len(value) == 2
+    return (
+        pair
+        and isinstance(value[0], np.ndarray | list)
+        and not is_path(value[1])
+        and np.isscalar(value[1])
+    )
+
+
+def is_music(value: Any) -> bool:
+    """Whether it is a list of recordings or scores in memory."""
+    return (
+        isinstance(value, list)
+        and len(value) > 0
+        and all(is_sound(x) or isinstance(x, bytes) or hasattr(x, "_lend_to") for x in value)
+    )
+
+
+class Reply:
+    """A `neuma_result`. It raises if all inputs failed, and logs notes and other failures."""
+
+    def __init__(self, handle: ResultHandle) -> None:
+        self._handle = handle
+        self.outcome = Outcome.from_address(handle.value or 0)
+        self.facts: dict[str, Any] = _decode(self.outcome.json.decode())[0]
+        self.records: list[dict[str, Any]] = self.facts["records"]
+        self.failures = [row for row in self.records if "error" in row and len(row) == 2]
+        if self.failures or "notes" in self.facts:
+            self._tell()
+
+    def _tell(self) -> None:
+        self.records = [row for row in self.records if not ("error" in row and len(row) == 2)]
+        errors = [with_keywords(f"{row['file']}: {row['error']}") for row in self.failures]
+        if errors and not self.records:
+            more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
+            raise Error(errors[0] + more)
+        self.facts["notes"] = [with_keywords(note) for note in self.facts.get("notes", [])]
+        for message in dict.fromkeys(self.facts["notes"] + errors):
+            log.warning("%s", message)
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        about = self.facts["values"]
+        data = (self.outcome.values, False)
+        return {"version": 3, "typestr": about["type"], "shape": (*about["shape"],), "data": data}
+
+    def values(self) -> NDArray[Any]:
+        """The library's own memory, which the array keeps alive."""
+        about = self.facts["values"]
+        return np.asarray(self) if self.outcome.values else np.empty(about["shape"], about["type"])
+
+    def take(self, field: str) -> int | None:
+        """The address of the model or the score, which is then the caller's to free."""
+        address: int | None = getattr(self.outcome, field)
+        setattr(self.outcome, field, None)
+        return address
+
+    def file(self, name: str) -> bytes | None:
+        size = c_size_t()
+        data = lib.neuma_result_file(self._handle, name.encode(), size)
+        return string_at(data, size.value) if data else None

@@ -1,0 +1,271 @@
+"""A trained model."""
+
+import json
+import os
+from collections.abc import Callable
+from ctypes import c_float, c_size_t, c_void_p
+from functools import cached_property
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import FLOAT, Floats, floats_of, pointer_to
+from ._call import Call, Path, Progress, is_music, is_path, is_sound
+from ._library import ModelHandle, RunnerHandle, UsageError, check, fail, lib
+from ._music import Score, Source
+from ._records import Prediction, Table
+from ._streams import AudioStream, NoteStream, Stream
+
+_LONGEST_RUN = 4096  # A runner keeps its memory, so a longer sequence gets none.
+
+
+def lend_all(call: Call, source: Any, rate: int | None) -> list[str]:
+    """The arguments for one input, or for a list of them."""
+    if rate is not None:
+        if is_path(source) or is_sound(source) or isinstance(source, Score | bytes):
+            raise UsageError("`rate` is that of bare samples; a file or an Audio has its own")
+        return [call.samples("<samples>", source, rate)]
+    if isinstance(source, list | tuple) and not is_sound(source):
+        if all(is_path(item) or is_music([item]) for item in source):
+            return [call.lend(f"<input {n}>", item) for n, item in enumerate(source, 1)]
+    return [call.lend("<input>", source)]
+
+
+def is_single(source: Any, rate: int | None) -> bool:
+    """Whether it is one piece, and not a folder or a list, which may hold just one."""
+    if rate is not None or is_sound(source):
+        return True
+    return not (
+        os.path.isdir(source) if is_path(source) else isinstance(source, list | tuple | dict)
+    )
+
+
+def refuse_bare_samples(names: list[str]) -> None:
+    if names == ["<input>.npy"]:
+        raise UsageError("samples need their `rate`")
+
+
+class _Runner:
+    """A `neuma_runner`, with a view of the memory that it answers in."""
+
+    def __init__(self, model: ModelHandle, part: int, steps: int) -> None:
+        self.steps = 1 << (steps - 1).bit_length()
+        self.handle = RunnerHandle()
+        check(lib.neuma_runner_new(model, part, self.steps, self.handle))
+        self.output, self.count = c_void_p(), c_size_t()
+        self.place: tuple[int | None, int] | None = None
+        self.view = np.empty(0, FLOAT)
+
+    def run(self, x: Floats) -> Floats:
+        if status := lib.neuma_run(self.handle, pointer_to(x), x.size, self.output, self.count):
+            fail(status)
+        place = self.output.value, self.count.value
+        if place != self.place:
+            self.place = place
+            self.view = np.asarray((c_float * place[1]).from_address(place[0] or 0))
+        return self.view.copy()
+
+
+class _Part:
+    """One network or classic learner, and the runners that no thread is using."""
+
+    def __init__(self, model: ModelHandle, number: int, about: dict[str, Any]) -> None:
+        self.model, self.number, self.about = model, number, about
+        self.shape = tuple(about["input"])  # Of a sample. None is any length.
+        output = about["output"] or ()
+        self.output = (-1, *output[1:]) if len(output) > 1 else None
+        self.idle: list[_Runner] = []
+
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        return shape == self.shape or (self.shape[0] is None and shape[1:] == self.shape[1:])
+
+    def run(self, x: Floats) -> Floats:
+        if not self.fits(x.shape):
+            return self.run_other(x)
+        steps = len(x) if x.ndim > 1 else 1
+        if steps > _LONGEST_RUN or (x.ndim > 1 and self.about["output"] is None):
+            return self.run_batch(x[np.newaxis])[0, ...]
+        try:
+            runner = self.idle.pop()
+        except IndexError:
+            runner = None
+        if runner is None or runner.steps < steps:
+            runner = _Runner(self.model, self.number, steps)
+        y = runner.run(x)
+        self.idle.append(runner)
+        return y if self.output is None else y.reshape(self.output)
+
+    def run_other(self, x: Floats) -> Floats:
+        if x.ndim == 1 and self.shape[1:] == (1,) and self.fits((len(x), 1)):
+            y = self.run(x[:, np.newaxis])
+            return y[:, 0] if y.shape[1:] == (1,) else y
+        if self.fits(x.shape[1:]):
+            return self.run_batch(x)
+        shape = str(self.shape).replace("None", "any")
+        raise UsageError(f"x: expected the shape {shape}, or a batch of such, found {x.shape}")
+
+    def run_batch(self, x: Floats) -> Floats:
+        call = Call()
+        names = [call.model(self.model), call.array("<x>", x)]
+        return call.run("forward", names, {"part": self.number}).values()
+
+
+class Model:
+    """From `load`, or from `train`'s result. It never changes, so threads may share it; it pickles.
+
+    `bytes(model)` is its file.
+    """
+
+    def __init__(self, handle: ModelHandle) -> None:
+        self._handle = handle
+
+    @property
+    def labels(self) -> list[str]:
+        """The names of its scores: the labels or, for regression, the targets."""
+        count = lib.neuma_label_count(self._handle)
+        return [lib.neuma_label(self._handle, n).decode(errors="replace") for n in range(count)]
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """Its recipe, settings, seed, data hash and score."""
+        return dict(json.loads(lib.neuma_model_info(self._handle)))
+
+    @property
+    def parts(self) -> dict[str, tuple[int | None, ...]]:
+        """The shape of a sample for each part, by its name. None is any length."""
+        return {part.about["name"]: part.shape for part in self._parts}
+
+    @cached_property
+    def _about(self) -> dict[str, Any]:
+        call = Call()
+        return call.run("describe", [call.model(self._handle)], {}).records[0]
+
+    @cached_property
+    def _parts(self) -> list[_Part]:
+        return [_Part(self._handle, *each) for each in enumerate(self._about["parts"])]
+
+    def _part(self, part: int | str) -> _Part:
+        for each in self._parts if isinstance(part, (int, str)) else ():
+            if part == each.number or part == each.about["name"]:
+                return each
+        raise UsageError(f"the model has no part {part!r}, only {', '.join(self.parts)}")
+
+    @overload
+    def predict(
+        self,
+        source: list[Path],
+        *,
+        progress: Callable[[Progress], object] | None = None,
+        **settings: Any,
+    ) -> Table: ...
+    @overload
+    def predict(
+        self,
+        source: Source | Any,
+        rate: int | None = None,
+        *,
+        progress: Callable[[Progress], object] | None = None,
+        **settings: Any,
+    ) -> Prediction | Any: ...
+    def predict(
+        self,
+        source: Any,
+        rate: int | None = None,
+        *,
+        progress: Callable[[Progress], object] | None = None,
+        **settings: Any,
+    ) -> Prediction | Table:
+        """Labels music or rows, as `neuma predict` does.
+
+        A file, a `Score`, an `Audio`, or samples with their `rate` give one `Prediction`. A folder,
+        a list of inputs, a table or an array of rows give a `Table` of them.
+        """
+        call = Call()
+        names = lend_all(call, source, rate)
+        if rate is None and self._about["medium"] == "audio":
+            refuse_bare_samples(names)
+        records = call.run(
+            "predict", [call.model(self._handle), *names], settings, progress
+        ).records
+        if self._about["medium"] != "rows" and is_single(source, rate):
+            return Prediction(records[0])
+        return Table(map(Prediction, records))
+
+    def scores(
+        self, source: Source | Any, rate: int | None = None, **settings: Any
+    ) -> NDArray[np.float64]:
+        """Only the scores of `predict`, as [inputs, labels], which is far quicker for many rows."""
+        call = Call()
+        names = [call.model(self._handle), *lend_all(call, source, rate)]
+        return call.run("predict", names, settings, wants_scores=True).values()
+
+    def run(self, x: ArrayLike, part: int | str = 0) -> Floats:
+        """The output of a network or learner for one sample, or for a batch. `parts` has the shapes.
+
+        The model's scaler is applied to `x`. A sequence of one channel may be given as [steps].
+        """
+        return self._part(part).run(floats_of(x, "x"))
+
+    @overload
+    def stream(self) -> Stream | Any: ...
+    @overload
+    def stream(self, rate: int, channels: int = 1) -> AudioStream: ...
+    @overload
+    def stream(self, *, bpm: float, most_notes: int = ...) -> NoteStream: ...
+    @overload
+    def stream(self, *, part: int | str) -> Stream: ...
+    def stream(
+        self,
+        rate: int | None = None,
+        channels: int = 1,
+        *,
+        bpm: float | None = None,
+        most_notes: int = 100_000,
+        part: int | str | None = None,
+    ) -> Stream | AudioStream | NoteStream:
+        """A stream, whose `push` takes the input as it comes.
+
+        A model that labels audio gives an `AudioStream`, by default for mono at 44,100 Hz. One that
+        labels MIDI gives a `NoteStream`, by default at 120 bpm. Any other, or a `part`, gives a
+        `Stream` of the network's own steps.
+        """
+        medium = self._about["medium"] if part is None and self._about["has_labels"] else None
+        if rate is not None or channels != 1 or (medium == "audio" and bpm is None):
+            return AudioStream(self._handle, self.labels, 44100 if rate is None else rate, channels)
+        if bpm is not None or medium == "notes":
+            return NoteStream(self._handle, self.labels, 120 if bpm is None else bpm, most_notes)
+        chosen = self._part(0 if part is None else part)
+        return Stream(self._handle, chosen.number, chosen.about)
+
+    def save(self, path: Path) -> None:
+        """Writes its .safetensors file, which replaces no file but a model."""
+        call = Call()
+        call.run("save", [call.model(self._handle)], {"output": path})
+
+    def __bytes__(self) -> bytes:
+        call = Call()
+        output = call.output("<model>.safetensors")
+        return call.run("save", [call.model(self._handle)], {"output": output}).file(output) or b""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load, (bytes(self),)
+
+    def __repr__(self) -> str:
+        return f"<neuma.Model {self.info.get('recipe', 'network')}: {', '.join(self.labels[:12])}>"
+
+    def _lend_to(self, call: Call, name: str) -> str:
+        return call.model(self._handle)
+
+
+def load(source: Path | bytes, **settings: Any) -> Model:
+    """A shipped model such as "genre"; a .safetensors, .onnx or .nam file; or a model's bytes.
+
+    For ONNX it takes the settings of `neuma import`, such as `shape`.
+    """
+    call = Call()
+    if isinstance(source, bytes):
+        source = call.file("<model>.safetensors", source)
+    if not is_path(source):
+        raise UsageError(f"load: expected a name, a path or bytes, found {type(source).__name__}")
+    return Model(ModelHandle(call.run("load", [os.fsdecode(source)], settings).take("model")))
