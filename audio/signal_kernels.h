@@ -30,8 +30,8 @@ struct SignalKernels {
   void (*multiply)(float* z, const float* x, const float* y, std::size_t count);
   /// x = x / sqrt((a + offset) (b + offset))
   void (*divide_by_root)(float* x, const float* a, const float* b, float offset, std::size_t count);
-  /// y = max(x, 0)
-  void (*rectify)(float* y, const float* x, std::size_t count);
+  /// y = max(x, least)
+  void (*at_least)(float* y, const float* x, float least, std::size_t count);
   void (*fourth_root)(float* y, const float* x, std::size_t count);
   /// y[t] = the mean over c of x[c][t].
   void (*mean_channel)(float* y, const float* x, std::size_t channels, std::size_t length);

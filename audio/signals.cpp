@@ -133,7 +133,7 @@ Signals fourth_root(Signals x) {
 }
 
 Signals positive_part(Signals x) {
-  loops().rectify(x.data(), x.data(), x.size());
+  loops().at_least(x.data(), x.data(), 0, x.size());
   return x;
 }
 

@@ -63,9 +63,9 @@ void divide_by_root(float* x, const float* a, const float* b, float offset, std:
   });
 }
 
-void rectify(float* y, const float* x, std::size_t count) {
+void at_least(float* y, const float* x, float least, std::size_t count) {
   for_lanes(count,
-            [&](std::size_t i, std::size_t n) { store(y + i, max(load(x + i, n), 0.0F), n); });
+            [&](std::size_t i, std::size_t n) { store(y + i, max(load(x + i, n), least), n); });
 }
 
 void fourth_root(float* y, const float* x, std::size_t count) {
@@ -159,7 +159,7 @@ neuma::kernels_for<neuma::audio::SignalKernels, neuma::simd::isa>() {
                                           blend,
                                           multiply,
                                           divide_by_root,
-                                          rectify,
+                                          at_least,
                                           fourth_root,
                                           mean_over_channels<false>,
                                           mean_over_channels<true>,

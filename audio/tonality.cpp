@@ -15,9 +15,6 @@ namespace {
 constexpr std::size_t octaves[] = {3, 12, 24, 48, 96, 192, 384, fine_bins - 6};  // In bins.
 constexpr std::size_t octave_count = std::size(octaves) - 1;
 
-// The bins that speak of harmony: 108 Hz to 3.8 kHz.
-constexpr std::size_t first_pitched = 10, pitched_bins = 340;
-
 /// Turns each frame's powers into its fine structure: each level less the mean of the 11 around it.
 /// The top five bins become zero. Returns the peaks, [frames, pitched_bins]: the ridges' heights,
 /// weighted by their loudness.
@@ -36,7 +33,7 @@ Signals make_fine_structure(Signals& x) {
     std::reverse_copy(levels, levels + reach, padded);
     loops.subtract_neighbours(row, levels, reach, fine_bins - reach);
     std::fill_n(row + fine_bins - reach, reach, 0.0F);
-    loops.rectify(&peaks(t, 0), row + first_pitched, pitched_bins);
+    loops.at_least(&peaks(t, 0), row + first_pitched, 0, pitched_bins);
     loops.multiply(&peaks(t, 0), &peaks(t, 0), loudness, pitched_bins);
   }
   return peaks;
@@ -214,14 +211,15 @@ void add_harmony(const Signals& peaks, Descriptors& out) {
 
 }  // namespace
 
-void describe_tonality(Signals power, Descriptors& out) {
-  const Signals peaks = transposed(make_fine_structure(power));
+Signals describe_tonality(Signals power, Descriptors& out) {
+  Signals peaks = transposed(make_fine_structure(power));
   const Signals fine = std::move(power);
   const Likeness likeness(fine);
   add_sustain(likeness, out);
   add_glides(likeness, out);
   add_recurrence(fine, out);
   add_harmony(peaks, out);
+  return peaks;
 }
 
 }  // namespace neuma::audio

@@ -1,4 +1,5 @@
 #include <neuma/audio/descriptors.h>
+#include <neuma/base/error.h>
 #include <neuma/tasks/listening.h>
 
 namespace neuma {
@@ -15,8 +16,13 @@ std::optional<Listening> listening_for(const Json* features) {
   const std::string kind = (*features)["kind"].string();
   if (kind == "beat") return {{beat_matrix, gate, {audio::beat::size}}};
   if (kind == "spectrum") return {{spectra, gate, {audio::beat::frames, audio::spectrum_bands}}};
-  if (kind == "descriptors") return {{samples, gate, {audio::descriptor_count}}};
-  return std::nullopt;
+  if (kind != "descriptors") return std::nullopt;
+  const Json* given = features->find("version");
+  const std::size_t number = given != nullptr ? given->count() : 1;
+  if (number < 1 || number > audio::descriptor_version)
+    fail("the model needs version ", number, " of the descriptors, which this release lacks");
+  const auto version = static_cast<int>(number);
+  return {{samples, gate, {audio::descriptor_count(version)}, version}};
 }
 
 audio::Reader reader_of(const Content& input) {

@@ -1,5 +1,6 @@
 // How a model of audio listens, as its feature settings say: their "kind" is "beat", "spectrum" or
-// "descriptors", and they may say that it "hears" only "music".
+// "descriptors", and they may say that it "hears" only "music". Descriptors have a "version", or
+// else it is 1.
 #pragma once
 
 #include <neuma/audio/front_end.h>
@@ -13,6 +14,7 @@ struct Listening {
   audio::FrontEnd::Kind kind;  // For descriptors, the samples that they are made from.
   audio::GateOptions gate;
   nn::Shape shape;  // Of the model's input.
+  int version = 1;  // Of the descriptors.
 
   audio::FrontEnd front_end() const { return audio::FrontEnd(kind, gate); }
 };

@@ -139,10 +139,12 @@ void add_windows(Outputs& outputs, const std::string& path, FrontEnd front_end,
     for (std::size_t t = 0; t < block.frames(); ++t) times.push_back(front_end.second_of(t));
   };
   front_end.play(audio::Reader(path), take);
+  const int version = listening_for(&model.info["features"]).value_or(Listening()).version;
   const std::size_t window = std::clamp<std::size_t>(samples.size() / second / 2, 3, 8) * second;
   for (std::size_t at = 0; at + window <= samples.size(); at += window / 4) {
-    data.samples.push_back({.x = data.keep(audio::descriptors_of({&samples[at], window}).values),
-                            .start = times[(at + window / 2) / beat::frame_size]});
+    data.samples.push_back(
+        {.x = data.keep(audio::descriptors_of({&samples[at], window}, {version}).values),
+         .start = times[(at + window / 2) / beat::frame_size]});
   }
   if (data.samples.empty()) return;
   const nn::Tensor scores = recipe.score(model, data, {settings_for(recipe)});

@@ -12,7 +12,6 @@ namespace neuma::train {
 namespace {
 
 constexpr std::size_t most_landmarks = 96, nearest = 3;
-constexpr double familiar_share = 0.98;
 
 /// The mean distance to the nearest landmarks that count; zero if none does.
 float strangeness(std::span<const nn::Neighbour> by_distance,
@@ -29,7 +28,8 @@ float strangeness(std::span<const nn::Neighbour> by_distance,
 
 }  // namespace
 
-void learn_familiarity(nn::ModelFile& model, const Dataset& training, std::uint64_t seed) {
+void learn_familiarity(nn::ModelFile& model, const Dataset& training, std::uint64_t seed,
+                       double familiar_share) {
   std::vector<std::size_t> real;
   for (std::size_t i = 0; i < training.size(); ++i) {
     if (!training.samples[i].augmented) real.push_back(i);

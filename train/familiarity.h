@@ -2,7 +2,7 @@
 // classifier gives every input a label, and for one unlike all its classes that means nothing.
 //
 // A sample's strangeness is its mean distance, after the model's scaler, to the nearest three of
-// some training samples that are kept as landmarks. The limit is the strangeness that 98% of the
+// some training samples that are kept as landmarks. The limit is the strangeness that most of the
 // training samples stay within, each measured without the landmarks of its own file or group.
 #pragma once
 
@@ -13,7 +13,8 @@
 namespace neuma::train {
 
 /// Stores landmarks and the limit in a model, whose first part gives the scaler.
-void learn_familiarity(nn::ModelFile& model, const Dataset& training, std::uint64_t seed);
+void learn_familiarity(nn::ModelFile& model, const Dataset& training, std::uint64_t seed,
+                       double familiar_share = 0.98);
 
 /// Judges a model's samples one by one. After construction nothing allocates.
 class Familiarity {

@@ -1,9 +1,8 @@
 #include <neuma/base/eigen.h>
 #include <neuma/base/random.h>
-#include <neuma/base/threads.h>
+#include <neuma/nn/classic/matrices.h>
 #include <neuma/nn/classic/moments.h>
 #include <neuma/nn/classic/pca.h>
-#include <neuma/nn/classic/points.h>
 #include <neuma/nn/classic/training_data.h>
 
 #include <algorithm>
@@ -17,23 +16,6 @@ Tensor less_mean(Tensor x, std::span<const float> mean) {
     for (std::size_t d = 0; d < mean.size(); ++d) x(i, d) -= mean[d];
   }
   return x;
-}
-
-Tensor transposed(const Tensor& x) {
-  Tensor result({x.columns(), x.rows()});
-  for (std::size_t first = 0; first < x.rows(); first += 16) {
-    for (std::size_t d = 0; d < x.columns(); ++d) {
-      for (std::size_t i = first; i < std::min(first + 16, x.rows()); ++i) result(d, i) = x(i, d);
-    }
-  }
-  return result;
-}
-
-/// a b^T: the dot product of each row of a with each row of b.
-Tensor dots(const Tensor& a, const Tensor& b) {
-  Tensor result;
-  with_workers([&] { result = Points(b).compare(Measure::dot, a); });
-  return result;
 }
 
 /// The first `count` eigenvectors of x^T x as rows, scaled, if `whiten`, so that x times each has

@@ -8,6 +8,7 @@
 #include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/listening.h>
 #include <neuma/tasks/sound/scorer.h>
+#include <neuma/train/doubt.h>
 #include <neuma/train/familiarity.h>
 #include <neuma/train/task.h>
 
@@ -73,6 +74,7 @@ struct AudioStream::State {
   std::size_t taken = 0;                // From `waiting`.
   std::optional<sound::Scorer> scorer;  // For a model of sounds, in place of the next four.
   bool describes = false;
+  int version = 0;  // Of the descriptors.
   nn::Shape batch;  // One block's input.
   std::shared_ptr<const nn::Predictor> predictor;
   std::optional<nn::Session> session;  // If it is a network.
@@ -80,6 +82,7 @@ struct AudioStream::State {
   std::vector<float> outputs, latest, mean;
   Tally tally;
   std::optional<train::Familiarity> familiarity;
+  std::optional<train::Doubt> doubt;
   double strange_votes = 0, votes = 0;  // A block has one, and a window its weight.
 
   std::size_t steps() const { return batch.rank() == 3 ? batch[1] : 1; }
@@ -135,13 +138,19 @@ struct AudioStream::State {
       tally.add(scorer->score(block), weight);
       return vote(scorer->is_strange(), weight);
     }
-    describes ? predict(audio::descriptors_of(block).values, weight) : predict(block, weight);
+    describes ? predict(audio::descriptors_of(block, {version}).values, weight)
+              : predict(block, weight);
   }
 
   /// A sequence of outputs gives their mean.
   void predict(Samples x, float weight) {
-    vote(familiarity && familiarity->is_strange(x), 1);
-    if (!session) return tally.add(predictor->predict({batch, x}), weight);
+    const bool is_strange = familiarity && familiarity->is_strange(x);
+    if (!session) {
+      const nn::Tensor row(batch, x), scores = predictor->predict(row);
+      vote(is_strange || (doubt && doubt->is_doubtful(row, scores)), 1);
+      return tally.add(scores, weight);
+    }
+    vote(is_strange, 1);
     const nn::Values& y = session->run({x.data(), 1, steps(), batch.back()});
     for (std::size_t c = 0; c < y.channels; ++c) {
       double sum = 0;
@@ -168,6 +177,7 @@ struct AudioStream::State {
     blocks.emplace(
         Blocks{{options.rate, audio::beat::rate, audio::highest_band}, how->front_end()});
     describes = how->kind == audio::FrontEnd::Kind::samples;
+    version = how->version;
     batch = how->shape.batched(1);
     if (model.parts().empty()) fail("the model has no parts");
     predictor = model.parts()[0].predictor;
@@ -185,6 +195,7 @@ struct AudioStream::State {
     tally.tempers =
         how->gate.needs_music && train::task_of(model.info["features"]) == train::Task::classes;
     if (train::Familiarity::is_in(model)) familiarity.emplace(model, batch.elements());
+    if (train::Doubt::is_in(model)) doubt.emplace(model);
   }
 };
 

@@ -2,6 +2,7 @@
 #include <neuma/tasks/embed/tally.h>
 #include <neuma/tasks/genre/audio_recipe.h>
 #include <neuma/tasks/recording_copies.h>
+#include <neuma/train/doubt.h>
 #include <neuma/train/familiarity.h>
 
 #include <algorithm>
@@ -67,7 +68,7 @@ AudioRecipe::Heard AudioRecipe::hear(const Content& input, const Listening& how,
   Heard heard;
   const auto take = [&](std::span<const float> row, const audio::Block& block) {
     bool augmented = false;
-    for (std::vector<float>& x : samples_of(row, augment)) {
+    for (std::vector<float>& x : samples_of(row, how, augment)) {
       heard.clips.push_back(
           {std::move(x), block.start_seconds(), std::exchange(augmented, true), block.weight()});
       heard.is_music.push_back(block.is_music);
@@ -141,8 +142,14 @@ LazyVector<Prediction> AudioRecipe::predict(const nn::ModelFile& model, const Co
 Json AudioRecipe::is_unfamiliar(const nn::ModelFile& model, Samples file) const {
   if (!train::Familiarity::is_in(model)) return {};
   train::Familiarity familiarity(model, file[0].size());
+  std::optional<train::Doubt> doubt;
+  if (train::Doubt::is_in(model)) doubt.emplace(model);
   std::size_t strange = 0;
-  for (const std::span<const float> x : file) strange += familiarity.is_strange(x);
+  for (const std::span<const float> x : file) {
+    const nn::Tensor row({1, x.size()}, x);
+    strange += familiarity.is_strange(x) ||
+               (doubt && doubt->is_doubtful(row, model.parts()[0].predictor->predict(row)));
+  }
   return 2 * strange > file.size();
 }
 

@@ -18,7 +18,7 @@ class AudioRecipe : public Recipe, public Explainer {
   explicit AudioRecipe(std::string_view kind) : kind_(kind) {}
 
   std::span<const std::string_view> endings() const final { return audio::endings; }
-  Json features(const Settings& settings) const final;
+  Json features(const Settings& settings) const override;
   nn::Shape shape(const Json& features) const final { return listening(features).shape; }
   std::vector<train::Clip> read(const std::string& path, const Json& features,
                                 bool augment) const final {
@@ -26,7 +26,7 @@ class AudioRecipe : public Recipe, public Explainer {
   }
   /// In data to train on, the copies of a recording are grouped. What is not music is left out,
   /// unless the data is about such sounds: drum hits, say, or spoken words.
-  train::Dataset load(const DataRequest& request, const Run& run) const final;
+  train::Dataset load(const DataRequest& request, const Run& run) const override;
   /// The scores of a short block lie nearer to equal ones; see `embed::temper`.
   nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
                    const Run& run) const final;
@@ -39,8 +39,10 @@ class AudioRecipe : public Recipe, public Explainer {
   Subject subject() const final { return Subject::files; }
 
  protected:
+  Listening listening(Json features) const;
   /// The sample for a row of the front end, and then any augmented ones.
   virtual std::vector<std::vector<float>> samples_of(std::span<const float> row,
+                                                     const Listening& /*how*/,
                                                      bool /*augment*/) const {
     return {{row.begin(), row.end()}};
   }
@@ -57,7 +59,6 @@ class AudioRecipe : public Recipe, public Explainer {
     audio::Fingerprint fingerprint;
   };
 
-  Listening listening(Json features) const;
   Heard hear(const Content& input, const Listening& how, bool augment,
              bool fingerprints = false) const;
 

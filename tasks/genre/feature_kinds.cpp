@@ -1,6 +1,8 @@
 // `neuma features` for audio, and pictures of beat matrices.
+#include <neuma/audio/descriptors.h>
 #include <neuma/audio/mel.h>
 #include <neuma/audio/signals.h>
+#include <neuma/base/error.h>
 #include <neuma/base/text.h>
 #include <neuma/tasks/genre/genre.h>
 #include <neuma/tasks/listening.h>
@@ -96,6 +98,41 @@ class SpectrumKind final : public AudioKind {
   }
 };
 
+class DescriptorKind final : public AudioKind {
+ public:
+  std::string_view name() const override { return "genre"; }
+  std::string_view summary() const override {
+    return "the descriptors of timbre, rhythm and tonality that genre hears, for each 30 s";
+  }
+
+  /// The group "timbre: spectral balance" has the columns timbre_spectral_balance_0 and so on.
+  std::vector<std::string> columns(const Settings& /*settings*/) const override {
+    const audio::Descriptors layout = audio::descriptors_of({});
+    std::vector<std::string> names;
+    for (std::size_t group = 0; group < layout.group_ends.size(); ++group) {
+      std::string prefix = lower(layout.group_names[group]) + ' ';
+      std::erase(prefix, ':');
+      std::ranges::replace(prefix, ' ', '_');
+      for (std::string& name : numbered(prefix, layout.group_ends[group] - names.size()))
+        names.push_back(std::move(name));
+    }
+    return names;
+  }
+
+  void extract(const Content& input, const Settings& /*settings*/, Sink sink) const override {
+    bool has_rows = false;
+    FrontEnd(FrontEnd::Kind::samples).play(reader_of(input), [&](Row samples, const audio::Block&) {
+      sink(audio::descriptors_of(samples).values);
+      has_rows = true;
+    });
+    if (!has_rows) fail(input.name, ": there is only silence in it, which has no descriptors");
+  }
+
+  Image picture(Row rows, const Settings& /*settings*/) const override {
+    return heat_map(rows, audio::descriptor_count(), {-4, 4, 8, 1});
+  }
+};
+
 constexpr Setting mel_settings[] = {
     Setting::count("rate", 22050, "resample to this rate (librosa's sr)", audio::lowest_rate,
                    audio::highest_rate),
@@ -165,7 +202,8 @@ std::vector<const FeatureKind*> feature_kinds() {
   static const BeatKind beat;
   static const SpectrumKind spectrum;
   static const MelKind mel(false), mfcc(true);
-  return {&beat, &spectrum, &mel, &mfcc};
+  static const DescriptorKind descriptors;
+  return {&beat, &spectrum, &descriptors, &mel, &mfcc};
 }
 
 Image picture(const train::Dataset& beat_matrices) {

@@ -14,7 +14,7 @@ const Recipe& elman_recipe();
 /// Our best: kernel ridge on the descriptors of audio/descriptors.h.
 const Recipe& best_recipe();
 
-/// beat, spectrum, mel and mfcc.
+/// beat, spectrum, genre, mel and mfcc.
 std::vector<const FeatureKind*> feature_kinds();
 
 /// The beat matrices, [768], of the audio in a folder that has one sub-folder for each label.

@@ -81,7 +81,7 @@ std::vector<float> midi_features(const midi::Score& piece) {
 }
 
 std::vector<float> audio_features(const std::string& path) {
-  std::vector<float> mean(audio::descriptor_count);
+  std::vector<float> mean(audio::descriptor_count());
   float weights = 0;
   const auto take = [&](std::span<const float> samples, const audio::Block& block) {
     const std::vector<float> values = audio::descriptors_of(samples).values;

@@ -96,12 +96,41 @@ TEST_CASE("the descriptors ignore gain, and have the same bits on every set with
   });
 }
 
+TEST_CASE("rounding noise above a narrow recording does not reach its descriptors") {
+  const std::vector<float> track = genre::synthesize(genre::Style::jungle, 4, 1);
+  const std::vector<float> narrow = resample(resample(track, 22050, 8000), 8000, 22050);
+  std::vector<float> quiet = narrow;
+  for (float& sample : quiet) sample = std::round(sample * 2048) / 32768;
+  const auto mean_change = [&](int version) {
+    const std::vector<float> a = descriptors_of(narrow, {version}).values;
+    const std::vector<float> b = descriptors_of(quiet, {version}).values;
+    double sum = 0;
+    for (std::size_t i = 0; i < a.size(); ++i) sum += std::abs(a[i] - b[i]);
+    return sum / a.size();
+  };
+  CHECK(mean_change(2) < mean_change(1) / 10);
+}
+
+TEST_CASE("the chord descriptors tell major from minor, in any key and tuning") {
+  const auto chords = [](double hertz, int third) {
+    std::vector<float> x(std::size_t{4} * genre::synthetic_rate);
+    for (std::size_t n = 0; n < x.size(); n += 1 + (n % 32768 == 8191 ? 24576 : 0)) {
+      for (const int step : {0, third, 7})
+        x[n] += std::sin(2 * math::pi * hertz * std::exp2(step / 12.0) * n / genre::synthetic_rate);
+    }
+    const Descriptors all = descriptors_of(x);
+    return std::vector(&all.values[all.group_ends[19]], &all.values[all.group_ends[20]]);
+  };
+  const std::vector<float> major = chords(880, 4);
+  CHECK(largest_difference(chords(1075, 4), major) < largest_difference(chords(880, 3), major) / 3);
+}
+
 TEST_CASE("silence, a click and a constant have finite descriptors of the usual size") {
   std::vector<float> click(70000);
   click[30000] = 1e9F;
   for (const auto& samples : {std::vector<float>(900), click, std::vector<float>(70000, 0.5F)}) {
     const std::vector<float> values = descriptors_of(samples).values;
-    CHECK(values.size() == descriptor_count);
+    CHECK(values.size() == descriptor_count());
     CHECK(std::all_of(values.begin(), values.end(), [](float x) { return std::abs(x) < 1e3; }));
   }
 }

@@ -37,7 +37,7 @@ nn::ModelFile elman() {
   return model_like("genre-elman", "spectrum", {nn::any_length, 70}, "elman 9, dense 2, softmax");
 }
 nn::ModelFile on_descriptors() {
-  return model_like("genre", "descriptors", {audio::descriptor_count}, "dense 2");
+  return model_like("genre", "descriptors", {audio::descriptor_count(1)}, "dense 2");
 }
 
 Handle loaded(const nn::ModelFile& file) {

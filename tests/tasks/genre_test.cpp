@@ -104,6 +104,36 @@ TEST_CASE("the genre recipe flags what is unlike its training, the same on any t
   CHECK(!is_unfamiliar(synthesize(Style::house, 3, 100)));
 }
 
+TEST_CASE("files with a broad label teach its kinds, and are no label of the model") {
+  const test::TemporaryFolder folder;
+  const auto add = [&](std::string_view label, Style style, int seed) {
+    return write_track(folder.write(cat("music/", label, '/', seed, ".wav"), ""),
+                       synthesize(style, 3, seed));
+  };
+  for (int n = 0; n < 5; ++n) {
+    add("house", Style::house, n);
+    add("jungle", Style::jungle, n);
+    add("ballad", Style::ballad, n);
+  }
+  const std::string broad = add("dance", Style::jungle, 9), model = folder / "model";
+  const auto train = [&](const std::string& flag, const std::string& value) {
+    return run_command(
+        {"train", "genre", folder / "music", "--test-share", "0", flag, value, "-o", model});
+  };
+  const auto answer = [&] {
+    return run_command({"predict", model, broad, "--json"}).lines().at(0);
+  };
+  REQUIRE(train("--classes", "ballad,house,jungle").status == 0);
+  const double without = answer()["scores"]["jungle"].number();
+  REQUIRE(train("--broad", "dance=house,jungle").status == 0);
+  CHECK(answer()["scores"].members().size() == 3);
+  CHECK(answer()["scores"]["jungle"].number() > without);
+  REQUIRE(train("--others", "dance").status == 0);
+  CHECK(answer()["scores"]["jungle"].number() < without);
+  CHECK(train("--broad", "dance=house,trance").says("\"trance\", which is none of the labels"));
+  CHECK(train("--broad", "dance").says("as electronic=house,techno"));
+}
+
 TEST_CASE("the kinds of audio feature have their shapes") {
   const test::TemporaryFolder folder;
   const std::string track = write_track(folder / "a.wav", synthesize(Style::house, 31, 1));
@@ -114,6 +144,7 @@ TEST_CASE("the kinds of audio feature have their shapes") {
   using Shape = std::vector<std::size_t>;
   CHECK(shape_of("beat") == Shape{1, 24, 32});
   CHECK(shape_of("spectrum") == Shape{930, 70});
+  CHECK(shape_of("genre") == Shape{1, 1444});
   CHECK(shape_of("mel") == Shape{1336, 128});
   CHECK(shape_of("mfcc") == Shape{1336, 20});
   CHECK(run_command({"features", "mfcc", track, "--bands", "10"}).says("1 to 10 coefficients"));

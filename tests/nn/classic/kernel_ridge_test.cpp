@@ -1,6 +1,10 @@
+#include <neuma/nn/classic/calibration.h>
 #include <neuma/nn/classic/kernel_ridge.h>
 #include <neuma/nn/classic/load.h>
+#include <neuma/nn/classic/ridge_solver.h>
+#include <neuma/nn/model_file.h>
 #include <neuma/tests/support/support.h>
+#include <neuma/train/doubt.h>
 
 #include <cmath>
 
@@ -47,20 +51,59 @@ TEST_CASE("kernel ridge learns rings from few centres, the same on any threads a
                      [&] { CHECK(test::largest_difference(fit().predict(unseen), scores) == 0); });
 }
 
-TEST_CASE("steadiness draws together the scores within a family") {
-  const Tensor x({4, 1}, {0, 0.8F, 2, 1.2F});
-  const int labels[] = {0, 0, 1, 1};
-  const auto spread = [&](float steadiness) {
-    const Tensor scores =
-        KernelRidge::classifier(x, labels, 2,
-                                {.gamma = 1, .family_size = 2, .steadiness = steadiness})
-            .predict(x);
-    CHECK(scores(1, 0) > 0.5);
-    return std::abs(scores(0, 0) - scores(1, 0));
+TEST_CASE("held-out outputs are those of a fit without the group") {
+  const Tensor x({24, 3}, test::random_floats(72, 1)), y({24, 2}, test::random_floats(48, 2));
+  RidgeSolver::Groups groups(3);
+  for (std::size_t i = 0; i < 24; ++i) groups[i < 5 ? 0 : i < 6 ? 1 : 2].push_back(i);
+  const KernelRidgeOptions options{.gamma = 2};
+  const RidgeSolver solver(x, groups, options);
+  const Tensor held_out = solver.held_out(y, groups);
+  std::vector<std::size_t> rest = groups[2];
+  rest.push_back(5);
+  const KernelRidge without = KernelRidge::regressor(x.select(rest), y.select(rest), options);
+  CHECK(test::largest_difference(without.predict(x.select(groups[0])), held_out.select(groups[0])) <
+        5e-3);
+  CHECK(test::largest_difference(without.closeness(x.select(groups[0])),
+                                 solver.held_out_closeness(groups).select(groups[0])) < 1e-6);
+}
+
+TEST_CASE("doubt flags what lies between two classes, and few of their own") {
+  const auto cluster = [](Tensor x, auto centre_of) {
+    for (std::size_t i = 0; i < x.rows(); ++i) x(i, 0) += centre_of(i);
+    return x;
   };
-  CHECK(spread(100) < spread(0) / 3);
-  CHECK(test::fails_with("families of 4",
-                         [&] { KernelRidge::classifier(x, labels, 2, {.family_size = 4}); }));
+  const auto sides = [](std::size_t i) { return i % 2 == 0 ? -2.0F : 2.0F; };
+  const Tensor x = cluster({{300, 3}, test::random_floats(900, 1)}, sides);
+  const Tensor unseen = cluster({{300, 3}, test::random_floats(900, 2)}, sides);
+  const Tensor more = cluster({{300, 3}, test::random_floats(900, 3)}, sides);
+  std::vector<int> labels(300);
+  for (std::size_t i = 0; i < 300; ++i) labels[i] = static_cast<int>(i % 2);
+  const auto ridge =
+      std::make_shared<KernelRidge>(KernelRidge::classifier(x, labels, 2, {.gamma = 0.5F}));
+  ModelFile model;
+  model.add("ridge", ridge);
+  train::Doubt::learn(model, ridge->predict(unseen), ridge->closeness(unseen));
+  const train::Doubt doubt(model);
+  const auto is_doubtful = [&](const Tensor& row) {
+    return doubt.is_doubtful(row, ridge->predict(row));
+  };
+  std::size_t flagged = 0;
+  for (std::size_t i = 0; i < 300; ++i) flagged += is_doubtful({{1, 3}, more.row(i)});
+  CHECK((flagged > 0 && flagged < 24));
+  CHECK(is_doubtful(Tensor({1, 3})));
+}
+
+TEST_CASE("matrix scaling finds the chances that outputs stand for") {
+  // Output 0 is right 9 times in 10. Output 1 means class 2 in 7 of 10 cases.
+  Tensor outputs({2000, 3}), classes({2000, 3});
+  for (std::size_t i = 0; i < 2000; ++i) {
+    const bool is_first = i < 1000;
+    outputs(i, is_first ? 0 : 1) = 1;
+    classes(i, is_first ? (i % 10 < 9 ? 0 : 1) : (i % 10 < 7 ? 2 : 1)) = 1;
+  }
+  const Tensor p = MatrixScaling(outputs, classes, 6).probabilities(outputs);
+  CHECK(std::abs(p(0, 0) - 0.9) < 0.02);
+  CHECK(std::abs(p(1999, 2) - 0.7) < 0.02);
 }
 
 }  // namespace
