@@ -196,7 +196,7 @@ class Reader:
         # Long commands are about whole data sets, not the small folders.
         small = shutil.ignore_patterns(*(["music", "songs"] if page in TOO_LONG else []))
         shutil.copytree(work / "files", self.folder, symlinks=True, ignore=small)
-        ours = [ROOT / name for name in ("build", ".ci", "folds", "scripts", "tests")]
+        ours = [ROOT / name for name in ("build", ".ci", "folds", "scripts", "tasks", "tests")]
         for path in [*DATA.iterdir(), *ours]:
             if not (self.folder / path.name).exists():
                 (self.folder / path.name).symlink_to(path)
