@@ -53,7 +53,7 @@ neuma_runner* runner_of(const std::shared_ptr<const nn::Predictor>& predictor,
   runner->channels = predictor->input_shape().step_size();
   if (const auto* network = dynamic_cast<const nn::Model*>(predictor.get())) {
     if (network->graph().input_count() > 1)
-      fail("the part has ", network->graph().input_count(), " inputs, and a runner gives it one");
+      fail("the part has ", network->graph().input_count(), " inputs, so it needs a neuma_session");
     runner->session.emplace(*network, 1, most_steps > 0 ? most_steps : 1);
     if (can_step(*network)) runner->stream.emplace(*network);
   }

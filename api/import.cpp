@@ -1,4 +1,5 @@
-#include <neuma/api/command.h>
+#include <neuma/api/network_facts.h>
+#include <neuma/api/open_model.h>
 #include <neuma/base/files.h>
 #include <neuma/nn/description.h>
 #include <neuma/nn/exchange/pytorch.h>
@@ -47,9 +48,24 @@ void add_summary(const Call& call, const nn::Imported& imported, const std::stri
                    join(lines, "\n") + saved_line(path));
 }
 
+void import_network(const Call& call, const std::string& path) {
+  call.refuse(
+      {"layers", "modules", "no-bias", "on-channels", "steps", "inputs", "columns", "classes"},
+      "applies only to a state_dict");
+  const nn::ModelFile& file =
+      call.result.model.emplace(open_model(call, call.arguments[0], onnx_options(call)));
+  if (!path.empty()) file.save(path);
+  Json facts = Json::object({{"file", path.empty() ? Json() : Json(path)}});
+  if (const Json* ports = file.info.find("ports")) facts.set("ports", *ports);
+  const std::string text = add_network_facts(facts, file.part_as<nn::Model>("network"), file.info);
+  call.result.give(facts, text + saved_line(path));
+}
+
 void run_import(const Call& call) {
   const std::string path = call.model_output();
   call.need_output("`output=MODEL`, the file to save the model in");
+  if (is_foreign_model(call.arguments[0])) return import_network(call, path);
+  call.refuse({"shape", "set", "tie"}, "applies only to .onnx files");
   if (!call.flags.is_given("layers"))
     misuse("import needs `layers`: a state_dict has only weights");
   const nn::Layers layers = as_misuse([&] { return nn::parse_layers(call.flags.text("layers")); });
@@ -73,9 +89,9 @@ Command import_command() {
   return {
       "import",
       "WEIGHTS",
-      "Makes a model of a PyTorch state_dict that was saved as safetensors.",
+      "Makes a model of an .onnx or .nam file, or of a PyTorch state_dict saved as safetensors.",
       "import weights.safetensors --layers \"dense 64, relu, dense 3\" -o model.safetensors",
-      {output_flag("MODEL", "where to save the model"),
+      {output_flag("MODEL", "where to save the model"), shape_flag, set_flag, tie_flag,
        Setting::text("layers", "TEXT", "the network, such as \"lstm 32, lstm 32 last, dense 3\""),
        Setting::text("modules", "A,B", "the modules' order, where shapes and names leave it open"),
        Setting::flag("no-bias", "take missing biases as zeros, for modules with bias=False"),

@@ -1,3 +1,5 @@
+#include <neuma/api/network_facts.h>
+#include <neuma/api/open_model.h>
 #include <neuma/api/recordings.h>
 #include <neuma/api/scores.h>
 #include <neuma/audio/reader.h>
@@ -121,12 +123,16 @@ std::string plain(const Json& value) {
   return items.empty() ? "none" : join(items, ", ");
 }
 
-Facts model_facts(const std::string& path) {
-  const nn::ModelFile model = load_model(path);
-  Facts facts{Json::object({{"file", path}, {"format", "neuma model"}}), "neuma model\n"};
+Facts model_facts(const Call& call, const std::string& path) {
+  const nn::ModelFile model = open_model(call, path, onnx_options(call));
+  const std::string format = file_ending(path) == ".onnx"  ? "ONNX model"
+                             : file_ending(path) == ".nam" ? "NAM model"
+                                                           : "neuma model";
+  Facts facts{Json::object({{"file", path}, {"format", format}}), format + '\n'};
   for (const Json::Member& fact : model.info.members()) {
     if (fact.key == sketch_key) continue;  // Hashes, which tell a reader nothing.
     facts.json.set(fact.key, fact.value);
+    if (fact.key == "ports") continue;  // They stand below.
     facts.text += cat("  ", printable(cat(fact.key, ": ", plain(fact.value))), '\n');
   }
   Json parts = Json::array();
@@ -134,9 +140,12 @@ Facts model_facts(const std::string& path) {
     const auto* network = dynamic_cast<const nn::Model*>(predictor.get());
     Json part = Json::object(
         {{"name", name}, {"kind", network != nullptr ? "network" : predictor->to_part().kind}});
-    if (network != nullptr) part.set("weights", network->parameter_count());
+    const std::string lines =
+        network == nullptr ? ""
+                           : network->summary() + add_network_facts(part, *network, model.info,
+                                                                    call.flags.flag("time"));
     facts.text += cat("  part ", printable(name), ": ", part["kind"].string(), '\n',
-                      network != nullptr ? indented(indented(network->summary())) : "");
+                      indented(indented(lines)));
     parts.push(part);
   }
   facts.json.set("parts", parts);
@@ -146,12 +155,14 @@ Facts model_facts(const std::string& path) {
 }
 
 /// By content where that is plain, else by the ending, so that the right reader names the fault.
-Facts facts_of(const std::string& path, bool strict) {
+Facts facts_of(const Call& call, const std::string& path) {
+  const bool strict = call.flags.flag("strict");
   if (status_of(path).kind == FileStatus::Kind::other)
     fail(path, ": expected a file, found a pipe or a device");
+  if (is_foreign_model(path)) return model_facts(call, path);
   const Identity found = identify(path);
   switch (found.kind) {
-    case FileKind::model: return model_facts(path);
+    case FileKind::model: return model_facts(call, path);
     case FileKind::midi: return midi_facts(path, strict);
     case FileKind::audio: return audio_facts(path, strict);
     case FileKind::unknown:
@@ -159,7 +170,7 @@ Facts facts_of(const std::string& path, bool strict) {
     default: found.refuse(path, "MIDI, audio or a neuma model");
   }
   const std::string ending = file_ending(path);
-  if (ending == ".safetensors") return model_facts(path);
+  if (ending == ".safetensors") return model_facts(call, path);
   const bool midi_ending =
       std::count(std::begin(midi::file_endings), std::end(midi::file_endings), ending) > 0;
   return midi_ending ? midi_facts(path, strict) : audio_facts(path, strict);
@@ -252,7 +263,7 @@ class Report {
 
 void run_inspect(const Call& call) {
   Report report(call);
-  std::vector<std::string_view> endings = {".safetensors"};
+  std::vector<std::string_view> endings = {".safetensors", ".onnx", ".nam"};
   endings.insert(endings.end(), std::begin(midi::file_endings), std::end(midi::file_endings));
   endings.insert(endings.end(), std::begin(audio::endings), std::end(audio::endings));
   const std::vector<train::LabelledFile> files = call.files(call.arguments, endings);
@@ -261,7 +272,7 @@ void run_inspect(const Call& call) {
   const auto read = [&](std::size_t i) {
     const std::string& path = files[i].path;
     const bool is_shipped = std::count(shipped.begin(), shipped.end(), path) > 0 && !exists(path);
-    results[i] = is_shipped ? model_facts(path) : facts_of(path, call.flags.flag("strict"));
+    results[i] = is_shipped ? model_facts(call, path) : facts_of(call, path);
   };
   const auto use = [&](std::size_t i) {
     const Facts facts = std::move(results[i]);
@@ -279,7 +290,8 @@ Command inspect_command() {
           "PATH...",
           "Says what a MIDI, audio or model file holds.",
           "inspect music",
-          {strict_flag, report_flag,
+          {strict_flag, report_flag, shape_flag, set_flag,
+           Setting::flag("time", "also measure how long a network takes to run"),
            Setting::text("model", "MODEL",
                          "for the report: an audio or melody model in place of the shipped one")},
           run_inspect};

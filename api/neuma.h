@@ -104,6 +104,35 @@ size_t neuma_output_size(const neuma_runner* runner, size_t steps);
 /* Forgets the steps so far. Real time. */
 void neuma_reset(neuma_runner* runner);
 
+/* ---- Networks with named inputs and outputs, such as those imported from ONNX. ---- */
+
+typedef struct neuma_session neuma_session;
+
+/* Row-major floats within a session. They stay in place for as long as it lasts. */
+typedef struct neuma_tensor {
+  float* values;
+  size_t count, rank;
+  const size_t* shape;
+} neuma_tensor;
+
+/* `steps` is the length of the sequences, if the part takes any length. A network that was not
+ * imported has "input", or "input0", "input1"..., and "output". */
+neuma_status neuma_session_new(const neuma_model* model, size_t part, size_t steps,
+                               neuma_session** session);
+void neuma_session_free(neuma_session* session);
+/* Past the last, they are null. */
+const char* neuma_session_input_name(const neuma_session* session, size_t number);
+const char* neuma_session_output_name(const neuma_session* session, size_t number);
+/* An input starts as zeros, and is yours to fill. An output is for reading after a run. */
+neuma_status neuma_session_input(neuma_session* session, const char* name, neuma_tensor* tensor);
+neuma_status neuma_session_output(neuma_session* session, const char* name, neuma_tensor* tensor);
+/* After each run from now on, the output's values become the input's: a streaming model's state. */
+neuma_status neuma_session_tie(neuma_session* session, const char* output, const char* input);
+/* Real time. */
+neuma_status neuma_session_run(neuma_session* session);
+/* Sets the tied inputs to zero. Real time. */
+void neuma_session_reset(neuma_session* session);
+
 /* ---- Audio as it is played, for genre models. Each 30 s is scored as one block. ---- */
 
 typedef struct neuma_audio_stream neuma_audio_stream;

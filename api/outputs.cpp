@@ -37,6 +37,8 @@ struct Kind {
 };
 
 constexpr Kind model_kind = {".safetensors", "a neuma model", "", "\"neuma\":\""};
+constexpr Kind tensors_kind = {".safetensors", "the output of an earlier run", "",
+                               "\"neuma_outputs\":\""};
 constexpr Kind table_kind = {".csv", "a table"};
 constexpr Kind music_kind = {".mid", "music as neuma wrote it"};
 constexpr Kind playlist_kind = {".m3u", "a playlist as neuma wrote it"};
@@ -106,7 +108,8 @@ bool lists_results(std::string_view header) {
 
 void check_replaceable(const NamedOutput& output) {
   const std::string& path = output.path;
-  const Kind& kind = kind_of(path);
+  const bool holds_tensors = output.command == "run" && &kind_of(path) == &model_kind;
+  const Kind& kind = holds_tensors ? tensors_kind : kind_of(path);
   const std::string start = start_of(path);
   bool is_of_kind = start.starts_with(kind.start) && start.find(kind.further) != std::string::npos;
   bool may_be_input = output.may_be_input, is_result = false;

@@ -1,4 +1,5 @@
-#include <neuma/api/command.h>
+#include <neuma/api/open_model.h>
+#include <neuma/api/run_tensors.h>
 #include <neuma/audio/reader.h>
 #include <neuma/audio/resampler.h>
 #include <neuma/audio/wav_writer.h>
@@ -88,18 +89,26 @@ void run_on_sound(const Call& call) {
           counted(channels, "channel"), " at ", format.rate, " Hz, peak ", fixed(peak, 2), '\n'));
 }
 
+void run_on_file(const Call& call) {
+  const std::string ending = call.memory ? "" : file_ending(call.arguments[1]);
+  if (ending != ".npy" && ending != ".safetensors") return run_on_sound(call);
+  call.refuse({"bits", "rate"}, "applies only to sound");
+  run_on_tensors(call);
+}
+
 }  // namespace
 
 Command run_command() {
-  return {"run",
-          "MODEL IN",
-          "Runs a network on sound or on tensors: ours, an .onnx or a .nam file.",
-          "run amp.nam clean.wav -o played.wav",
-          {output_flag("OUT", "a .wav file for sound"),
-           Setting::choice("bits", "float|24|16", "the samples of the .wav file"),
-           Setting::count("rate", 0, "the model's sample rate; 0 is what it states, or else IN's",
-                          0, audio::highest_rate)},
-          run_on_sound};
+  return {
+      "run",
+      "MODEL IN",
+      "Runs a network on sound or on tensors: ours, an .onnx or a .nam file.",
+      "run amp.nam clean.wav -o played.wav",
+      {output_flag("OUT", "a .wav file for sound; .npy or .safetensors for tensors"), shape_flag,
+       set_flag, Setting::choice("bits", "float|24|16", "the samples of the .wav file"),
+       Setting::count("rate", 0, "the model's sample rate; 0 is what it states, or else IN's", 0,
+                      audio::highest_rate)},
+      run_on_file};
 }
 
 }  // namespace neuma::api

@@ -32,10 +32,8 @@ constexpr Identity pytorch = {
     other, "a PyTorch file from torch.save",
     "write it with safetensors.torch.save_file(model.state_dict(), \"weights.safetensors\"), "
     "which `neuma import` reads"};
-constexpr Identity onnx = {
-    other, "an ONNX model",
-    "neuma writes ONNX but does not read it, so give the .safetensors file that it was exported "
-    "from, or PyTorch's weights to `neuma import`"};
+constexpr Identity onnx = {other, "an ONNX model",
+                           "`neuma import` and `neuma run` read it, if its name ends in .onnx"};
 constexpr Identity web_page = {other, "an HTML page", "if it was a download, fetch it again"};
 constexpr Identity playlist = {other, "a playlist", "give the files that it lists"};
 constexpr Identity pdf = {other, "a PDF document"};

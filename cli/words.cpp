@@ -88,7 +88,8 @@ void read_words(std::span<const std::string> words, const Command& command, Call
 
     const Setting* flag = call.flags.find(name_in(word));
     if (flag == nullptr) unknown_flag(word, command, call.flags);
-    if (call.flags.is_given(flag->name)) misuse(word, " is given twice");
+    const bool adds = call.flags.is_given(flag->name);  // Only to a list of NAME=VALUE.
+    if (adds && flag->value.find('=') == std::string::npos) misuse(word, " is given twice");
     const std::size_t equals = word.find('=');
     std::string value = equals == std::string::npos ? "true" : word.substr(equals + 1);
     if (takes_next(word, *flag)) {
@@ -101,6 +102,7 @@ void read_words(std::span<const std::string> words, const Command& command, Call
       }
     }
     if (value.empty()) misuse(word, " needs a value: ", flag->value);
+    if (adds) value = cat(call.flags.text(flag->name), ',', value);
     api::as_misuse([&] { call.flags.set(flag->name, with_home(value)); });
   }
 }

@@ -2,6 +2,7 @@
 #include <neuma/nn/description.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/layers/quantized.h>
+#include <neuma/nn/layers/strided.h>
 
 #include <algorithm>
 #include <cmath>
@@ -27,6 +28,17 @@ AnyLayer specimen(std::string_view kind, const Layers& custom) {
     }
   }
   fail("unknown layer \"", kind, "\"; the layers are ", join(kinds, ", "));
+}
+
+/// Files also have layers that only quantization and importers make.
+AnyLayer specimen_in_file(std::string_view kind, const Layers& custom) {
+  if (const auto operation = Quantized::operation_named(kind)) return Quantized({*operation});
+  for (const Layers& table : {custom, strided::specimens()}) {
+    for (const AnyLayer& layer : table) {
+      if (layer->kind() == kind) return layer;
+    }
+  }
+  return specimen(kind, custom);
 }
 
 /// Writes a layer's settings as JSON, and notes which setting each bare word stands for.
@@ -260,9 +272,7 @@ Graph graph_from(const Json& description, const Layers& custom) {
     if (const Json* earlier = entry.find("shares")) {
       graph.share(earlier->count(), inputs);
     } else {
-      const std::string& kind = entry["kind"].string();
-      const auto operation = Quantized::operation_named(kind);  // Only files have those.
-      AnyLayer layer = operation ? Quantized({*operation}) : specimen(kind, custom);
+      AnyLayer layer = specimen_in_file(entry["kind"].string(), custom);
       apply_settings(layer, entry["settings"]);
       graph.add(layer, inputs);
     }

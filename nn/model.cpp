@@ -2,7 +2,9 @@
 #include <neuma/base/half.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/description.h>
+#include <neuma/nn/finite.h>
 #include <neuma/nn/int8_weights.h>
+#include <neuma/nn/layers/strided.h>
 #include <neuma/nn/model.h>
 #include <neuma/nn/program.h>
 
@@ -32,6 +34,8 @@ bool runs_within(const Program& program, std::size_t most) {
     if (!fits(v)) return false;
   }
   for (const Graph::Node& node : program.draft().nodes) {
+    if (const auto* fixed = node.layer.as<strided::Fixed>())  // It may read a value many times.
+      floats += static_cast<std::uint64_t>(std::min(fixed->work(), 0x1p50) / 64);
     if (!std::all_of(node.inputs.begin(), node.inputs.end(), fits)) return false;
   }
   return true;
@@ -178,6 +182,10 @@ Tensor Model::self_test() const {
   const std::vector<Input> inputs(tensors.begin(), tensors.end());
   const Values& y = program.run(inputs);
   const std::size_t kept = std::min<std::size_t>(y.size(), 64);
+  // An imported network need not be defined for such values.
+  const auto is_imported = [](const Graph::Node& node) { return node.layer.is<strided::Fixed>(); };
+  if (!all_finite({y.data, y.size()}) && std::ranges::any_of(graph_.nodes(), is_imported))
+    return {};
   return {{kept}, std::span(y.data + y.size() - kept, kept)};
 }
 

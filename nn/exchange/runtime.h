@@ -4,6 +4,7 @@
 #include <neuma/base/denormals.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/layers/quantized.h>
+#include <neuma/nn/layers/strided.h>
 
 #include <type_traits>
 

@@ -34,7 +34,7 @@ TEST_CASE("every reader says what a wrong file is, and what to do") {
                {folder.write("a.bin", zip_of("archive/data.pkl")), "a PyTorch file", "save_file"},
                {folder.write("a.npz", zip_of("x.npy")), "a NumPy .npz", "numpy.save"},
                {folder.write("a.zip", zip_of("a.mid" + midi_file(""))), "a zip archive", "unpack"},
-               {folder.write("a.onnx", "\x08\x08\x12\x04skl2"), "an ONNX model", ".safetensors"},
+               {folder.write("a.onnx", "\x08\x08\x12\x04skl2"), "an ONNX model", "neuma import"},
                {folder.write("page.mid", "<!DOCTYPE html><HTML>"), "an HTML page", "again"},
                {folder.write("a.npy", "version https://git-lfs"), "a Git LFS pointer", "pull"}};
   for (const auto& file : files) {
@@ -44,6 +44,7 @@ TEST_CASE("every reader says what a wrong file is, and what to do") {
           {"predict", file.path, tune},
           {"predict", "genre", file.path},
           {"train", "table", file.path, "--target", "y", "-o", model}}) {
+      if (words[0] == "inspect" && file.path.ends_with(".onnx")) continue;  // It reads those.
       const test::CommandResult result = run_command(words);
       INFO(join(words, " "), ": ", result.err);
       CHECK(result.status == 1);

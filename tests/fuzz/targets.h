@@ -31,11 +31,12 @@ struct Target {
 };
 
 extern const Target midi_target, wav_target, au_target, aiff_target, ogg_target, json_target,
-    table_target, npy_target, where_target, model_target, layers_target, nam_target;
+    table_target, npy_target, where_target, model_target, layers_target, nam_target, onnx_target;
 
 inline constexpr const Target* targets[] = {
-    &midi_target,  &wav_target, &au_target,    &aiff_target,  &ogg_target,    &json_target,
-    &table_target, &npy_target, &where_target, &model_target, &layers_target, &nam_target};
+    &midi_target,   &wav_target,   &au_target,  &aiff_target,  &ogg_target,
+    &json_target,   &table_target, &npy_target, &where_target, &model_target,
+    &layers_target, &nam_target,   &onnx_target};
 
 /// Throws `std::logic_error` unless the property holds.
 void require(bool holds, std::string_view property);

@@ -1,0 +1,179 @@
+#include <neuma/nn/exchange/onnx_inputs.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace neuma::nn {
+namespace onnx {
+namespace {
+
+Lazy values_in(const Array& array, Budget& budget) {
+  const StoredTensor tensor{.shape = {array.shape.begin(), array.shape.end()},
+                            .type = type_number(array.type),
+                            .raw = array.bytes};
+  return values_of(tensor, "", budget);
+}
+
+/// "[batch, 1, ?]"
+std::string declared_shape(const Declaration& d) {
+  std::vector<std::string> sizes;
+  for (std::size_t i = 0; i < d.shape.size(); ++i)
+    sizes.push_back(d.shape[i] >= 0           ? cat(d.shape[i])
+                    : d.size_names[i].empty() ? "?"
+                                              : printable(d.size_names[i]));
+  return d.has_shape ? cat('[', join(sizes, ", "), ']') : "of any shape";
+}
+
+class InputFixer {
+ public:
+  InputFixer(const StoredGraph& graph, const OnnxOptions& options, Budget& budget)
+      : free_size_(static_cast<Int>(options.free_size)) {
+    std::set<std::string_view> initialized;
+    for (const StoredTensor& tensor : graph.initializers) initialized.insert(tensor.name);
+    for (const auto& [name, value] : options.constants) initialized.erase(name);
+    for (const Array& array : options.example.all()) initialized.erase(array.name);
+    for (const Declaration& d : graph.inputs) {
+      if (initialized.contains(d.name)) continue;
+      if (declared_.size() == 1024) fail("it has more than 1024 inputs");
+      if (d.type == 0) fail("input ", printable(d.name), " is not a tensor");
+      declared_.push_back(&d);
+      inputs_.push_back({d.name, type_of(d.type), d.shape});
+      has_shape_.push_back(false);
+    }
+    for (const auto& [name, value] : options.constants) {
+      FixedInput& input = inputs_[number_of(name)];
+      if (input.type != Type::real && value != std::floor(value))
+        fail("input ", printable(name), " takes whole numbers, not ", value);
+      input.values = value;
+      input.is_constant = true;
+    }
+    for (const Array& array : options.example.all()) take_example(array, budget);
+    for (const auto& [name, shape] : options.shapes) take_shape(name, {shape.begin(), shape.end()});
+  }
+
+  std::vector<FixedInput> fixed() {
+    std::vector<std::string> open;
+    std::string example;
+    for (std::size_t n = 0; n < inputs_.size(); ++n) {
+      FixedInput& input = inputs_[n];
+      if (has_shape_[n] || fill_free_sizes(n)) {
+        if (input.values) input.values = input.values->broadcast_to(input.shape);
+        continue;
+      }
+      open.push_back(cat(printable(input.name), ' ', declared_shape(*declared_[n])));
+      example += cat(example.empty() ? "" : ",", printable(input.name), '=');
+      for (std::size_t axis = 0; axis < std::max<std::size_t>(input.shape.size(), 1); ++axis)
+        example += cat(axis > 0 ? "x" : "",
+                       input.shape.empty() || input.shape[axis] < 0 ? "N" : cat(input.shape[axis]));
+    }
+    if (!open.empty())
+      fail("the size of input ", join(open, " and "), " is free; fix it with `shape=", example,
+           '`');
+    return inputs_;
+  }
+
+ private:
+  std::size_t number_of(std::string_view name) const {
+    std::vector<std::string> names;
+    for (const FixedInput& input : inputs_) {
+      if (input.name == name || (name.empty() && !input.is_constant)) return names.size();
+      names.push_back(printable(input.name));
+    }
+    fail("it has no input \"", printable(name), "\"; ",
+         names.empty() ? "it has none" : "its inputs are ", join(names, ", "));
+  }
+
+  void take_example(const Array& array, Budget& budget) {
+    const std::size_t n = number_of(array.name);
+    FixedInput& input = inputs_[n];
+    if (input.is_constant) return;
+    Lazy values = values_in(array, budget);
+    // An array may do without axes of size 1, as a plain list of samples does.
+    if (declared_[n]->has_shape && values.rank() < std::ssize(input.shape)) {
+      for (Int axis = 0; values.rank() < std::ssize(input.shape); ++axis) {
+        if (axis >= values.rank() || input.shape[axis] == 1 || (axis == 0 && input.shape[0] < 0))
+          values = values.with_axis(std::min(axis, values.rank()));
+      }
+    }
+    if (declared_[n]->has_shape && input.shape.empty() && values.shape == Ints{1})
+      values = values.picked(0, 0);
+    take_shape(input.name, values.shape);
+    input.is_constant = input.type != Type::real && values.size() == 1;
+    input.values = values;
+  }
+
+  void take_shape(std::string_view name, const Ints& shape) {
+    const auto has_size = [&](const Declaration* d) {
+      return std::ranges::count(d->size_names, name) > 0;
+    };
+    if (shape.size() == 1 && std::ranges::count(inputs_, name, &FixedInput::name) == 0 &&
+        std::ranges::any_of(declared_, has_size)) {
+      sizes_[name] = shape[0];
+      return;
+    }
+    const std::size_t n = number_of(name);
+    const Declaration& d = *declared_[n];
+    bool fits = !d.has_shape || d.shape.size() == shape.size();
+    for (std::size_t axis = 0; fits && axis < d.shape.size(); ++axis) {
+      fits = d.shape[axis] < 0 || d.shape[axis] == shape[axis];
+      if (!d.size_names[axis].empty()) sizes_.emplace(d.size_names[axis], shape[axis]);
+    }
+    if (!fits) fail("input ", printable(name), " is ", declared_shape(d), ", not ", text_of(shape));
+    inputs_[n].shape = shape;
+    has_shape_[n] = true;
+  }
+
+  /// A first axis is the batch. So is a free axis in the middle of a later input, as of a state.
+  bool fill_free_sizes(std::size_t n) {
+    Ints& shape = inputs_[n].shape;
+    bool is_fixed = declared_[n]->has_shape || inputs_[n].is_constant;
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (shape[axis] >= 0) continue;
+      const std::string_view name = declared_[n]->size_names[axis];
+      const Ints& first = inputs_[0].shape;
+      const bool is_batch = lower(name).find("batch") != std::string::npos ||
+                            inputs_[n].is_constant ||
+                            (axis + 1 < shape.size() && (axis == 0 || (n > 0 && name.empty())));
+      if (sizes_.contains(name)) {
+        shape[axis] = sizes_[name];
+      } else if (is_batch) {
+        shape[axis] =
+            n > 0 && first.size() > 1 && declared_[0]->has_shape && declared_[0]->shape[0] < 0
+                ? first[0]
+                : 1;
+        if (!name.empty()) sizes_[name] = shape[axis];
+      } else if (free_size_ > 0) {
+        shape[axis] = free_size_;
+      }
+      is_fixed = is_fixed && shape[axis] >= 0;
+    }
+    return is_fixed;
+  }
+
+  Int free_size_;
+  std::vector<const Declaration*> declared_;
+  std::vector<FixedInput> inputs_;
+  std::vector<bool> has_shape_;
+  std::map<std::string_view, Int> sizes_;  // Of the free sizes that have names.
+};
+
+}  // namespace
+
+std::vector<FixedInput> fix_inputs(const StoredGraph& graph, const OnnxOptions& options,
+                                   Budget& budget) {
+  return InputFixer(graph, options, budget).fixed();
+}
+
+}  // namespace onnx
+
+std::vector<float> floats_of(const Array& array) {
+  onnx::Budget budget(1 << 28);
+  const onnx::Lazy x = onnx::values_in(array, budget);
+  std::vector<float> values;
+  for (const onnx::Element element : *x.elements)
+    values.push_back(static_cast<float>(element.number()));
+  return values;
+}
+
+}  // namespace neuma::nn
