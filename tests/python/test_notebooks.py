@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -12,11 +13,12 @@ NOTEBOOKS = sorted((Path(__file__).parents[2] / "python/notebooks").glob("*.ipyn
 
 @pytest.mark.skipif("DATA" not in os.environ, reason="DATA is not set")
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
-def test_a_notebook_runs(path, monkeypatch):
+def test_a_notebook_runs_and_prints_the_figures_of_its_finding(path, monkeypatch, capsys):
     monkeypatch.chdir(path.parent)
     monkeypatch.setenv("MPLBACKEND", "agg")
-    cells = [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
-    assert cells
+    *others, finding = json.loads(path.read_bytes())["cells"]
+    cells = [cell for cell in others if cell["cell_type"] == "code"]
+    assert cells and not any(cell["outputs"] for cell in cells)
     names = {"__name__": "__main__"}
     for number, cell in enumerate(cells, 1):
         code, place = ast.parse("".join(cell["source"])), f"{path.name}, cell {number}"
@@ -25,3 +27,6 @@ def test_a_notebook_runs(path, monkeypatch):
         if last is not None:  # Jupyter would show it.
             shown = eval(compile(ast.Expression(last.value), place, "eval"), names)
             assert getattr(shown, "_repr_html_", shown.__repr__)()
+    figure = re.compile(r"\d+(?:\.\d+)?")
+    stated = set(figure.findall("".join(finding["source"])))
+    assert stated and not stated - set(figure.findall(capsys.readouterr().out))
