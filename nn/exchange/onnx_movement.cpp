@@ -249,7 +249,8 @@ Lazy gather_places(Call& c) {
 }
 
 Lazy scatter(Call& c) {
-  const auto [places, shape] = named_places(c);
+  Ints places, shape;
+  std::tie(places, shape) = named_places(c);
   const std::string_view how = c.word("reduction", {"none", "add", "mul", "max", "min", "mean"});
   const Formula formula = how == "add" || how == "mean" ? Formula::add
                           : how == "mul"                ? Formula::multiply
