@@ -25,6 +25,7 @@ void run_eval(const Call& call) {
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
   Run run{settings_for(recipe), &call.result};
   for (const Setting& flag : recipe_flags()) {
+    if (flag.name == labels_setting.name) continue;  // Every recipe takes it.
     const Setting* own = run.settings.find(flag.name);
     if (call.flags.is_given(flag.name) && (own == nullptr || !own->only_scores))
       misuse('`', flag.name, "` does not apply to a ", recipe.name(), " model");

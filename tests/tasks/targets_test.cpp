@@ -138,6 +138,8 @@ TEST_CASE("audio recipes learn tags and numbers, and give none for silence") {
     CHECK(answers.at(1)["tags"].items().empty());
     CHECK(answers.at(1)["unfamiliar"].boolean());
     CHECK(test::run_command({"eval", model, folder.path()}).says("--labels"));
+    const auto scored = test::run_command({"eval", model, folder.path(), "--labels", labels});
+    CHECK(scored.status == 0);
 
     CHECK(learn("bpm")["r2"].number() > 0.5);
     answers = predict();
