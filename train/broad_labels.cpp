@@ -22,6 +22,8 @@ std::vector<BroadLabel> parse_broad_labels(std::string_view text) {
 }
 
 void set_aside_broad_labels(Dataset& data, std::span<const BroadLabel> broad) {
+  if (!broad.empty() && data.labels.empty())
+    fail("`broad` and `others` are for files with one label each, not for tags or numbers");
   const auto number_of = [&](const std::string& label) {
     const std::size_t number = find_label(data.labels, label);
     if (number == data.labels.size())

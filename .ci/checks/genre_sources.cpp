@@ -38,8 +38,9 @@ struct Study {
 
   Study(const std::string& folder, const std::string& table) {
     run.settings.set("labels", table);
+    run.settings.set("target", "genre");
     data = recipe.load({.path = folder}, run);
-    for (const char* column : {"origin", "fold", "label"}) {
+    for (const char* column : {"origin", "fold", "genre"}) {
       const FileTable values(table, column, FileTable::Gaps::allowed);
       for (const train::Source& source : data.sources)
         cells[column].emplace_back(values.value(values.find(source.name).value()));
@@ -134,7 +135,7 @@ int main(int count, char** arguments) {
   with_workers([&] {
     for (const std::string_view test : std::span(arguments, count).subspan(3)) {
       const Json figures = test == "sources"  ? by_value(study, "origin", &Answer::is_right)
-                           : test == "genres" ? by_value(study, "label", &Answer::is_flagged)
+                           : test == "genres" ? by_value(study, "genre", &Answer::is_flagged)
                                               : over_folds(study);
       std::puts(figures.dump().c_str());
       std::fflush(stdout);

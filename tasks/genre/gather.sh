@@ -3,13 +3,13 @@
 # to the clips of genres, emotify and ishkur, speech joined from digits, and clips.tsv, which lists
 # them. The folder is flat, so that only the table's artists group the clips.
 #
-# In that table `label` calls all of ishkur electronic, as the other sets would. `style` keeps its
+# In that table `genre` calls all of ishkur electronic, as the other sets would. `label` keeps its
 # five kinds, and calls "other" the speech and the three genres that have too few clips.
 set -eu
 
 folds=$(dirname "$0")/../../folds
 exec >music/clips.tsv
-printf 'file\tlabel\tstyle\tartist\torigin\tfold\n'
+printf 'file\tgenre\tlabel\tartist\torigin\tfold\n'
 awk -F '\t' -v OFS='\t' '
   FNR == 1 { next }
   {

@@ -126,7 +126,7 @@ TEST_CASE("of two clips a label, each is tested in turn, and the model learns fr
   music.train();
   CHECK(run_command({"eval", music.model, music.data}).out.find("anywhere from 0.51 to 1.00") !=
         std::string::npos);
-  CHECK(run_command({"reproduce", "genre", music.data}).out.starts_with("data: the model had"));
+  CHECK(run_command({"reproduce", "genre", music.data}).says("which is none of the labels"));
 }
 
 TEST_CASE("one long recording a label gives no score, but a check under another name") {

@@ -92,6 +92,13 @@ void check_commands(const Pair& pair) {
 TEST_CASE("silence gets no label in any face") { check_commands(Pair("genre")); }
 TEST_CASE("one note gets no label in any face") { check_commands(Pair("composer")); }
 
+TEST_CASE("the shipped genre model is scored by an ordinary table of labels") {
+  const Pair pair("genre");
+  const std::string table = pair.write("labels.csv", "file,label\nhouse/b.wav,house\n");
+  const auto result = run_command({"eval", "genre", pair.data, "--labels", table, "--json"});
+  CHECK(result.lines().at(0)["tested"].count() == 1);
+}
+
 TEST_CASE("an audio stream has no label until it hears music") {
   neuma_audio_stream* stream = nullptr;
   REQUIRE(neuma_audio_stream_new(shipped("genre").get(), genre::synthetic_rate, 1, NEUMA_MAY_BLOCK,

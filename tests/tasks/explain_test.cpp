@@ -150,8 +150,8 @@ TEST_CASE("explain gives the genre models' reasons by groups of features") {
   const std::string track =
       run_command({"inspect", music, "--json"}).lines().at(0)["file"].string();
   const std::vector<std::string> groups = features_behind("genre", track);
-  REQUIRE(groups.size() == 20);
-  CHECK(groups.back() == "tonality: harmony");
+  REQUIRE(groups.size() == 22);
+  CHECK(groups.back() == "tonality: progressions");
   for (const std::string recipe : {"genre-mlp", "genre-elman"}) {
     REQUIRE(run_command({"train", recipe, music, "--epochs", "1", "--test-share", "0", "-o", model})
                 .status == 0);
