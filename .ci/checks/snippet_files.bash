@@ -9,6 +9,8 @@ clips=(music/house/*)
 cp "${clips[0]}" clip.ogg
 ffmpeg -v error -i clip.ogg -t 5 song.mp3 -t 5 track.wav
 cp track.wav mix.wav
+cp "$DATA/networks/nam/wavenet.nam" capture.nam
+cp "$DATA/networks/nam/input.wav" guitar.wav
 (cd music && echo file,tags && printf '%s,dance;drums\n' house/* && printf '%s,breaks;drums\n' jungle/*) >tags.csv
 
 for digit in 0 1; do link_some words/$digit 12 "$DATA"/digits/$digit/*.wav; done

@@ -92,7 +92,7 @@ class StageCompiler {
     return static_cast<std::uint32_t>(draft_.shapes[v].back());
   }
   bool is_sum(Value v) const {
-    return node(v).layer->kind() == "add" &&
+    return node(v).layer->kind() == "add" && node(v).inputs.size() == 2 &&
            channels(node(v).inputs[0]) == channels(node(v).inputs[1]);
   }
   /// The terms of each output, if a product that nothing else reads makes the value; else 0.
@@ -112,7 +112,8 @@ class StageCompiler {
             static_cast<std::uint32_t>(lines_[v].first + first), 1};
   }
   ChannelRows make(Value v, std::size_t first = 0) {
-    if (first == 0) lines_[v] = {.holder = v, .channels = channels(v), .born = run_.stages.size()};
+    if (lines_[v].channels == 0)
+      lines_[v] = {.holder = v, .channels = channels(v), .born = run_.stages.size()};
     return use(v, first);
   }
   void resolve(ChannelRows& rows, const ArenaPlan& plan) const {
@@ -195,7 +196,7 @@ class StageCompiler {
 
   void compile(Value v) {
     const AnyLayer& layer = node(v).layer;
-    const Value x = node(v).inputs.front(), other = node(v).inputs.back();
+    const Value x = node(v).inputs[0];
     if (window_of(node(v)).width > 0) return add_product(Stage::Kind::product, v, v);
     if (const auto* activation = layer.as<Activation>())
       return add_activation(v, activation->settings);
@@ -205,13 +206,19 @@ class StageCompiler {
       return;
     }
     if (is_sum(v) && absorb_sum(v)) return;
+    const std::vector<Value>& inputs = node(v).inputs;
+    add_combination(v, x, inputs[inputs.size() > 1 ? 1 : 0]);
+    for (std::size_t i = 2; i < inputs.size(); ++i) add_combination(v, v, inputs[i]);
+  }
+
+  void add_combination(Value v, Value x, Value other) {
     Stage& s = add_stage(Stage::Kind::combine, v);
     s.x = use(x);
     s.other = use(other);
     s.x.ring += channels(x) < s.outputs ? 1 : 0;
     s.other.ring += channels(other) < s.outputs ? 1 : 0;
-    const auto* prelu = layer.as<Prelu>();
-    s.op = prelu != nullptr ? Operator::prelu : layer.as<Arithmetic>()->settings.op;
+    const auto* prelu = node(v).layer.as<Prelu>();
+    s.op = prelu != nullptr ? Operator::prelu : node(v).layer.as<Arithmetic>()->settings.op;
     if (prelu != nullptr) add_source(v, 0, false, prelu->settings.slopes > 1);
   }
 
@@ -235,9 +242,10 @@ bool can_be_stage(const Draft::Node& node) {
     return w.stride == 1 && !w.transposed && w.pad_before() == w.span() - 1 &&
            node.layer->is_causal();
   if (const auto* slice = node.layer.as<Slice>())
-    return slice->settings.axis == -1 && slice->settings.step == 1 && slice->settings.begin >= 0;
+    return std::abs(slice->settings.axis) == 1 && slice->settings.step == 1 &&
+           slice->settings.begin >= 0;
   return node.layer.is<Activation>() || node.layer.is<Prelu>() || node.layer.is<Dropout>() ||
-         (node.layer.is<Arithmetic>() && node.inputs.size() == 2);
+         node.layer.is<Arithmetic>();
 }
 
 bool NarrowRun::compile(const Draft& draft, std::size_t first, std::size_t end) {

@@ -58,6 +58,7 @@ TEST_CASE("narrow layers without a tanh keep their bits") {
        {"conv 3 2 causal dilation=65, relu, residual(conv 3 3 causal, leakyrelu 0.1), dense 2",
         "dense 6, conv 6 3 causal groups=6, gelu, conv 9 2 causal groups=3, prelu 9, dropout 0.5",
         "dense 6, multiply(slice 1 4, conv 3 2 causal, sigmoid | slice 3), subtract(abs | dense 1)",
+        "conv 3 2 causal, add(relu | conv 3 4 causal | dense 3 |), conv 1 2 causal",
         "add(conv 5 2 causal | conv 5 3 causal), relu, residual(relu), prelu, slice 2, dense 1"}) {
     INFO(std::string(layers));
     check_fused(parsed(layers, 2), 1, 0);
