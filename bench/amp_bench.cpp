@@ -54,7 +54,7 @@ void amp(benchmark::State& state, const Graph& graph) {
   Random random(1);
   for (float& sample : x) sample = static_cast<float>(random.uniform(-0.5, 0.5));
   const Model model(graph);
-  Stream stream(model);
+  nn::Stream stream(model);
   std::vector<double> best(blocks, 1);
   while (state.KeepRunning()) {
     stream.reset();

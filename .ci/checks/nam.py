@@ -33,7 +33,9 @@ def check(source: Path, work: Path) -> None:
     model, written, onnx = (work / f"model.{ending}" for ending in ("safetensors", "nam", "onnx"))
     neuma("import", source, "-o", model)
     neuma("export", model, "-o", onnx)
-    (by_onnx,) = onnxruntime.InferenceSession(onnx).run(None, {"input": samples(INPUT)[None, :, None]})
+    (by_onnx,) = onnxruntime.InferenceSession(onnx).run(
+        None, {"input": samples(INPUT)[None, :, None]}
+    )
     outputs = {"read": played(source, work), "saved": played(model, work), "onnx": by_onnx.ravel()}
     if source.stem not in UNWRITABLE:
         neuma("export", model, "-o", written)

@@ -2,6 +2,7 @@
 // lanes most lanes would idle, and each layer would cost a call. So a whole run of such layers
 // becomes one node, which has time in the lanes.
 #include <neuma/base/isa.h>
+#include <neuma/nn/rewrites/fused_operation.h>
 #include <neuma/nn/rewrites/narrow_run.h>
 
 #include <algorithm>
@@ -12,17 +13,12 @@ namespace {
 /// A run starts from few channels, as samples have, and stays narrow.
 constexpr std::size_t most_run_inputs = 4, most_run_channels = 64;
 
-struct NarrowLayers final : Operation {
+struct NarrowLayers final : FusedOperation {
   const NarrowRun* run;
   bool in_stream;
 
   NarrowLayers(const NarrowRun& stages, bool stream) : run(&stages), in_stream(stream) {}
   std::string_view kind() const override { return "narrow"; }
-  Shape build(std::span<const Shape> /*inputs*/,
-              std::vector<Parameter>& /*weights*/) const override {
-    return {};  // A draft has its shapes already.
-  }
-  bool takes_blocks(bool /*training*/) const override { return true; }
   Needs needs(const Pass& pass) const override {
     return in_stream ? Needs{.state = pass.output.batch * run->floats}
                      : Needs{.saved = run->floats};

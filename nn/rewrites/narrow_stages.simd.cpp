@@ -95,10 +95,10 @@ NEUMA_INLINE void finish(const Stage& s, const StagePiece& piece, const F& f) {
   float *y = start_of(s.y, piece), *total = start_of(s.total, piece);
   const float* so_far = start_of(s.so_far, piece);
   for (size_t o = s.outputs; o > 0; --o, y += y_step, so_far += so_far_step, total += total_step) {
-    for (size_t t = 0; t < steps; t += lanes) {
-      const Vec value = f(load(y + t));
-      store(y + t, value);
-      if (accumulates) store(total + t, load(so_far + t) + value);
+    for (size_t t = 0; t < steps; t += width) {
+      const Register value = f(load_register(y + t));
+      store_register(y + t, value);
+      if (accumulates) store_register(total + t, load_register(so_far + t) + value);
     }
   }
 }
@@ -140,12 +140,12 @@ void run(const Stage* stages, size_t count, const StagePiece& piece) {
       for (size_t o = 0; o < s.outputs;) o += multiply_from(s, piece, o);
     }
     if (s.activates && s.f == Function::tanh) {
-      finish(s, piece, [](Vec x) NEUMA_INLINE_LAMBDA { return rational_tanh(x); });
+      finish(s, piece, [](Register x) NEUMA_INLINE_LAMBDA { return rational_tanh(x); });
     } else if (s.activates) {
       const bool leaks = s.f == Function::leaky_relu;
-      const Vec alpha = s.alpha;
-      finish(s, piece, [&](Vec x) NEUMA_INLINE_LAMBDA {
-        return leaks ? select(x > 0.0F, x, alpha * x) : max(x, 0.0F);
+      const float alpha = s.alpha;
+      finish(s, piece, [&](Register x) NEUMA_INLINE_LAMBDA {
+        return leaks ? (x > 0.0F ? x : alpha * x) : (x < 0.0F ? Register{} : x);
       });
     }
     if (s.y.ring > 0) mirror(s.y, s.outputs, piece);

@@ -3,7 +3,9 @@
 // it.
 #include <neuma/base/isa.h>
 #include <neuma/base/threads.h>
-#include <neuma/nn/layers/sweep.h>
+#include <neuma/nn/layers/dense.h>
+#include <neuma/nn/layers/recurrent.h>
+#include <neuma/nn/rewrites/fused_operation.h>
 #include <neuma/nn/rewrites/rewrites.h>
 #include <neuma/nn/rewrites/small_cells.h>
 
@@ -40,21 +42,32 @@ struct CellWeights final : Draft::Derived {
   }
 };
 
-struct SmallCell final : Recurrent {
+struct SmallCell final : FusedOperation {
   const CellWeights* weights;
+  const float* start;  // Of a primed layer.
 
-  SmallCell(const Recurrent& layer, const CellWeights& own) : Recurrent(layer), weights(&own) {}
+  SmallCell(const CellWeights& own, const float* primed) : weights(&own), start(primed) {}
+  std::string_view kind() const override { return "small_cell"; }
+  Needs needs(const Pass& pass) const override {
+    const std::size_t floats = pass.output.batch * 2 * most_cell_units;
+    return {.saved = floats, .state = floats};
+  }
 
   void forward(const Pass& pass) const override {
-    Sweep sweep(pass, settings, 0);
-    sweep.start(pass);
+    const CellWeights& w = *weights;
     const SmallCellKernels& cells = kernels<SmallCellKernels>();
     const Values &x = pass.input(), &y = pass.output;
-    const float* const head = weights->arrays[4] != nullptr ? weights->head : nullptr;
     parallel_for(x.batch, [&](std::size_t b) {
-      (settings.cell == Cell::lstm ? cells.lstm : cells.gru)(
-          {weights->rows.data(), head, x.channels, settings.units, x.length(b), x.at(b, 0),
-           y.at(b, 0), sweep.h.row(b), sweep.c.row(b)});
+      float* const h = (pass.state != nullptr ? pass.state : pass.saved) + b * 2 * most_cell_units;
+      float* const c = h + most_cell_units;
+      if (pass.state == nullptr) clear(h, 2 * most_cell_units);
+      if (start != nullptr && pass.position == 0) {
+        copy(h, start, w.units);
+        copy(c, start + w.units, w.units);
+      }
+      (w.gates == 4 ? cells.lstm
+                    : cells.gru)({w.rows.data(), w.arrays[4] != nullptr ? w.head : nullptr,
+                                  w.inputs, w.units, x.length(b), x.at(b, 0), y.at(b, 0), h, c});
     });
     clear_padding(y);
   }
@@ -77,7 +90,7 @@ void fuse_small_cells(Draft& draft) {
     weights.inputs = draft.shapes[node.inputs[0]].back();
     weights.units = s.units;
     weights.rows.resize(weights.terms() * weights.gates * round_up(s.units));
-    node.layer = SmallCell(*layer, weights);
+    node.layer = SmallCell(weights, s.primed ? node.weights[4] : nullptr);
     node.built_in = false;
 
     const Graph::Value h = draft.inputs + n;
