@@ -14,7 +14,8 @@ Example::Example(std::span<const float> numbers) : kind(static_cast<Kind>(number
   for (std::size_t n = 0; n < count; ++n)
     beats.push_back({numbers[2 * n], static_cast<int>(numbers[2 * n + 1])});
   numbers = numbers.subspan(2 * count);
-  const std::span frames(reinterpret_cast<const Frame*>(numbers.data()), numbers.size() / bands);
+  const std::span frames(reinterpret_cast<const Frame*>(numbers.data()),
+                         numbers.size() / frame_size);
   sound = frames.first(frames.size() / parts);
   drums = frames.subspan(sound.size());
 }
@@ -23,7 +24,7 @@ std::vector<float> Example::pack(Kind kind, std::span<const Beat> beats,
                                  std::span<const Frame> sound, std::span<const Frame> drums) {
   std::vector<float> numbers = {static_cast<float>(kind), static_cast<float>(beats.size()),
                                 drums.empty() ? 1.0F : 2.0F};
-  numbers.reserve(example_heading + 2 * beats.size() + (sound.size() + drums.size()) * bands);
+  numbers.reserve(example_heading + 2 * beats.size() + (sound.size() + drums.size()) * frame_size);
   for (const Beat& beat : beats)
     numbers.insert(numbers.end(),
                    {static_cast<float>(beat.time), static_cast<float>(beat.position)});
@@ -36,7 +37,7 @@ std::vector<float> Example::pack(Kind kind, std::span<const Beat> beats,
 std::vector<Frame> Example::mix() const {
   std::vector<Frame> frames(sound.begin(), sound.end());
   for (std::size_t t = 0; t < drums.size(); ++t) {
-    for (std::size_t b = 0; b < bands; ++b) frames[t][b] += drums[t][b];
+    for (std::size_t b = 0; b < frame_size; ++b) frames[t][b] += drums[t][b];
   }
   return frames;
 }

@@ -1,44 +1,85 @@
 #include <neuma/base/isa.h>
+#include <neuma/base/math.h>
 #include <neuma/nn/kernels/vector.h>
 #include <neuma/tasks/beats/features.h>
+#include <neuma/tasks/beats/harmony.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <utility>
 
 namespace neuma::beats {
 namespace {
 
-constexpr std::size_t window_size = 1024, level_reach = 150, change_reach = 8;
-constexpr std::array<float, window_size / 2> half_window{};
+constexpr std::size_t frame_hop = sample_rate / frame_rate, change_reach = 8;
+constexpr std::size_t mel_window = 1024, pitch_window = 6144, pitch_fft = 8192;
 static_assert(level_reach + change_reach <= feature_reach);
 
-audio::StftOptions stft_options() {
-  const auto corners = audio::mel_frequencies(bands + 2, 30, highest_hertz, audio::MelScale::htk);
-  return {audio::hann_window(window_size), window_size, sample_rate / frame_rate,
-          audio::Keep::power,
-          audio::triangular_bands(corners, sample_rate, window_size, audio::Triangle::unit_height)};
+const audio::StftOptions& mel_options() {
+  static const audio::StftOptions options = {
+      audio::hann_window(mel_window), mel_window, frame_hop, audio::Keep::power,
+      audio::triangular_bands(
+          audio::mel_frequencies(bands + 2, 30, highest_hertz, audio::MelScale::htk), sample_rate,
+          mel_window, audio::Triangle::unit_height)};
+  return options;
 }
 
-void append_rows(std::span<const float> rows, std::vector<Frame>& frames) {
-  for (; !rows.empty(); rows = rows.subspan(bands))
-    std::copy_n(rows.data(), bands, frames.emplace_back().data());
+const audio::StftOptions& pitch_options() {
+  static const audio::StftOptions options = [] {
+    std::vector<double> corners(semitones + 2);
+    for (std::size_t n = 0; n < corners.size(); ++n)
+      corners[n] = 55 * math::pow(2, (static_cast<double>(n) - 1) / 12);
+    // With this gain, a tone has the same power in both parts.
+    const double gain = mel_window / std::sqrt(pitch_window * pitch_fft);
+    return audio::StftOptions{
+        audio::hann_window(pitch_window, gain), pitch_fft, harmony_hop * frame_hop,
+        audio::Keep::power,
+        audio::triangular_bands(corners, sample_rate, pitch_fft, audio::Triangle::unit_height)};
+  }();
+  return options;
 }
 
 }  // namespace
 
-Spectrogram::Spectrogram() : stft_(stft_options()) {}
+Spectrogram::Part::Part(const audio::StftOptions& options) : stft(options) {
+  push(std::vector<float>(options.window.size() / 2));
+}
+
+void Spectrogram::Part::push(std::span<const float> samples) {
+  stft.push(samples, [&](std::span<const float> more) {
+    rows.insert(rows.end(), more.begin(), more.end());
+  });
+}
+
+void Spectrogram::Part::finish(std::size_t zeros) {
+  push(std::vector<float>(zeros));
+  stft.finish(
+      [&](std::span<const float> more) { rows.insert(rows.end(), more.begin(), more.end()); });
+}
+
+Spectrogram::Spectrogram() : mel_(mel_options()), pitch_(pitch_options()) {}
+
+/// Each frame gets the nearest row of semitones.
+void Spectrogram::join(std::vector<Frame>& frames) {
+  auto mel = mel_.rows.begin(), pitch = pitch_.rows.begin();
+  for (; mel != mel_.rows.end() && pitch != pitch_.rows.end(); mel += bands) {
+    std::copy_n(pitch, semitones, std::copy_n(mel, bands, frames.emplace_back().begin()));
+    if (++joined_ % harmony_hop == harmony_hop / 2) pitch += semitones;
+  }
+  mel_.rows.erase(mel_.rows.begin(), mel);
+  pitch_.rows.erase(pitch_.rows.begin(), pitch);
+}
 
 void Spectrogram::push(std::span<const float> samples, std::vector<Frame>& frames) {
-  const auto keep = [&](std::span<const float> rows) { append_rows(rows, frames); };
-  if (!std::exchange(has_begun_, true)) stft_.push(half_window, keep);
-  stft_.push(samples, keep);
+  mel_.push(samples);
+  pitch_.push(samples);
+  join(frames);
 }
 
 void Spectrogram::finish(std::vector<Frame>& frames) {
-  push(half_window, frames);
-  stft_.finish([&](std::span<const float> rows) { append_rows(rows, frames); });
+  mel_.finish(mel_window / 2);
+  pitch_.finish(pitch_window / 2 + harmony_hop * frame_hop);
+  join(frames);
 }
 
 std::vector<float> moving_mean(std::span<const float> values, std::size_t reach) {
@@ -57,7 +98,7 @@ std::vector<float> describe(std::vector<Frame> powers, float* features) {
   const auto& sample_kernels = kernels<audio::SampleKernels>();
   std::vector<float> loudness(x.size());
   for (std::size_t t = 0; t < x.size(); ++t) {
-    nn::activate(nn::Function::sqrt, x[t].data(), x[t].data(), bands);
+    nn::activate(nn::Function::sqrt, x[t].data(), x[t].data(), frame_size);
     std::array<float, 4> sums{};
     for (std::size_t b = 0; b < bands; b += sums.size()) {
       for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += x[t][b + i];
@@ -67,10 +108,11 @@ std::vector<float> describe(std::vector<Frame> powers, float* features) {
   const std::vector<float> levels = moving_mean(loudness, level_reach);
   for (std::size_t t = 0; t < x.size(); ++t) {
     const float level = levels[t] + 1e-9F;
-    sample_kernels.compress(x[t].data(), bands, false, 10 / level, 1);
+    sample_kernels.compress(x[t].data(), frame_size, false, 10 / level, 1);
     loudness[t] /= level;
   }
 
+  const std::vector<HarmonyCues> harmony = harmony_cues(x);
   const Frame silence{};
   // An index before the start wraps around, to one past the end.
   const auto at = [&](std::size_t t) -> const Frame& { return t < x.size() ? x[t] : silence; };
@@ -90,6 +132,7 @@ std::vector<float> describe(std::vector<Frame> powers, float* features) {
       row[2 * bands + b] = (change[b] + std::abs(change[b])) * (1.0F / change_reach);
       change[b] += entering[b] - 2 * now[b] + leaving[b];
     }
+    std::ranges::copy(harmony[t / harmony_hop], &row[3 * bands]);
     std::memcpy(features + t * feature_count, row.data(), sizeof row);
   }
   return loudness;

@@ -16,7 +16,7 @@ constexpr double pool_shares[] = {0.5, 0.29, 0.11, 0.1};
 double mean_power(std::span<const Frame> frames) {
   double sum = 0;
   for (const Frame& frame : frames) {
-    for (const float power : frame) sum += power;
+    for (std::size_t b = 0; b < bands; ++b) sum += frame[b];
   }
   return frames.empty() ? 0 : sum / static_cast<double>(frames.size() * bands);
 }
@@ -46,7 +46,7 @@ std::vector<double> time_warp(std::size_t most, double available, double speed, 
   return places;
 }
 
-/// Adds the frames at those places, moved up by `shift` bands.
+/// Adds the frames at those places, with their mel bands moved up by `shift`.
 void add_warped(std::span<const Frame> source, std::span<const double> places, double gain,
                 int shift, std::span<Frame> out) {
   constexpr int room = 4;
@@ -58,6 +58,8 @@ void add_warped(std::span<const Frame> source, std::span<const double> places, d
     for (std::size_t b = 0; b < bands; ++b)
       padded[room + b] = std::abs(early * source[first][b] + late * source[first + 1][b]);
     for (std::size_t b = 0; b < bands; ++b) out[t][b] += padded[room - shift + b];
+    for (std::size_t b = bands; b < frame_size; ++b)
+      out[t][b] += std::abs(early * source[first][b] + late * source[first + 1][b]);
   }
 }
 
@@ -110,9 +112,8 @@ BeatFeed::BeatFeed(std::size_t batch, std::size_t steps, std::uint64_t seed)
 void BeatFeed::add(Example example, Pool pool) {
   if (example.sound.size() < 4) return;
   std::vector<std::size_t>& members = pools_[example.beats.empty() ? pulseless : pool];
-  // Collections of songs have little music without drums, and little in three.
+  // Collections of songs have little music in three.
   std::size_t weight = 1 + example.sound.size() / (4 * frame_rate);
-  if (pool == songs && example.drums.empty()) weight += weight / 2;
   if (pool == songs && !example.beats.empty() &&
       std::ranges::max(example.beats, {}, &Beat::position).position == 3)
     weight *= 2;
@@ -187,6 +188,7 @@ train::Batch BeatFeed::batch(std::size_t epoch, std::size_t step) {
     std::fill(targets.begin(), targets.end(), no_beat());
     const Pool pool = draw_pool(random);
     fill(pool, 1, {powers, targets}, random);
+    if (pool == recordings && random.below(4) == 0) soften(powers, random);
     // A voice or a noise over the music keeps time no better than a singer does.
     if (!pools_[pulseless].empty() && random.below(pool == songs ? 2 : 6) == 0)
       fill(pulseless, 0.12 * random_factor(8, random), {powers, {}}, random);
