@@ -15,9 +15,9 @@
 namespace neuma::beats {
 
 struct DecoderOptions {
-  float stiffness = 80, jump = 15;
-  float tempo_weight = 0.5F;  // For each second.
-  float deviations = 1.4F, most_usual = 0.5F;
+  float stiffness = 60, jump = 15;
+  float tempo_weight = 0.75F;  // For each second.
+  float deviations = 1.2F, most_usual = 0.5F;
 };
 
 /// A beat of the path, which also ticks on through silence.

@@ -27,14 +27,15 @@ double median_of(Ticks ticks, float Tick::*field) {
 /// too faint for its length, since chance gives noise a few beats in a row.
 Ticks trimmed(Ticks run) {
   const double usual = median_of(run, &Tick::strength);
+  const double quiet = median_of(run, &Tick::loudness) / 2;
   const auto is_faint = [&](const Tick& tick) {
-    return tick.strength < 0.5 * usual || !is_audible(tick);
+    return tick.strength < (tick.loudness < quiet ? 0.75 : 0.5) * usual || !is_audible(tick);
   };
   for (int n = 0; n < 2 && run.size() > 1 && is_faint(run.back()); ++n)
     run = run.first(run.size() - 1);
   for (int n = 0; n < 2 && run.size() > 1 && is_faint(run.front()); ++n) run = run.subspan(1);
   double strength = 0;
-  for (const Tick& tick : run) strength += tick.strength - 0.1;
+  for (const Tick& tick : run) strength += tick.strength - 0.18;
   return run.size() >= fewest_beats && strength >= 1.5 ? run : Ticks();
 }
 
@@ -63,8 +64,11 @@ std::vector<Ticks> runs_of(Ticks ticks) {
 
 /// A metronome's clicks stand alone, and the network hears no harmony or backbeat to count them by.
 /// Their downbeats are those that are louder than the others, or of another pitch.
-std::vector<Count> counts_of(Ticks run) {
+std::vector<Count> counts_of(Ticks run, std::span<const double> attacks) {
   std::vector<Tick> ticks(run.begin(), run.end());
+  // Most pieces and loops whose first sound is a beat start with a bar.
+  if (!attacks.empty() && std::abs(attacks[0] - run[0].time) < 0.015)
+    ticks[0].downbeat = std::max(ticks[0].downbeat, 0.9F);
   const double loudness = median_of(run, &Tick::loudness);
   const double brightness = median_of(run, &Tick::brightness);
   const double downbeat = median_of(run, &Tick::downbeat);
@@ -222,7 +226,7 @@ Grid grid_of(Ticks ticks, std::span<const double> attacks) {
   std::array<std::size_t, 8> beats_by_metre{};
   for (const Ticks heard : runs_of(ticks)) {
     const std::vector<Tick> run = on_attacks(heard, attacks);
-    const std::vector<Count> counts = counts_of(run);
+    const std::vector<Count> counts = counts_of(run, attacks);
     for (std::size_t n = 0; n < run.size(); ++n) {
       grid.beats.push_back(steadied(run, n));
       grid.positions.push_back(counts[n].position);

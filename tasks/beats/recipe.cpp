@@ -88,7 +88,7 @@ class BeatsRecipe final : public Recipe {
     return "finds beats and bars in audio; learns from MIDI and recordings";
   }
   std::vector<Setting> settings() const override {
-    return {Setting::count("channels", 48, "the width of each layer", 4, 512),
+    return {Setting::count("channels", 64, "the width of each layer", 4, 512),
             Setting::count("epochs", 20, "each has so many steps"),
             Setting::count("steps", 200, "batches in an epoch"),
             Setting::count("batch", 8, "stretches of 12 s in a batch", 1, 256),

@@ -3,6 +3,7 @@
 #include <neuma/midi/synthesiser.h>
 #include <neuma/tasks/beats/example.h>
 #include <neuma/tasks/beats/grid.h>
+#include <neuma/tasks/beats/harmony.h>
 #include <neuma/tasks/beats/rendering.h>
 #include <neuma/tasks/beats/sounds.h>
 #include <neuma/tasks/beats/synthetic.h>
@@ -41,15 +42,18 @@ Sound clicks_at(const Times& times, double seconds) {
   return sound;
 }
 
-Sound loop(Groove style, double tempo, double seconds) {
-  Random random(1);
+Sound played(const midi::Score& score, double seconds) {
   Sound sound;
-  midi::synthesise(groove(style, tempo, seconds, random), sample_rate,
-                   [&](std::span<const float> block) {
-                     for (std::size_t n = 0; n < block.size(); n += 2) sound.push_back(block[n]);
-                   });
+  midi::synthesise(score, sample_rate, [&](std::span<const float> block) {
+    for (std::size_t n = 0; n < block.size(); n += 2) sound.push_back(block[n]);
+  });
   sound.resize(static_cast<std::size_t>(seconds * sample_rate));
   return sound;
+}
+
+Sound loop(Groove style, double tempo, double seconds) {
+  Random random(1);
+  return played(groove(style, tempo, seconds, random), seconds);
 }
 
 double largest_error(const Times& a, const Times& b) {
@@ -92,6 +96,15 @@ TEST_CASE("loops give their tempo and their bars") {
     CHECK(largest_error(grid.downbeats, even_times(0, 7.9, each.tempo / each.beats_per_bar)) <
           0.015);
   }
+}
+
+TEST_CASE("a scale is counted in fours from its first note") {
+  midi::Score score;
+  for (const std::uint8_t pitch : {60, 62, 64, 65, 67, 69, 71, 72}) {
+    const midi::Ticks start = score.notes_end();
+    score.notes.push_back({start, start + midi::Ticks(score.ppq), pitch, 80});
+  }
+  CHECK(grid_for(played(score, 5)).positions == std::vector{1, 2, 3, 4, 1, 2, 3, 4});
 }
 
 TEST_CASE("silence, noise, a drone, babble and a single click have no pulse") {
@@ -175,6 +188,24 @@ TEST_CASE("the decoder loses no beat between its windows, and counts bars of fiv
   CHECK(grid.beats_per_bar == 5);
   CHECK(grid.positions.at(0) == 4);
   CHECK(grid.sections.size() == 1);
+}
+
+TEST_CASE("the harmony's cues peak where the chord changes, in any key") {
+  const auto cues_in = [](std::size_t key) {
+    std::vector<Frame> x(40 * harmony_hop);
+    for (std::size_t t = 0; t < x.size(); ++t) {
+      const std::size_t root = key + (t < 20 * harmony_hop ? 0 : 5);
+      for (const std::size_t note : {0, 24, 28, 31}) x[t][bands + root + note] = 3;
+    }
+    return harmony_cues(x);
+  };
+  const std::vector<HarmonyCues> cues = cues_in(5), higher = cues_in(6);
+  for (std::size_t n = 0; n < 9; ++n) {
+    CHECK(cues[10][n] == doctest::Approx(-2).epsilon(0.001));  // No change.
+    CHECK(cues[20][n] > std::max(cues[19][n], cues[21][n]));
+  }
+  CHECK(cues[20].back() > 1.5);  // The bass goes up a fourth.
+  CHECK(test::largest_difference(cues[20], higher[20]) < 1e-4);
 }
 
 TEST_CASE("the F-measure pairs each beat once, within 70 ms and after 5 s") {
