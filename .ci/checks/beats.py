@@ -20,8 +20,8 @@ usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(figures, f"{(usage.ru_utime + usage.ru_stime) / 136:.3f} CPU seconds a clip")
 assert figures["files"] == {"beat_f": 128, "downbeat_f": 53, "tempo_accuracy": 128}
 assert not figures["training_data"]
-assert figures["beat_f"] >= 0.78
-assert figures["downbeat_f"] >= 0.50
+assert figures["beat_f"] >= 0.81
+assert figures["downbeat_f"] >= 0.60
 assert figures["tempo_accuracy"] >= 0.73
 
 tempos = [row["tempo"] or 0 for row in neuma("beats", DATA / "ishkur/jungle")]
