@@ -37,6 +37,7 @@ check lstm EXPORT=
 check layers_int8 EXPORT='--steps 25'
 check every EXPORT='--steps 9' STACK=32
 check custom HEADER="$work/custom_layer_model.h"
+check imported EXPORT=
 check bytes
 check digits FLASH=64 RAM=32 STACK=3
 # It has the products on bytes, and no kernel that it does not call.

@@ -6,6 +6,8 @@
 #include <neuma/base/files.h>
 #include <neuma/base/random.h>
 #include <neuma/nn/description.h>
+#include <neuma/nn/exchange/onnx.h>
+#include <neuma/nn/exchange/onnx_import.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/quantization.h>
 #include <neuma/nn/session.h>
@@ -113,7 +115,8 @@ void write_network_case(const std::string& name, const Model& model, std::size_t
   Random random(1);
   std::vector<float> inputs(60 * steps * channels);
   for (float& value : inputs) value = static_cast<float>(random.below(20));
-  Program program(model, {{.time = steps, .stream = steps == 1}});
+  Program program(model,
+                  {{.time = steps, .stream = steps == 1 && model.input_shape().is_sequence()}});
   std::vector<float> scores;
   for (std::size_t i = 0; i < inputs.size(); i += steps * channels) {
     const nn::Input x(&inputs[i], 1, steps, channels);
@@ -265,6 +268,9 @@ int main(int /*argc*/, char** argv) try {
   write_network_case(folder + "lstm", streaming_lstm(), 1);
   write_network_case(folder + "layers_int8", other_layers().with_int8(), 25);
   write_network_case(folder + "every", every_layer(), 9);
+  const Model exported({9, 6},
+                       parse_layers("conv 16 3, prelu 16, maxpool 2, gru 5 both, gelu, softmax"));
+  write_network_case(folder + "imported", from_onnx(to_onnx(exported)).with_int8(), 1);
   write_network_case(folder + "custom",
                      Model::load(folder + "custom_layer.safetensors", {LeakyIntegrator()}), 1);
   write_file(folder + "streams.h", stream_headers());

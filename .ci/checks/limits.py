@@ -144,6 +144,8 @@ def model_cases() -> Iterator[Case]:
     yield "16 MiB", ["import", wordy, "--layers", "dense 1", "-o", "out"]
     yield "65536 tensors", ["inspect", empty_tensors(65_537)]
     yield "limit of 1024", ["import", empty_tensors(1025), "--layers", "dense 1", "-o", "out"]
+    yield "2048 MiB", ["inspect", write("large.onnx", [], 2 * GIB + 1)]
+    yield "4194304 entries", ["inspect", write("wordy.onnx", [b"\x08\x01" * 2**22])]
     nested = json.loads("[" * 65 + "]" * 65)
     yield "64 levels", ["inspect", safetensors({"a": nested})]
     yield "268435456 weights", train("--layers", "dense 16384, dense 16384, dense 2")

@@ -26,6 +26,9 @@ for name in chorale piece sketch waltz; do cp "${chorales[0]}" $name.mid; done
 for name in piano prelude; do cp "${performances[0]}" $name.mid; done
 cp "$DATA/tunes/essen_000.mid" tune.mid
 
+cp "$DATA/networks/onnx/silero.onnx" .
+cp "$DATA/networks/onnx/silero.input.safetensors" inputs.safetensors
+
 "$PYTHON" - <<'END'
 import numpy as np
 from safetensors.numpy import save_file
@@ -35,6 +38,7 @@ x = random.normal(size=(90, 4)).astype(np.float32)
 y = x[:, :3].argmax(1)
 np.save("x.npy", x)
 np.save("y.npy", y)
+np.save("chunk.npy", np.sin(np.arange(576) / 9))
 rows = np.c_[x.astype(str), np.array(["folk", "jazz", "rock"])[y]]
 np.savetxt("data.csv", rows[:80], "%s", ",", header="a,b,c,price,label", comments="")
 np.savetxt("new.csv", rows[80:, :4], "%s", ",", header="a,b,c,price", comments="")

@@ -2,8 +2,8 @@
 
     python bench/peers/onnx_models.py FOLDER [ROUNDS]
 
-FOLDER has NAME.onnx and NAME.input.safetensors. ONNX Runtime gets the same fixed shapes, all its
-optimizations and bound buffers, and the time of its call from Python is taken off.
+FOLDER has NAME.onnx and NAME.input.safetensors. ONNX Runtime gets all its optimizations, bound
+buffers, and the better of free and fixed shapes. The time of its call from Python is taken off.
 """
 
 import json
@@ -78,9 +78,13 @@ def main() -> None:
     ratios = []
     for path in sorted(Path(sys.argv[1]).glob("*.onnx")):
         inputs = load_file(path.with_suffix(".input.safetensors"))
-        model = fixed(path, inputs)
+        forms = [onnx.load(path)]
+        # ONNX Runtime 1.32 fails, or crashes, where it folds nested Ifs.
+        if all(node.op_type != "If" for node in forms[0].graph.node):
+            forms.append(fixed(path, inputs))
         pairs = [
-            (their_seconds(model, inputs) - call, our_seconds(path, inputs)) for _ in range(rounds)
+            (min(their_seconds(form, inputs) for form in forms) - call, our_seconds(path, inputs))
+            for _ in range(rounds)
         ]
         theirs, ours = (statistics.median(side) for side in zip(*pairs, strict=True))
         ratios.append(theirs / ours)

@@ -25,6 +25,8 @@ double evaluate(Formula formula, double a, double b) {
     case Formula::less: return a < b ? 1 : 0;
     case Formula::equal: return a == b ? 1 : 0;
     case Formula::prelu: return a > 0 ? a : a * b;
+    case Formula::clip: return std::min(std::max(a, 0.0), b);
+    case Formula::hard_swish: return a * std::clamp(a / 6 + 0.5, 0.0, 1.0);
     case Formula::mask: return b != 0 ? a : 0;
     case Formula::round: return std::nearbyint(a);
     case Formula::sine: return std::sin(a + math::pi * b);
@@ -163,7 +165,8 @@ Lazy Lowering::viewed(const Lazy& any) {
     if (!a.is_known() && !b.is_known() && a.source() == b.source())
       distances[axis] = b.offset() - a.offset();
   }
-  const Ints order = by_steps(distances, 0, x.rank());
+  Ints order = by_steps(distances, 0, x.rank());
+  if (x.shape[order.back()] < 16 && distances[order.back()] != 1) order = counting(x.rank());
   return dense(x.permuted(order)).permuted(inverse(order)).broadcast_to(any.shape);
 }
 

@@ -9,9 +9,6 @@ namespace {
 
 Lazy negated(Lowering& g, const Lazy& x) { return g.multiply(x, -1.0); }
 Lazy sign_of(Lowering& g, const Lazy& x) { return g.subtract(g.less(0.0, x), g.less(x, 0.0)); }
-Lazy clipped(Lowering& g, const Lazy& x, const Lazy& least, const Lazy& most) {
-  return g.map(Formula::minimum, g.map(Formula::maximum, x, least), most);
-}
 
 Lazy truncated(Lowering& g, const Lazy& x) {
   const Lazy down = rounded_down(g, x);
@@ -43,14 +40,14 @@ Lazy activation(Call& c) {
 
 Lazy clip(Call& c) {
   Lazy y = c[0];
-  if (c.has(1) || c.find("min") != nullptr) {
-    const Lazy least = c.input_or(1, c.real("min", 0));
-    const bool is_relu = least.rank() == 0 && least.at(least.start) == Element(0.0);
-    y = is_relu && y.type == Type::real ? c.g.apply(Function::relu, y)
-                                        : c.g.map(Formula::maximum, y, least);
-  }
-  if (!c.has(2) && c.find("max") == nullptr) return y;
-  return c.g.map(Formula::minimum, y, c.input_or(2, c.real("max", 0)));
+  const Lazy least = c.input_or(1, c.real("min", -INFINITY)),
+             most = c.input_or(2, c.real("max", INFINITY));
+  const auto is = [](const Lazy& x, double value) {
+    return x.rank() == 0 && x.at(x.start) == value;
+  };
+  if (is(least, 0)) return c.g.map(Formula::clip, y, most);
+  if (!is(least, -INFINITY)) y = c.g.map(Formula::maximum, y, least);
+  return is(most, INFINITY) ? y : c.g.map(Formula::minimum, y, most);
 }
 
 template <Formula formula>
@@ -144,9 +141,7 @@ Lazy activated(Lowering& g, std::string_view name, const Lazy& x, std::optional<
   for (const auto& [own, function] : plain) {
     if (name == own) return g.apply(function, x);
   }
-  const auto hard_sigmoid = [&](double slope, double middle) {
-    return clipped(g, g.add(g.multiply(x, slope), middle), 0.0, 1.0);
-  };
+
   const double a = alpha.value_or(1);
   if (name == "LeakyRelu") return g.apply(Function::leaky_relu, x, alpha.value_or(0.01));
   if (name == "Elu") return g.apply(Function::elu, x, a);
@@ -154,8 +149,9 @@ Lazy activated(Lowering& g, std::string_view name, const Lazy& x, std::optional<
   if (name == "Selu")
     return g.multiply(g.apply(Function::elu, x, alpha.value_or(1.67326319)),
                       beta.value_or(1.05070102));
-  if (name == "HardSigmoid") return hard_sigmoid(alpha.value_or(0.2), beta.value_or(0.5));
-  if (name == "HardSwish") return g.multiply(x, hard_sigmoid(1 / 6.0, 0.5));
+  if (name == "HardSigmoid")
+    return g.map(Formula::clip, g.add(g.multiply(x, alpha.value_or(0.2)), beta.value_or(0.5)), 1.0);
+  if (name == "HardSwish") return g.map(Formula::hard_swish, x);
   if (name == "ThresholdedRelu") return g.map(Formula::mask, x, g.less(a, x));
   if (name == "Softplus") return softplus(g, x);
   if (name == "Softsign") return g.divide(x, g.add(g.apply(Function::abs, x), 1.0));

@@ -17,6 +17,13 @@ struct Int8Matrix {
   std::int8_t values[count];
 };
 
+/// An input or output of an imported network. The outputs lie end to end in what `run` returns.
+struct PortPlace {
+  const char* name;
+  std::size_t start, size;
+  int tied;  // Of an output: the input that it becomes in the next run, or -1.
+};
+
 /// A value of whichever enumeration a setting has.
 struct Choice {
   int number;

@@ -95,11 +95,12 @@ std::size_t terms_of(const Nest::Settings& s) {
 }
 
 /// The rows of a that are laid out at a time (im2col), or 0 if the product reads them where they
-/// are: in one run each, or in long runs, each of which meets its own rows of float weights.
+/// are: in one run each, or in several, each of which meets its own rows of float weights.
 std::size_t rows_to_copy(const Pass& pass, const Nest::Settings& s) {
   const Loop run = loop_at(s, static_cast<std::ptrdiff_t>(s.depth));
-  const bool is_long = s.depth == 2 && run.count >= 24 && !pass.weights.int8 && !pass.weights.half;
-  if (run.a == 1 && (s.depth == 1 || is_long)) return 0;
+  const bool pays = run.count >= 24 || loop_at(s, 0).count <= 32;
+  const bool has_floats = !pass.weights.int8 && !pass.weights.half;
+  if (run.a == 1 && (s.depth == 1 || (s.depth == 2 && pays && has_floats))) return 0;
   return std::min<std::size_t>(loop_at(s, -1).count, terms_of(s) > 256 ? 24 : 48);
 }
 
@@ -145,9 +146,10 @@ void multiply_block(const Block& k, const Pass& pass, const Nest::Settings& s) {
   fields.integers("sources", s.sources);
   fields.integers("starts", s.starts);
   fields.count("constants", s.constants);
-  fields.choice("formula", s.formula,
-                {"copy", "add", "subtract", "multiply", "divide", "maximum", "minimum", "less",
-                 "equal", "prelu", "mask", "round", "sine", "arctangent", "erf"});
+  fields.choice(
+      "formula", s.formula,
+      {"copy", "add", "subtract", "multiply", "divide", "maximum", "minimum", "less", "equal",
+       "prelu", "clip", "hardswish", "mask", "round", "sine", "arctangent", "erf"});
   fields.choice("then", s.then,
                 {"nothing", "sigmoid", "tanh", "relu", "gelu", "silu", "leakyrelu", "elu", "exp",
                  "log", "sqrt", "abs", "negate"});

@@ -110,6 +110,8 @@ NEUMA_INLINE Vec apply(Formula formula, Vec a, Vec b) {
     case Formula::maximum: return max(a, b);
     case Formula::minimum: return min(a, b);
     case Formula::prelu: return select(a > 0.0F, a, a * b);
+    case Formula::clip: return min(max(a, 0.0F), b);
+    case Formula::hard_swish: return a * min(max(fma(a, 1 / 6.F, 0.5F), 0.0F), 1.0F);
     default: {
       Vec x = a;  // Copies, so that the other cases keep theirs in registers.
       const Vec other = b;
@@ -157,8 +159,39 @@ void fold_along_depth(const Block& k, bool is_largest) {
   });
 }
 
+/// Depthwise convolutions and pools: several rows share each b, and hide each other's latency.
+/// Leaves the other rows in the block.
+void fold_rows_together(Block& block, bool is_largest) {
+  constexpr int together = 4;
+  Block k = block;
+  const Loop row = k.rows;
+  k.rows = {row.count / together, together * row.y, together * row.a, 0};
+  for_columns(k, lanes, [&](float* y, const float* a, const float* b, size_t) NEUMA_INLINE_LAMBDA {
+    Vec totals[together];
+    NEUMA_UNROLL for (Vec& total : totals) total = is_largest ? -__builtin_inff() : 0.0F;
+    for (ptrdiff_t i = 0; i < k.outer_depth.count; ++i) {
+      for (ptrdiff_t j = 0; j < k.depth.count; ++j) {
+        const float* const factor = b + i * k.outer_depth.b + j * k.depth.b;
+        const Vec v = k.columns.b == 0 ? Vec(*factor) : load(factor);
+        NEUMA_UNROLL for (int r = 0; r < together; ++r) {
+          const Vec u = load(a + r * row.a + i * k.outer_depth.a + j * k.depth.a);
+          totals[r] = is_largest ? max(totals[r], u * v) : fma(u, v, totals[r]);
+        }
+      }
+    }
+    NEUMA_UNROLL for (int r = 0; r < together; ++r) store(y + r * row.y, totals[r]);
+  });
+  block.y += k.rows.count * k.rows.y;
+  block.a += k.rows.count * k.rows.a;
+  block.rows.count %= together;
+}
+
 void fold(const Block& block, bool is_largest) {
-  const Block k = block;
+  Block rest = block;
+  if (isa != Isa::baseline && rest.columns.a == 1 && rest.columns.count % lanes == 0 &&
+      rest.rows.b == 0 && (rest.columns.b == 0 || rest.columns.b == 1))
+    fold_rows_together(rest, is_largest);
+  const Block k = rest;
   if (k.columns.a != 1 && k.depth.count >= 8) return fold_along_depth(k, is_largest);
   for_columns(k, lanes,
               [&](float* y, const float* a, const float* b, size_t n) NEUMA_INLINE_LAMBDA {

@@ -16,10 +16,12 @@ enum class Formula {
   minimum,
   less,
   equal,
-  prelu,  // a where a > 0, else a b
-  mask,   // a where b is not 0, else 0
-  round,  // a to the nearest whole number, ties to even
-  sine,   // sin(a + pi b)
+  prelu,       // a where a > 0, else a b
+  clip,        // a, held between 0 and b
+  hard_swish,  // a (a / 6 + 1 / 2), with that factor held between 0 and 1
+  mask,        // a where b is not 0, else 0
+  round,       // a to the nearest whole number, ties to even
+  sine,        // sin(a + pi b)
   arctangent,
   erf
 };

@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/version.h>
 #include <neuma/nn/exchange/source.h>
+#include <neuma/nn/runner.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/runtime.h>
@@ -111,6 +112,24 @@ void add_listener(nn::NetworkSource& source, const nn::ModelFile& model, const n
       ">;\n");
 }
 
+/// For an imported network: what `run` takes, and where each output lies in what it returns.
+std::string ports_source(const nn::Ports& ports) {
+  const auto list = [](std::string_view name, const std::vector<nn::Port>& all, bool are_joined) {
+    std::string text = cat("inline constexpr std::array<neuma::nn::PortPlace, ", all.size(), "> ",
+                           name, " = {{\n");
+    std::size_t start = 0;
+    for (const nn::Port& port : all) {
+      text += cat("    {", quoted(std::string_view(port.name)), ", ", start, ", ",
+                  port.shape.elements(), ", ", port.tied ? cat(*port.tied) : "-1", "},  // ",
+                  port.shape.text(), '\n');
+      start += are_joined ? port.shape.elements() : 0;
+    }
+    return text + "}};\n";
+  };
+  return list("input_ports", ports.inputs, false) + list("output_ports", ports.outputs, true) +
+         '\n';
+}
+
 bool runs_in_steps(const nn::Model& network, const FirmwareOptions& options) {
   const nn::Shape input = network.input_shape();
   if (options.stream && options.steps > 0) fail("`stream` and `steps` exclude each other");
@@ -144,6 +163,7 @@ Firmware firmware_for(const nn::ModelFile& model, const FirmwareOptions& options
     fail("`stream` does not apply to a model of sounds, whose Listener slides a window");
 
   Constants constants;
+  if (model.info.find("ports") != nullptr) constants.text = ports_source({network, model.info});
   const bool stream = runs_in_steps(network, options);
   if (options.block != 1 && !stream) fail("`block` needs a model that runs as a stream");
   nn::NetworkSource source = nn::network_source(

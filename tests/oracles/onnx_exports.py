@@ -10,37 +10,38 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from safetensors.numpy import load_file, save_file
-from torch import nn
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 
 class Net(nn.Module):
     """A forward function, and the modules that it uses."""
 
-    def __init__(self, function, **modules):
+    def __init__(self, function: Any, **modules: nn.Module) -> None:
         super().__init__()
         self.function = function
         for name, module in modules.items():
             self.add_module(name, module)
 
-    def forward(self, x):
+    def forward(self, x: Tensor) -> Any:
         return self.function(self, x)
 
 
-def residual(*layers):
+def residual(*layers: nn.Module) -> Net:
     return Net(lambda m, x: x + m.f(x), f=nn.Sequential(*layers))
 
 
-def block(a, b, **options):
+def block(a: int, b: int, **options: int) -> nn.Module:
     return nn.Sequential(nn.Conv2d(a, b, 3, padding=1, **options), nn.BatchNorm2d(b), nn.ReLU())
 
 
-def gated(channels, dilation):
-    def forward(m, x):
+def gated(channels: int, dilation: int) -> Net:
+    def forward(m: Net, x: Tensor) -> Tensor:
         a, b = m.conv(F.pad(x, (2 * dilation, 0))).chunk(2, 1)
         return x + m.mix(torch.tanh(a) * torch.sigmoid(b))
 
@@ -48,14 +49,14 @@ def gated(channels, dilation):
     return Net(forward, conv=conv, mix=nn.Conv1d(channels, channels, 1))
 
 
-def separable(a, b, stride):
+def separable(a: int, b: int, stride: int) -> nn.Module:
     depthwise = nn.Conv2d(a, a, 3, stride, 1, groups=a)
     return nn.Sequential(
         depthwise, nn.BatchNorm2d(a), nn.ReLU6(), nn.Conv2d(a, b, 1), nn.Hardswish()
     )
 
 
-def u_shaped(m, x):
+def u_shaped(m: Net, x: Tensor) -> Tensor:
     a = m.first(x)
     b = m.second(F.max_pool2d(a, 2))
     c = m.third(F.avg_pool2d(b, 2))
@@ -64,27 +65,27 @@ def u_shaped(m, x):
     return x * torch.sigmoid(m.last(torch.cat([b, a], 1)))
 
 
-def recurrent(m, x):
+def recurrent(m: Net, x: Tensor) -> tuple[Tensor, ...]:
     y, (h, c) = m.lstm(x)
     y, _ = m.gru(y)
     return m.out(y).log_softmax(-1), h, c
 
 
-def spectral(m, x):
+def spectral(m: Net, x: Tensor) -> Tensor:
     window = torch.hann_window(400)
     z = torch.stft(x, 400, 160, window=window, return_complex=False)
     power = z[..., 0] ** 2 + z[..., 1] ** 2
     return m.net(torch.log(m.mel.weight.abs() @ power + 1e-3)).mean(-1).softmax(1)
 
 
-def causal_attention(m, tokens):
+def causal_attention(m: Net, tokens: Tensor) -> Tensor:
     x = m.embedding(tokens)
     q, k, v = m.qkv(m.norm(x)).view(2, 24, 3, 4, 8).permute(2, 0, 3, 1, 4)
     y = F.scaled_dot_product_attention(q, k, v, is_causal=True)
     return m.out(F.gelu(x + y.transpose(1, 2).flatten(2), approximate="tanh"))
 
 
-def networks():
+def networks() -> dict[str, tuple[nn.Module, Tensor]]:
     snake = Net(lambda m, x: x + torch.sin(1.5 * x) ** 2 / 1.5)
     excite = Net(
         lambda m, x: x * m.f(x.mean((2, 3), keepdim=True)).sigmoid(), f=nn.Conv2d(64, 64, 1)
@@ -179,7 +180,7 @@ def networks():
     }
 
 
-def export(network, x, path, dynamo):
+def export(network: nn.Module, x: Tensor, path: Path, dynamo: bool) -> None:
     with torch.no_grad():
         network.train()(x)  # So that batch norms have statistics of their own.
     outputs = network.eval()(x)
@@ -193,7 +194,7 @@ def export(network, x, path, dynamo):
     )
 
 
-def main():
+def main() -> bool:
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     torch.manual_seed(1)
