@@ -105,11 +105,11 @@ class NamWriter {
     const auto* layer = next().layer.as<Activation>();
     if (layer == nullptr || !next_reads(x)) refuse();
     const Function f = layer->settings.function;
-    const Json name = f == Function::tanh      ? "Tanh"
-                      : f == Function::relu    ? "ReLU"
-                      : f == Function::sigmoid ? "Sigmoid"
-                      : f == Function::silu    ? "SiLU"
-                                               : Json();
+    Json name = f == Function::tanh      ? "Tanh"
+                : f == Function::relu    ? "ReLU"
+                : f == Function::sigmoid ? "Sigmoid"
+                : f == Function::silu    ? "SiLU"
+                                         : Json();
     if (name.is_null() && f != Function::leaky_relu) refuse();
     ++last_;
     if (!name.is_null()) return name;

@@ -5,6 +5,7 @@
 #include <neuma/nn/session.h>
 #include <neuma/tests/support/support.h>
 
+#include <algorithm>
 #include <cmath>
 
 using namespace neuma;
