@@ -1,5 +1,6 @@
 // What a command line has no use for, but a program that keeps models and arrays in memory has.
 #include <neuma/api/music_page.h>
+#include <neuma/api/open_model.h>
 #include <neuma/audio/reader.h>
 #include <neuma/audio/resampler.h>
 #include <neuma/base/file_kind.h>
@@ -72,13 +73,17 @@ void describe_model(const Call& call) {
          {"input", shape_as_json(predictor->input_shape())},
          {"output", network != nullptr ? shape_as_json(network->output_shape()) : Json()}}));
   }
+  const Json* ports = model.info.find("ports");
   const Json* labels = model.info.find("labels");
   call.result.add(Json::object({{"parts", parts},
                                 {"medium", medium_of(model)},
+                                {"ports", ports != nullptr ? *ports : Json()},
                                 {"has_labels", labels != nullptr && !labels->items().empty()}}));
 }
 
-void keep_model(const Call& call) { call.result.model = call.load_model(call.arguments[0]); }
+void keep_model(const Call& call) {
+  call.result.model = open_model(call, call.arguments[0], onnx_options(call));
+}
 
 void save_model(const Call& call) {
   if (!call.flags.is_given("output")) misuse("save needs `output=MODEL`");
@@ -221,7 +226,12 @@ const std::vector<Command>& memory_commands() {
        "commands",
        {},
        list_commands},
-      {"load", "MODEL", "Reads a model.", "load genre", {}, keep_model},
+      {"load",
+       "MODEL",
+       "Reads a model: ours, .onnx or .nam.",
+       "load genre",
+       {shape_flag, set_flag, tie_flag},
+       keep_model},
       {"describe",
        "MODEL",
        "Gives the shapes of a model's parts, and its medium.",

@@ -62,6 +62,7 @@ void run_on_sound(const Call& call) {
   std::optional<audio::WavWriter> writer;
   if (!output.empty())
     writer.emplace(output, audio::WavFormat{format.rate, channels, encoding, true});
+  if (!writer) call.result.row_shape = {static_cast<std::size_t>(channels)};
   float peak = 0;
   with_workers([&] {
     play_through(effect, reader, [&](std::span<const float> samples) {

@@ -1,6 +1,7 @@
 #include <neuma/base/accents.h>
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
+#include <neuma/base/host.h>
 #include <neuma/base/system.h>
 
 #include <algorithm>
@@ -99,7 +100,7 @@ void write_file(const std::string& path, std::string_view bytes) {
 
 void check_writable(const std::string& path) {
   if (status_of(path).kind == Kind::other) return;  // Closing a pipe would end its reader.
-  const std::string folder = folder_above(path);
+  const std::string folder = memory_file(path) != nullptr ? "" : folder_above(path);
   if (!folder.empty() && !exists(folder + '.'))
     fail(path, ": cannot write (No such folder: ", folder, ')');
   const OutputFile never_committed(path);

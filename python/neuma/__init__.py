@@ -32,6 +32,7 @@ from ._library import lib as _lib
 from ._model import Model, load
 from ._music import Audio, Note, Score, read_audio, read_midi
 from ._records import Prediction, Record, Table
+from ._session import Session
 from ._streams import AudioStream, NoteStream, Stream
 
 __version__: str = _lib.neuma_version().decode()
@@ -48,6 +49,7 @@ __all__ = [
     "Record",
     "Result",
     "Score",
+    "Session",
     "Stream",
     "Table",
     "UsageError",

@@ -58,6 +58,8 @@ def pointer_to(array: NDArray[Any]) -> bytes | int:
 
 def whole(value: Any, name: str, least: int = 1) -> int:
     """A number for a C int, which ctypes would let wrap around."""
+    if type(value) is int and least <= value < 2**31:
+        return value
     try:
         number = int(value) if isinstance(value, float) and value.is_integer() else value
         if not isinstance(value, bool) and least <= operator.index(number) < 2**31:

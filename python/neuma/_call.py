@@ -96,10 +96,6 @@ def _flag(keyword: str) -> str:
     return keyword.rstrip("_").replace("_", "-")
 
 
-def _cell(value: Any) -> Any:
-    return "" if value is None else value
-
-
 def _csv(names: Iterable[Any], rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
@@ -133,7 +129,7 @@ class Call:
         self._borrowed: list[object] = []
 
     def _add(self, kind: int, name: str, *rest: Any) -> str:
-        self._memory.append((kind, os.fsencode(name), *rest))
+        self._memory.append((kind, name.encode(errors="surrogateescape"), *rest))
         return name
 
     def file(self, name: str, data: bytes) -> str:
@@ -163,7 +159,7 @@ class Call:
         if array.ndim == 0:
             raise UsageError(f"{name}: expected a path or data, found {type(values).__name__}")
         if array.dtype.kind in "OT":  # As pandas keeps text.
-            array = array_of([_cell(item) for item in array.tolist()], name)
+            array = array_of(np.where(np.equal(array, None), "", array).tolist(), name)  # type: ignore[call-overload]
         array = np.require(array, requirements=("C", "A"))
         self._borrowed.append(array)
         layout = array.dtype.str.encode(), (c_size_t * array.ndim)(*array.shape), array.ndim
@@ -200,6 +196,8 @@ class Call:
             )
         elif keyword == "search" and isinstance(value, Mapping):
             value = {_flag(str(name)): choices for name, choices in value.items()}
+        elif isinstance(value, Mapping):  # NAME=1x576
+            value = [f"{name}={'x'.join(map(str, np.ravel(x)))}" for name, x in value.items()]
         try:
             return f"{_quote(_flag(keyword))}:{_encode(value)}"
         except (TypeError, ValueError) as error:
@@ -244,7 +242,7 @@ class Call:
 
 
 def is_path(value: Any) -> bool:
-    return isinstance(value, str | os.PathLike)
+    return isinstance(value, str) or hasattr(type(value), "__fspath__")
 
 
 def is_sound(value: Any) -> bool:
@@ -273,13 +271,15 @@ class Reply:
     def __init__(self, handle: ResultHandle) -> None:
         self._handle = handle
         self.outcome = Outcome.from_address(handle.value or 0)
-        self.facts: dict[str, Any] = _decode(self.outcome.json.decode())[0]
+        text = self.outcome.json.decode()
+        self.facts: dict[str, Any] = _decode(text)[0]
         self.records: list[dict[str, Any]] = self.facts["records"]
-        self.failures = [row for row in self.records if "error" in row and len(row) == 2]
-        if self.failures or "notes" in self.facts:
+        self.failures: list[dict[str, Any]] = []
+        if '"error":' in text or "notes" in self.facts:
             self._tell()
 
     def _tell(self) -> None:
+        self.failures = [row for row in self.records if "error" in row and len(row) == 2]
         self.records = [row for row in self.records if not ("error" in row and len(row) == 2)]
         errors = [with_keywords(f"{row['file']}: {row['error']}") for row in self.failures]
         if errors and not self.records:

@@ -53,6 +53,15 @@ class Outcome(Structure):  # neuma_result
     _fields_ = [("json", c_char_p), ("values", c_void_p), ("model", c_void_p), ("score", c_void_p)]
 
 
+class Tensor(Structure):
+    _fields_ = [
+        ("values", c_void_p),
+        ("count", c_size_t),
+        ("rank", c_size_t),
+        ("shape", POINTER(c_size_t)),
+    ]
+
+
 class Answer(Structure):
     _fields_ = [("has_label", c_int), ("label", c_size_t), ("unfamiliar", c_int)]
 
@@ -82,6 +91,13 @@ _SIGNATURES: dict[str, list[Any]] = {  # The result, then the arguments.
     "process": [c_int, _P, _P, _N, _P, _N, _SIZE],
     "output_size": [_N, _P, _N],
     "reset": [None, _P],
+    "session_new": [c_int, _P, _N, _N, _OUT],
+    "session_input_name": [c_char_p, _P, _N],
+    "session_output_name": [c_char_p, _P, _N],
+    "session_input": [c_int, _P, c_char_p, POINTER(Tensor)],
+    "session_output": [c_int, _P, c_char_p, POINTER(Tensor)],
+    "session_run": [c_int, _P],
+    "session_reset": [None, _P],
     "audio_stream_new": [c_int, _P, c_int, c_int, c_int, _OUT],
     "audio_push": [c_int, _P, _P, _N],
     "audio_flush": [c_int, _P],
@@ -98,7 +114,7 @@ _SIGNATURES: dict[str, list[Any]] = {  # The result, then the arguments.
     "score_notes": [c_int, _P, c_int, _P, _N],
     "score_bytes": [_P, _P, _SIZE],
 }
-for _kind in ("result", "model", "runner", "audio_stream", "note_stream", "score"):
+for _kind in ("result", "model", "runner", "session", "audio_stream", "note_stream", "score"):
     _SIGNATURES[f"{_kind}_free"] = [None, _P]
 
 _ENDING = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
@@ -127,6 +143,10 @@ class ModelHandle(Handle):
 
 class RunnerHandle(Handle):
     free = lib.neuma_runner_free
+
+
+class SessionHandle(Handle):
+    free = lib.neuma_session_free
 
 
 class AudioStreamHandle(Handle):

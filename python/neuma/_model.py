@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from ctypes import c_float, c_size_t, c_void_p
 from functools import cached_property
 from typing import Any, overload
@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from ._arrays import FLOAT, Floats, floats_of, pointer_to
 from ._call import Call, Path, Progress, is_music, is_path, is_sound
 from ._library import ModelHandle, RunnerHandle, UsageError, check, fail, lib
-from ._music import Score, Source
+from ._music import Audio, Source, audio_of
 from ._records import Prediction, Table
+from ._session import Session
 from ._streams import AudioStream, NoteStream, Stream
 
 _LONGEST_RUN = 4096  # A runner keeps its memory, so a longer sequence gets none.
@@ -23,7 +24,7 @@ _LONGEST_RUN = 4096  # A runner keeps its memory, so a longer sequence gets none
 def lend_all(call: Call, source: Any, rate: int | None) -> list[str]:
     """The arguments for one input, or for a list of them."""
     if rate is not None:
-        if is_path(source) or is_sound(source) or isinstance(source, Score | bytes):
+        if type(source) is not np.ndarray and (is_path(source) or is_music([source])):
             raise UsageError("`rate` is that of bare samples; a file or an Audio has its own")
         return [call.samples("<samples>", source, rate)]
     if isinstance(source, list | tuple) and not is_sound(source):
@@ -70,12 +71,13 @@ class _Runner:
 class _Part:
     """One network or classic learner, and the runners that no thread is using."""
 
-    def __init__(self, model: ModelHandle, number: int, about: dict[str, Any]) -> None:
-        self.model, self.number, self.about = model, number, about
+    def __init__(self, model: ModelHandle, number: int, about: dict[str, Any], ports: Any) -> None:
+        self.model, self.number, self.about, self.ports = model, number, about, ports
         self.shape = tuple(about["input"])  # Of a sample. None is any length.
         output = about["output"] or ()
         self.output = (-1, *output[1:]) if len(output) > 1 else None
         self.idle: list[_Runner] = []
+        self.idle_sessions: list[Session] = []
 
     def fits(self, shape: tuple[int, ...]) -> bool:
         return shape == self.shape or (self.shape[0] is None and shape[1:] == self.shape[1:])
@@ -104,6 +106,19 @@ class _Part:
             return self.run_batch(x)
         shape = str(self.shape).replace("None", "any")
         raise UsageError(f"x: expected the shape {shape}, or a batch of such, found {x.shape}")
+
+    def run_ports(self, x: Any) -> Any:
+        try:
+            session = self.idle_sessions.pop()
+        except IndexError:
+            session = Session(self.model, self.number, self.ports)
+        is_dict = not isinstance(x, np.ndarray) and isinstance(x, Mapping)
+        if any(name not in x for name in session.untied) if is_dict else len(session.untied) > 1:
+            raise UsageError(f"x: expected a dict with {', '.join(session.untied)}")
+        y = session.push(x)
+        session.reset()
+        self.idle_sessions.append(session)
+        return y
 
     def run_batch(self, x: Floats) -> Floats:
         call = Call()
@@ -143,7 +158,8 @@ class Model:
 
     @cached_property
     def _parts(self) -> list[_Part]:
-        return [_Part(self._handle, *each) for each in enumerate(self._about["parts"])]
+        parts, ports = enumerate(self._about["parts"]), self._about["ports"]
+        return [_Part(self._handle, number, about, ports) for number, about in parts]
 
     def _part(self, part: int | str) -> _Part:
         for each in self._parts if isinstance(part, (int, str)) else ():
@@ -200,12 +216,27 @@ class Model:
         names = [call.model(self._handle), *lend_all(call, source, rate)]
         return call.run("predict", names, settings, wants_scores=True).values()
 
-    def run(self, x: ArrayLike, part: int | str = 0) -> Floats:
-        """The output of a network or learner for one sample, or for a batch. `parts` has the shapes.
+    @overload
+    def run(self, x: ArrayLike, part: int | str = 0) -> Floats | Any: ...
+    @overload
+    def run(self, x: Mapping[str, ArrayLike], part: int | str = 0) -> dict[str, Floats] | Any: ...
+    def run(self, x: Any, part: int | str = 0) -> Any:
+        """The output of a network or learner for one sample, or a batch. `parts` has the shapes.
 
         The model's scaler is applied to `x`. A sequence of one channel may be given as [steps].
+        A model from ONNX takes its input, or a dict of them, and gives a dict for several outputs.
         """
-        return self._part(part).run(floats_of(x, "x"))
+        chosen = self._part(part)
+        return chosen.run_ports(x) if chosen.ports else chosen.run(floats_of(x, "x"))
+
+    def play(self, source: Source, sample_rate: int | None = None, **settings: Any) -> Audio:
+        """Plays a recording, or samples at `sample_rate`, through an effect such as an amplifier."""
+        call = Call()
+        names = lend_all(call, source, sample_rate)
+        refuse_bare_samples(names)
+        if "output" in settings:
+            raise UsageError('to write a file, call neuma.run("run", ..., output=...)')
+        return audio_of(call.run("run", [call.model(self._handle), *names], settings))
 
     @overload
     def stream(self) -> Stream | Any: ...
@@ -223,12 +254,12 @@ class Model:
         bpm: float | None = None,
         most_notes: int = 100_000,
         part: int | str | None = None,
-    ) -> Stream | AudioStream | NoteStream:
+    ) -> Stream | AudioStream | NoteStream | Session:
         """A stream, whose `push` takes the input as it comes.
 
         A model that labels audio gives an `AudioStream`, by default for mono at 44,100 Hz. One that
         labels MIDI gives a `NoteStream`, by default at 120 bpm. Any other, or a `part`, gives a
-        `Stream` of the network's own steps.
+        `Stream` of the network's own steps; but one from ONNX gives a `Session`.
         """
         medium = self._about["medium"] if part is None and self._about["has_labels"] else None
         if rate is not None or channels != 1 or (medium == "audio" and bpm is None):
@@ -236,6 +267,8 @@ class Model:
         if bpm is not None or medium == "notes":
             return NoteStream(self._handle, self.labels, 120 if bpm is None else bpm, most_notes)
         chosen = self._part(0 if part is None else part)
+        if chosen.ports:
+            return Session(self._handle, chosen.number, chosen.ports)
         return Stream(self._handle, chosen.number, chosen.about)
 
     def save(self, path: Path) -> None:

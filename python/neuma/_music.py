@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Floats
-from ._call import Call, Path
+from ._call import Call, Path, Reply
 from ._library import ScoreHandle, UsageError, check, fail, lib
 from ._records import Record, framed
 
@@ -60,7 +60,10 @@ def read_audio(
     """
     call = Call()
     settings = {"rate": rate, "mono": mono, "strict": strict}
-    reply = call.run("decode", [call.lend("<audio>", source)], settings)
+    return audio_of(call.run("decode", [call.lend("<audio>", source)], settings))
+
+
+def audio_of(reply: Reply) -> Audio:
     samples = reply.values()
     return Audio(samples[:, 0] if samples.shape[1] == 1 else samples, reply.records[0]["rate"])
 
@@ -140,7 +143,9 @@ def read_midi(source: Path | bytes, *, strict: bool = False) -> Score:
         status = lib.neuma_read_midi_bytes(source, len(source), bool(strict), handle)
     else:
         try:
-            path = os.fsencode(source)
+            path = (
+                source.encode() if type(source) is str and source.isascii() else os.fsencode(source)
+            )
         except (TypeError, UnicodeError) as error:
             raise UsageError(f"read_midi: {error}") from None
         if 0 in path:

@@ -1,9 +1,11 @@
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import command
+from conftest import RATE, command
+from onnx import TensorProto, helper
 
 import neuma
 
@@ -72,3 +74,54 @@ def test_streams_of_audio_and_notes_agree_with_predict(song, tune):
     assert notes.push(score[10:]).scores == pytest.approx(model.predict(tune).scores)
     notes.reset()
     assert notes.push({"start": 0, "end": 1, "pitch": 60, "velocity": 80}).label is None
+
+
+def test_an_onnx_file_runs_by_its_names_and_carries_its_state(tmp_path):
+    def tensors(*names):
+        return [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["n", 3]) for name in names]
+
+    nodes = [helper.make_node("Add", ["sum", "x"], ["next"]), helper.make_node("Neg", ["x"], ["y"])]
+    graph = helper.make_graph(nodes, "adder", tensors("sum", "x"), tensors("y", "next"))
+    path = tmp_path / "adder.onnx"
+    path.write_bytes(
+        helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
+    )
+    x = np.arange(6.0).reshape(2, 3)
+
+    plain = neuma.load(path, shape={"n": 2})
+    assert np.array_equal(plain.run({"x": x, "sum": x})["next"], 2 * x)
+    for wrong in (
+        x,
+        {"x": x},
+        {"x": x.T, "sum": x},
+        {"x": x * np.nan, "sum": x},
+        {"x": x, "sum": x, "z": x},
+    ):
+        with pytest.raises(neuma.Error):
+            plain.run(wrong)
+
+    tied = pickle.loads(
+        pickle.dumps(neuma.load(path, shape={"x": (2, 3), "sum": (2, 3)}, tie={"next": "sum"}))
+    )
+    assert [tied.run(x)["next"][1, 2] for _ in range(2)] == [5, 5]
+    session = tied.stream()
+    assert [session.push(x)["next"][1, 2] for _ in range(3)] == [5, 10, 15]
+    assert np.array_equal(session.outputs["y"], -x)
+
+
+def test_an_amplifier_plays_as_the_command_does(song, tmp_path):
+    weights = np.random.default_rng(1).normal(size=4 * 3 * (1 + 3) + 4 * 3 + 3 + 3 + 3 + 1).tolist()
+    config = {"input_size": 1, "hidden_size": 3, "num_layers": 1}
+    facts = {"version": "0.5.4", "architecture": "LSTM", "sample_rate": RATE}
+    path = tmp_path / "amp.nam"
+    path.write_text(json.dumps(facts | {"config": config, "weights": weights}))
+    command("run", path, song, "-o", tmp_path / "played.wav")
+    expected = neuma.read_audio(tmp_path / "played.wav").samples
+
+    model, (samples, rate) = neuma.load(path), neuma.read_audio(song)
+    assert np.array_equal(model.play(samples, rate).samples, expected)
+    assert np.array_equal(model.run(samples), expected)
+    assert np.array_equal(model.run(samples[:100]), expected[:100])
+    stream = model.stream()
+    blocks = [stream.push(block) for block in np.split(samples, [1, 1, 65, 9000])]
+    assert np.array_equal(np.concatenate(blocks), expected)
