@@ -85,15 +85,20 @@ std::string absolute_path(const std::string& path) {
 }
 
 InputFile::InputFile(const std::string& path) : path_(path), stream_(platform::own(nullptr)) {
-  const FileStatus status = status_of(path);
-  if (status.kind == Kind::folder) fail_to("open", path, EISDIR);
   const MemoryFile* const lent = memory_file(path);
   stream_ =
       lent != nullptr ? platform::open_bytes(lent->bytes) : platform::open(path, Access::read);
-  if (!stream_ && errno == ENOENT)
+  const int error = errno;
+  const FileStatus status =
+      stream_ && lent == nullptr ? platform::status_of_open(stream_.get(), path) : status_of(path);
+  if (status.kind == Kind::folder) fail_to("open", path, EISDIR);
+  if (!stream_ && error == ENOENT)
     throw MissingPath(path, cat("cannot open (", std::strerror(ENOENT), ")"));
-  if (!stream_) fail_to("open", path);
+  if (!stream_) fail_to("open", path, error);
   size_ = status.kind == Kind::file ? status.size : 0;
+  // To set up a buffer takes longer than to read so little.
+  if (lent == nullptr && size_ > 0 && size_ <= 4096)
+    std::setvbuf(stream_.get(), nullptr, _IONBF, 0);
 }
 
 std::size_t InputFile::read(std::span<char> buffer) {

@@ -14,6 +14,8 @@ enum class Access { read, write, create };  // `create` fails if there is such a
 
 /// Binary, and closed in other programs that this one starts. Null on failure.
 Stream open(const std::string& path, Access access);
+/// As `status_of(path)`, but quicker where the system can ask the open file.
+FileStatus status_of_open(std::FILE* stream, const std::string& path);
 /// Reads bytes that must outlive it.
 Stream open_bytes(std::string_view bytes);
 /// A file to write that has no name yet, and so vanishes if the program is killed. Null where the

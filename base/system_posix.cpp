@@ -28,6 +28,14 @@ using platform::own;
 
 std::string path_to(std::FILE* stream) { return cat("/proc/self/fd/", fileno(stream)); }
 
+FileStatus status_from(const struct stat& status) {
+  const auto kind = S_ISREG(status.st_mode)   ? FileStatus::Kind::file
+                    : S_ISDIR(status.st_mode) ? FileStatus::Kind::folder
+                                              : FileStatus::Kind::other;
+  return {kind, static_cast<std::uint64_t>(status.st_dev), status.st_ino,
+          static_cast<std::uint64_t>(status.st_size)};
+}
+
 }  // namespace
 
 namespace platform {
@@ -36,6 +44,11 @@ Stream open(const std::string& path, Access access) {
   return own(std::fopen(path.c_str(), access == Access::read    ? "rbe"
                                       : access == Access::write ? "wbe"
                                                                 : "wbxe"));
+}
+
+FileStatus status_of_open(std::FILE* stream, const std::string& path) {
+  struct stat status {};
+  return fstat(fileno(stream), &status) == 0 ? status_from(status) : status_of(path);
 }
 
 Stream open_bytes(std::string_view bytes) {
@@ -75,12 +88,7 @@ void prefer_large_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::siz
 FileStatus status_of(const std::string& path) {
   if (const std::optional<FileStatus> lent = memory_status(path)) return *lent;
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return {};
-  const auto kind = S_ISREG(status.st_mode)   ? FileStatus::Kind::file
-                    : S_ISDIR(status.st_mode) ? FileStatus::Kind::folder
-                                              : FileStatus::Kind::other;
-  return {kind, static_cast<std::uint64_t>(status.st_dev), status.st_ino,
-          static_cast<std::uint64_t>(status.st_size)};
+  return stat(path.c_str(), &status) == 0 ? status_from(status) : FileStatus();
 }
 
 bool Process::is_on_path(std::string_view program) {

@@ -93,6 +93,10 @@ Stream open(const std::string& path, Access access) {
   return own(number >= 0 ? _fdopen(number, access == Access::read ? "rb" : "wb") : nullptr);
 }
 
+FileStatus status_of_open(std::FILE* /*stream*/, const std::string& path) {
+  return status_of(path);
+}
+
 Stream open_bytes(std::string_view bytes) {
   Stream copy = own(std::tmpfile());  // Windows has no fmemopen.
   if (!copy || std::fwrite(bytes.data(), 1, bytes.size(), copy.get()) != bytes.size())

@@ -2,7 +2,7 @@
 
     make python && PYTHONPATH=python python bench/peers/from_python.py DATA
 
-All run on one thread. Each figure is the median of 15 rounds, in which the sides take turns.
+All run on one thread. Each figure is the median of 15 rounds or more, in which the sides take turns.
 """
 
 import os
@@ -10,6 +10,7 @@ import os
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import ctypes
+import logging
 import statistics
 import subprocess
 import sys
@@ -59,15 +60,15 @@ def repeated(work: Callable[..., object], *arguments: Any, **settings: Any) -> J
     return job
 
 
-def microseconds(*jobs: Job) -> list[float]:
+def microseconds(*jobs: Job, rounds: int = 15) -> list[float]:
     def timed(job: Job, count: int) -> float:
         start = time.process_time()
         job(count)
         return (time.process_time() - start) / count * 1e6
 
-    counts = [(timed(job, 1), 1 + int(10_000 / timed(job, 1)))[1] for job in jobs]
-    rounds = [list(map(timed, jobs, counts)) for _ in range(15)]
-    return list(map(statistics.median, zip(*rounds, strict=True)))
+    counts = [(timed(job, 1), 1 + int(3_000 / timed(job, 1)))[1] for job in jobs]
+    times = [list(map(timed, jobs, counts)) for _ in range(rounds)]
+    return list(map(statistics.median, zip(*times, strict=True)))
 
 
 def calls(data: Path) -> None:
@@ -88,7 +89,7 @@ def calls(data: Path) -> None:
         return lambda count: getattr(loops, name)(first, x.ctypes, size, count)
 
     def row(name: str, ours: Job, theirs: Job) -> None:
-        python, c = microseconds(ours, theirs)
+        python, c = microseconds(ours, theirs, rounds=201)
         print(f"| {name} | {python:.1f} | {c:.1f} | {python - c:.1f} |")
 
     print("| Call | Python, µs | C, µs | More |")
@@ -158,5 +159,6 @@ def mel(data: Path) -> None:
 
 
 if __name__ == "__main__":
+    logging.getLogger("neuma").setLevel(logging.ERROR)
     for part in sys.argv[2:] or ["calls", "midi", "mel"]:
         {"calls": calls, "midi": midi, "mel": mel}[part](Path(sys.argv[1]))

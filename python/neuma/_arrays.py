@@ -39,7 +39,9 @@ def floats_of(values: Any, what: str) -> Floats:
 
 def samples_of(values: Any) -> Floats:
     """[frames] or [frames, channels], with full scale at -1 and 1."""
-    array = values if type(values) is np.ndarray else array_of(values, "samples")
+    if type(values) is np.ndarray and values.dtype is FLOAT and values.ndim == 1:
+        return floats_of(values, "samples")
+    array = array_of(values, "samples")
     kind, size = array.dtype.kind, array.dtype.itemsize
     if kind == "i" and size in (2, 4):
         array = np.multiply(array, 2.0 ** (1 - 8 * size), dtype=FLOAT)

@@ -35,6 +35,7 @@ log = logging.getLogger("neuma")
 
 # The settings that name a file of data, so that a list or an array is that data.
 _DATA_SETTINGS = {"labels", "test_labels", "folds", "test", "background", "like", "against"}
+_GAP = "NaN"  # A row of empty cells would be taken for an empty line.
 
 
 class Progress(NamedTuple):
@@ -96,18 +97,30 @@ def _flag(keyword: str) -> str:
     return keyword.rstrip("_").replace("_", "-")
 
 
+def _request(command: str, settings: str, wants_scores: bool, *arguments: str) -> bytes:
+    text = f'"command":{_quote(command)},"arguments":[{",".join(map(_quote, arguments))}]'
+    text += f',"settings":{{{settings}}},"scores":{_encode(wants_scores)}'
+    try:
+        return f"{{{text}}}".encode(errors="surrogateescape")
+    except UnicodeError as error:
+        raise UsageError(str(error)) from None
+
+
 def _csv(names: Iterable[Any], rows: Iterable[Iterable[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(names)
-    writer.writerows(rows)
+    for row in rows:
+        cells = list(row)
+        writer.writerow(cells if any(cell is not None for cell in cells) else [_GAP] * len(cells))
     return text.getvalue()
 
 
 def _as_table(value: Any, what: str) -> str | None:
     """A DataFrame, a dict of columns, or rows with names, as CSV. None for anything else."""
     if hasattr(value, "to_csv") and hasattr(value, "columns"):
-        return str(value.to_csv(index=value.index.names != [None]))
+        gap = _GAP if value.isna().all(axis=1).any() else ""
+        return str(value.to_csv(index=value.index.names != [None], na_rep=gap))
     if isinstance(value, Mapping):
         columns = [array_of(column, f"{what}: {name}") for name, column in value.items()]
         if len({column.shape for column in columns}) != 1 or columns[0].ndim != 1:
@@ -146,13 +159,15 @@ class Call:
     def samples(self, name: str, values: Any, rate: Any) -> str:
         samples = samples_of(values)
         channels = samples.shape[1] if samples.ndim == 2 else 1
-        if channels > max(len(samples), 2):
+        if channels > 2 and channels > len(samples):
             raise UsageError(
                 f"samples: expected [frames, channels], found {samples.shape}; pass its transpose"
             )
         self._borrowed.append(samples)
-        sizes = samples.nbytes, whole(rate, "rate"), channels
-        return self._add(SAMPLES, f"{name}.wav", pointer_to(samples), *sizes)
+        rate = whole(rate, "rate")
+        return self._add(
+            SAMPLES, name + ".wav", pointer_to(samples), samples.nbytes, rate, channels
+        )
 
     def array(self, name: str, values: Any) -> str:
         array = array_of(values, name)
@@ -211,34 +226,50 @@ class Call:
         progress: Callable[[Progress], object] | None = None,
         wants_scores: bool = False,
     ) -> "Reply":
-        request = f'{{"command":{_quote(command)},"arguments":[{",".join(map(_quote, arguments))}]'
-        if settings:
-            pairs = ",".join(self._setting(*pair) for pair in settings.items())
-            request += f',"settings":{{{pairs}}}'
-        request += ',"scores":true}' if wants_scores else "}"
-        try:
-            text = request.encode(errors="surrogateescape")
-        except UnicodeError as error:
-            raise UsageError(str(error)) from None
+        pairs = ",".join([self._setting(*pair) for pair in settings.items()]) if settings else ""
+        request = _request(command, pairs, wants_scores, *arguments)
         if progress is not None and not callable(progress):
             raise UsageError(f"`progress` takes a function, not {progress!r}")
 
-        count = len(self._memory)
-        memory = (Memory * count)(*self._memory)
-        handle = ResultHandle()
-        try:
-            ear = _idle_ears.pop()
-        except IndexError:
-            ear = _Ear()
-        ear.progress = progress
-        status = lib.neuma_call(text, memory, count, ear.listener, None, handle)
-        ear.progress = None
-        if ear.raised is not None:
-            raise ear.raised
-        _idle_ears.append(ear)
-        if status:
-            fail(status)
-        return Reply(handle)
+        return _send(request, (Memory * len(self._memory))(*self._memory), progress)
+
+
+def _send(request: bytes, memory: Any, progress: Callable[[Progress], object] | None) -> "Reply":
+    handle = ResultHandle()
+    try:
+        ear = _idle_ears.pop()
+    except IndexError:
+        ear = _Ear()
+    ear.progress = progress
+    status = lib.neuma_call(request, memory, len(memory), ear.listener, None, handle)
+    ear.progress = None
+    if ear.raised is not None:
+        raise ear.raised
+    _idle_ears.append(ear)
+    if status:
+        fail(status)
+    return Reply(handle)
+
+
+_PREDICT = _request("predict", "", False, "<model>", "<samples>.wav")
+_idle_pairs: list[Any] = []  # The model and the samples, as an array and one by one.
+
+
+def predict_mono(model: Any, values: NDArray[Any], rate: int) -> dict[str, Any]:
+    """What a `Call` would give, in half its time, which counts for a sound of a moment."""
+    x = samples_of(values)
+    try:
+        pair, lent_model, sound = idle = _idle_pairs.pop()
+    except IndexError:
+        pair = (Memory * 2)(
+            Memory(MODEL, b"<model>"), Memory(SAMPLES, b"<samples>.wav", channels=1)
+        )
+        _, lent_model, sound = idle = pair, *pair
+    lent_model.data, sound.data = model.value, pointer_to(x)
+    sound.size, sound.rate = x.nbytes, whole(rate, "rate")
+    record = _send(_PREDICT, pair, None).records[0]
+    _idle_pairs.append(idle)
+    return record
 
 
 def is_path(value: Any) -> bool:

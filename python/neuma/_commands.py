@@ -73,7 +73,10 @@ class Result:
     @functools.cached_property
     def history(self) -> Table:
         """A row for each epoch of each fit, as `--history` writes them."""
-        return Table.of_columns(self._facts.get("history", {}))
+        columns = self._facts.get("history", {}).items()  # JSON has null for NaN.
+        return Table.of_columns(
+            {key: [np.nan if x is None else x for x in xs] for key, xs in columns}
+        )
 
     @functools.cached_property
     def predictions(self) -> Table:
@@ -136,7 +139,12 @@ def _run(
 
 def _report_of(command: str, arguments: tuple[Any, ...], settings: dict[str, Any]) -> str | None:
     """Runs a command again, for its report alone."""
-    page = _run(command, arguments, settings | {"report": _REPORT, "output": None}, None)
+    page = _run(
+        command,
+        arguments,
+        settings | {"report": _REPORT, "output": None, "predictions": None},
+        None,
+    )
     return (page.file(_REPORT) or b"").decode() or None
 
 

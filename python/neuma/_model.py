@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import FLOAT, Floats, floats_of, pointer_to
-from ._call import Call, Path, Progress, is_music, is_path, is_sound
+from ._call import Call, Path, Progress, is_music, is_path, is_sound, predict_mono
 from ._library import ModelHandle, RunnerHandle, UsageError, check, fail, lib
 from ._music import Audio, Source, audio_of
 from ._records import Prediction, Table
@@ -104,6 +104,8 @@ class _Part:
             return y[:, 0] if y.shape[1:] == (1,) else y
         if self.fits(x.shape[1:]):
             return self.run_batch(x)
+        if x.ndim == 3 and (x.shape[1] * x.shape[2],) == self.shape:  # Such as beat matrices.
+            return self.run_batch(x.reshape(len(x), *self.shape))
         shape = str(self.shape).replace("None", "any")
         raise UsageError(f"x: expected the shape {shape}, or a batch of such, found {x.shape}")
 
@@ -197,16 +199,22 @@ class Model:
         A file, a `Score`, an `Audio`, or samples with their `rate` give one `Prediction`. A folder,
         a list of inputs, a table or an array of rows give a `Table` of them.
         """
+        if (
+            type(source) is np.ndarray
+            and source.ndim == 1
+            and type(rate) is int
+            and not (settings or progress)
+        ):
+            return Prediction(predict_mono(self._handle, source, rate))
         call = Call()
         names = lend_all(call, source, rate)
-        if rate is None and self._about["medium"] == "audio":
+        medium = self._about["medium"]
+        if medium == "audio":
             refuse_bare_samples(names)
-        records = call.run(
-            "predict", [call.model(self._handle), *names], settings, progress
-        ).records
-        if self._about["medium"] != "rows" and is_single(source, rate):
-            return Prediction(records[0])
-        return Table(map(Prediction, records))
+        reply = call.run("predict", [call.model(self._handle), *names], settings, progress)
+        if medium != "rows" and is_single(source, rate):
+            return Prediction(reply.records[0])
+        return Table(map(Prediction, reply.records))
 
     def scores(
         self, source: Source | Any, rate: int | None = None, **settings: Any
@@ -285,7 +293,7 @@ class Model:
         return load, (bytes(self),)
 
     def __repr__(self) -> str:
-        return f"<neuma.Model {self.info.get('recipe', 'network')}: {', '.join(self.labels[:12])}>"
+        return f"<neuma.Model {self.info.get('recipe', 'network')}: {', '.join(self.labels)}>"
 
     def _lend_to(self, call: Call, name: str) -> str:
         return call.model(self._handle)

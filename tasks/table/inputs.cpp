@@ -30,7 +30,10 @@ Rows columns_in_order(const Sheet& sheet, const Json& features) {
   return columns;
 }
 
-bool has(const Rows& some, std::size_t place) { return std::ranges::count(some, place) > 0; }
+bool has(const Rows& some, std::size_t place) {
+  // A list of all the columns of a wide table needs no search.
+  return (place < some.size() && some[place] == place) || std::ranges::count(some, place) > 0;
+}
 
 /// The columns that are left out, by the reason.
 class LeftOut {

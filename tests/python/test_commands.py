@@ -30,7 +30,7 @@ def test_training_gives_the_commands_model_and_tables(trained, music, tmp_path):
         ours, theirs = pd.DataFrame(table), pd.read_csv(path)
         assert list(ours) == list(theirs) and len(ours) > 0
         numbers = list(theirs.select_dtypes(float))
-        np.testing.assert_allclose(ours[numbers].astype(float), theirs[numbers], rtol=1e-6)
+        np.testing.assert_allclose(ours[numbers], theirs[numbers], rtol=1e-6)
 
 
 @pytest.mark.parametrize("flags", [{}, {"half": True}, {"learner": "forest", "leaf_rows": 3}])
@@ -52,6 +52,8 @@ def test_a_data_frame_keeps_its_names_categories_and_gaps(rows):
     result = neuma.train("table", frame, learner="forest")
     assert result.accuracy == 1
     assert list(result.model.predict(frame[["mode", "a"]]).label) == list(frame.label)
+    gaps = {"a": [0.0, None, 1.0], "mode": ["d", None, "d"]}
+    assert len(result.model.predict(gaps)) == len(result.model.predict(pd.DataFrame(gaps))) == 3
     for same in (frame.to_dict("list"), frame.to_dict("records"), frame.to_records(index=False)):
         assert bytes(neuma.train("table", same, learner="forest").model) == bytes(result.model)
 
@@ -62,7 +64,7 @@ def test_recordings_in_memory_train_as_their_folders_do(trained, music):
         for label in ("house", "jungle")
     }
     model = neuma.train("genre-mlp", data, epochs=5, folds=2).model
-    x = neuma.features("beat", music).reshape(-1, 768)
+    x = neuma.features("beat", music)
     assert np.array_equal(model.run(x), trained.model.run(x))
 
 

@@ -115,6 +115,9 @@ def test_messages_name_the_cause_in_pythons_terms(rows, network, tune):
             call()
     with pytest.raises(neuma.Error, match="MIDI"):
         neuma.load("genre").predict(neuma.read_midi(tune))
+    for shape in [(3, 48), (2, 3, 48), (5000, 48)]:
+        with pytest.raises(neuma.Error, match="2 inputs"):
+            neuma.load("pianist").run(np.zeros(shape))
     with pytest.raises(neuma.Error, match="can step"):
         network.stream()
 
