@@ -170,7 +170,7 @@ Lazy Lowering::viewed(const Lazy& any) {
   return dense(x.permuted(order)).permuted(inverse(order)).broadcast_to(any.shape);
 }
 
-Lazy Lowering::emit_nest(AnyLayer layer, const Loops& loops, std::vector<Lazy> operands) {
+Lazy Lowering::emit_nest(AnyLayer layer, const Loops& loops, const std::vector<Lazy>& operands) {
   Step step{std::move(layer), {}, {{}}};
   Nest::Settings& s = step.layer.as<Nest>()->settings;
   std::vector<float>& constants = step.weights[0];
@@ -235,7 +235,7 @@ Lazy Lowering::emit_map(Formula formula, const Lazy& a, const Lazy& b) {
 
 Lazy Lowering::map(Formula formula, const Lazy& first, const Lazy& second) {
   const Ints shape = broadcast(first.shape, second.shape);
-  const Lazy a = viewed(first).broadcast_to(shape), b = viewed(second).broadcast_to(shape);
+  Lazy a = viewed(first).broadcast_to(shape), b = viewed(second).broadcast_to(shape);
   if (a.is_known && b.is_known)
     return computed(a, b, [&](double u, double v) { return evaluate(formula, u, v); });
   const bool adds = formula == Formula::add || formula == Formula::subtract;
@@ -298,6 +298,7 @@ Lazy Lowering::fold(Formula formula, const Lazy& first, const Lazy& second, Int 
   Lazy u = a.permuted(order), v = packed(b.permuted(laid)).permuted(inverse(laid)).permuted(order);
   if (Loops(u, v, depth).depth.size() > 2)
     return fold(formula, fold(formula, u, v, depth - 1), 1.0, 1).permuted(inverse(kept));
+  if (std::cmp_greater(terms, shapes_[u.source].elements())) u = dense(u);  // It repeats values.
   if (!Loops(u, v, depth).fit()) std::tie(u, v) = std::pair{dense(u), dense(v)};
   strided::Fold layer;
   layer.settings.formula = formula;
@@ -317,7 +318,9 @@ Lazy Lowering::product(const Lazy& any, const Lazy& any_weights) {
                            reshaped(weights, {columns, terms}).moved(0, 1)),
                     rows + Ints{columns});
   }
-  if (x.elements || std::ranges::any_of(x.steps, [](Int step) { return step < 0; })) x = dense(x);
+  if (x.elements || std::ranges::any_of(x.steps, [](Int step) { return step < 0; }) ||
+      std::cmp_greater(weights.size() / columns, shapes_[x.source].elements()))
+    x = dense(x);
 
   // Rows and terms follow x's order in memory. The columns are a loop of their own.
   const Ints kept = by_steps(x.steps, 0, rank), summed = by_steps(x.steps, rank, x.rank());

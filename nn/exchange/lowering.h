@@ -61,7 +61,7 @@ class Lowering : public Movement {
   Lazy packed(const Lazy& x);
   Int whole_source(const Lazy& x);
   Lazy emit(Step step, const Ints& shape);
-  Lazy emit_nest(AnyLayer layer, const Loops& loops, std::vector<Lazy> operands);
+  Lazy emit_nest(AnyLayer layer, const Loops& loops, const std::vector<Lazy>& operands);
   Lazy emit_map(Formula formula, const Lazy& a, const Lazy& b);
   Lazy copied(const Lazy& x, const Ints& shape, Int start);
   std::vector<float> floats(const Lazy& x);

@@ -144,7 +144,7 @@ class Importer {
 
   /// Takes from the example what is not known otherwise.
   Lazy settled(const Lazy& any) {
-    const Lazy x = g_.simplified(any);
+    Lazy x = g_.simplified(any);
     if (x.is_known) return x;
     const std::vector<Element> elements = g_.flat(x);
     std::map<Int, std::vector<Element>> examples;

@@ -17,7 +17,7 @@ Lazy list_of(Call& c, const auto& numbers, Type type, bool is_scalar = false) {
 Lazy stored_value(Call& c) {
   const Attribute* value = c.find("value");
   if (value == nullptr || value->tensors.empty()) fail("its value must be numbers, and not sparse");
-  const Lazy y = c.read(value->tensors[0]);
+  Lazy y = c.read(value->tensors[0]);
   c.type = y.type;
   return y;
 }
@@ -128,7 +128,7 @@ Lazy split_up(Call& c) {
     const Int each = sizes ? (*sizes)[n] : std::min((size + count - 1) / count, size - first);
     c.more.push_back(c[0].sliced(axis, std::exchange(first, first + each), each));
   }
-  const Lazy y = c.more[0];
+  Lazy y = c.more[0];
   c.more.erase(c.more.begin());
   return y;
 }
@@ -276,7 +276,7 @@ Lazy scatter(Call& c) {
                 c.g.generated(size, [&](Int i) { return updates[round[i]]; })));
     for (Int i = 0; i < size[0]; ++i) values[places[round[i]]] = results[i];
   }
-  const Lazy y(c[0].shape, std::move(values));
+  Lazy y(c[0].shape, std::move(values));
   if (how != "mean") return y;
   const Lazy mean = c.g.divide(
       y, c.g.generated(y.shape, [&](Int i) { return static_cast<double>(seen[i] + 1); }));

@@ -20,7 +20,7 @@ struct Slide {
 using Slides = std::vector<Slide>;
 
 Ints setting_of(const Call& c, std::string_view name, std::size_t count, Int least) {
-  const Ints values = c.list(name).value_or(Ints(count, least));
+  Ints values = c.list(name).value_or(Ints(count, least));
   const auto fits = [&](Int value) { return value >= least && value <= strided::most_values; };
   if (values.size() != count || !std::ranges::all_of(values, fits))
     fail(name, " ", text_of(values), " do not fit its input");
@@ -276,7 +276,7 @@ Lazy pool(Call& c) {
   const Lazy x =
       windows_of(g, c[0].moved(1, -1), slides, is_mean ? 0 : -INFINITY, false).moved(-1, 1);
   if (!is_mean) {
-    const Lazy largest = g.fold(Formula::maximum, x, 1.0, rank);
+    Lazy largest = g.fold(Formula::maximum, x, 1.0, rank);
     if (c.wants(1)) c.more = {places_of(c, slides, x, largest)};
     return largest;
   }
@@ -359,7 +359,7 @@ Lazy stretched(const Call& c, const Lazy& x, Int axis, const Stretch& s, std::st
     }
     for (Element& weight : std::span(weights).last(taps)) weight = weight.number() / sum;
   }
-  const Lazy y = c.g.taken(x, axis, indices);
+  Lazy y = c.g.taken(x, axis, indices);
   if (taps == 1) return y;
   const Ints rest = part(x.shape, axis + 1, x.rank());
   const Lazy by_tap = c.g.reshaped(y, part(x.shape, 0, axis) + Ints{s.length, taps} + rest);

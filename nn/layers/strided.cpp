@@ -173,17 +173,21 @@ void multiply_block(const Block& k, const Pass& pass, const Nest::Settings& s) {
               std::cmp_equal(s.sources.size(), operands) && s.starts.size() == s.sources.size();
   for (const int turns : s.loops) fits = fits && turns > 0 && turns <= most_values;
   fits = fits && work() <= 0x1p44 && (loop_at(s, 0).y == 1 || loop_at(s, 0).count == 1);
+  std::size_t largest = 0;  // No sum has more terms than an operand has values.
   for (int operand = -1; fits && operand < operands; ++operand) {
     const int source = operand < 0 ? 0 : s.sources[operand];
     Extent extent(operand < 0 ? 0 : s.starts[operand]);
     for (std::size_t i = 0; i < count; ++i)
       extent.add(s.loops[i], (operand < 0 ? s.y : operand == 0 ? s.a : s.b)[i]);
-    fits = std::cmp_less(source, inputs.size()) &&
-           extent.fits(operand < 0  ? shape.elements()
-                       : source < 0 ? s.constants
-                                    : inputs[source].elements());
+    const std::size_t size = operand < 0                            ? shape.elements()
+                             : source < 0                           ? s.constants
+                             : std::cmp_less(source, inputs.size()) ? inputs[source].elements()
+                                                                    : 0;
+    fits = extent.fits(size);
+    if (operand >= 0) largest = std::max(largest, size);
   }
-  if (!fits || work() != static_cast<double>(shape.elements()) * static_cast<double>(terms_of(s)))
+  if (!fits || terms_of(s) > largest ||
+      work() != static_cast<double>(shape.elements()) * static_cast<double>(terms_of(s)))
     fail("its loops do not fit its inputs and its shape");
   declare_buffer(parameters, "constants", s.constants);
   return shape;

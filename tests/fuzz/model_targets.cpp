@@ -8,6 +8,8 @@
 #include <neuma/nn/classic/svm.h>
 #include <neuma/nn/classic/trees.h>
 #include <neuma/nn/description.h>
+#include <neuma/nn/exchange/onnx.h>
+#include <neuma/nn/exchange/onnx_import.h>
 #include <neuma/nn/layers.h>
 #include <neuma/nn/model_file.h>
 #include <neuma/nn/quantization.h>
@@ -175,6 +177,8 @@ std::vector<ModelFile> sample_models() {
   Calibration calibration(floats);
   calibration.add(Tensor({1, 4, 2}, {0, 1, 1, 2, 5, 0, 6, 1}));
   files.emplace_back(with_int8_activations(calibration));
+  files.emplace_back(
+      from_onnx(to_onnx(Model({4, 2}, parse_layers("conv 2 2, maxpool 2, gru 2, prelu 2")))));
   const Tensor x({6, 2}, {0, 1, 1, 2, 5, 0, 6, 1, 2, 7, 3, 9});
   const std::vector labels = {0, 0, 1, 1, 2, 2};
   files.emplace_back().add("a", Svm::classifier(x, labels, 3));

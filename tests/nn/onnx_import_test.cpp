@@ -216,6 +216,13 @@ TEST_CASE("a small file cannot ask for much, nor a model file reach outside its 
   CHECK(fails_with("over the limit", [&] { from_onnx(op.file(Json::object())); }));
   CHECK(fails_with("cut off", [] { from_onnx(accumulator().substr(0, 100)); }));
 
+  OnnxGraph sums;
+  const std::string repeated = sums("Expand", {sums.input("x", {1}, ""), sums.integers({1, 40})});
+  const std::string weighted =
+      sums("MatMul", {repeated, sums.constant({40, 1}, std::vector<float>(40, 2))});
+  sums.output("y", sums("Add", {sums("ReduceSum", {repeated}), weighted}), {1}, "");
+  CHECK(from_onnx(sums.file(Json::object())).predict({{1, 1}, {0.5F}})[0] == 60);
+
   strided::Map map;
   map.settings = {4, {1, 4}, 0, {0, 1}, {0, 1}, {0, 0}, {0, 0}, {0, 0}};
   CHECK_NOTHROW(Graph({4}, {map}));
