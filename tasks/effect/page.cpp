@@ -45,14 +45,27 @@ train::Series spectrum(const Version& sound, int rate) {
   return curve;
 }
 
+/// Stretches in a row, until they have `length` samples.
+train::Sample loudest_passage(const train::Dataset& test, std::size_t length) {
+  train::Sample best = test.samples[0];
+  for (std::size_t first = 0; first < test.size(); ++first) {
+    train::Sample passage = test.samples[first];
+    for (std::size_t n = first + 1; n < test.size() && passage.y.size() < length; ++n) {
+      const std::span<const float> next = test.samples[n].y;
+      if (next.data() != passage.y.data() + passage.y.size()) break;
+      passage.x = {passage.x.data(), passage.x.size() + next.size()};
+      passage.y = {passage.y.data(), passage.y.size() + next.size()};
+    }
+    if (energy_of(passage.y) > energy_of(best.y)) best = passage;
+  }
+  return best;
+}
+
 }  // namespace
 
 void add_comparison(train::Page& page, const nn::Model& network, const train::Dataset& test) {
   const int rate = rate_of(test);
-  train::Sample sample = test.samples[0];
-  for (const train::Sample& other : test.samples) {
-    if (energy_of(other.y) > energy_of(sample.y)) sample = other;
-  }
+  const train::Sample sample = loudest_passage(test, std::size_t{4} * rate);
   const std::vector<float> played = play(network, sample);
   const std::size_t length = std::min<std::size_t>(played.size(), std::size_t{4} * rate);
   std::vector<float> error(length);
@@ -82,7 +95,7 @@ void add_comparison(train::Page& page, const nn::Model& network, const train::Da
 
   page.heading("The capture beside its target");
   page.paragraph(cat("From ", fixed(sample.start, 1),
-                     " s of the clean recording, the loudest stretch that was scored."));
+                     " s of the clean recording, the loudest passage that was scored."));
   page.add(train::line_chart({"Waveform", {"milliseconds"}, {"amplitude"}}, waveforms),
            "Around the largest error.");
   const train::Axis frequency{.title = "frequency",

@@ -6,7 +6,7 @@
 
 namespace neuma::effect {
 
-/// The capture beside its target, on the loudest stretch: waveforms, spectra and players.
+/// The capture beside its target, on the loudest passage: waveforms, spectra and players.
 void add_comparison(train::Page& page, const nn::Model& network, const train::Dataset& test);
 
 }  // namespace neuma::effect

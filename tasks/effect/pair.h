@@ -9,7 +9,7 @@ namespace neuma::effect {
 /// The data's sources are so many stretches of equal length, in order. A sample's y is its stretch
 /// of the processed sound. Its x is that of the clean sound, after a quarter second of what came
 /// before, to warm a network up. The features have the "sample_rate" and the "delay".
-inline constexpr std::size_t stretches = 20;
+inline constexpr std::size_t stretches = 40;
 
 /// Reads both files, and aligns them: by the `delay` setting, by how they relate or, for a model
 /// that is to be scored, by what that model makes of the clean one.

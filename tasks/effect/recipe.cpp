@@ -78,17 +78,21 @@ class EffectRecipe final : public Recipe, public Explainer, public Illustrator {
     return load_pair(request, run);
   }
 
-  /// The end, from where it has that share of the stretches that are not silence.
+  /// The end. Where that is mostly silence, it starts earlier.
   train::Folds test_part(const train::Dataset& data, const Run& run) const override {
     std::vector<double> energies;
     for (const train::Sample& sample : data.samples)
       energies.push_back(energy_of(sample.x.last(sample.y.size())));
     const double quiet = std::ranges::max(energies) / 1000, share = run.settings.real("test-share");
-    const auto sounding = std::ranges::count_if(energies, [&](double e) { return e > quiet; });
-    long wanted = std::clamp<long>(std::lround(share * static_cast<double>(sounding)),
-                                   share > 0 && sounding > 1, sounding - 1);
+    const auto sounds = [&](double energy) { return energy > quiet; };
+    const auto sounding = static_cast<double>(std::ranges::count_if(energies, sounds));
     train::Folds folds(energies.size(), train::always_trained);
-    for (std::size_t n = folds.size(); wanted > 0; wanted -= energies[n] > quiet) folds[--n] = 0;
+    double held = 0, heard = 0;
+    for (std::size_t n = folds.size(); n-- > 0; ++held) {
+      const bool has_enough = held + 0.5 > share * stretches && 2 * heard >= share * sounding;
+      if (has_enough || (sounds(energies[n]) && ++heard == sounding)) break;
+      folds[n] = 0;
+    }
     return folds;
   }
 
@@ -144,10 +148,13 @@ class EffectRecipe final : public Recipe, public Explainer, public Illustrator {
       seconds += static_cast<double>(data.samples[n].y.size()) / rate_of(data);
     }
     const double esr = error / signal;
-    return {Json::object({{"esr", esr}, {"seconds", seconds}, {"delay", data.features["delay"]}}),
-            cat("error-to-signal ratio (ESR) ", fixed(esr, 5), ", or ",
+    const double start = data.size() > 0 ? data.samples[0].start : 0;
+    const Json sound =
+        Json::object({{"start", start}, {"seconds", seconds}, {"delay", data.features["delay"]}});
+    return {Json::object({{"esr", esr}, {"sound", sound}}),
+            cat("error-to-signal ratio (ESR) ", fixed(esr, 4), ", or ",
                 fixed(10 * math::log(esr) / math::log(10), 1), " dB, over ", fixed(seconds, 1),
-                " s\n")};
+                " s", start >= 0.05 ? cat(" from second ", fixed(start, 1)) : "", '\n')};
   }
 
   std::string describe(const nn::ModelFile& model) const override {

@@ -107,7 +107,7 @@ TEST_CASE("an effect is captured, scored, reproduced, exported and played") {
   const Json scored =
       run_command({"eval", model, new_clean, "--target", new_wet, "--json"}).lines().at(0);
   CHECK(scored["esr"].number() < 0.1);
-  CHECK(scored["delay"].number() == -77);
+  CHECK(scored["sound"]["delay"].number() == -77);
   CHECK_FALSE(scored["training_data"].boolean());
   CHECK(
       run_command({"eval", model, clean, "--target", wet}).out.find("this is the training data") !=
