@@ -187,11 +187,12 @@ std::optional<Delay> find_delay(Signal clean, Signal processed, int rate) {
   return Delay{is_aligned ? 0 : delay, drift_of(both, rate)};
 }
 
-std::optional<std::int64_t> find_match(Signal x, Signal y, int rate) {
+std::optional<Match> find_match(Signal x, Signal y, int rate) {
   const std::int64_t rough = rough_delay(x, y, rate);
   const CrossSpectrum sums = Overlap(x, y, rough).spectrum(rate);
   if (!has_clear_peak(centred_signal(sums.whitened()))) return {};
-  return rough + lag_of_peak(centred_signal(sums.xy));
+  const std::vector<float> correlation = centred_signal(sums.xy);
+  return Match{rough + lag_of_peak(correlation), correlation[place_of_peak(correlation)] < 0};
 }
 
 }  // namespace neuma::effect

@@ -17,8 +17,12 @@ struct Delay {
 std::optional<Delay> find_delay(std::span<const float> clean, std::span<const float> processed,
                                 int rate);
 
-/// The delay at which two versions of one sound agree best.
-std::optional<std::int64_t> find_match(std::span<const float> x, std::span<const float> y,
-                                       int rate);
+struct Match {
+  std::int64_t delay;
+  bool is_inverted;
+};
+
+/// Where two versions of one sound agree best.
+std::optional<Match> find_match(std::span<const float> x, std::span<const float> y, int rate);
 
 }  // namespace neuma::effect

@@ -21,7 +21,6 @@ struct Sound {
 /// One channel, at `rate` unless that is 0. A mean would halve a guitar that is on one side only,
 /// and distortion depends on the level.
 Sound read_sound(const std::string& path, int rate, train::Monitor& monitor) {
-  if (is_folder(path)) fail(path, ": expected a recording, found a folder");
   audio::Reader reader(path);
   const audio::Format& format = reader.format();
   std::vector<std::vector<float>> channels(format.channels);
@@ -52,16 +51,21 @@ Sound read_sound(const std::string& path, int rate, train::Monitor& monitor) {
           rate};
 }
 
-std::int64_t choose_delay(const DataRequest& request, const Sound& clean, const Sound& processed,
-                          const Run& run) {
+/// For a model to score, it also gives `processed` that model's polarity.
+std::int64_t align(const DataRequest& request, const Sound& clean, Sound& processed,
+                   const Run& run) {
   const std::string target = run.settings.text("target"), given = run.settings.text("delay");
   const auto unrelated = cat(target, ": it does not sound like ", request.path, " at any delay");
   if (request.model != nullptr) {
     const std::vector<float> played =
         play(network_of(*request.model), {.x = clean.samples, .y = clean.samples});
-    const std::optional<std::int64_t> delay = find_match(played, processed.samples, clean.rate);
-    if (!delay) fail(unrelated, ", as this model plays it");
-    return *delay;
+    const std::optional<Match> match = find_match(played, processed.samples, clean.rate);
+    if (!match) fail(unrelated, ", as this model plays it");
+    if (match->is_inverted) {
+      run.monitor->note(target + ": its polarity is opposite to the model's, so it is inverted");
+      for (float& sample : processed.samples) sample = -sample;
+    }
+    return match->delay;
   }
   if (!given.empty()) {
     const std::optional<std::int64_t> delay = parse_integer(given);
@@ -86,6 +90,7 @@ std::int64_t choose_delay(const DataRequest& request, const Sound& clean, const 
 
 train::Dataset load_pair(const DataRequest& request, const Run& run) {
   const std::string target = run.settings.text("target");
+  if (is_folder(request.path)) fail(request.path, ": expected the clean recording, found a folder");
   if (target.empty())
     fail("`target=FILE` is needed: ", request.path, " as it comes out of the effect");
   if (run.settings.is_given("test")) fail("`test` takes no pair; score another pair with eval");
@@ -98,7 +103,7 @@ train::Dataset load_pair(const DataRequest& request, const Run& run) {
   Sound clean = read_sound(request.path, model_rate, *run.monitor);
   const int rate = clean.rate;
   Sound processed = read_sound(target, rate, *run.monitor);
-  const std::int64_t delay = choose_delay(request, clean, processed, run);
+  const std::int64_t delay = align(request, clean, processed, run);
 
   // Rounded, so that a slightly different delay gives the same stretches, and they are recognised.
   constexpr std::int64_t grid = 256;

@@ -141,14 +141,14 @@ class EffectRecipe final : public Recipe, public Explainer, public Illustrator {
 
   train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,
                              const Run& /*run*/) const override {
-    double error = 0, signal = 0, seconds = 0;
+    double error = 0, signal = 0, seconds = 0, start = INFINITY;
     for (std::size_t n = 0; n < data.size(); ++n) {
       error += scores[n];
+      start = std::min(start, data.samples[n].start);
       signal += energy_of(data.samples[n].y);
       seconds += static_cast<double>(data.samples[n].y.size()) / rate_of(data);
     }
     const double esr = error / signal;
-    const double start = data.size() > 0 ? data.samples[0].start : 0;
     const Json sound =
         Json::object({{"start", start}, {"seconds", seconds}, {"delay", data.features["delay"]}});
     return {Json::object({{"esr", esr}, {"sound", sound}}),

@@ -113,6 +113,13 @@ TEST_CASE("an effect is captured, scored, reproduced, exported and played") {
       run_command({"eval", model, clean, "--target", wet}).out.find("this is the training data") !=
       std::string::npos);
 
+  Samples inverted = pedal(other, 0);
+  for (float& sample : inverted) sample = -sample;
+  const auto turned = run_command(
+      {"eval", model, new_clean, "--target", studio.record("inverted.wav", inverted), "--json"});
+  CHECK(turned.says("polarity"));
+  CHECK(turned.lines().at(0)["esr"].number() < 0.05);
+
   for (int turn = 0; turn < 2; ++turn) CHECK(run_command({"export", model, "-o", nam}).status == 0);
   CHECK(run_command({"run", model, new_clean, "-o", studio / "a.wav"}).status == 0);
   CHECK(run_command({"run", nam, new_clean, "-o", studio / "b.wav"}).status == 0);
