@@ -1,4 +1,4 @@
-#include <neuma/api/command.h>
+#include <neuma/api/open_model.h>
 #include <neuma/base/files.h>
 #include <neuma/nn/exchange/nam.h>
 #include <neuma/nn/exchange/onnx.h>
@@ -94,7 +94,7 @@ void run_export(const Call& call) {
   const std::string path =
       call.output("output", {".h", ".nam", ".onnx", ".safetensors"}, is_of_this_model);
   if (path.empty()) misuse("export needs `output=OUT`");
-  nn::ModelFile model = call.load_model(call.arguments[0]);
+  nn::ModelFile model = open_model(call, call.arguments[0], onnx_options(call));
   if (const std::string data = call.flags.text("calibrate"); !data.empty()) {
     if (const std::string ending = file_ending(path); ending == ".onnx" || ending == ".nam")
       call.refuse({"calibrate"}, cat("does not apply to ", ending, " files"));
@@ -133,7 +133,8 @@ Command export_command() {
        Setting::count("steps", 0, "in a header: run whole sequences of up to so many steps", 0,
                       1 << 24),
        Setting::flag("stream", "in a header: run a sequence of fixed length a step at a time"),
-       Setting::count("block", 1, "in a header: the steps that a stream runs at once", 1, 1 << 16)},
+       Setting::count("block", 1, "in a header: the steps that a stream runs at once", 1, 1 << 16),
+       shape_flag, set_flag, tie_flag},
       run_export};
 }
 

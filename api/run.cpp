@@ -5,9 +5,9 @@
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/files.h>
 #include <neuma/base/threads.h>
-#include <neuma/nn/exchange/nam.h>
 #include <neuma/tasks/embed/audio_effect.h>
 #include <neuma/tasks/embed/parts.h>
+#include <neuma/tasks/embed/sound_network.h>
 #include <neuma/tasks/listening.h>
 
 #include <algorithm>
@@ -18,9 +18,9 @@ namespace {
 
 nn::Model open_effect(const Call& call) {
   const std::string& path = call.arguments[0];
-  const nn::ModelFile file = call.model == nullptr && file_ending(path) == ".nam"
-                                 ? nn::ModelFile(nn::load_nam(path))
-                                 : call.load_model(path);
+  nn::OnnxOptions options = onnx_options(call);
+  options.free_size = embed::SoundNetwork::window;
+  const nn::ModelFile file = open_model(call, path, options);
   if (!embed::score_names(file).empty())
     fail(path, ": this model gives labels or numbers, and no sound; use it with neuma predict");
   nn::Model network = at_place(path, [&] { return embed::network_of(file); });
@@ -66,7 +66,12 @@ void run_on_sound(const Call& call) {
   float peak = 0;
   with_workers([&] {
     play_through(effect, reader, [&](std::span<const float> samples) {
-      for (const float sample : samples) peak = std::max(peak, std::abs(sample));
+      float most = peak;
+      for (const float sample : samples) {
+        if (std::abs(sample) > most) [[unlikely]]
+          most = std::abs(sample);
+      }
+      peak = most;
       writer ? writer->write(samples) : call.result.add_values({}, samples, channels);
       if (call.result.should_stop()) fail("interrupted");
     });
@@ -93,7 +98,7 @@ void run_on_sound(const Call& call) {
 void run_on_file(const Call& call) {
   const std::string ending = call.memory ? "" : file_ending(call.arguments[1]);
   if (ending != ".npy" && ending != ".safetensors") return run_on_sound(call);
-  call.refuse({"bits", "rate"}, "applies only to sound");
+  call.refuse({"bits", "rate", "tie"}, "applies only to sound");
   run_on_tensors(call);
 }
 
@@ -106,7 +111,7 @@ Command run_command() {
       "Runs a network on sound or on tensors: ours, an .onnx or a .nam file.",
       "run amp.nam clean.wav -o played.wav",
       {output_flag("OUT", "a .wav file for sound; .npy or .safetensors for tensors"), shape_flag,
-       set_flag, Setting::choice("bits", "float|24|16", "the samples of the .wav file"),
+       set_flag, tie_flag, Setting::choice("bits", "float|24|16", "the samples of the .wav file"),
        Setting::count("rate", 0, "the model's sample rate; 0 is what it states, or else IN's", 0,
                       audio::highest_rate)},
       run_on_file};

@@ -2,6 +2,7 @@
 #include <neuma/base/host.h>
 #include <neuma/base/task_context.h>
 #include <neuma/base/team.h>
+#include <neuma/base/without_workers.h>
 
 #include <thread>
 #include <utility>
@@ -151,6 +152,14 @@ void Team::run_task(std::size_t index) {
 void parallel_for(std::size_t count, FunctionRef<void(std::size_t)> task) {
   if (has_idle_team() && count > 1 && count <= UINT32_MAX) return idle_team->run(count, task);
   for (std::size_t i = 0; i < count; ++i) task(i);
+}
+
+void without_workers(FunctionRef<void()> body) {
+  struct Loan {
+    Team* team = std::exchange(idle_team, nullptr);
+    ~Loan() { idle_team = team; }
+  } const loan;
+  body();
 }
 
 int available_threads() { return has_idle_team() ? idle_team->size() : 1; }

@@ -1,6 +1,7 @@
 #include <neuma/audio/reader.h>
 #include <neuma/base/math.h>
 #include <neuma/base/threads.h>
+#include <neuma/base/without_workers.h>
 #include <neuma/nn/exchange/amp_models.h>
 #include <neuma/tasks/effect/feed.h>
 #include <neuma/tasks/effect/page.h>
@@ -113,14 +114,16 @@ class EffectRecipe final : public Recipe, public Explainer, public Illustrator {
     optimizer.beta1 = 0.8;
     optimizer.beta2 = 0.99;
     const std::size_t steps = settings.count("epochs") * feed.batches;
-    train::fit(model, feed, nullptr,
-               {.loss = EmphasizedError(settings.real("emphasis")),
-                .optimizer = optimizer,
-                .epochs = settings.count("epochs"),
-                .seed = run.seed(),
-                .clip = 1,
-                .schedule = {.kind = train::Schedule::Kind::linear, .warm_up = steps / 50},
-                .monitor = run.monitor});
+    const train::FitOptions options = {
+        .loss = EmphasizedError(settings.real("emphasis")),
+        .optimizer = optimizer,
+        .epochs = settings.count("epochs"),
+        .seed = run.seed(),
+        .clip = 1,
+        .schedule = {.kind = train::Schedule::Kind::linear, .warm_up = steps / 50},
+        .monitor = run.monitor};
+    // A layer takes microseconds here, so threads would only slow it down.
+    without_workers([&] { train::fit(model, feed, nullptr, options); });
     fold_gains(model, feed.input_gain, 1 / feed.target_gain);
     model = nn::start_from_silence(model, std::size_t{10} * rate_of(data));
     model.info.set("sample_rate", rate_of(data));

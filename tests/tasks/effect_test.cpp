@@ -5,6 +5,7 @@
 #include <neuma/nn/description.h>
 #include <neuma/nn/exchange/amp_models.h>
 #include <neuma/nn/exchange/nam.h>
+#include <neuma/nn/exchange/onnx.h>
 #include <neuma/nn/gradient_check.h>
 #include <neuma/tasks/effect/delay.h>
 #include <neuma/tasks/effect/feed.h>
@@ -170,6 +171,23 @@ TEST_CASE("run keeps a file's rate, channels, length and alignment") {
   }
   CHECK(run_command({"run", "genre", studio / "in.wav", "-o", studio / "x.wav"})
             .says("neuma predict"));
+}
+
+TEST_CASE("a model that looks ahead, or comes from ONNX, runs in windows without a seam") {
+  const Studio studio;
+  const nn::Model same = halving("conv 1 3 same", 2);
+  same.save(studio / "ahead.safetensors");
+  const std::string onnx = studio.write("ahead.onnx", nn::to_onnx(same)), out = studio / "out.wav";
+  const Samples x = test::random_floats(33000, 1);
+  Samples expected(x.size());
+  for (std::size_t t = 1; t < x.size(); ++t) expected[t - 1] = x[t] / 2;
+  const std::string in = studio.record("in.wav", x);
+  for (const std::string& model : {studio / "ahead.safetensors", onnx}) {
+    const test::CommandResult result = run_command({"run", model, in, "-o", out});
+    INFO(result.err);
+    REQUIRE(result.status == 0);
+    CHECK(test::largest_difference(samples_of(out), expected) == 0);
+  }
 }
 
 TEST_CASE("an audio effect allocates nothing, and its bits do not depend on the blocks") {
