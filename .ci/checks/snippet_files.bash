@@ -17,7 +17,6 @@ for digit in 0 1; do link_some words/$digit 12 "$DATA"/digits/$digit/*.wav; done
 cp "$DATA/digits/1/1_theo_0.wav" word.wav
 
 cp "$DATA"/networks/guitar/{clean,processed}.wav .
-cp "$DATA/networks/nam/wavenet.nam" other.nam
 
 link_some midi-files 20 "$DATA"/pop909/*.mid
 chorales=("$DATA"/chorales/test/*.mid)
