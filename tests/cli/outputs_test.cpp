@@ -40,7 +40,7 @@ std::string state_dict() {
 std::vector<Setting> output_flags_of(const api::Command& command) {
   std::vector<Setting> flags = command.flags;
   std::erase_if(flags, [](const Setting& flag) {
-    return flag.name != "output" && !flag.value.starts_with("OUT") &&
+    return flag.name != "output" && flag.value != "OUT" && !flag.value.starts_with("OUT.") &&
            !(flag.kind == Setting::Kind::text && flag.help.starts_with("write"));
   });
   return flags;
