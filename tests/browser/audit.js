@@ -10,6 +10,12 @@ for (const figure of document.querySelectorAll("figure")) {
   const title = figure.querySelector("figcaption").textContent;
   lines.push(`FIGURE ${title}`);
   if (figure.scrollWidth > figure.clientWidth + 1) fault(title, "wider than its column");
+  for (const cell of figure.querySelectorAll("td")) {
+    const range = new Range();
+    range.selectNodeContents(cell);
+    if (/^\w{1,12}$/.test(cell.textContent) && range.getClientRects().length > 1)
+      fault(title, `"${cell.textContent}" is broken across lines`);
+  }
   const svg = figure.querySelector(":scope > svg");
   if (!svg) continue;
   if (/nan|inf/.test([...svg.querySelectorAll("path")].map((p) => p.getAttribute("d")).join()))

@@ -43,6 +43,7 @@ table { border-collapse: collapse; width: 100%; font-size: 12.5px }
 th, td { padding: 3px 8px; text-align: left; border-bottom: 1px solid #e4e7eb; vertical-align: top }
 th { border-color: #8a939f; overflow-wrap: break-word }
 td { unicode-bidi: isolate }
+td + td { overflow-wrap: break-word; max-width: 20em }
 tr:has(audio) td { vertical-align: middle }
 td audio { width: 250px; max-width: 35vw; height: 28px }
 .number { text-align: right; font-variant-numeric: tabular-nums }
