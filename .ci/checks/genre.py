@@ -1,4 +1,4 @@
-"""The `genre` recipe: on sources that it has not heard, and under changes of speed and form."""
+"""The `genre` recipe: over folds, under changes of speed and form, and on unheard sources."""
 
 import json
 import os
@@ -20,30 +20,35 @@ def build(folder: Path, name: str, *more: str) -> Path:
 
 def check_folds(folder: Path) -> None:
     program = build(folder, "genre_folds", "tests/support/audio_transformations.cpp")
-    words = ["genre", f"{DATA}/ishkur", "house,jungle", "10", f"{DATA}/emotify/classical"]
-    with (folder / "figures.json").open("w+") as output:
-        process = subprocess.Popen(
-            [program, *words], stdout=output, env=os.environ | {"OMP_NUM_THREADS": "2"}
+    for name, classes, least, most_flagged, others in [
+        ("ishkur", "house,jungle", 0.965, 0.05, [DATA / "emotify/classical"]),
+        ("ishkur", "ambient,house,jungle,techno,trance", 0.70, 0.1, []),
+        ("emotify", "classical,electronic,pop,rock", 0.73, 0.1, []),
+    ]:
+        figures = json.loads(
+            subprocess.check_output([program, "genre", DATA / name, classes, "10", *others])
         )
-        _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        output.seek(0)
-        figures = json.load(output)
-    kept = figures.pop("kept")
-    print("house, jungle:", ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
-    assert sum(kept.values()) / len(kept) >= 0.97, kept
-    assert kept["silence before"] == kept["opposite phase"] == 1, kept
-    assert figures["accuracy"] >= 0.965
-    assert figures["accuracy"] - min(figures["slower"], figures["faster"]) < 0.03
-    assert figures["flagged"] <= 0.05
-    assert figures["others_flagged"] >= 0.8
-    # What one file's work frees must serve the next.
-    print(f"it peaks at {usage.ru_maxrss // 1024} MB")
+        kept = figures.pop("kept")
+        print(f"{classes}:", ", ".join(f"{key} {value:.3f}" for key, value in figures.items()))
+        assert sum(kept.values()) / len(kept) >= 0.97, kept
+        assert kept["silence before"] == kept["opposite phase"] == 1, kept
+        assert figures["accuracy"] >= least
+        assert figures["accuracy"] - min(figures["slower"], figures["faster"]) < 0.03
+        assert figures["flagged"] <= most_flagged
+        assert not others or figures["others_flagged"] >= 0.8
+
+
+def check_memory() -> None:
+    """What one file's work frees must serve the next."""
+    command = ["./neuma", "train", "genre", f"{DATA}/ishkur", "--threads", "2", "-o", os.devnull]
+    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
+    print(f"training peaks at {usage.ru_maxrss // 1024} MB")
+    assert status == 0
     assert usage.ru_maxrss < 100 * 1024
 
 
 def check_sources(folder: Path) -> None:
-    for name in ("digits", "emotify", "genres", "ishkur"):
+    for name in ("digits", "emotify", "esc10", "genres", "ishkur"):
         (folder / name).symlink_to(DATA / name)
     (folder / "music").mkdir()
     subprocess.check_call(["sh", Path("tasks/genre/gather.sh").resolve()], cwd=folder)
@@ -57,4 +62,5 @@ def check_sources(folder: Path) -> None:
 
 with tempfile.TemporaryDirectory() as work:
     check_folds(Path(work))
+    check_memory()
     check_sources(Path(work))

@@ -8,7 +8,8 @@
 namespace neuma::nn {
 namespace {
 
-constexpr std::size_t depth = 512;  // The rows of a tall matrix that are copied at once.
+/// The rows and the columns of a large matrix that are copied at once.
+constexpr std::size_t strip_rows = 512, strip_width = 384;
 
 Tensor part_of(const Tensor& x, std::size_t top, std::size_t left, const Shape& shape) {
   Tensor part(shape);
@@ -43,11 +44,13 @@ Tensor dots(const Tensor& a, const Tensor& b) {
 
 Tensor product(const Tensor& a, const Tensor& b) {
   Tensor sums({a.rows(), b.columns()});
-  for (std::size_t top = 0; top < b.rows(); top += depth) {
-    const std::size_t rows = std::min(depth, b.rows() - top);
-    add_at(sums, 0, 0, 1,
-           dots(part_of(a, 0, top, {a.rows(), rows}),
-                transposed(part_of(b, top, 0, {rows, b.columns()}))));
+  for (std::size_t top = 0; top < b.rows(); top += strip_rows) {
+    const std::size_t rows = std::min(strip_rows, b.rows() - top);
+    const Tensor factors = part_of(a, 0, top, {a.rows(), rows});
+    for (std::size_t left = 0; left < b.columns(); left += strip_width) {
+      const Shape strip{rows, std::min(strip_width, b.columns() - left)};
+      add_at(sums, 0, left, 1, dots(factors, transposed(part_of(b, top, left, strip))));
+    }
   }
   return sums;
 }
@@ -62,17 +65,16 @@ void transform_rows(Tensor& x, const Tensor& w) {
 }
 
 Tensor gram(const Tensor& x) {
-  constexpr std::size_t width = 384;
   const std::size_t n = x.columns();
   Tensor sums({n, n});
-  for (std::size_t top = 0; top < x.rows(); top += depth) {
-    const std::size_t rows = std::min(depth, x.rows() - top);
+  for (std::size_t top = 0; top < x.rows(); top += strip_rows) {
+    const std::size_t rows = std::min(strip_rows, x.rows() - top);
     std::vector<Tensor> strips;
-    for (std::size_t left = 0; left < n; left += width)
-      strips.push_back(transposed(part_of(x, top, left, {rows, std::min(width, n - left)})));
+    for (std::size_t left = 0; left < n; left += strip_width)
+      strips.push_back(transposed(part_of(x, top, left, {rows, std::min(strip_width, n - left)})));
     for (std::size_t i = 0; i < strips.size(); ++i) {
       for (std::size_t j = 0; j <= i; ++j)
-        add_at(sums, i * width, j * width, 1, dots(strips[i], strips[j]));
+        add_at(sums, i * strip_width, j * strip_width, 1, dots(strips[i], strips[j]));
     }
   }
   return sums;

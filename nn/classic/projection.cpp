@@ -23,11 +23,31 @@ Tensor orthonormal(const Tensor& x) {
   return product(inverse_factor(dots(x, x), shift), x);
 }
 
-/// One round of subspace iteration from the first rows, which are in random order.
-Tensor leading_basis(const Tensor& x, std::size_t size) {
-  if (x.rows() <= size) return orthonormal(x);
-  const Tensor start({size, x.columns()}, std::span(x).first(size * x.columns()));
-  return orthonormal(product(orthonormal(dots(orthonormal(start), x)), x));
+Tensor rows_of(const Tensor& x, std::size_t first, std::size_t count) {
+  return {{count, x.columns()}, std::span(x).subspan(first * x.columns(), count * x.columns())};
+}
+
+/// One round of subspace iteration from the first rows of a matrix, which are in random order.
+/// `part` makes some of its rows: the whole would be the largest thing that training holds.
+Tensor leading_basis(std::size_t rows, FunctionRef<Tensor(std::size_t, std::size_t)> part,
+                     std::size_t size) {
+  constexpr std::size_t step = 512;
+  Tensor basis = orthonormal(part(0, std::min(rows, size)));
+  if (rows <= size) return basis;
+  Tensor weights({rows, size});
+  for (std::size_t first = 0; first < rows; first += step)
+    std::ranges::copy(dots(part(first, std::min(step, rows - first)), basis), &weights(first, 0));
+  weights = transposed(weights);
+  weights = orthonormal(weights);
+  weights = transposed(weights);
+  std::ranges::fill(basis, 0.0F);
+  for (std::size_t first = 0; first < rows; first += step) {
+    const std::size_t count = std::min(step, rows - first);
+    const Tensor some = product(transposed(rows_of(weights, first, count)), part(first, count));
+    for (std::size_t n = 0; n < basis.size(); ++n) basis[n] += some[n];
+  }
+  weights = {};
+  return orthonormal(basis);
 }
 
 /// S (S + c I)^-1 = I - c (S + c I)^-1, for the covariance S of `x`. It fades the directions whose
@@ -62,12 +82,14 @@ Projection::Projection(std::span<const std::span<const float>> rows, const Scale
   const std::size_t size = std::min(options.dimensions, features());
   const std::vector<std::size_t> drawn =
       draw_by_turns(one_group(rows.size()), 6 * size, options.seed);
-  const Tensor basis =
-      leading_basis(prepared(drawn.size(), [&](std::size_t i) { return drawn[i]; }), size);
+  const auto some_drawn = [&](std::size_t first, std::size_t count) {
+    return prepared(count, [&](std::size_t i) { return drawn[first + i]; });
+  };
+  const Tensor basis = leading_basis(drawn.size(), some_drawn, size);
 
   // One row of zeros ends the differences, so that there is one even without variations.
   Tensor originals({samples, basis.rows()}), differences({rows.size() - samples + 1, basis.rows()});
-  const Points packed(basis);
+  Points packed(basis);
   for_blocks(samples, 8, [&](std::size_t begin, std::size_t end) {
     const auto row_of = [&](std::size_t i) { return begin * family + i; };
     const Tensor z = packed.compare(Measure::dot, prepared((end - begin) * family, row_of));
@@ -80,17 +102,18 @@ Projection::Projection(std::span<const std::span<const float>> rows, const Scale
       }
     }
   });
+  packed = {};
   const std::vector<double> mean = centre_rows(originals, one_group(samples)[0]);
   // A direction is halved if the variations move along it by 3 / strength of the samples' whole
   // variance. Few samples give only a rough idea of those directions, and so count for less.
   const float strength = std::clamp(static_cast<float>(samples) / 2, 100.0F, 1000.0F);
   const float shift = (sum_of_squares(originals) + 1e-6F) / strength;
   Tensor whitening = inverse_factor(gram(differences), shift);
+  differences = {};
   for (float& value : whitening) value *= std::sqrt(shift);
   whitening = product(wiener_filter(dots(originals, whitening)), whitening);
 
-  axes_ = rounded_to_halves(product(whitening, basis));
-  packed_ = Points(axes_);
+  axes_ = std::make_shared<Axes>(Axes{rounded_to_halves(product(whitening, basis))});
   Tensor centre({1, mean.size()});
   std::ranges::copy(mean, centre.begin());
   centre = dots(centre, whitening);
@@ -109,7 +132,7 @@ Tensor Projection::softened(Tensor x) const {
 
 Tensor Projection::operator()(Tensor x) const {
   if (empty()) return x;
-  Tensor z = packed_.compare(Measure::dot, softened(std::move(x)));
+  Tensor z = axes_->packed.compare(Measure::dot, softened(std::move(x)));
   for (std::size_t i = 0; i < z.rows(); ++i) {
     for (std::size_t j = 0; j < mean_.size(); ++j) z(i, j) -= mean_[j];
     const float length = std::sqrt(sum_of_squares(z.row(i)) + 1e-12F);
@@ -120,19 +143,19 @@ Tensor Projection::operator()(Tensor x) const {
 
 [[gnu::cold]] Projection::Projection(const Arrays& arrays) {
   if (arrays.find("axes") == nullptr) return;
-  axes_ = arrays.floats("axes", {any_length, any_length});
-  check_matrix(axes_.shape());
-  const Tensor limits = arrays.floats("limits", {axes_.columns()});
-  const Tensor mean = arrays.floats("origin", {axes_.rows()});
+  Tensor axes = arrays.floats("axes", {any_length, any_length});
+  check_matrix(axes.shape());
+  const Tensor limits = arrays.floats("limits", {axes.columns()});
+  const Tensor mean = arrays.floats("origin", {axes.rows()});
   for (const float limit : limits) check_positive("a limit", limit);
   limits_.assign(limits.begin(), limits.end());
   mean_.assign(mean.begin(), mean.end());
-  packed_ = Points(axes_);
+  axes_ = std::make_shared<Axes>(Axes{std::move(axes)});
 }
 
 [[gnu::cold]] void Projection::store(Arrays& arrays) const {
   if (empty()) return;
-  arrays.add("axes", axes_);
+  arrays.add("axes", axes_->matrix);
   arrays.add("limits", {limits_.size()}, limits_);
   arrays.add("origin", {mean_.size()}, mean_);
 }

@@ -11,6 +11,8 @@
 #include <neuma/nn/classic/points.h>
 #include <neuma/nn/predictor.h>
 
+#include <memory>
+
 namespace neuma::nn {
 
 /// A member of a family that is a changed copy of an earlier member.
@@ -45,11 +47,15 @@ class Projection {
   Tensor operator()(Tensor x) const;
 
  private:
+  struct Axes {
+    Tensor matrix;  // [dimensions, features]
+    Points packed{matrix};
+  };
+
   Tensor softened(Tensor x) const;
 
   std::vector<float> limits_, mean_;
-  Tensor axes_;  // [dimensions, features]
-  Points packed_;
+  std::shared_ptr<const Axes> axes_;  // Megabytes, which copies share.
 };
 
 /// Matrices are stored in half precision. One that is rounded before it is used loses nothing then.
