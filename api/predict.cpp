@@ -1,11 +1,14 @@
 #include <neuma/api/command.h>
 #include <neuma/api/playlists.h>
 #include <neuma/base/files.h>
+#include <neuma/base/ranking.h>
 #include <neuma/base/table.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/train/task.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 namespace neuma::api {
@@ -102,17 +105,30 @@ class PredictionWriter {
     return row;
   }
 
+  /// The scores that text shows: all of a few labels; of many, the best three, and every given tag.
+  std::vector<std::size_t> shown(std::span<const float> scores) const {
+    constexpr std::size_t few = 5, best = 3;
+    if (labels_.size() > few) {
+      const std::size_t tags = has_tags_ ? train::tags_of(scores, labels_).size() : 0;
+      return largest_first(scores, std::max(best, tags));
+    }
+    std::vector<std::size_t> all(scores.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
+
   std::string scores_text(std::string label, std::span<const float> scores,
                           std::span<const double> precise = {}) const {
     std::vector<std::string> items;
     label = answer(label, scores);
     if (label.empty() && !labels_.empty()) return "no label, too little evidence";
     if (labels_files_ && std::isnan(scores[0])) return "no number, too little evidence";
-    for (std::size_t i = 0; i < scores.size(); ++i)
+    for (const std::size_t i : shown(scores))
       items.push_back(cat(names_[i], ' ',
                           !precise.empty()  ? cat(precise[i])
                           : labels_.empty() ? cat(scores[i])
                                             : fixed(scores[i], 3)));
+    if (items.size() < scores.size()) items.emplace_back("...");
     return printable(labels_.empty() ? join(items, ", ")
                                      : cat(label, "  (", join(items, ", "), ')'));
   }

@@ -8,6 +8,8 @@
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tests/support/command.h>
 
+#include <algorithm>
+
 namespace neuma {
 namespace {
 
@@ -97,6 +99,18 @@ TEST_CASE("the shipped genre model is scored by an ordinary table of labels") {
   const std::string table = pair.write("labels.csv", "file,label\nhouse/b.wav,house\n");
   const auto result = run_command({"eval", "genre", pair.data, "--labels", table, "--json"});
   CHECK(result.lines().at(0)["tested"].count() == 1);
+}
+
+TEST_CASE("text shows the best three of many scores") {
+  const Pair pair("genre");
+  const Json row = run_command({"predict", "genre", pair.music, "--json"}).lines().at(0);
+  std::vector<Json::Member> scores(row["scores"].members().begin(), row["scores"].members().end());
+  CHECK(scores.size() == 15);
+  std::ranges::sort(scores, std::greater(), [](auto& score) { return score.value.number(); });
+  std::string expected = cat(pair.music, ": ", row["label"].string(), "  (");
+  for (std::size_t i = 0; i < 3; ++i)
+    expected += cat(scores[i].key, ' ', fixed(scores[i].value.number(), 3), ", ");
+  CHECK(run_command({"predict", "genre", pair.music}).out.starts_with(expected + "...)"));
 }
 
 TEST_CASE("an audio stream has no label until it hears music") {
