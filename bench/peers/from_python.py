@@ -124,7 +124,8 @@ def versus(name: str, ours: Job, theirs: Job) -> None:
 
 
 def symusic_arrays(path: str) -> object:
-    return [track.notes.numpy() for track in symusic.Score(path, ttype="second").tracks]
+    score: Any = symusic.Score(path, ttype="second")
+    return [track.notes.numpy() for track in score.tracks]
 
 
 def midi(data: Path) -> None:
