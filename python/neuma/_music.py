@@ -106,7 +106,7 @@ class Score:
         return read_audio(reply.file(output) or b"")
 
     def save(self, path: Path) -> None:
-        """Writes a .mid or .wav file, or sheet music as .musicxml."""
+        """Writes a .mid or .wav file, or sheet music as .musicxml. Aftertouch is not kept."""
         call = Call()
         call.run("write", [self._lend_to(call, "<score>")], {"output": path})
 
