@@ -3,6 +3,7 @@
 #include <neuma/api/open_model.h>
 #include <neuma/audio/reader.h>
 #include <neuma/audio/resampler.h>
+#include <neuma/audio/wav_writer.h>
 #include <neuma/base/file_kind.h>
 #include <neuma/base/files.h>
 #include <neuma/base/host.h>
@@ -193,6 +194,14 @@ constexpr auto instrument = [](const midi::Note& note) { return midi::instrument
 
 void write_music(const Call& call) {
   if (!call.flags.is_given("output")) misuse("write needs `output`");
+  if (identify(call.arguments[0]).kind == FileKind::audio) {
+    audio::Reader reader(call.arguments[0]);
+    const audio::Format format = reader.format();
+    audio::WavWriter writer(call.output("output", {".wav"}),
+                            {format.rate, format.channels, audio::WavEncoding::float32});
+    for (std::span<const float> x; !(x = reader.read()).empty();) writer.write(x);
+    return writer.finish();
+  }
   const MusicOutput output(call);
   output.save(midi::read(call.arguments[0]), instrument, "", Json::object());
 }
@@ -259,7 +268,7 @@ const std::vector<Command>& memory_commands() {
        decode_audio},
       {"write",
        "FILE",
-       "Writes a MIDI file's music in any format.",
+       "Writes MIDI in any format, or a recording as WAV.",
        "write song.mid -o song.musicxml",
        {music_output_flag},
        write_music},

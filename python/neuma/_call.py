@@ -205,7 +205,9 @@ class Call:
     def _setting(self, keyword: str, value: Any) -> str:
         if keyword == "test" and isinstance(value, list) and value and all(map(is_path, value)):
             value = self.file("<test>.txt", b"".join(os.fsencode(path) + b"\n" for path in value))
-        elif keyword in _DATA_SETTINGS or hasattr(type(value), "_lend_to"):
+        elif keyword == "target" and hasattr(value, "__array__") and not np.isscalar(value):
+            raise UsageError("`target` takes a column's name or an Audio; pass values as `labels`")
+        elif keyword in _DATA_SETTINGS or is_sound(value) or hasattr(type(value), "_lend_to"):
             value = (
                 value if value is None or np.isscalar(value) else self.lend(f"<{keyword}>", value)
             )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ._arrays import Floats
 from ._call import Call, Path, Progress, Reply, is_path, is_sound
 from ._library import ModelHandle, ScoreHandle, UsageError
-from ._model import Model, is_single, lend_all, refuse_bare_samples
+from ._model import Model, is_single, lend_all, listed, refuse_bare_samples
 from ._music import Score, Source
 from ._records import Record, Table, framed
 
@@ -95,6 +95,9 @@ class Result:
         if not records or key.startswith("_"):
             raise AttributeError(f"this result has no {key!r}")
         return getattr(records[-1], key)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(self.records[-1] if self.records else ())]
 
     def __repr__(self) -> str:
         last = self.records[-1] if self.records else {}
@@ -244,6 +247,7 @@ def features(
         sample_rate = settings["rate"] if _takes("features", "rate", kind) else settings.pop("rate")
     if "output" in settings:
         raise UsageError('to write a file, call neuma.run("features", ..., output=...)')
+    source = listed(source)
     names = lend_all(call, source, sample_rate)
     refuse_bare_samples(names)
     reply = call.run("features", [kind, *names], settings, progress)
@@ -280,6 +284,7 @@ def analyze(
 ) -> Analysis:
     """A row for each MIDI file or recording, with its tempo, key and more; or a search of those."""
     call = Call()
+    source = listed(source)
     names = lend_all(call, source, rate)
     refuse_bare_samples(names)
     rows = Analysis(map(Record, call.run("analyze", names, settings, progress).records))
@@ -303,6 +308,7 @@ def beats(
     A folder or a list gives a `Table` of such records.
     """
     call = Call()
+    source = listed(source)
     names = lend_all(call, source, rate)
     refuse_bare_samples(names)
     rows = Table(map(Record, call.run("beats", names, settings, progress).records))

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from ctypes import c_float, c_size_t, c_void_p
 from functools import cached_property
 from typing import Any, overload
@@ -21,6 +21,12 @@ from ._streams import AudioStream, NoteStream, Stream
 _LONGEST_RUN = 4096  # A runner keeps its memory, so a longer sequence gets none.
 
 
+def listed(source: Any) -> Any:
+    """Makes a list of a generator, or of a column of paths. Anything else stays as it is."""
+    is_column = getattr(source, "ndim", 0) == 1 and len(source) > 0 and is_path(next(iter(source)))
+    return list(source) if is_column or isinstance(source, Iterator) else source
+
+
 def lend_all(call: Call, source: Any, rate: int | None) -> list[str]:
     """The arguments for one input, or for a list of them."""
     if rate is not None:
@@ -28,6 +34,8 @@ def lend_all(call: Call, source: Any, rate: int | None) -> list[str]:
             raise UsageError("`rate` is that of bare samples; a file or an Audio has its own")
         return [call.samples("<samples>", source, rate)]
     if isinstance(source, list | tuple) and not is_sound(source):
+        if not source:
+            raise UsageError("the list of inputs is empty")
         if all(is_path(item) or is_music([item]) for item in source):
             return [call.lend(f"<input {n}>", item) for n, item in enumerate(source, 1)]
     return [call.lend("<input>", source)]
@@ -196,8 +204,8 @@ class Model:
     ) -> Prediction | Table:
         """Labels music or rows, as `neuma predict` does.
 
-        A file, a `Score`, an `Audio`, or samples with their `rate` give one `Prediction`. A folder,
-        a list of inputs, a table or an array of rows give a `Table` of them.
+        A file, a `Score`, an `Audio`, samples with their `rate`, or one row give a `Prediction`. A
+        folder, a list of inputs, a table or an array of rows give a `Table` of them.
         """
         if (
             type(source) is np.ndarray
@@ -206,22 +214,37 @@ class Model:
             and not (settings or progress)
         ):
             return Prediction(predict_mono(self._handle, source, rate))
-        call = Call()
+        call, medium = Call(), self._about["medium"]
+        row = self._one_row(source) if medium == "rows" else None
+        source = row or (source if medium == "rows" and hasattr(source, "ndim") else listed(source))
         names = lend_all(call, source, rate)
-        medium = self._about["medium"]
         if medium == "audio":
             refuse_bare_samples(names)
         reply = call.run("predict", [call.model(self._handle), *names], settings, progress)
-        if medium != "rows" and is_single(source, rate):
+        if row or (medium != "rows" and is_single(source, rate)):
             return Prediction(reply.records[0])
         return Table(map(Prediction, reply.records))
+
+    def _one_row(self, source: Any) -> list[Any] | None:
+        """A table of just that row, if it is the cells of one: by their names, or in order."""
+        if getattr(source, "ndim", 0) == 1 and hasattr(source, "to_dict"):  # A pandas Series.
+            source = source.to_dict() if is_path(next(iter(source.index), 0)) else source.tolist()
+        if isinstance(source, Mapping):
+            return [source] if all(x is None or np.isscalar(x) for x in source.values()) else None
+        if isinstance(source, list | tuple) or getattr(source, "ndim", 0) == 1:
+            if len(source) > 1 and all(
+                isinstance(cell, int | float | np.number) for cell in source
+            ):
+                is_row = len(source) == len(self.info["features"].get("inputs", ()))
+                return [source] if is_row else None
+        return None
 
     def scores(
         self, source: Source | Any, rate: int | None = None, **settings: Any
     ) -> NDArray[np.float64]:
         """Only the scores of `predict`, as [inputs, labels], which is far quicker for many rows."""
         call = Call()
-        names = [call.model(self._handle), *lend_all(call, source, rate)]
+        names = [call.model(self._handle), *lend_all(call, listed(source), rate)]
         return call.run("predict", names, settings, wants_scores=True).values()
 
     @overload
@@ -293,7 +316,7 @@ class Model:
         return load, (bytes(self),)
 
     def __repr__(self) -> str:
-        return f"<neuma.Model {self.info.get('recipe', 'network')}: {', '.join(self.labels)}>"
+        return f"<neuma.Model {self.info.get('recipe', 'network')}: {self.labels or self.parts}>"
 
     def _lend_to(self, call: Call, name: str) -> str:
         return call.model(self._handle)

@@ -46,6 +46,11 @@ class Audio(NamedTuple):
     samples: Floats
     rate: int
 
+    def save(self, path: Path) -> None:
+        """Writes a .wav file of floats."""
+        call = Call()
+        call.run("write", [call.lend("<audio>", self)], {"output": path})
+
     def _repr_html_(self) -> str:
         return _player(self, 240)
 

@@ -3,6 +3,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import RATE, command
 from onnx import TensorProto, helper
@@ -125,3 +126,33 @@ def test_an_amplifier_plays_as_the_command_does(song, tmp_path):
     stream = model.stream()
     blocks = [stream.push(block) for block in np.split(samples, [1, 1, 65, 9000])]
     assert np.array_equal(np.concatenate(blocks), expected)
+
+
+def test_paths_may_come_in_a_column_or_a_generator(song):
+    model, expected = neuma.load("genre"), neuma.beats([song])
+    for paths in (pd.Series([str(song)], index=[7]), np.array([str(song)]), [song]):
+        assert model.predict(paths) == model.predict(iter(paths)) == [model.predict(song)]
+    assert neuma.beats(song.parent.glob(song.name)).tempo == expected.tempo
+
+
+def test_one_row_gives_one_prediction(rows):
+    frame = pd.DataFrame(rows[0], columns=list("abcd"))
+    model = neuma.train("table", frame, labels=rows[1], learner="lda").model
+    expected, row = model.predict(frame)[0], frame.iloc[0]
+    for cells in (row, row[::-1].to_dict(), row.tolist(), rows[0][0]):
+        assert model.predict(cells) == expected
+    with pytest.raises(neuma.UsageError, match="`labels`"):
+        neuma.train("table", frame, target=pd.Series(rows[1]))
+
+
+def test_an_effect_trains_on_recordings_in_memory(song, tmp_path):
+    clean = neuma.Audio(neuma.read_audio(song).samples[: 2 * RATE], RATE)
+    clean.save(tmp_path / "clean.wav")
+    driven = neuma.Audio(np.tanh(3 * clean.samples), clean.rate)
+    driven.save(tmp_path / "driven.wav")
+    assert np.array_equal(neuma.read_audio(tmp_path / "driven.wav").samples, driven.samples)
+    pairs = [(clean, driven), (tmp_path / "clean.wav", tmp_path / "driven.wav")]
+    models = [
+        neuma.train("effect", x, target=y, epochs=1, steps=2, report=False).model for x, y in pairs
+    ]
+    assert np.array_equal(*(model.run(clean.samples[:100]) for model in models))
