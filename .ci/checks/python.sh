@@ -7,7 +7,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 
-"$PYTHON" -m mypy --strict python/neuma python/build_backend.py
+"$PYTHON" -m mypy --strict python/neuma python/hatch_build.py
 "$PYTHON" -m pip wheel --quiet --no-deps --wheel-dir "$work" .
 cd "$work"
 "$PYTHON" -m venv --without-pip venv
