@@ -17,6 +17,9 @@ struct OperandRuns {
 
 struct ArithmeticKernels {
   void (*combine)(Operator op, float* y, const OperandRuns& x);
+};
+
+struct ArithmeticGradientKernels {
   /// Adds dy times the derivative by operand `n` to dx, which is laid out like that operand.
   void (*combine_backward)(Operator op, float* dx, const float* dy, const OperandRuns& x,
                            std::size_t n);

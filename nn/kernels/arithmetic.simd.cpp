@@ -67,6 +67,13 @@ void combine_backward(Operator op, float* dx, const float* dy, const OperandRuns
 template <>
 const neuma::nn::ArithmeticKernels&
 neuma::kernels_for<neuma::nn::ArithmeticKernels, neuma::simd::isa>() {
-  static constexpr nn::ArithmeticKernels table = {simd::combine, simd::combine_backward};
+  static constexpr nn::ArithmeticKernels table = {simd::combine};
+  return table;
+}
+
+template <>
+const neuma::nn::ArithmeticGradientKernels&
+neuma::kernels_for<neuma::nn::ArithmeticGradientKernels, neuma::simd::isa>() {
+  static constexpr nn::ArithmeticGradientKernels table = {simd::combine_backward};
   return table;
 }

@@ -120,7 +120,7 @@ void Arithmetic::backward(const Pass& pass, Backward& gradients) const {
     }
     clear(dx.data, dx.size());
     for_runs(dy, pass.inputs[0], pass.inputs[1], [&](std::size_t i, const OperandRuns& x) {
-      kernels<ArithmeticKernels>().combine_backward(
+      kernels<ArithmeticGradientKernels>().combine_backward(
           settings.op, dx.data + (x.data[n] - pass.inputs[n].data), dy.data + i, x, n);
     });
     clear_padding(dx);
@@ -145,7 +145,7 @@ void Prelu::run(const Pass& pass, const Settings& s) {
 }
 
 void Prelu::backward(const Pass& pass, Backward& gradients) const {
-  const auto add_gradient = kernels<ArithmeticKernels>().combine_backward;
+  const auto add_gradient = kernels<ArithmeticGradientKernels>().combine_backward;
   float* const dx = gradients.input().data;
   float* const d_slopes = gradients.gradient(0);
   if (dx != nullptr) clear(dx, pass.input().size());

@@ -94,7 +94,7 @@ void BatchNorm::run(const Pass& pass, const Settings& s) {
 }
 
 void BatchNorm::backward(const Pass& pass, Backward& gradients) const {
-  const NormTrainingKernels& kernel = kernels<NormTrainingKernels>();
+  const NormGradientKernels& kernel = kernels<NormGradientKernels>();
   const Norm norm = batch_norm_of(pass, settings.epsilon);
   const std::size_t channels = norm.x.channels, grain = rows_per_part(norm.x);
   const auto rows = static_cast<float>(real_rows(norm.x));
@@ -152,7 +152,7 @@ void LayerNorm::backward(const Pass& pass, Backward& gradients) const {
   clear(sums.data, sums.rows * sums.columns);
   parallel_ranges(norm.x.rows(), grain, [&](std::size_t begin, std::size_t end) {
     float* const own = sums.row(begin / grain);
-    kernels<NormTrainingKernels>().layer_norm_backward(
+    kernels<NormGradientKernels>().layer_norm_backward(
         norm, {gradients.output.data, gradients.input().data, own, own + channels}, begin, end);
   });
   add_column_sums(gradients.gradient(0), sums.some_columns(0, channels));

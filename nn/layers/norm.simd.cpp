@@ -215,7 +215,15 @@ template <>
 const neuma::nn::NormTrainingKernels&
 neuma::kernels_for<neuma::nn::NormTrainingKernels, neuma::simd::isa>() {
   using namespace simd;
-  static constexpr nn::NormTrainingKernels table = {measure_rows, merge_moments, batch_norm_sums,
-                                                    batch_norm_backward, layer_norm_backward};
+  static constexpr nn::NormTrainingKernels table = {measure_rows, merge_moments};
+  return table;
+}
+
+template <>
+const neuma::nn::NormGradientKernels&
+neuma::kernels_for<neuma::nn::NormGradientKernels, neuma::simd::isa>() {
+  using namespace simd;
+  static constexpr nn::NormGradientKernels table = {batch_norm_sums, batch_norm_backward,
+                                                    layer_norm_backward};
   return table;
 }

@@ -29,6 +29,9 @@ struct NormTrainingKernels {
   float (*measure_rows)(const Norm& norm, float* moments, std::size_t begin, std::size_t end);
   /// Finds the mean and variance from such moments, each followed by its count.
   void (*merge_moments)(const Norm& norm, const ConstMatrix& parts);
+};
+
+struct NormGradientKernels {
   /// Adds to `d.weight` and `d.bias`.
   void (*batch_norm_sums)(const Norm& norm, const NormGradients& d, std::size_t begin,
                           std::size_t end);

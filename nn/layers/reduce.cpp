@@ -50,8 +50,8 @@ void Reduce::backward(const Pass& pass, Backward& gradients) const {
   const Values& dx = gradients.input();
   clear_padding(dx);
   for_reduced(pass, settings, [&](const Reduced& r) {
-    kernels<ReduceKernels>().backward(r, dx.data + (r.x - pass.input().data),
-                                      gradients.output.data + (r.y - pass.output.data));
+    kernels<ReduceGradientKernels>().backward(r, dx.data + (r.x - pass.input().data),
+                                              gradients.output.data + (r.y - pass.output.data));
   });
 }
 

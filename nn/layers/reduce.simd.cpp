@@ -76,6 +76,13 @@ void reduce_axis_backward(const Reduced& reduced, float* dx, const float* dy) {
 
 template <>
 const neuma::nn::ReduceKernels& neuma::kernels_for<neuma::nn::ReduceKernels, neuma::simd::isa>() {
-  static constexpr nn::ReduceKernels table = {simd::reduce_axis, simd::reduce_axis_backward};
+  static constexpr nn::ReduceKernels table = {simd::reduce_axis};
+  return table;
+}
+
+template <>
+const neuma::nn::ReduceGradientKernels&
+neuma::kernels_for<neuma::nn::ReduceGradientKernels, neuma::simd::isa>() {
+  static constexpr nn::ReduceGradientKernels table = {simd::reduce_axis_backward};
   return table;
 }

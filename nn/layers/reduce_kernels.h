@@ -16,6 +16,9 @@ struct Reduced {
 
 struct ReduceKernels {
   void (*forward)(const Reduced& reduced);
+};
+
+struct ReduceGradientKernels {
   void (*backward)(const Reduced& reduced, float* dx, const float* dy);
 };
 
