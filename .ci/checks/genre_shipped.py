@@ -38,6 +38,12 @@ with tempfile.TemporaryDirectory() as temporary:
     for row in predict(folder):
         assert row["unfamiliar"], row
 
+    # The model has heard only the first two folds.
+    noises = predict(*DATA.glob("esc10/rain/[345]-*"), *DATA.glob("esc10/sea-waves/[345]-*"))
+    flagged = sum(row["unfamiliar"] for row in noises)
+    print(f"rain and waves: {flagged} of {len(noises)} clips are flagged")
+    assert flagged >= 0.8 * len(noises) > 0
+
     # Full-band, and 30 s long. The model has heard 10 s of some of them, with a lower bandwidth.
     clips = sorted(DATA.glob("pulse/gtzan_*.ogg"))[::3]
     narrow, quiet = (

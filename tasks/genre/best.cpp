@@ -147,7 +147,8 @@ class BestRecipe final : public AudioRecipe {
     model.add("ridge", std::make_shared<nn::KernelRidge>(std::move(ridge)));
     if (scores.size() > 0) {
       const std::vector<std::size_t> scored = scored_samples(blocks);
-      train::Doubt::learn(model, scores.select(scored), closeness.select(scored));
+      train::Doubt::learn(model, scores.select(scored), closeness.select(scored),
+                          !run.settings.text("others").empty());
     }
     // Together, the two limits should flag under 5% of what is familiar.
     train::learn_familiarity(model, blocks, run.seed(), train::Doubt::is_in(model) ? 0.99 : 0.98);

@@ -90,7 +90,16 @@ TEST_CASE("doubt flags what lies between two classes, and few of their own") {
   std::size_t flagged = 0;
   for (std::size_t i = 0; i < 300; ++i) flagged += is_doubtful({{1, 3}, more.row(i)});
   CHECK((flagged > 0 && flagged < 24));
-  CHECK(is_doubtful(Tensor({1, 3})));
+  const Tensor middle({1, 3});
+  CHECK(is_doubtful(middle));
+
+  // Beside held-out samples that were close to nothing, only its equal scores can flag it.
+  for (const bool has_others : {false, true}) {
+    ModelFile other;
+    other.add("ridge", ridge);
+    train::Doubt::learn(other, ridge->predict(unseen), Tensor({300, 1}), has_others);
+    CHECK(train::Doubt(other).is_doubtful(middle, ridge->predict(middle)) == has_others);
+  }
 }
 
 TEST_CASE("matrix scaling finds the chances that outputs stand for") {
