@@ -85,6 +85,8 @@ class Importer {
           Json::object({{"opset", stored_.opset}, {"producer", valid_utf8(stored_.producer)}})},
          {"ports",
           Json::object({{"inputs", inputs}, {"outputs", outputs}, {"constants", constants}})}});
+    if (const double rate = parse_number(stored_.sample_rate).value_or(0); rate >= 1 && rate < 1e9)
+      model.info.set("sample_rate", static_cast<Int>(rate));
     for (const auto& [output, input] : options_.ties) tie_state(model, output, input);
     return model;
   }

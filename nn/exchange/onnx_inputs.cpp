@@ -25,6 +25,16 @@ std::string declared_shape(const Declaration& d) {
   return d.has_shape ? cat('[', join(sizes, ", "), ']') : "of any shape";
 }
 
+bool is_batch_name(std::string_view name) { return lower(name).find("batch") != std::string::npos; }
+
+/// Whether the names say [time, batch, ...], which is the default of PyTorch's recurrent layers.
+bool is_time_first(const Declaration& d) {
+  if (d.shape.size() < 2 || is_batch_name(d.size_names[0])) return false;
+  const std::string name = lower(d.size_names[0]);
+  const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
+  return name == "t" || has("time") || has("seq") || has("len") || is_batch_name(d.size_names[1]);
+}
+
 class InputFixer {
  public:
   InputFixer(const StoredGraph& graph, const OnnxOptions& options, Budget& budget)
@@ -92,7 +102,8 @@ class InputFixer {
     // An array may do without axes of size 1, as a plain list of samples does.
     if (declared_[n]->has_shape && values.rank() < std::ssize(input.shape)) {
       for (Int axis = 0; values.rank() < std::ssize(input.shape); ++axis) {
-        if (axis >= values.rank() || input.shape[axis] == 1 || (axis == 0 && input.shape[0] < 0))
+        const bool is_batch = axis == 0 && input.shape[0] < 0 && !is_time_first(*declared_[n]);
+        if (axis >= values.rank() || input.shape[axis] == 1 || is_batch)
           values = values.with_axis(std::min(axis, values.rank()));
       }
     }
@@ -124,7 +135,16 @@ class InputFixer {
     has_shape_[n] = true;
   }
 
-  /// A first axis is the batch. So is a free axis in the middle of a later input, as of a state.
+  /// A lone input that would have but one value for each sample loses nothing if the first axis is
+  /// taken for time, whatever it is called.
+  std::size_t batch_axis(std::size_t n) const {
+    const Declaration& d = *declared_[n];
+    const bool is_sound = free_size_ > 0 && inputs_.size() == 1 &&
+                          std::ranges::count(d.shape, 1) + 1 == std::ssize(d.shape);
+    return is_time_first(d) || (is_sound && d.shape[0] < 0) ? 1 : 0;
+  }
+
+  /// A free axis in the middle of a later input, as of a state, is the batch too.
   bool fill_free_sizes(std::size_t n) {
     Ints& shape = inputs_[n].shape;
     bool is_fixed = declared_[n]->has_shape || inputs_[n].is_constant;
@@ -132,16 +152,16 @@ class InputFixer {
       if (shape[axis] >= 0) continue;
       const std::string_view name = declared_[n]->size_names[axis];
       const Ints& first = inputs_[0].shape;
-      const bool is_batch = lower(name).find("batch") != std::string::npos ||
-                            inputs_[n].is_constant ||
-                            (axis + 1 < shape.size() && (axis == 0 || (n > 0 && name.empty())));
+      const bool is_batch =
+          is_batch_name(name) || inputs_[n].is_constant ||
+          (axis + 1 < shape.size() && (axis == batch_axis(n) || (n > 0 && name.empty())));
       if (sizes_.contains(name)) {
         shape[axis] = sizes_[name];
       } else if (is_batch) {
-        shape[axis] =
-            n > 0 && first.size() > 1 && declared_[0]->has_shape && declared_[0]->shape[0] < 0
-                ? first[0]
-                : 1;
+        shape[axis] = n > 0 && first.size() > 1 && declared_[0]->has_shape &&
+                              declared_[0]->shape[batch_axis(0)] < 0
+                          ? first[batch_axis(0)]
+                          : 1;
         if (!name.empty()) sizes_[name] = shape[axis];
       } else if (free_size_ > 0) {
         shape[axis] = free_size_;

@@ -69,6 +69,8 @@ class Parser {
     for (Field f{bytes}; next(f);) {
       if (f.number == 2) m.producer = f.bytes;
       if (f.number == 7) m.graph = graph(f.bytes, 0);
+      if (f.number == 14 && find(f.bytes, 1).bytes == "sample_rate")
+        m.sample_rate = find(f.bytes, 2).bytes;
       if (f.number == 25) m.functions.push_back(function(f.bytes));
       const std::string_view domain = f.number == 8 ? find(f.bytes, 1).bytes : "other";
       if (domain.empty() || domain == "ai.onnx") m.opset = find(f.bytes, 2).integer();

@@ -59,7 +59,7 @@ struct StoredFunction {
 
 struct StoredModel {
   Int opset = 0;
-  std::string_view producer;
+  std::string_view producer, sample_rate;  // The second is from its metadata.
   StoredGraph graph;
   std::vector<StoredFunction> functions;
 };

@@ -9,6 +9,8 @@ namespace neuma::embed {
 namespace {
 
 constexpr std::size_t most_channels = 8;
+/// A network that turns fewer values into fewer still is one of features, such as a classifier.
+constexpr std::size_t shortest_window = 64;
 
 [[noreturn]] void refuse(const nn::Shape& x, const nn::Shape& y) {
   fail("expected a model from sound to sound, but this takes ", x.text(), " and gives ", y.text());
@@ -63,7 +65,7 @@ class Windowed final : public SoundNetwork {
     const std::vector<nn::Port>&in = runner_.inputs(), &out = runner_.outputs();
     const bool has_state = in.size() > 1;
     if (std::max(x_.channels, y_.channels) > most_channels || y_.time > x_.time ||
-        y_.time < (has_state ? x_.time : x_.time / 2))
+        y_.time < (has_state || x_.time < shortest_window ? x_.time : x_.time / 2))
       refuse(in[0].shape, out[0].shape);
     if (x_.time > 64 && std::has_single_bit(x_.time - 1))
       fail("expected a model from sound to sound, but this takes ", in[0].shape.text(),

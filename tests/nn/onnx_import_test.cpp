@@ -102,6 +102,33 @@ TEST_CASE("an imported network drops its transposes, and saves, reloads and quan
   CHECK(3 * imported.with_int8().weights().size() < imported.weights().size());
 }
 
+TEST_CASE("a free first axis is no batch if it is time") {
+  const auto identity = [](const std::vector<std::string>& names) {
+    std::string shape;
+    for (const std::string& name : names)
+      shape += field(1, name.empty() ? "\x08\x01" : field(2, name));
+    const std::string x = field(1, "x") + field(2, field(1, "\x08\x01" + field(2, shape)));
+    return field(7, field(11, x) + field(12, field(1, "x"))) + field(8, "\x10\x11");
+  };
+  const auto shape_of = [&](const std::vector<std::string>& names) {
+    const Model model = from_onnx(identity(names), {.free_size = 9});
+    return Runner(model).inputs()[0].shape;
+  };
+  CHECK(shape_of({"t", "", ""}) == Shape{9, 1, 1});
+  CHECK(shape_of({"s0", "", ""}) == Shape{9, 1, 1});
+  CHECK(shape_of({"seq_len", "n", ""}) == Shape{9, 1, 1});
+  CHECK(shape_of({"n", "batch", ""}) == Shape{9, 1, 1});
+  CHECK(shape_of({"n", "time", ""}) == Shape{1, 9, 1});
+  CHECK(fails_with("is free", [&] { from_onnx(identity({"time", "", ""})); }));
+}
+
+TEST_CASE("a model keeps its sample rate on its way through ONNX") {
+  Model model({4, 1}, parse_layers("tanh"));
+  CHECK(from_onnx(to_onnx(model)).info.find("sample_rate") == nullptr);
+  model.info.set("sample_rate", 48000);
+  CHECK(from_onnx(to_onnx(model)).info["sample_rate"].number() == 48000);
+}
+
 TEST_CASE("a runner has named inputs and outputs, ties a state, and allocates nothing") {
   CHECK(fails_with("x [batch, n] and state [batch, n] is free", [] { from_onnx(accumulator()); }));
   const Model model = from_onnx(accumulator(), {.shapes = {{"x", {1, 3}}}});

@@ -188,6 +188,9 @@ TEST_CASE("a model that looks ahead, or comes from ONNX, runs in windows without
     REQUIRE(result.status == 0);
     CHECK(test::largest_difference(samples_of(out), expected) == 0);
   }
+  const nn::Model classifier({4}, nn::parse_layers("dense 3"));
+  CHECK(run_command({"run", studio.write("iris.onnx", nn::to_onnx(classifier)), in, "-o", out})
+            .says("from sound to sound"));
 }
 
 TEST_CASE("an audio effect allocates nothing, and its bits do not depend on the blocks") {
