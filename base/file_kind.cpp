@@ -33,7 +33,9 @@ constexpr Identity pytorch = {
     "write it with safetensors.torch.save_file(model.state_dict(), \"weights.safetensors\"), "
     "which `neuma import` reads"};
 constexpr Identity onnx = {other, "an ONNX model",
-                           "`neuma import` and `neuma run` read it, if its name ends in .onnx"};
+                           "`neuma import` converts it, and `neuma run` runs it, named *.onnx"};
+constexpr Identity nam = {other, "a NAM capture",
+                          "`neuma import` converts it, and `neuma run` runs it"};
 constexpr Identity web_page = {other, "an HTML page", "if it was a download, fetch it again"};
 constexpr Identity playlist = {other, "a playlist", "give the files that it lists"};
 constexpr Identity pdf = {other, "a PDF document"};
@@ -116,6 +118,7 @@ constexpr Signature text_formats[] = {
     {"<!doctype html", web_page},
     {"<?xml", {other, "an XML document"}},
     {"%pdf-", pdf},
+    {"{", nam, 0, "", ".nam"},
     {"#extm3u", playlist},
     {"[playlist]", playlist},
     {"x:", {other, "a tune in ABC notation", export_midi}, 0, "\nk:"},

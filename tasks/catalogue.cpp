@@ -68,7 +68,8 @@ const Recipe& recipe_of(const nn::ModelFile& model) {
   const Json* features = model.info.find("features");
   const Json* name = model.info.find("recipe");
   if (name == nullptr && features != nullptr) name = features->find("recipe");
-  if (name == nullptr) fail("the model does not say how its inputs are made from files");
+  if (name == nullptr)
+    fail("the model does not say how its inputs are made from files; `neuma run` takes tensors");
   return recipe_named(name->string());
 }
 

@@ -378,7 +378,9 @@ std::string add_network(OnnxGraph& op, const Model& model, std::vector<std::stri
       continue;
     const auto* custom = node.layer.as<OnnxLayer>();
     if (custom == nullptr)
-      fail(graph.place_of(n), ": only built-in layers can be written as ONNX, and an OnnxLayer");
+      fail(graph.place_of(n),
+           ": only built-in layers can be written as ONNX, and an OnnxLayer; not those that were "
+           "imported from it");
     values.push_back(translate_custom(step, *custom));
   }
   return values.back();

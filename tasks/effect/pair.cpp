@@ -75,8 +75,9 @@ std::int64_t align(const DataRequest& request, const Sound& clean, Sound& proces
   }
   const std::optional<Delay> delay = find_delay(clean.samples, processed.samples, clean.rate);
   if (!delay) {
-    fail(unrelated, ". They must be one performance, before and after the effect; if they are, ",
-         "give the `delay` in samples");
+    fail(unrelated, ", or it is too short or too regular to tell. They must be one performance, ",
+         "before and after the effect; if they are, give the `delay` in samples, which is 0 if "
+         "they are aligned");
   }
   if (std::abs(delay->drift) > 2) {
     run.monitor->note(cat(target, ": its delay changes by ", delay->drift,

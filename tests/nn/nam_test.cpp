@@ -164,6 +164,7 @@ TEST_CASE("what a .nam file has beyond our features and limits is refused by nam
   CHECK(refuses("from 1 to 512, not 513", "\"channels\": 1", "\"channels\": 513"));
   CHECK(refuses("from 1 to 1048576, not 0", "[3]", "[0]"));
   CHECK(fails_with("not a .nam file", [] { from_nam("[1]"); }));
+  CHECK(fails_with("damaged or cut off", [] { from_nam(R"({"weights": [1, 2)"); }));
   CHECK(fails_with("2097152 numbers", [] { from_nam(std::string((1 << 21) + 1, ',')); }));
   const auto again = [](const WaveNetArray& array) {
     from_nam(to_nam(Model(wavenet_graph({array}))));
