@@ -9,6 +9,7 @@
 #include <neuma/midi/file.h>
 #include <neuma/midi/programs.h>
 #include <neuma/midi/tempo_map.h>
+#include <neuma/nn/exchange/onnx_inputs.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
 #include <neuma/tasks/corpus/catalogue.h>
@@ -19,13 +20,14 @@
 #include <neuma/tasks/shipped.h>
 
 #include <algorithm>
+#include <set>
 
 namespace neuma::api {
 namespace {
 
 struct Facts {
   Json json;
-  std::string text;
+  std::string text, note;
 };
 
 std::string indented(std::string_view lines) {
@@ -154,11 +156,39 @@ Facts model_facts(const Call& call, const std::string& path) {
   return facts;
 }
 
+/// While sizes are free, there are no layers to list, but only what the file declares.
+Facts onnx_facts(const Call& call, const std::string& path) {
+  const std::string bytes = read_file(path, nn::ModelFile::largest);
+  const nn::onnx::StoredGraph graph = nn::onnx::read_model(bytes).graph;
+  const std::string advice = nn::onnx::advice_on_sizes(graph, onnx_options(call));
+  if (advice.empty()) return model_facts(call, path);
+  std::set<std::string_view> weights;
+  for (const nn::onnx::StoredTensor& tensor : graph.initializers) weights.insert(tensor.name);
+  std::string text = "ONNX model\n";
+  const auto list = [&](std::string_view heading, std::span<const nn::onnx::Declaration> declared) {
+    Json ports = Json::array();
+    for (const nn::onnx::Declaration& d : declared) {
+      if (weights.contains(d.name)) continue;
+      Json shape = Json::array();
+      for (const std::int64_t size : d.shape) shape.push(size < 0 ? Json() : Json(size));
+      ports.push(
+          Json::object({{"name", valid_utf8(d.name)}, {"shape", d.has_shape ? shape : Json()}}));
+      text += cat(heading, printable(d.name), ' ', nn::onnx::declared_shape(d), '\n');
+    }
+    return ports;
+  };
+  const Json ports = Json::object({{"inputs", list("  input    ", graph.inputs)},
+                                   {"outputs", list("  output   ", graph.outputs)}});
+  return {Json::object({{"file", path}, {"format", "ONNX model"}, {"ports", ports}}), text,
+          cat(path, ": ", advice, " to see the layers")};
+}
+
 /// By content where that is plain, else by the ending, so that the right reader names the fault.
 Facts facts_of(const Call& call, const std::string& path) {
   const bool strict = call.flags.flag("strict");
   if (status_of(path).kind == FileStatus::Kind::other)
     fail(path, ": expected a file, found a pipe or a device");
+  if (file_ending(path) == ".onnx" && call.model == nullptr) return onnx_facts(call, path);
   if (is_foreign_model(path)) return model_facts(call, path);
   const Identity found = identify(path);
   switch (found.kind) {
@@ -277,6 +307,7 @@ void run_inspect(const Call& call) {
   const auto use = [&](std::size_t i) {
     const Facts facts = std::move(results[i]);
     call.result.give(facts.json, cat(printable(files[i].path), ": ", facts.text));
+    if (!facts.note.empty()) call.result.note(facts.note);
     report.add(facts.json, facts.text);
   };
   train::for_each_file(files, call.result, read, use);

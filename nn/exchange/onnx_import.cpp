@@ -40,10 +40,18 @@ struct Scope {
   std::map<std::string_view, const StoredTensor*> unread;
 };
 
+/// Thrown where the graph shows that the axis which was taken for the batch is time.
+struct WrongAxis : std::exception {};
+
 class Importer {
  public:
-  Importer(const StoredModel& stored, const OnnxOptions& options, const std::string& folder)
-      : stored_(stored), options_(options), folder_(folder), g_(options.most_values) {
+  Importer(const StoredModel& stored, const OnnxOptions& options, const std::string& folder,
+           bool time_first)
+      : stored_(stored),
+        options_(options),
+        folder_(folder),
+        g_(options.most_values),
+        time_first_(time_first) {
     for (const StoredFunction& f : stored.functions) functions_[{f.head.domain, f.head.type}] = &f;
   }
 
@@ -61,7 +69,8 @@ class Importer {
            " are supported");
     Scope scope;
     Json inputs = Json::array(), outputs = Json::array(), constants = Json::object();
-    for (const FixedInput& input : fix_inputs(stored_.graph, options_, g_)) {
+    for (const FixedInput& input : fix_inputs(stored_.graph, options_, g_, time_first_)) {
+      if (input.is_guessed) doubted_ = input.name;
       const bool is_constant = input.is_constant || size_of(input.shape) == 0;
       Lazy x = is_constant ? input.values.value_or(0.0).broadcast_to(input.shape)
                            : g_.input(input.shape);
@@ -76,6 +85,7 @@ class Importer {
     }
     if (inputs_.empty()) g_.input({1});  // A graph needs one.
     const std::vector<Lazy> results = run(stored_.graph, scope);
+    if (doubted_) refuse_guess();
     if (results.empty() || results.size() > 1024) fail("it must have from 1 to 1024 outputs");
     for (std::size_t n = 0; n < results.size(); ++n)
       outputs.push(port_of(stored_.graph.outputs[n].name, results[n]));
@@ -124,6 +134,31 @@ class Importer {
     fail("it uses ",
          names.size() == 1 ? "an operator that is" : cat(names.size(), " operators that are"),
          " not supported: ", join(std::vector(names.begin(), names.end()), ", "));
+  }
+
+  [[noreturn]] void refuse_guess() const {
+    const Declaration& d = *std::ranges::find(stored_.graph.inputs, *doubted_, &Declaration::name);
+    std::vector<std::string> sizes;
+    for (const Int size : d.shape) sizes.push_back(size < 0 ? "N" : cat(size));
+    fail("neither names nor layers show which axis of input ", printable(d.name), ' ',
+         declared_shape(d),
+         " is time and which the batch; give both with `shape=", printable(d.name), '=',
+         join(sizes, "x"), '`');
+  }
+
+  /// A recurrence or a convolution runs along time, and the batch was taken to be 1.
+  void test_guess(const Call& c) {
+    const bool recurs = c.name == "LSTM" || c.name == "GRU" || c.name == "RNN";
+    const bool slides = c.name.starts_with("Conv") || c.name.ends_with("Pool");
+    if (!(recurs || slides) || c[0].is_known || c[0].rank() < 3) return;
+    const Ints& shape = c[0].shape;
+    const std::size_t batch_axis = recurs && c.integer("layout", 0) == 0 ? 1 : 0;
+    const Int batch = shape[batch_axis];
+    const Int steps = recurs ? shape[1 - batch_axis] : size_of(part(shape, 2, c[0].rank()));
+    if (steps > 1 && batch == 1) doubted_.reset();
+    if (steps != 1 || batch == 1) return;
+    if (time_first_) refuse_guess();
+    throw WrongAxis();
   }
 
   std::optional<Lazy> value_of(std::string_view name, Scope& scope) {
@@ -223,6 +258,7 @@ class Importer {
     if (const auto own = functions_.find({node.domain, node.type}); own != functions_.end())
       return call(*own->second, c, scope.depth);
     if (node.type == "If") return choose(c, scope);
+    if (doubted_) test_guess(c);
 
     std::vector<Lazy> results = {translations().find(node.type)->second(c)};
     const Type type = c.type ? *c.type : c[0].type;
@@ -272,7 +308,9 @@ class Importer {
   const OnnxOptions& options_;
   const std::string& folder_;
   Lowering g_;
-  std::vector<FixedInput> inputs_;  // Those of the network.
+  bool time_first_;
+  std::optional<std::string_view> doubted_;  // An input, until a layer confirms its axes.
+  std::vector<FixedInput> inputs_;           // Those of the network.
   std::map<std::pair<std::string_view, std::string_view>, const StoredFunction*> functions_;
 };
 
@@ -280,7 +318,12 @@ class Importer {
 }  // namespace onnx
 
 Model from_onnx(std::string_view bytes, const OnnxOptions& options, const std::string& folder) {
-  return onnx::Importer(onnx::read_model(bytes), options, folder).model();
+  const onnx::StoredModel stored = onnx::read_model(bytes);
+  try {
+    return onnx::Importer(stored, options, folder, false).model();
+  } catch (const onnx::WrongAxis&) {
+    return onnx::Importer(stored, options, folder, true).model();
+  }
 }
 
 Model load_onnx(const std::string& path, const OnnxOptions& options) {

@@ -15,30 +15,24 @@ Lazy values_in(const Array& array, Budget& budget) {
   return values_of(tensor, "", budget);
 }
 
-/// "[batch, 1, ?]"
-std::string declared_shape(const Declaration& d) {
-  std::vector<std::string> sizes;
-  for (std::size_t i = 0; i < d.shape.size(); ++i)
-    sizes.push_back(d.shape[i] >= 0           ? cat(d.shape[i])
-                    : d.size_names[i].empty() ? "?"
-                                              : printable(d.size_names[i]));
-  return d.has_shape ? cat('[', join(sizes, ", "), ']') : "of any shape";
-}
-
 bool is_batch_name(std::string_view name) { return lower(name).find("batch") != std::string::npos; }
 
-/// Whether the names say [time, batch, ...], which is the default of PyTorch's recurrent layers.
-bool is_time_first(const Declaration& d) {
-  if (d.shape.size() < 2 || is_batch_name(d.size_names[0])) return false;
-  const std::string name = lower(d.size_names[0]);
+bool is_time_name(std::string_view any_case) {
+  const std::string name = lower(any_case);
   const auto has = [&](const char* word) { return name.find(word) != std::string::npos; };
-  return name == "t" || has("time") || has("seq") || has("len") || is_batch_name(d.size_names[1]);
+  return name == "t" || has("time") || has("seq") || has("len");
+}
+
+/// Whether the names say [time, batch, ...], which is the default of PyTorch's recurrent layers.
+bool is_named_time_first(const Declaration& d) {
+  return d.shape.size() > 1 && !is_batch_name(d.size_names[0]) &&
+         (is_time_name(d.size_names[0]) || is_batch_name(d.size_names[1]));
 }
 
 class InputFixer {
  public:
-  InputFixer(const StoredGraph& graph, const OnnxOptions& options, Budget& budget)
-      : free_size_(static_cast<Int>(options.free_size)) {
+  InputFixer(const StoredGraph& graph, const OnnxOptions& options, Budget& budget, bool time_first)
+      : free_size_(static_cast<Int>(options.free_size)), time_first_(time_first) {
     std::set<std::string_view> initialized;
     for (const StoredTensor& tensor : graph.initializers) initialized.insert(tensor.name);
     for (const auto& [name, value] : options.constants) initialized.erase(name);
@@ -63,6 +57,11 @@ class InputFixer {
   }
 
   std::vector<FixedInput> fixed() {
+    if (const std::string advice = fill_or_advise(); !advice.empty()) fail(advice);
+    return inputs_;
+  }
+
+  std::string fill_or_advise() {
     std::vector<std::string> open;
     std::string example;
     for (std::size_t n = 0; n < inputs_.size(); ++n) {
@@ -73,17 +72,29 @@ class InputFixer {
       }
       open.push_back(cat(printable(input.name), ' ', declared_shape(*declared_[n])));
       example += cat(example.empty() ? "" : ",", printable(input.name), '=');
+      if (input.is_guessed) input.shape = declared_[n]->shape;
       for (std::size_t axis = 0; axis < std::max<std::size_t>(input.shape.size(), 1); ++axis)
         example += cat(axis > 0 ? "x" : "",
                        input.shape.empty() || input.shape[axis] < 0 ? "N" : cat(input.shape[axis]));
     }
-    if (!open.empty())
-      fail("the size of input ", join(open, " and "), " is free; fix it with `shape=", example,
-           '`');
-    return inputs_;
+    if (open.empty()) return "";
+    return cat("the size of input ", join(open, " and "), " is free; fix it with `shape=", example,
+               '`');
   }
 
  private:
+  /// Whether either of the first two axes may be time, for all that their names say.
+  bool is_ambiguous(std::size_t n) const {
+    const Declaration& d = *declared_[n];
+    return n == 0 && d.shape.size() > 2 && d.shape[0] < 0 && d.shape[1] < 0 &&
+           !inputs_[n].is_constant && !is_named_time_first(d) && !is_batch_name(d.size_names[0]) &&
+           !is_time_name(d.size_names[1]);
+  }
+
+  bool is_time_first(std::size_t n) const {
+    return is_ambiguous(n) ? time_first_ : is_named_time_first(*declared_[n]);
+  }
+
   std::size_t number_of(std::string_view name) const {
     std::vector<std::string> names;
     for (const FixedInput& input : inputs_) {
@@ -101,8 +112,9 @@ class InputFixer {
     Lazy values = values_in(array, budget);
     // An array may do without axes of size 1, as a plain list of samples does.
     if (declared_[n]->has_shape && values.rank() < std::ssize(input.shape)) {
+      input.is_guessed = is_ambiguous(n);
       for (Int axis = 0; values.rank() < std::ssize(input.shape); ++axis) {
-        const bool is_batch = axis == 0 && input.shape[0] < 0 && !is_time_first(*declared_[n]);
+        const bool is_batch = axis == (is_time_first(n) ? 1 : 0) && input.shape[axis] < 0;
         if (axis >= values.rank() || input.shape[axis] == 1 || is_batch)
           values = values.with_axis(std::min(axis, values.rank()));
       }
@@ -141,7 +153,7 @@ class InputFixer {
     const Declaration& d = *declared_[n];
     const bool is_sound = free_size_ > 0 && inputs_.size() == 1 &&
                           std::ranges::count(d.shape, 1) + 1 == std::ssize(d.shape);
-    return is_time_first(d) || (is_sound && d.shape[0] < 0) ? 1 : 0;
+    return is_time_first(n) || (is_sound && d.shape[0] < 0) ? 1 : 0;
   }
 
   /// A free axis in the middle of a later input, as of a state, is the batch too.
@@ -158,6 +170,7 @@ class InputFixer {
       if (sizes_.contains(name)) {
         shape[axis] = sizes_[name];
       } else if (is_batch) {
+        inputs_[n].is_guessed = is_ambiguous(n);
         shape[axis] = n > 0 && first.size() > 1 && declared_[0]->has_shape &&
                               declared_[0]->shape[batch_axis(0)] < 0
                           ? first[batch_axis(0)]
@@ -172,6 +185,7 @@ class InputFixer {
   }
 
   Int free_size_;
+  bool time_first_;
   std::vector<const Declaration*> declared_;
   std::vector<FixedInput> inputs_;
   std::vector<bool> has_shape_;
@@ -181,8 +195,22 @@ class InputFixer {
 }  // namespace
 
 std::vector<FixedInput> fix_inputs(const StoredGraph& graph, const OnnxOptions& options,
-                                   Budget& budget) {
-  return InputFixer(graph, options, budget).fixed();
+                                   Budget& budget, bool time_first) {
+  return InputFixer(graph, options, budget, time_first).fixed();
+}
+
+std::string advice_on_sizes(const StoredGraph& graph, const OnnxOptions& options) {
+  Budget budget(options.most_values);
+  return InputFixer(graph, options, budget, false).fill_or_advise();
+}
+
+std::string declared_shape(const Declaration& d) {
+  std::vector<std::string> sizes;
+  for (std::size_t i = 0; i < d.shape.size(); ++i)
+    sizes.push_back(d.shape[i] >= 0           ? cat(d.shape[i])
+                    : d.size_names[i].empty() ? "?"
+                                              : printable(d.size_names[i]));
+  return d.has_shape ? cat('[', join(sizes, ", "), ']') : "of any shape";
 }
 
 }  // namespace onnx

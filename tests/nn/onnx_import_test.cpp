@@ -122,6 +122,43 @@ TEST_CASE("a free first axis is no batch if it is time") {
   CHECK(fails_with("is free", [&] { from_onnx(identity({"time", "", ""})); }));
 }
 
+TEST_CASE("where no name tells time from the batch, the graph does, or the import stops") {
+  const auto unnamed = [](std::string bytes) {
+    for (std::size_t at = 0; (at = bytes.find("batch")) != std::string::npos;)
+      bytes.replace(at, 5, "unk_0");
+    return bytes;
+  };
+  const auto file = [&](std::string_view layer, const OnnxGraph::Integers& order) {
+    OnnxGraph op;
+    const std::string x =
+        op("Transpose", {op.input("x", {any_length, 1}, "unk_1")}, {{"perm", order}});
+    const std::string w = op.constant(noise({1, 1, 1}));
+    op.output("y",
+              layer == "RNN"    ? op(layer, {x, w, w})
+              : layer == "Conv" ? op(layer, {x, w})
+                                : op(layer, {x}),
+              {}, "");
+    return unnamed(op.file(Json::object()));
+  };
+  OnnxOptions samples;
+  samples.example.add("x", {9}, noise({9}));
+  for (const OnnxOptions& options : {OnnxOptions{.free_size = 9}, samples}) {
+    const auto shape_of = [&](std::string_view layer, const OnnxGraph::Integers& order) {
+      const Model model = from_onnx(file(layer, order), options);
+      return Runner(model).inputs()[0].shape;
+    };
+    CHECK(shape_of("RNN", {0, 1, 2}) == Shape{9, 1, 1});
+    CHECK(shape_of("RNN", {1, 0, 2}) == Shape{1, 9, 1});
+    CHECK(shape_of("Conv", {1, 2, 0}) == Shape{9, 1, 1});
+    CHECK(shape_of("Conv", {0, 2, 1}) == Shape{1, 9, 1});
+    CHECK(fails_with("is time and which the batch", [&] { shape_of("Softmax", {1, 2, 0}); }));
+  }
+  CHECK(fails_with("x=NxNx1", [&] { from_onnx(file("RNN", {0, 1, 2})); }));
+  CHECK(from_onnx(file("Softmax", {1, 2, 0}), {.shapes = {{"x", {9, 1, 1}}}})
+            .output_shape()
+            .elements() == 9);
+}
+
 TEST_CASE("a model keeps its sample rate on its way through ONNX") {
   Model model({4, 1}, parse_layers("tanh"));
   CHECK(from_onnx(to_onnx(model)).info.find("sample_rate") == nullptr);
@@ -157,6 +194,10 @@ TEST_CASE("import, inspect and run take an ONNX file, and C runs what import sav
   const std::string onnx = folder.write("sum.onnx", accumulator()),
                     saved = folder / "sum.safetensors";
   CHECK(test::run_command({"import", onnx, "-o", saved}).says("--shape x=1xN,state=1xN"));
+  const test::CommandResult declared = test::run_command({"inspect", onnx});
+  CHECK(declared.status == 0);
+  CHECK(declared.out.find("output   total [batch, n]") != std::string::npos);
+  CHECK(declared.says("--shape x=1xN,state=1xN to see the layers"));
   CHECK(test::run_command({"import", onnx, "--shape", "x=3", "-o", saved})
             .says("is [batch, n], not [3]"));
   CHECK(test::run_command({"import", onnx, "--shape", "x", "-o", saved}).status == 2);
