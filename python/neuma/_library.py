@@ -161,8 +161,21 @@ class ScoreHandle(Handle):
     free = lib.neuma_score_free
 
 
+def _as_dict(hint: re.Match[str]) -> str:
+    """`shape=x=Nx1` as `shape={"x": (N, 1)}`."""
+    items = []
+    for name, value in re.findall(r"(.+?)=([N\dx]+)(?:,|$)", hint[2]):
+        sizes = value.replace("x", ", ")
+        items.append(f'"{name}": ({sizes})' if "x" in value else f'"{name}": {value}')
+    return f"`{hint[1]}={{{', '.join(items)}}}`"
+
+
 def with_keywords(message: str) -> str:
-    """The library names a setting as `test-share`, whose keyword is `test_share`."""
+    """In Python's terms: `test-share` is `test_share`, and a table in memory has no header row."""
+    message = re.sub(r"`(shape|set)=([^`]+=[N\dx]+)`", _as_dict, message)
+    message = re.sub(
+        r"(?<=>\.csv: row )\d+(?=, column)", lambda row: f"{int(row[0]) - 2} (from 0)", message
+    )
     return re.sub(r"`[a-z-]+[`=]", lambda name: name[0].replace("-", "_"), message)
 
 

@@ -90,6 +90,11 @@ def test_an_onnx_file_runs_by_its_names_and_carries_its_state(tmp_path):
     x = np.arange(6.0).reshape(2, 3)
 
     plain = neuma.load(path, shape={"n": 2})
+    free = [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["time", 1, 1]) for name in "xy"]
+    negation = helper.make_model(helper.make_graph(nodes[1:], "negation", free[:1], free[1:]))
+    (tmp_path / "free.onnx").write_bytes(negation.SerializeToString())
+    with pytest.raises(neuma.Error, match=r'shape=\{"x": \(N, 1, 1\)\}'):
+        neuma.load(tmp_path / "free.onnx")
     assert np.array_equal(plain.run({"x": x, "sum": x})["next"], 2 * x)
     for wrong in (
         x,
@@ -143,6 +148,18 @@ def test_one_row_gives_one_prediction(rows):
         assert model.predict(cells) == expected
     with pytest.raises(neuma.UsageError, match="`labels`"):
         neuma.train("table", frame, target=pd.Series(rows[1]))
+
+
+def test_an_error_counts_a_frames_rows_as_iloc_does(rows, tmp_path):
+    frame = pd.DataFrame(rows[0], columns=list("abcd"))
+    model = neuma.train("table", frame, labels=rows[1], learner="lda").model
+    frame = frame.astype(object).assign(note="two\nlines")
+    frame.iloc[3, 1] = "loud"
+    with pytest.raises(neuma.Error, match=r"row 3 \(from 0\), column 'b'"):
+        model.predict(frame)
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    with pytest.raises(neuma.Error, match="row 5, column 'b'"):
+        model.predict(tmp_path / "rows.csv")
 
 
 def test_an_effect_trains_on_recordings_in_memory(song, tmp_path):
