@@ -29,8 +29,11 @@ void check_arguments(const Command& command, std::span<const std::string> argume
            counted(arguments.size(), "argument"), "; for example: neuma ", command.example);
   }
   if (arguments.size() > names.size() && !command.arguments.ends_with("...")) {
+    const bool is_pair = command.name == "train" && arguments[0] == "effect";
     misuse(command.name, " takes ", command.arguments, ", so \"", arguments[names.size()],
-           "\" is one too many; a name or list with spaces needs quotes");
+           "\" is one too many; ",
+           is_pair ? "give the processed recording as `target=FILE`"
+                   : "a name or list with spaces needs quotes");
   }
   if (std::count(arguments.begin(), arguments.end(), "") > 0)
     misuse("an argument is empty, as from a shell variable that is not set");

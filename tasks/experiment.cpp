@@ -23,6 +23,13 @@ std::string_view how_held_out(const train::Dataset& test, const Settings& settin
   return settings.text("split") == "random" ? "at random" : "by groups";
 }
 
+/// Empty unless the sources are parts of one recording.
+std::string_view unit_of_sources(const train::Dataset& data) {
+  const bool is_cut = data.count_sources() > 1 && data.samples.back().start > 0 &&
+                      data.sources[0].path == data.sources[data.samples.back().source].path;
+  return is_cut ? " stretches of the recording" : "";
+}
+
 std::string describe(const train::Overlap& overlap, const train::Dataset& test) {
   const std::string of_all = cat(" of its ", counted(test.size(), "sample"));
   std::vector<std::string> facts;
@@ -347,11 +354,13 @@ void Experiment::test_once(Outcome& outcome) const {
     outcome.same_recordings = test_on_same_recordings();
   nn::ModelFile model = choose_and_learn(parts.training, outcome.search);
   outcome.test = is_given ? separate_test_ : std::move(parts.test);
+  const std::string_view unit = unit_of_sources(data_);
+  const std::string_view how = follows_list_ ? "as listed" : how_held_out(outcome.test, settings);
   outcome.protocol =
       is_given && !follows_list_
           ? separate_test_protocol
-          : cat(outcome.test.count_sources(), " of ", data_.count_sources(), " held out, ",
-                follows_list_ ? "as listed" : how_held_out(outcome.test, settings));
+          : cat(outcome.test.count_sources(), " of ", data_.count_sources(), unit, " held out",
+                unit.empty() || how != "by groups" ? cat(", ", how) : "");
   if (wants_part) note_untested_labels(outcome);
   if (outcome.test.size() > 0) score_test_part(recipe_, model, run_, outcome);
   if (is_given) {

@@ -102,6 +102,9 @@ TEST_CASE("an effect is captured, scored, reproduced, exported and played") {
   INFO(trained.err);
   REQUIRE(trained.status == 0);
   CHECK(trained.lines().back()["esr"].number() < 0.05);
+  CHECK(trained.lines().back()["protocol"].string() ==
+        "8 of 40 stretches of the recording held out");
+  CHECK(run_command({"train", "effect", clean, wet}).says("processed recording as --target FILE"));
   CHECK(read_file(studio / "r.html", 1 << 24).find("<audio") != std::string::npos);
   CHECK(run_command({"reproduce", model, clean, "--target", wet}).status == 0);
 
