@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <set>
 #include <thread>
 
 namespace neuma::train {
@@ -30,6 +31,14 @@ std::size_t add_files(const std::string& root, const std::string& path,
     files.push_back({file, composed(file == root ? file_name(file) : file.substr(prefix)), label});
   }
   return found.skipped;
+}
+
+/// The .beats files beside these belong to them.
+std::size_t count_annotations(std::span<const LabelledFile> files) {
+  std::set<std::string> stems;
+  for (const LabelledFile& file : files)
+    stems.insert(file.path.substr(0, file.path.size() - file_ending(file.path).size()));
+  return std::ranges::count_if(stems, [](const std::string& s) { return exists(s + ".beats"); });
 }
 
 std::string none_found(const std::string& path, std::span<const std::string_view> endings) {
@@ -84,8 +93,9 @@ std::vector<LabelledFile> list_data(const std::string& path,
                                     std::span<const std::string_view> endings, Monitor& monitor) {
   if (!exists(path)) fail(path, ": no such file or folder", path_suggestion(path));
   std::vector<LabelledFile> files;
-  const std::size_t skipped = add_files(path, path, endings, no_label, files, monitor);
+  std::size_t skipped = add_files(path, path, endings, no_label, files, monitor);
   if (files.empty()) fail(none_found(path, endings));
+  if (skipped > 0) skipped -= std::min(skipped, count_annotations(files));
   note_skipped(skipped, "hidden, or with another ending", monitor);
   return files;
 }

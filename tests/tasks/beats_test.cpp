@@ -283,10 +283,14 @@ TEST_CASE("the recipe learns from MIDI and recordings, with the same bits on any
        "--epochs", "2", "--steps", "2", "--batch", "2", "--synthetic", "1", "--threads", "1"});
   REQUIRE(trained.status == 0);
   CHECK(trained.says("of 1 recording without a .beats file"));
+  CHECK_FALSE(trained.says("another ending"));
   CHECK(run_command({"reproduce", model, folder / "data", "--threads", "2"}).status == 0);
   CHECK(run_command({"beats", folder / "data", "--model", model}).status == 0);
 
-  const Json figures = run_command({"eval", "beats", folder / "data", "--json"}).lines().back();
+  folder.write("data/of_no_recording.beats", text);
+  const test::CommandResult scored = run_command({"eval", "beats", folder / "data", "--json"});
+  CHECK(scored.says("skipped 1 file: hidden, or with another ending"));
+  const Json figures = scored.lines().back();
   CHECK(figures["beat_f"].number() > 0.9);
   CHECK(figures["files"]["tempo_accuracy"].count() == 2);
 }
