@@ -2,6 +2,6 @@
 
 namespace neuma {
 
-inline constexpr const char* release = "0.1.0";
+inline constexpr const char* release = "0.2.0";
 
 }  // namespace neuma

@@ -48,7 +48,7 @@ END
 cat >CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.13)
 project(user ${LANGUAGES})
-find_package(neuma 0.1 REQUIRED)
+find_package(neuma 0.2 REQUIRED)
 foreach(kind neuma static)
   add_executable(with_${kind} ${SOURCE})
   target_link_libraries(with_${kind} neuma::${kind})
