@@ -1,19 +1,15 @@
 // Backpropagation in plain loops, with none of the engine: a network learns exclusive or.
-// docs/course/1-backpropagation.md derives each line.
+// docs/course/1-backpropagation.md derives each line. It needs only the standard library:
 //
-//     examples/backpropagation [HIDDEN [SPREAD]]     4 hidden neurons; first weights within +-1
+//     c++ -std=c++20 examples/backpropagation.cpp && ./a.out
+//     ./a.out [HIDDEN [SPREAD]]     4 hidden neurons; first weights within +-1
 //
 //     h[j] = tanh(x[0] w[j][0] + x[1] w[j][1] + b[j])      y = sigmoid(sum h[j] v[j] + c)
-#include <neuma/api/outputs.h>
-#include <neuma/base/math.h>
-#include <neuma/base/random.h>
-#include <neuma/train/report/charts.h>
-
-#include "arguments.h"
 #include <cmath>
 #include <cstdio>
-
-using namespace neuma;
+#include <cstdlib>
+#include <random>
+#include <vector>
 
 namespace {
 
@@ -33,13 +29,13 @@ struct Network {
 };
 
 double activation(const Neuron& neuron, const double (&x)[2]) {
-  return math::tanh(x[0] * neuron.w[0] + x[1] * neuron.w[1] + neuron.b);
+  return std::tanh(x[0] * neuron.w[0] + x[1] * neuron.w[1] + neuron.b);
 }
 
 double forward(const Network& network, const double (&x)[2]) {
   double z = network.c;
   for (const Neuron& neuron : network.hidden) z += activation(neuron, x) * neuron.v;
-  return 1 / (1 + math::exp(-z));
+  return 1 / (1 + std::exp(-z));
 }
 
 /// The mean cross-entropy.
@@ -47,7 +43,7 @@ double loss(const Network& network) {
   double sum = 0;
   for (const auto& [x, target] : cases) {
     const double y = forward(network, x);
-    sum -= math::log(target == 1 ? y : 1 - y);
+    sum -= std::log(target == 1 ? y : 1 - y);
   }
   return sum / std::size(cases);
 }
@@ -87,49 +83,78 @@ double numeric_slope(const Network& network) {
   return (loss(above) - loss(below)) / (2 * step);
 }
 
-train::Figure answers_chart(const Network& network) {
-  constexpr int cells = 60;
-  std::vector<float> answers;
-  for (int i = 0; i < cells; ++i) {
-    for (int j = 0; j < cells; ++j)
-      answers.push_back(
-          forward(network, {2 * (i + 0.5) / cells - 0.5, 2 * (j + 0.5) / cells - 0.5}));
+/// An SVG picture: the answer over the plane from -0.5 to 1.5, and beside it the loss at each step.
+bool draw(const char* path, const Network& network, const std::vector<double>& losses) {
+  std::FILE* file = std::fopen(path, "w");
+  if (file == nullptr) return false;
+  std::fputs(R"(<svg xmlns='http://www.w3.org/2000/svg' width='700' height='310' font-size='13'
+font-family='Helvetica, Arial, sans-serif'><rect width='700' height='310' rx='6' fill='#fff'/>
+<text x='30' y='22'>The answer y: black is 0, white is 1</text>
+<text x='144' y='294'>x0</text><text x='10' y='160'>x1</text>
+<text x='340' y='22'>The loss</text><text x='496' y='294'>step</text>
+<text x='326' y='40'>1</text><text x='326' y='280'>0</text><text x='655' y='294'>1000</text>
+<path d='M340 36v240h340' fill='none' stroke='gray'/><g shape-rendering='crispEdges'>
+)",
+             file);
+  for (int i = 0; i < 30; ++i) {
+    for (int j = 0; j < 30; ++j) {
+      const double y = forward(network, {(i + 0.5) / 15 - 0.5, (j + 0.5) / 15 - 0.5});
+      std::fprintf(file, "<path d='M%d %dh8v8h-8z' fill='#%06lx'/>\n", 30 + 8 * i, 268 - 8 * j,
+                   std::lround(255 * y) * 0x010101);
+    }
   }
-  return train::heat_map_chart({"The answer for every input", {"x0", -0.5, 1.5}, {"x1", -0.5, 1.5}},
-                               answers, cells, "y");
+  std::fputs("</g><path d='M30 36h240v240h-240z' fill='none' stroke='gray'/>\n", file);
+  for (const auto& [x, target] : cases) {
+    std::fprintf(file, "<text x='%g' y='%g' fill='#e66100' text-anchor='middle'>(%g, %g)</text>\n",
+                 90 + 120 * x[0], 220 - 120 * x[1], x[0], x[1]);
+  }
+  std::fputs("<polyline fill='none' stroke='#0072b2' stroke-width='2' points='", file);
+  for (std::size_t step = 0; step < losses.size(); step += 4)
+    std::fprintf(file, "%.1f,%.1f ", 340 + 340.0 * step / losses.size(), 276 - 240 * losses[step]);
+  std::fputs("'/></svg>\n", file);
+  return std::fclose(file) == 0;
+}
+
+/// Not a number, unless all of `text` is one.
+double number_in(const char* text) {
+  char* end = nullptr;
+  const double number = std::strtod(text, &end);
+  return end != text && *end == '\0' ? number : NAN;
 }
 
 }  // namespace
 
-int main(int argc, char** argv) try {
-  api::check_output("backpropagation.svg");
-  const Arguments arguments{argc, argv};
-  Network network{std::vector<Neuron>(arguments.whole(1, "HIDDEN", 4, 1, 100))};
-  const double spread = arguments.number(2, "SPREAD", 1, 0, 3);
-  Random random(1);
+int main(int argc, char** argv) {
+  const double hidden = argc > 1 ? number_in(argv[1]) : 4;
+  const double spread = argc > 2 ? number_in(argv[2]) : 1;
+  if (!(hidden >= 1 && hidden <= 100 && hidden == std::floor(hidden) && spread >= 0 &&
+        spread <= 3)) {
+    std::fputs("backpropagation: expected 1 to 100 hidden neurons, and a spread from 0 to 3\n",
+               stderr);
+    return 1;
+  }
+  Network network{std::vector<Neuron>(static_cast<std::size_t>(hidden))};
+  std::mt19937 random(1);  // Its numbers are the same everywhere.
   for (Neuron& neuron : network.hidden) {
     for (double* weight : {&neuron.w[0], &neuron.w[1], &neuron.b, &neuron.v})
-      *weight = random.uniform(-spread, spread);
+      *weight = spread * (2.0 * random() / std::mt19937::max() - 1);
   }
 
   std::puts("Synthetic data: the four cases of exclusive or.");
   std::printf("dL/dw: %.6f by backpropagation, %.6f by trying\n", backward(network).hidden[0].w[0],
               numeric_slope(network));
-  train::Series curve;
+  std::vector<double> losses;
   for (int step = 0; step < 1000; ++step) {
-    curve.x.push_back(step);
-    curve.y.push_back(loss(network));
+    losses.push_back(loss(network));
     descend(network, 0.5);
   }
-  std::printf("loss: %.3f at first, %.3f at last\n", curve.y[0], loss(network));
+  std::printf("loss: %.3f at first, %.3f at last\n", losses[0], loss(network));
   for (const auto& [x, target] : cases)
     std::printf("%g xor %g = %.2f\n", x[0], x[1], forward(network, x));
 
-  train::save_picture("backpropagation.svg",
-                      {answers_chart(network),
-                       train::line_chart({"The loss", {"step"}, {"cross-entropy"}}, {curve})});
+  if (!draw("backpropagation.svg", network, losses)) {
+    std::perror("backpropagation: cannot write backpropagation.svg");
+    return 1;
+  }
   std::puts("Saved backpropagation.svg.");
-} catch (const Error& error) {
-  std::fprintf(stderr, "backpropagation: %s\n", printable(error.what()).c_str());
-  return 1;
 }

@@ -1,5 +1,5 @@
 // One matrix product, C = A B, from the textbook's loops to the engine's kernel. Each is timed on
-// one thread, by the best of several runs in CPU time. See docs/course/9-speed.md.
+// one thread, by the best of several runs in CPU time. See docs/course/13-speed.md.
 //
 //     examples/matrix_product [N]     for N x N matrices; 400, and a multiple of 16
 #include <neuma/api/outputs.h>
