@@ -55,4 +55,5 @@ for layer, inputs in enumerate([8, 32]):
 save_file({k: random.normal(size=s).astype(np.float32) for k, s in shapes.items()}, "weights.safetensors")
 END
 
+mkdir -p submissions/first
 echo 'int main() {}' | tee app.c >app.cpp

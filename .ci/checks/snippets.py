@@ -1,4 +1,4 @@
-"""Checks every fenced block and every relative link of README.md and docs/.
+"""Checks every fenced block and every relative link of the READMEs, CHANGELOG.md and docs/.
 
     .ci/checks/snippets.py [PAGE...]
 
@@ -37,7 +37,7 @@ TOO_LONG = {
     "docs/install.md": "",  # install.sh does the same.
     "docs/recipes.md": "--credit|--test-share 0",  # The shipped models' trainings.
 }
-TIMINGS = "docs/course/9-speed.md"  # Its numbers, and its instruction sets, are one machine's.
+TIMINGS = "docs/course/13-speed.md"  # Its numbers, and its instruction sets, are one machine's.
 TOOLS = (
     "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir mv paste sed seq sort tail tee uniq"
 )
@@ -64,8 +64,9 @@ extern std::span<const float> samples, interleaved;
 extern std::string bytes;
 extern std::size_t shown_label;
 """
-MATH = """bar beta cdot cos ell epsilon eta frac gamma ge ldots le left leftarrow ln log max mid mu odot
-    partial phi pi pm prod propto qquad quad right sigma sim sin sqrt sum tanh tau text times top"""
+MATH = """approx bar beta cdot cos ell epsilon eta frac gamma ge hat int ldots le left leftarrow ln log
+    max mid mu odot partial phi pi pm prod propto qquad quad right sigma sim sin sqrt sum tanh tau
+    text times top"""
 
 
 class Miss(Exception):
@@ -190,6 +191,7 @@ class Reader:
 
     def __init__(self, page: str, work: Path) -> None:
         self.page, self.work = page, work
+        self.is_lesson = page.startswith("docs/course/")
         self.folder = work / page.replace("/", "-")
         self.blocks, self.prose = parse(page)
         self.output = ""
@@ -197,7 +199,7 @@ class Reader:
         # Long commands are about whole data sets, not the small folders.
         small = shutil.ignore_patterns(*(["music", "songs"] if page in TOO_LONG else []))
         shutil.copytree(work / "files", self.folder, symlinks=True, ignore=small)
-        ours = [ROOT / name for name in ("build", ".ci", "folds", "scripts", "tasks", "tests")]
+        ours = [ROOT / name for name in "bench build .ci course folds scripts tasks tests".split()]
         for path in [*DATA.iterdir(), *ours]:
             if not (self.folder / path.name).exists():
                 (self.folder / path.name).symlink_to(path)
@@ -289,15 +291,19 @@ class Reader:
             if words[0] != "install" or set(words[1:]) - set(re.split(r"[\s()]", installed)):
                 raise Miss("CI does not install these packages")
             paths = []
-        else:  # An interpreter or an example, whose first argument is a file or folder.
-            paths = words[1:2] if name.endswith("genre_folds") else words[:1]
+        else:  # An interpreter or an example, whose first argument lists files or folders.
+            first = words[1:2] if name.endswith("genre_folds") else words[:1]
+            paths = [path for word in first for path in word.split(",")]
         for path in paths:
             if not (folder / path).exists():
                 raise Miss(f"there is no {path}")
 
     def compare(self, text: str) -> None:
         def plain(line: str) -> str:
-            return re.sub(r" +[\d.e-]+", " N", line) if self.page == TIMINGS else line
+            if self.page == TIMINGS:
+                return re.sub(r" +[\d.e-]+", " N", line)
+            # In the other lessons, a measured time has decimals and a unit.
+            return re.sub(r" +\d+\.\d+ [mu]s\b", " TIME", line) if self.is_lesson else line
 
         printed = map(plain, self.output.splitlines())
         for line in text.splitlines():
@@ -311,15 +317,18 @@ class Reader:
                 self.counts[self.check(block)] += 1
             except (Miss, SyntaxError) as miss:
                 misses.append(f"{self.page}:{block.line}: {miss}")
-        is_lesson = self.page.startswith("docs/course/")
         for number, line in enumerate(self.prose.splitlines(), 1):
             try:
                 for link in links_in(line):
                     check_link(self.page, link, tracked)
                     self.counts["links"] += 1
-                    if is_lesson and link.endswith(".svg") and not (self.folder / link).exists():
+                    if (
+                        self.is_lesson
+                        and link.endswith(".svg")
+                        and not (self.folder / link).exists()
+                    ):
                         raise Miss(f"no command draws {link}")
-                for formula in re.findall(r"\$([^$]+)\$", line) if is_lesson else []:
+                for formula in re.findall(r"\$([^$]+)\$", line) if self.is_lesson else []:
                     check_math(formula)
             except Miss as miss:
                 misses.append(f"{self.page}:{number}: {miss}")
@@ -335,7 +344,7 @@ def check_make(words: list[str]) -> None:
     text = "\n".join(path.read_text() for path in files if path.exists())
     for word in words:
         name, equals, _ = map(re.escape, word.partition("="))
-        if not re.search(rf"\$\({name}\)" if equals else rf"^{name}:", text, re.MULTILINE):
+        if not re.search(rf"\$\((value )?{name}\)" if equals else rf"^{name}:", text, re.MULTILINE):
             raise Miss(f"the makefile has no {word}")
 
 
@@ -367,6 +376,8 @@ def main() -> int:
     tracked = set(run(["git", "ls-files"], ROOT).splitlines())
     pages = sys.argv[1:] or [
         "README.md",
+        "CHANGELOG.md",
+        "course/README.md",
         *sorted(str(p.relative_to(ROOT)) for p in ROOT.glob("docs/**/*.md")),
     ]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
