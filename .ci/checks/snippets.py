@@ -36,6 +36,7 @@ TOO_LONG = {
     "docs/results.md": "",  # `make reproduce` runs these.
     "docs/install.md": "",  # install.sh does the same.
     "docs/recipes.md": "--credit|--test-share 0",  # The shipped models' trainings.
+    "docs/web.md": "http.server",  # It never ends. web.py serves the page.
 }
 TIMINGS = "docs/course/13-speed.md"  # Its numbers, and its instruction sets, are one machine's.
 TOOLS = (
@@ -285,6 +286,9 @@ class Reader:
             paths = []
         elif name == "pip":  # python.sh builds and installs the wheel.
             run([sys.executable, "-m", "pip", *words, "--help"], folder)
+            paths = []
+        elif name == "python3" and words[:1] == ["-m"]:
+            run([sys.executable, *words, "--help"], folder)
             paths = []
         elif name == "apt":
             installed = (ROOT / ".ci/run").read_text()
