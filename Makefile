@@ -1,5 +1,6 @@
 # make         ./neuma, ./examples/* and build/libneuma.a
 # make test    the tests; ONLY="nn audio/fft" picks folders or files, ARGS goes to doctest
+# make check   an assignment of the course: LESSON=4; FROM picks the folder with its file
 # make coverage  the share of the library that they run
 # make bench   bench/bench
 # make compare times neuma beside its peers; DATA=FOLDER adds whole jobs on the public data sets
@@ -92,7 +93,7 @@ remember = $(shell mkdir -p $(BUILD); echo '$2' | cmp -s - $(BUILD)/$1 || echo '
 $(call remember,flags,$(FLAGS))
 $(call remember,shipped,$(SHIPPED))
 $(call remember,members,$(LIBRARY_OBJECTS))
-$(shell mkdir -p build/deps build/include/neuma; for folder in $(FOLDERS) cli tests; do \
+$(shell mkdir -p build/deps build/include/neuma; for folder in $(FOLDERS) cli course tests; do \
   [ -L build/include/neuma/$$folder ] || ln -s ../../../$$folder build/include/neuma/$$folder; done; \
   [ -e build/include/neuma/neuma.h ] || ln -sf ../../../api/neuma.h build/include/neuma/neuma.h)
 
@@ -192,14 +193,14 @@ build/deps/%.state: always
 deps:
 	@rm -f build/deps/stb.state && CXX='$(CXX)' sh scripts/obtain.sh stb build/deps
 
-FILES ?= $(call find,$(FOLDERS) cli examples tests bench,*.h) \
-  $(call find,$(FOLDERS) cli examples tests bench,*.cpp)
+FILES ?= $(call find,$(FOLDERS) cli course examples tests bench,*.h) \
+  $(call find,$(FOLDERS) cli course examples tests bench,*.cpp)
 format:
 	@clang-format -i $(FILES)
 # Most of clang-tidy's time goes into the standard headers, so it too takes a folder as one unit.
 UNITED := $(if $(filter file,$(origin FILES)),$(foreach unit,$(UNITS),$(members_$(unit))))
 TIDIED := $(if $(UNITED),$(UNITS:.o=.cpp)) \
-  $(filter-out $(UNITED) examples/firmware/%,$(filter %.cpp,$(FILES)))
+  $(filter-out $(UNITED) course/% examples/firmware/%,$(filter %.cpp,$(FILES)))
 $(foreach unit,$(UNITS:.o=.cpp),$(eval tidy/$(unit): $(unit)))
 lint: $(TIDIED:%=tidy/%)
 	@clang-format --dry-run -Werror $(FILES)
@@ -214,5 +215,6 @@ clean:
 include scripts/package.mk
 include scripts/coverage.mk
 include scripts/fuzz.mk
+include scripts/course.mk
 -include $(patsubst %.o,%.d,$(filter %.o,$(NEEDED)) $(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
   $(EXAMPLE_OBJECTS) $(WORKERS))

@@ -7,6 +7,7 @@
 // A matrix is also the vector of its rows, end to end: x[i] for i below x.size().
 #pragma once
 
+#include <concepts>
 #include <initializer_list>
 #include <vector>
 
@@ -64,6 +65,9 @@ class Grid : public List<Item> {
   Grid() = default;
   Grid(int its_rows, int its_columns)
       : List<Item>(its_rows * its_columns), rows(its_rows), columns(its_columns) {}
+  template <std::convertible_to<Item> Number>
+  Grid(int its_rows, int its_columns, Number each)
+      : List<Item>(its_rows * its_columns, each), rows(its_rows), columns(its_columns) {}
   /// Copies rows x columns numbers.
   Grid(int its_rows, int its_columns, const Item* first)
       : List<Item>(first, first + its_rows * its_columns), rows(its_rows), columns(its_columns) {}

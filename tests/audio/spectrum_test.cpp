@@ -1,6 +1,7 @@
 #include <neuma/audio/beat_matrix.h>
 #include <neuma/audio/mel.h>
 #include <neuma/base/math.h>
+#include <neuma/course/course.h>
 #include <neuma/tests/support/support.h>
 
 #include <algorithm>
@@ -31,25 +32,6 @@ Signal pulsing_tone(double pulse, int rate, double seconds) {
   });
 }
 
-Signal direct_dft(const Signal& x) {
-  const std::size_t size = x.size();
-  std::vector<double> cosines(size), sines(size);
-  for (std::size_t n = 0; n < size; ++n) {
-    cosines[n] = std::cos(2 * math::pi * n / size);
-    sines[n] = std::sin(2 * math::pi * n / size);
-  }
-  Signal bins;
-  for (std::size_t k = 0; k <= size / 2; ++k) {
-    double re = 0, im = 0;
-    for (std::size_t n = 0; n < size; ++n) {
-      re += x[n] * cosines[k * n % size];
-      im -= x[n] * sines[k * n % size];
-    }
-    bins.insert(bins.end(), {static_cast<float>(re), static_cast<float>(im)});
-  }
-  return bins;
-}
-
 /// All that `stage` gives for `x`, pushed `block` samples at a time.
 template <class Stage>
 Signal run(Stage&& stage, std::span<const float> x, std::size_t block = 1 << 30) {
@@ -72,7 +54,7 @@ TEST_CASE("the FFT agrees with a direct DFT, for every kind of length") {
   for (const std::size_t size : sizes) {
     CAPTURE(size);
     const Signal x = test::random_floats(size, size);
-    const Signal expected = direct_dft(x);
+    const course::Matrix expected = course::dft({x.data(), x.data() + size});
     test::for_each_isa([&] {
       CHECK(largest_difference(Fft(size).transform(x), expected) < 1e-6 * std::sqrt(size));
     });

@@ -1,6 +1,7 @@
 #include <neuma/base/isa.h>
 #include <neuma/base/text.h>
 #include <neuma/base/threads.h>
+#include <neuma/course/course.h>
 #include <neuma/nn/kernels/autocast.h>
 #include <neuma/nn/kernels/gemm.h>
 #include <neuma/nn/kernels/sparse_product.h>
@@ -25,15 +26,9 @@ constexpr Sizes odd_sizes[] = {{1, 1, 1},     {1, 300, 37},   {2, 33, 5},   {7, 
                                {16, 2, 513}};
 
 /// bias + a b by the plain loop, with one rounding per term as the kernels have.
-std::vector<float> plain_product(Sizes s, const float* a, const float* b, const float* bias) {
-  std::vector<float> c(s.m * s.n);
-  for (std::size_t i = 0; i < c.size(); ++i) {
-    float sum = bias[i % s.n];
-    for (std::size_t k = 0; k < s.k; ++k)
-      sum = std::fma(a[i / s.n * s.k + k], b[k * s.n + i % s.n], sum);
-    c[i] = sum;
-  }
-  return c;
+course::Matrix plain_product(Sizes s, const float* a, const float* b, const float* bias) {
+  return course::dense_fused(course::Matrix(s.m, s.k, a), course::Matrix(s.k, s.n, b),
+                             {bias, bias + s.n});
 }
 
 std::vector<float> transposed(const std::vector<float>& x, std::size_t rows, std::size_t columns) {

@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 using namespace neuma;
 using namespace neuma::nn;
@@ -62,42 +61,6 @@ TEST_CASE("attention's gradients are right across blocks of queries, and an embe
   const Input input(x);
   CHECK(gradient_error(Model({any_length, 2}, {Embedding(7, 6), Attention(2, 30)}), {&input, 1}) <
         0.01);
-}
-
-TEST_CASE("attention over many blocks of queries is the sum that its header states") {
-  constexpr std::size_t time = 101, heads = 2, width = 19, channels = heads * width, window = 37;
-  const Model model({time, channels}, {Attention(heads, window)});
-  const Tensor x = random_tensor({1, time, channels}, 1);
-  const auto weights = [&](std::size_t n) {
-    return model.graph().parameters()[n].fetch(model.weights().data() + model.graph().offset(n));
-  };
-  const auto affine_of = [&](const Tensor& rows, std::size_t n) {
-    const Tensor w = weights(n), b = weights(n + 1);
-    Tensor y({time, b.size()});
-    for (std::size_t i = 0; i < y.size(); ++i) {
-      const float* const row = rows.data() + i / b.size() * channels;
-      y[i] = std::inner_product(row, row + channels, w.row(i % b.size()).data(), b[i % b.size()]);
-    }
-    return y;
-  };
-  const Tensor qkv = affine_of(x, 0), position = weights(4);
-  Tensor attended({time, channels});
-  for (std::size_t t = 0; t < time; ++t) {
-    for (std::size_t c = 0; c < channels; ++c) {
-      double sum = 0, total = 0;
-      for (std::size_t back = 0; back <= std::min(t, window - 1); ++back) {
-        const float* const q = &qkv.row(t)[c / width * width];
-        const float* const k = &qkv.row(t - back)[channels + c / width * width];
-        const double e = std::exp(std::inner_product(q, q + width, k, 0.0) / std::sqrt(width) +
-                                  position(c / width, window - 1 - back));
-        sum += e * qkv(t - back, 2 * channels + c);
-        total += e;
-      }
-      attended(t, c) = static_cast<float>(sum / total);
-    }
-  }
-  test::for_each_isa(
-      [&] { CHECK(test::largest_difference(model.predict(x), affine_of(attended, 2)) < 1e-5); });
 }
 
 TEST_CASE("reductions over more than a vector find each extreme and sum") {

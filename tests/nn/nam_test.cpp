@@ -1,3 +1,4 @@
+#include <neuma/course/course.h>
 #include <neuma/nn/exchange/amp_models.h>
 #include <neuma/nn/exchange/nam.h>
 #include <neuma/nn/layers.h>
@@ -79,14 +80,17 @@ TEST_CASE("activations that take several layers have NAM's values") {
 TEST_CASE("an LSTM goes from its stored state through half a second of silence") {
   // Its forget gate is nearly shut, so that both still show.
   const std::vector<float> w = {1, 0.5, 0, 0, 2, 0, -1, 0.3F, -5, 10, 0, 0.2F, 0.4F, 3, 1.5, 0.1F};
-  double h = w[12], c = w[13];
+  course::Cell cell(1);
+  cell.h = {w[12]};
+  cell.c = {w[13]};
   std::vector<float> expected;
   for (std::size_t t = 0; t < 4000 + sound.size(); ++t) {
-    const double x = t < 4000 ? 0 : sound[t - 4000];
-    const auto gate = [&](std::size_t g) { return w[2 * g] * x + w[2 * g + 1] * h + w[8 + g]; };
-    c = logistic(gate(1)) * c + logistic(gate(0)) * std::tanh(gate(2));
-    h = logistic(gate(3)) * std::tanh(c);
-    if (t >= 4000) expected.push_back(static_cast<float>(w[14] * h + w[15]));
+    const float x = t < 4000 ? 0 : sound[t - 4000];
+    const auto gate = [&](std::size_t g) {
+      return w[2 * g] * x + w[2 * g + 1] * cell.h[0] + w[8 + g];
+    };
+    cell = course::lstm_cell({gate(0), gate(1), gate(2), gate(3)}, cell.c);
+    if (t >= 4000) expected.push_back(w[14] * cell.h[0] + w[15]);
   }
   Json file =
       Json::parse(nam_file("LSTM", R"({"input_size": 1, "hidden_size": 1, "num_layers": 1})", w));
