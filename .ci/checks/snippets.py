@@ -1,4 +1,4 @@
-"""Checks every fenced block and every relative link of the READMEs, CHANGELOG.md and docs/.
+"""Checks every fenced block and every relative link of README.md, CHANGELOG.md and docs/.
 
     .ci/checks/snippets.py [PAGE...]
 
@@ -38,6 +38,7 @@ TOO_LONG = {
     "docs/recipes.md": "--credit|--test-share 0",  # The shipped models' trainings.
     "docs/web.md": "http.server",  # It never ends. web.py serves the page.
 }
+LINKS_ONLY = "course/README.md"  # It shows `make check` on a student's file.
 TIMINGS = "docs/course/13-speed.md"  # Its numbers, and its instruction sets, are one machine's.
 TOOLS = (
     "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir mv paste sed seq sort tail tee uniq"
@@ -316,7 +317,7 @@ class Reader:
 
     def follow(self, tracked: set[str]) -> list[str]:
         misses = []
-        for block in self.blocks:
+        for block in [] if self.page == LINKS_ONLY else self.blocks:
             try:
                 self.counts[self.check(block)] += 1
             except (Miss, SyntaxError) as miss:
@@ -381,7 +382,7 @@ def main() -> int:
     pages = sys.argv[1:] or [
         "README.md",
         "CHANGELOG.md",
-        "course/README.md",
+        LINKS_ONLY,
         *sorted(str(p.relative_to(ROOT)) for p in ROOT.glob("docs/**/*.md")),
     ]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as pool:
