@@ -46,6 +46,7 @@ def random_networks() -> list[str]:
         "elman 5 reverse, lstm 4 both, gru 4 reverse last",
         "conv 5 4 same stride=2, conv 4 3 same dilation=2, maxpool 3 1",
         "dense 8, lstm 2 projected, dense 3, elman 3 projected",
+        "primedlstm 5, primedlstm 3 last",
         graph([[3]], layer("embedding", 0, symbols=9, units=4)),
         graph([[None, 1]], layer("projected_embedding", 0, symbols=9, width=3, units=6)),
         graph([[None, 7], [None, 12]], layer("scatter", 0, 1, units=6)),
