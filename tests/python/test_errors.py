@@ -149,6 +149,8 @@ def test_ctrl_c_stops_the_work(learner, threads, monkeypatch):
     monkeypatch.setattr(
         neuma._library.lib, "neuma_call", lambda *args: statuses.extend(map(call, *zip(args))) or 0
     )
+    # A shell starts its background jobs with this signal ignored, and Python leaves it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread can run only if the work has released the GIL.
     threading.Timer(0.15, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
