@@ -38,7 +38,7 @@ TOO_LONG = {
     "docs/recipes.md": "--credit|--test-share 0",  # The shipped models' trainings.
     "docs/web.md": "http.server",  # It never ends. web.py serves the page.
 }
-LINKS_ONLY = "course/README.md"  # It shows `make check` on a student's file.
+LINKS_ONLY = "course/README.md"  # course.py checks its blocks.
 TIMINGS = "docs/course/13-speed.md"  # Its numbers, and its instruction sets, are one machine's.
 TOOLS = (
     "as c++ cat cc cp cut echo ffmpeg grep head ld ln ls mkdir mv paste sed seq sort tail tee uniq"
