@@ -16,6 +16,7 @@
  *
  * @typedef {object} Reply
  * @property {any[]} records As `--json` prints them.
+ * @property {string[]} failures Of the records, those of inputs that failed, as "FILE: error".
  * @property {string[]} notes
  * @property {History} history Of a training.
  * @property {Float32Array<ArrayBuffer>} values

@@ -58,8 +58,8 @@ export class Job {
       onProgress?.(progress);
     };
     const reply = await this.wait(this.engine.call(words, settings, memory, listen));
-    if (reply.records.length === 1 && reply.records[0].error)
-      throw new Refusal(reply.records[0].error);
+    if (reply.records.length === 1 && reply.failures.length === 1)
+      throw new Refusal(reply.failures[0]);
     return reply;
   }
 }
@@ -81,7 +81,8 @@ export class JobLine {
     this.control = undefined;
     /** Where the focus was when that began. @type {Element | null} */
     this.opener = null;
-    this.stopper.addEventListener("click", () => this.end("Stopped."));
+    // The second half of a double click on a starter may land here, if the page has scrolled.
+    this.stopper.addEventListener("click", ({ detail }) => detail > 1 || this.end("Stopped."));
   }
 
   get isBusy() {
@@ -121,6 +122,14 @@ export class JobLine {
     this.setBusy(false);
     this.show(words, NaN, "");
     this.error.textContent = "";
+  }
+
+  /** Shows a result, and scrolls to it unless the visitor has left. @param {string} id */
+  reveal(id) {
+    const { top, bottom } = this.root.getBoundingClientRect();
+    byId(id).hidden = false;
+    if (bottom > 0 && top < document.documentElement.clientHeight)
+      byId(id).scrollIntoView({ block: "nearest" });
   }
 
   /** @param {boolean} isBusy */

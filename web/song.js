@@ -105,13 +105,13 @@ function showKey({ key, key_confidence, camelot }) {
 /** Draws the stretch that is playing. @param {Float32Array} wave @param {Beats} beats */
 function showBeats(wave, { beats, downbeats }) {
   const loudest = wave.reduce((most, sample) => Math.max(most, Math.abs(sample)), 1e-4);
-  let from = NaN;
+  let [from, now] = [NaN, 0];
   let moveHead = (/** @type {number} */ _seconds) => {};
 
   const draw = () => {
     const to = from + shownSeconds;
     const across = { title: "Time", from, to, label: clock, step: 1 };
-    const up = { title: "Wave", from: -1.1, to: 1.1, ticks: [] };
+    const up = { title: "Amplitude", from: -1.1, to: 1.1, ticks: [] };
     chart.draw("The wave, with a line at each beat", across, up, (x, y) => {
       const step = Math.ceil(waveRate / (x(1) - x(0))); // The samples in a pixel.
       let outline = "";
@@ -126,6 +126,7 @@ function showBeats(wave, { beats, downbeats }) {
           .join("");
       const head = svg("path", { class: "head" });
       moveHead = (seconds) => head.setAttribute("d", `M${x(seconds)} ${y(1.1)}V${y(-1.1)}`);
+      moveHead(now);
       return [
         svg("path", { class: "wave", d: outline }),
         svg("path", { class: "beat", d: lines(beats, 0.7) }),
@@ -135,6 +136,7 @@ function showBeats(wave, { beats, downbeats }) {
     });
   };
   showTime = (seconds) => {
+    now = seconds;
     const last = Math.max(wave.length - 1, 0) / waveRate;
     const start = shownSeconds * Math.floor(Math.min(seconds, last) / shownSeconds);
     if (start !== from) {
@@ -170,7 +172,6 @@ async function analyze(job, song) {
 
   /** @type {Beats} */
   const beats = records[0];
-  byId("song-result").hidden = false;
   byId("song-name").textContent = `${song.name} (${clock(Math.round(mono.length / waveRate))})`;
   showGenre(genre, own);
   showTempo(beats);
@@ -184,6 +185,7 @@ async function analyze(job, song) {
   byId("save-clicks").hidden = beats.tempo === null;
   load(audio, files["clicks.wav"]);
   offer("save-clicks", files["clicks.wav"], `${stem(song.name)} with clicks.wav`);
+  line.reveal("song-result");
   return `Done: ${["genre", "tempo", "key"].map((id) => byId(id).textContent).join(", ")}.`;
 }
 

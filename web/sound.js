@@ -9,6 +9,8 @@ const mostBytes = 500e6;
 const mostMinutes = 30;
 /** A browser resamples whatever it decodes. Most music has this rate already. */
 const browserRate = 44100;
+/** What the engine says of a codec that it would leave to ffmpeg. */
+const lacksCodec = /^sound\.wav: .*(ffmpeg|can be read from memory)/;
 
 /** @param {string} name @param {number} seconds */
 export function checkLength(name, seconds) {
@@ -74,8 +76,7 @@ export async function openSound(job, given, rate) {
   };
   try {
     return await open(file(given)).catch(async (error) => {
-      // The engine asks for ffmpeg to read the codecs that it lacks.
-      if (!(error instanceof Refusal && /^sound\.wav: .*ffmpeg/.test(error.message))) throw error;
+      if (!(error instanceof Refusal && lacksCodec.test(error.message))) throw error;
       return open(await job.wait(decodeInBrowser(given)));
     });
   } catch (error) {

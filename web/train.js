@@ -33,11 +33,10 @@ function drawCurve(losses, epochs) {
   const across = Math.max(epochs, 2, ...all.map((curve) => curve.length));
   const highest = Math.max(...all.map((curve) => Math.max(...curve)), 1e-6);
   const [first, last] = [losses[0], losses[losses.length - 1]].map((loss) => loss.toPrecision(3));
-  byId("curve-panel").hidden = false;
   chart.draw(
     `The loss goes from ${first} to ${last} in ${counted(losses.length, "epoch")}`,
     { title: "Epoch", from: 0, to: across, step: 1 },
-    { title: "Loss (mean squared error)", from: 0, to: 1.05 * highest },
+    { title: "Loss (squared error)", from: 0, to: 1.05 * highest },
     (x, y) =>
       all.map((curve) => {
         const points = curve.map((loss, n) => `${x(n + 1).toFixed(1)} ${y(loss).toFixed(1)}`);
@@ -98,16 +97,18 @@ async function train(job) {
   const losses = [];
   const watch = (/** @type {Progress} */ { stage, done, total, detail, history }) => {
     if (stage === "training") job.begin("Training…", done / total, detail);
+    const isFirst = losses.length === 0;
     if (!history || extend(losses, history).length === 0) return;
     byId("test-panel").hidden = true;
+    if (isFirst) line.reveal("curve-panel");
     drawCurve(losses, stage === "training" ? Math.round((losses.length * total) / done) : 0);
   };
   job.begin("Listening to the tracks…");
   const lent = { ...memory, [settings.output]: output };
   const reply = await job.call(["train", "genre-mlp", "tracks"], settings, lent, watch);
-  const failures = reply.records.filter((record) => record.error).map((record) => record.error);
-  job.note(...[...failures, ...reply.notes].map((note) => note.replace(/^tracks\//, "")));
+  job.note(...[...reply.failures, ...reply.notes].map((note) => note.replace(/^tracks\//, "")));
 
+  byId("curve-panel").hidden = false;
   drawCurve(extend(losses, reply.history), 0);
   curves.push(losses);
   const summary = reply.records[reply.records.length - 1];

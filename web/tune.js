@@ -169,7 +169,6 @@ async function make(job, action) {
   });
 
   lastAction = action;
-  byId("tune-result").hidden = false;
   byId("another").hidden = action === "hear";
   byId("music-name").textContent = `${tune.name}, ${summary}`;
   drawRoll(roll, notes, partOf);
@@ -180,9 +179,10 @@ async function make(job, action) {
   offer("save-sound", sound, `${title}.wav`);
   byId("save-sheet").hidden = !sheet;
   if (sheet) offer("save-sheet", sheet, `${title}.musicxml`);
+  line.reveal("tune-result");
   load(audio, sound);
   audio.play().catch(() => {}); // A browser may want its play button pressed.
-  return `Done: ${summary}.`;
+  return action === "hear" ? "Done." : `Done: ${summary}.`;
 }
 
 /** @param {Job} job @param {File} given */

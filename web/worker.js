@@ -105,9 +105,12 @@ function replyOf(result, memory) {
 
   /** @type {number[]} */
   const shape = json.values?.shape ?? [0];
+  /** @type {{file?: string, error?: string}[]} */
+  const records = json.records;
   /** @type {Reply} */
   const reply = {
-    records: json.records,
+    records,
+    failures: records.filter(({ error }) => error).map(({ file, error }) => `${file}: ${error}`),
     notes: json.notes ?? [],
     history: json.history,
     values: new Float32Array(bytesAt(values, 4 * shape.reduce((a, b) => a * b)).slice().buffer),
