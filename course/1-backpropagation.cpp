@@ -45,7 +45,7 @@ Vector dense_db(const Matrix& dy) {
   throw NotWritten();
 }
 
-/// The rectified linear unit: y = max(x, 0), for each element.
+/// The rectified linear unit: y = max(x, 0), for each element. In C++, std::max(a, 0.0F).
 Matrix relu(const Matrix& x) {
   // Your code goes here.
   throw NotWritten();

@@ -8,9 +8,9 @@
 //
 // From course.h:
 //
-//     Cell           the vectors i, f, g, o, c and h of one step, each [H]; `Cell cell(H);` is
-//     zeros CellGradients  da [4 H] and dc_before [H] Lstm           the weights w [I, 4 H], u [H,
-//     4 H] and b [4 H]
+//     Cell           one step's vectors i, f, g, o, c and h, each [H]; `Cell cell(H);` is zeros
+//     CellGradients  da [4 H] and dc_before [H]
+//     Lstm           the weights w [I, 4 H], u [H, 4 H] and b [4 H]
 #include "course.h"
 
 namespace course {
@@ -20,6 +20,8 @@ namespace course {
 ///     i, f and o are the sigmoids of their sums, and g is the std::tanh of its sum
 ///     c = f c_before + i g
 ///     h = o tanh(c)
+///
+/// Assignment 1's sigmoid takes a whole Matrix. For one number s, it is 1 / (1 + std::exp(-s)).
 Cell lstm_cell(const Vector& a, const Vector& c_before) {
   // Your code goes here.
   throw NotWritten();
@@ -46,14 +48,16 @@ List<Cell> lstm(const Matrix& x, const Lstm& weights) {
 ///     dc_before = total f
 ///
 /// For da, multiply each of the four by its slope: s (1 - s) for a sigmoid s, and 1 - g^2 for g.
+/// End with `return {da, dc_before};`. Mind that `do` is a keyword of C++.
 CellGradients lstm_cell_backward(const Cell& cell, const Vector& c_before, const Vector& dh,
                                  const Vector& dc) {
   // Your code goes here.
   throw NotWritten();
 }
 
-/// The gradients of w, u and b, returned as an Lstm. `cells` is what lstm gave. dy [T, H] is the
-/// gradient that reaches each step's h from outside. Go from the last step to the first:
+/// The gradients of w, u and b, in their shapes: end with `return {dw, du, db};`. `cells` is what
+/// lstm gave. dy [T, H] is the gradient that reaches each step's h from outside. Go from the last
+/// step to the first, where h_before and c_before are zeros again:
 ///
 ///     dh = row t of dy + the dh_before of step t + 1       (nothing, at the last step)
 ///     dc = the dc_before of step t + 1                     (zeros, at the last step)

@@ -8,6 +8,7 @@ builds_on = $(patsubst $1:%,%,$(filter $1:%,$(BUILDS_ON)))
 
 TOOLS := $(BUILD)/course
 LESSON_CHECKS := $(wildcard course/check/[0-9]*.cpp)
+SOLUTION_SOURCES := $(wildcard course/solutions/*.cpp)
 number_of = $(firstword $(subst -, ,$(notdir $1)))
 LESSONS := $(foreach file,$(LESSON_CHECKS),$(call number_of,$(file)))
 CHOSEN := $(if $(filter all,$(value LESSON)),$(LESSONS),$(filter $(value LESSON),$(LESSONS)))
@@ -22,7 +23,8 @@ STUDENT_FLAGS := $(COURSE_FLAGS) -fno-finite-loops -Werror=return-type -Werror=u
 check: export CHECKED_LESSON := $(value LESSON)
 check: export CHECKED_FOLDER := $(value FROM)
 check: $(if $(CHOSEN),$(TOOLS)/commands $(TOOLS)/checker.so) \
-  $(foreach lesson,$(CHOSEN),$(patsubst %,$(TOOLS)/%.o,$(lesson) $(call builds_on,$(lesson))))
+  $(foreach lesson,$(CHOSEN),$(patsubst %,$(TOOLS)/%.o,$(lesson) $(call builds_on,$(lesson))) \
+    $(if $(and $(value FROM),$(SOLUTION_SOURCES)),$(patsubst %,$(TOOLS)/solution_%.o,$(call builds_on,$(lesson)))))
 	@sh course/check/check.sh $(TOOLS) "$$CHECKED_LESSON" "$$CHECKED_FOLDER"
 
 $(TOOLS)/commands: scripts/course.mk $(BUILD)/flags | $(HEADERS:=.gch/O2)
@@ -31,29 +33,35 @@ $(TOOLS)/commands: scripts/course.mk $(BUILD)/flags | $(HEADERS:=.gch/O2)
 	  'link() { $(CXX) $(SANITIZERS) $(CXXFLAGS) "$$@" $(TOOLS)/checker.so $(LDFLAGS); }' \
 	  $(foreach lesson,$(LESSONS),'builds_on_$(lesson)="$(call builds_on,$(lesson))"') >$@
 
+# What stands in for an earlier assignment that a folder lacks.
+$(TOOLS)/solution_%.o: $(wildcard course/*.h) $(SOLUTION_SOURCES) $(TOOLS)/commands
+	@. $(TOOLS)/commands && compile -c course/solutions/$*-*.cpp -o $@
+
 $(TOOLS)/checker.so: $(TOOLS)/engine.o $(TOOLS)/harness.o $(LIBRARY)
 	@$(CXX) -shared $(SANITIZERS) $(CXXFLAGS) $^ -pthread $(LDFLAGS) -o $@
 
 # course_unit OBJECT,SOURCES compiles the sources as one.
 define course_unit
 $1: $2 $(BUILD)/flags $(HEADERS)
-	@mkdir -p $$(@D) && printf '#include "%s"\n' $2 >$$(@:.o=.cpp) && \
+	@echo "compile $(if $(word 2,$2),$(dir $(firstword $2)),$2)" && mkdir -p $$(@D) && \
+	  printf '#include "%s"\n' $2 >$$(@:.o=.cpp) && \
 	  $$(COMPILE) $(HEADERS:%=-include %) -iquote . -iquote course -c $$(@:.o=.cpp) -o $$@
 -include $(1:.o=.d)
 endef
+CHECKER := $(patsubst %,$(TOOLS)/%.o,engine harness $(LESSONS))
 HARNESS := $(filter-out $(LESSON_CHECKS) %/engine.cpp,$(wildcard course/check/*.cpp))
 $(eval $(call course_unit,$(TOOLS)/engine.o,course/check/engine.cpp))
 $(eval $(call course_unit,$(TOOLS)/harness.o,$(HARNESS)))
 $(foreach file,$(LESSON_CHECKS),$(eval $(call course_unit,$(TOOLS)/$(call number_of,$(file)).o,$(file))))
 # -Og is the lowest level that can use the library's precompiled headers.
-$(patsubst %,$(TOOLS)/%.o,engine harness $(LESSONS)): $(HEADERS:=.gch/O2)
-$(TOOLS)/%.o: OPTIMIZE := -Og
-$(TOOLS)/%.o: EXTRA := $(COURSE_FLAGS)
+$(CHECKER): $(HEADERS:=.gch/O2)
+$(CHECKER): OPTIMIZE := -Og
+$(CHECKER): EXTRA := $(COURSE_FLAGS)
 
 # The solutions are the tests' plain loops. The starters are never built but by `make check`.
 SOLUTIONS := $(BUILD)/objects/course/solutions.o
 BRIDGE := $(BUILD)/objects/course/engine.o
-$(eval $(call course_unit,$(SOLUTIONS),$(wildcard course/solutions/*.cpp)))
+$(eval $(call course_unit,$(SOLUTIONS),$(SOLUTION_SOURCES)))
 $(eval $(call course_unit,$(BRIDGE),course/check/engine.cpp))
 $(SOLUTIONS): override QUICK :=
 $(SOLUTIONS): OPTIMIZE := -O2

@@ -3,9 +3,9 @@
 namespace course::check {
 namespace {
 
-/// Checks the node that an operation adds, for the operands at a and b. `b` is -1 if there is one.
+/// Checks the node that an operation adds, for the operands at a and b. `b` is -1 for none.
 void check_operation(int a, int b, neuma::FunctionRef<int(Tape&)> operation,
-                     neuma::FunctionRef<float(float, float)> function) {
+                     neuma::FunctionRef<float(float, float)> function, Slips slips) {
   given(cat("a tape of 0.3, -1.5 and 0.8, a = ", a, b >= 0 ? cat(", b = ", b) : ""));
   Tape tape = {{0.3F}, {-1.5F}, {0.8F}};
   Vector operands = {tape[a].value, b >= 0 ? tape[b].value : 0};
@@ -24,34 +24,33 @@ void check_operation(int a, int b, neuma::FunctionRef<int(Tape&)> operation,
     wrong(cat("the node's operands are ", node.a, " and ", node.b),
           "Store the operands' places, and leave -1 where there is none.");
   }
-  Vector got = {node.slope_a, node.slope_b};
-  if (node.a != a) std::swap(got[0], got[1]);
-  if (b < 0) got[1] = 0;
-  expect_gradient(
-      "{slope_a, slope_b}", got, slopes(operands, 1, forward),
-      {{operands, "Each operand has its own value as its slope. It should be the other's."},
-       {Vector{1 - operands[0] * operands[0], 0},
-        "The slope is 1 - y^2 of the result y, and not of the operand."}});
+  const Vector numeric = slopes(operands, 1, forward);
+  const bool swapped = node.a != a;
+  expect_gradient("the slope by a", swapped ? node.slope_b : node.slope_a, numeric[0], slips);
+  if (b >= 0)
+    expect_gradient("the slope by b", swapped ? node.slope_a : node.slope_b, numeric[1], slips);
 }
 
 void check_tape_add() {
   check_operation(
-      2, 1, [](Tape& tape) { return tape_add(tape, 2, 1); },
-      [](float a, float b) { return a + b; });
+      2, 1, [](Tape& tape) { return tape_add(tape, 2, 1); }, [](float a, float b) { return a + b; },
+      {{Symptom::any, "A sum rises by just as much as either operand does."}});
 }
 
 void check_tape_multiply() {
   for (const int b : {1, 2}) {
     check_operation(
         2, b, [&](Tape& tape) { return tape_multiply(tape, 2, b); },
-        [](float left, float right) { return left * right; });
+        [](float left, float right) { return left * right; },
+        {{Symptom::any, "The slope by one factor should be the other's value."}});
   }
 }
 
 void check_tape_tanh() {
   check_operation(
       2, -1, [](Tape& tape) { return tape_tanh(tape, 2); },
-      [](float a, float /*b*/) { return engine::tanh(as_row({a}))[0]; });
+      [](float a, float /*b*/) { return engine::tanh(as_row({a}))[0]; },
+      {{1 - 0.8 * 0.8, "The slope is 1 - y^2 of the result y, and not of the operand."}});
 }
 
 /// A tape on which each node is its own start, plus the sum of its operands times their slopes.

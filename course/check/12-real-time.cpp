@@ -54,6 +54,8 @@ void check_int8_scales() {
       "scales", int8_scales(w), scales,
       {{engine::forward("globalmax", w).row(0) / 127,
         "A negative weight can be the largest in size."},
+       {Vector{0, 2.0F / 127, 0},
+        "The sizes are cut to whole numbers. Without std::, abs takes an int."},
        {scales * 127 / 128, "A byte reaches -128 but not 128. Divide by 127."},
        {1 / scales, "This is the inverse. A weight is about its byte times the scale."},
        {Vector(3, scales[1]), "All outputs share one scale here. Give each column its own."},

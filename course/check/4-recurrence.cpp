@@ -138,13 +138,19 @@ void check_lstm_cell_backward() {
     const Vector slope[] = {(cell.i * (1 - cell.i)).values, (cell.f * (1 - cell.f)).values,
                             (1 - cell.g * cell.g).values, (cell.o * (1 - cell.o)).values};
     for (int gate = 0; gate < 4; ++gate) {
+      // One gate is judged at a time, in its place among the right values of the others.
+      const auto with = [&](const Numbers& part) {
+        Vector all = da;
+        std::copy_n(part.values.begin(), units, &all[gate * units]);
+        return all;
+      };
       const Vector part = Matrix(4, units, da.data()).row(gate);
+      given(cat("H = ", units, ", in the part of da for ", "ifgo"[gate]));
       expect_gradient(
-          cat("in da, the part for ", "ifgo"[gate]), Matrix(4, units, got.da.data()).row(gate),
-          part,
-          {{part / slope[gate], "The slope of this gate's sigmoid or tanh is missing."},
-           {part / slope[2] * cell.g * (1 - cell.g), "g is a tanh, so its slope is 1 - g^2."},
-           {part / c_before * cell.c, "f multiplied c_before, and not the new c."}});
+          "da", with(Matrix(4, units, got.da.data()).row(gate)), da,
+          {{with(part / slope[gate]), "The slope of this gate's sigmoid or tanh is missing."},
+           {with(part / slope[2] * cell.g * (1 - cell.g)), "g is a tanh, so its slope is 1 - g^2."},
+           {with(part / c_before * cell.c), "f multiplied c_before, and not the new c."}});
     }
   }
 }

@@ -36,7 +36,7 @@ void check_nucleus() {
     std::sort(sorted.values.begin(), sorted.values.end(), std::greater());
     Vector in_place(p.size());
     for (int k = 0; k < p.size() && sum(in_place) < top_p; ++k) in_place[k] = p[k];
-    expect("the result", nucleus(p, top_p), kept / sum(kept),
+    expect("result", nucleus(p, top_p), kept / sum(kept),
            {{Symptom::not_finite, "No event was taken. The likeliest always is."},
             {kept, "These do not sum to 1. Divide by what they have between them."},
             {kept / top_p, "Divide by what was taken, which may be more than top_p."},

@@ -30,9 +30,11 @@ work=$(mktemp -d "$tools/run.XXXXXX") || exit 2
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM HUP
 
-# Compiles the file $2 of lesson $1, once in a run.
+# Compiles the file $2 of lesson $1, once in a run. Only the last lesson is about speed, so files
+# that have no part in it take the level that compiles soonest.
 compile_once() {
-  [ -e "$work/$1.o" ] || compile -c "$2" -o "$work/$1.o" >"$work/$1.txt" 2>&1
+  case $lesson:$1 in 13:* | all:13 | all:[13]) level=-O2 ;; *) level=-Og ;; esac
+  [ -e "$work/$1.o" ] || compile $level -c "$2" -o "$work/$1.o" >"$work/$1.txt" 2>&1
 }
 
 # Adds the earlier assignments to `objects`, if assignment $1 calls a function that it lacks.
@@ -40,15 +42,18 @@ add_earlier() {
   nm -u "$work/$1.o" | grep -q 'ZN6course[0-9]*[a-z]' || return 0
   for other in $earlier; do
     file=$from/$(name_of "$other")
-    if [ ! -f "$file" ]; then
+    if [ ! -f "$file" ] && [ ! -f "$tools/solution_$other.o" ]; then
+      printf 'It builds on %s, which is not there.\n' "$file"
+      return 1
+    elif [ ! -f "$file" ]; then
       printf 'There is no %s, so its solution stands in.\n' "$file"
-      file=course/solutions/$(name_of "$other")
-    fi
-    if ! compile_once "$other" "$file"; then
+      objects="$objects $tools/solution_$other.o $tools/$other.o"
+    elif compile_once "$other" "$file"; then
+      objects="$objects $work/$other.o $tools/$other.o"
+    else
       printf 'It builds on %s, which does not compile: make check LESSON=%s\n' "$file" "$other"
       return 1
     fi
-    objects="$objects $work/$other.o $tools/$other.o"
   done
 }
 
