@@ -52,13 +52,12 @@ std::span<float> Stream::process(std::span<const Input> inputs, std::span<float>
     check_finite_input({inputs[v].data, inputs[v].size()});
   }
   const bool appends = draft.shapes.back().is_sequence();
-  const Values& output = program_.output();
   if (steps == 0 || y.size() < steps * most_per_step_) {  // The exact count walks the whole graph.
     const std::size_t rows = draft.model->graph().output_time(program_.position(timed) + steps) -
                              (appends ? program_.position(draft.shapes.size() - 1) : 0);
-    if (y.size() < rows * output.step_size())
-      fail("the output needs room for ", counted(rows * output.step_size(), "value"), ", not ",
-           y.size());
+    const std::size_t room = rows * program_.output().step_size();
+    if (y.size() < room)
+      fail("the output needs room for ", counted(room, "value"), ", not ", y.size());
   }
 
   std::size_t filled = 0;
@@ -69,7 +68,8 @@ std::span<float> Stream::process(std::span<const Input> inputs, std::span<float>
       piece_[v].data = inputs[v].at(0, done);
       piece_[v].time = std::min(draft.purpose.time, steps - done);
     }
-    if (program_.run(piece_).time == 0) continue;
+    const Values& output = program_.run(piece_);
+    if (output.time == 0) continue;
     if (!appends) filled = 0;
     copy(y.data() + filled, output.data, output.size());
     filled += output.size();
