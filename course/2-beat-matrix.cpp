@@ -1,5 +1,5 @@
-// Assignment 2: from samples to a spectrogram, and from band levels to the moments when notes
-// start. Read docs/course/2-beat-matrix.md, and check your work with `make check LESSON=2`.
+// Assignment 2: from samples to a spectrogram, and from band levels to the starts of notes.
+// Read docs/course/2-beat-matrix.md, and check your work with `make check LESSON=2`.
 //
 // Pi is std::numbers::pi. Mind that in C++ a quotient of two ints is rounded down.
 #include "course.h"

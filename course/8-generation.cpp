@@ -18,8 +18,8 @@ Vector with_temperature(const Vector& z, float temperature) {
 }
 
 /// Nucleus, or top-p, sampling. Take events from the likeliest down, until those taken have at
-/// least `top_p` of the probability between them. Always take one. Set the others to 0, and scale
-/// those taken so that they sum to 1 again.
+/// least `top_p` of the probability between them, or none is left. Always take one. Set the others
+/// to 0, and scale those taken so that they sum to 1 again.
 ///
 /// p and the result are [K], with each event in its own place.
 Vector nucleus(const Vector& p, float top_p) {

@@ -13,10 +13,13 @@ number_of = $(firstword $(subst -, ,$(notdir $1)))
 LESSONS := $(foreach file,$(LESSON_CHECKS),$(call number_of,$(file)))
 CHOSEN := $(if $(filter all,$(value LESSON)),$(LESSONS),$(filter $(value LESSON),$(LESSONS)))
 COURSE_FLAGS := -iquote course -DCOURSE_CHECKS_INDEXES
-# A student's file sees no header of the library, and its endless loops stay endless.
-STUDENT_FLAGS := $(COURSE_FLAGS) -fno-finite-loops -Werror=return-type -Werror=uninitialized \
-  $(if $(GCC),-Werror=maybe-uninitialized -fmax-errors=3,-ferror-limit=3) \
-  -Wno-unused-parameter -Wno-shadow -Wno-sign-compare $(HEADERS:%=-include %)
+# A student's file sees no header of the library, and its endless loops stay endless. From GCC 12 on,
+# a variable with no first value gets one that is sure to show.
+PATTERN := -ftrivial-auto-var-init=pattern
+STUDENT_FLAGS = $(COURSE_FLAGS) -fno-finite-loops -Werror=return-type -Werror=uninitialized \
+  $(if $(GCC),-Wno-error=maybe-uninitialized -fmax-errors=3,-ferror-limit=3) \
+  -Wno-unused-parameter -Wno-shadow -Wno-sign-compare $(HEADERS:%=-include %) \
+  $(shell $(CXX) $(PATTERN) -E -x c++ /dev/null >/dev/null 2>&1 && echo $(PATTERN))
 
 # The shell gets both as they were typed.
 .PHONY: check

@@ -28,7 +28,7 @@ fi
 . "$tools/commands"
 work=$(mktemp -d "$tools/run.XXXXXX") || exit 2
 trap 'rm -rf "$work"' EXIT
-trap 'exit 130' INT TERM HUP
+trap 'exit 130' INT TERM HUP PIPE
 
 # Compiles the file $2 of lesson $1, once in a run. Only the last lesson is about speed, so files
 # that have no part in it take the level that compiles soonest.

@@ -45,8 +45,9 @@ std::string general_hint(const Numbers& got, const Numbers& expected, float tole
   }
   if (!std::isfinite(sum(got))) {
     return "Look for a division by 0, the logarithm or root of a number that is not above 0, an "
-           "overflow, or a read outside an array.";
+           "overflow, a variable with no first value, or a read outside an array.";
   }
+  if (!std::isfinite(sum(got * got))) return "It is huge. Does each variable get a first value?";
   if (sum(got * got) == 0)
     return "All of it is 0. Is the result stored? Is a quotient of two ints rounded down to 0?";
   if (agree(0 - got, expected, tolerance)) return "Only the sign is wrong.";
@@ -58,9 +59,8 @@ std::string general_hint(const Numbers& got, const Numbers& expected, float tole
     return "The wrong values are all 0. Does a loop start too late, or stop too soon?";
   if (agree(got, expected, 0.01F))
     return "It is close. Is a constant rounded, or a small term missing?";
-  if (got.shape.size() == 2 && places[0] >= got.shape[1])
-    return "The first row is right. Is a sum not reset for the next, or an index off from there "
-           "on?";
+  if (places[0] > 0 && places[0] + places.size() == got.values.size())
+    return "It starts right, and is wrong from there on. Is a sum not reset for the next value?";
   return "Compare each index and sign with the equation. What you print is shown here.";
 }
 

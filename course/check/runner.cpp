@@ -95,9 +95,13 @@ void explain_stop(Report& report, int status) {
 /// The start of what the student's code printed.
 std::string start_of(std::FILE* output) {
   std::rewind(output);
-  std::string text(4000, '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), output));
-  return std::fgetc(output) == EOF ? text : text + "\n...";
+  std::string text;
+  int lines = 0;
+  for (int c = 0; (c = std::fgetc(output)) != EOF; lines += c == '\n' ? 1 : 0) {
+    if (lines == 40 || text.size() == 4000) return text + "...";
+    text += static_cast<char>(c);
+  }
+  return text;
 }
 
 const Report& report_of(Entry& entry) {
