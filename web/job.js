@@ -141,9 +141,9 @@ export class JobLine {
 
   /** @param {string} stage @param {number} share @param {string} detail */
   show(stage, share, detail) {
-    // A screen reader says the stage each time that it is set.
+    // Setting a text anew costs a layout, and a screen reader says the stage again.
     if (this.stage.textContent !== stage) this.stage.textContent = stage;
-    this.detail.textContent = detail;
+    if (this.detail.textContent !== detail) this.detail.textContent = detail;
     if (Number.isFinite(share)) this.bar.value = share;
     else this.bar.removeAttribute("value");
   }

@@ -30,6 +30,7 @@ export function checkSize(given, most) {
 
 /** As its header says, without decoding it; 0 if the browser cannot tell. @param {Blob} bytes */
 async function statedSeconds(bytes) {
+  if (bytes.size === 0) return 0;
   const audio = new Audio();
   const url = URL.createObjectURL(bytes);
   await new Promise((resolve) => {

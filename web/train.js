@@ -119,13 +119,14 @@ async function train(job) {
   offer("save-model", trainedModel, "genre_mlp.safetensors");
 
   const cells = [
-    `${curves.length}, ${isSynthetic ? "synthetic" : "your tracks"}`,
+    curves.length,
     settings.units || "usual",
     settings.rate,
+    summary.confusion ? percent(summary.accuracy) : "none",
+    losses[losses.length - 1].toPrecision(3),
     losses.length,
     settings.seed,
-    losses[losses.length - 1].toPrecision(3),
-    summary.confusion ? percent(summary.accuracy) : "none",
+    isSynthetic ? "synthetic" : "yours",
   ];
   byId("runs").prepend(html("tr", {}, ...cells.map((cell) => html("td", {}, `${cell}`))));
   byId("test-panel").hidden = byId("runs-panel").hidden = false;

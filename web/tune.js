@@ -63,6 +63,7 @@ function drawRoll(chart, notes, partOf) {
       if (chart === roll) {
         moveHead = (time) =>
           head.setAttribute("d", `M${x(Math.min(time, seconds))} ${y(high)}V${y(low)}`);
+        moveHead(audio.currentTime);
       }
       return [...outlines.flatMap((d, part) => svg("path", { class: `part${part}`, d })), head];
     },
@@ -134,7 +135,7 @@ const actions = {
       return play({ seconds: freeSeconds });
     });
     const { at, notes, key, metre } = records[0];
-    const manner = key ? `in ${keyName(key)} and ${metre}` : "in free time";
+    const manner = key ? `in ${keyName(key)} and ${metre} time` : "in free time";
     return {
       midi: files["out.mid"],
       ending: " continued",
