@@ -152,21 +152,23 @@ function showBeats(wave, { beats, downbeats }) {
 async function analyze(job, song) {
   audio.pause();
   byId("song-result").hidden = true;
-  job.begin("Reading the song…");
+  const step = (/** @type {number} */ n, /** @type {string} */ stage) =>
+    job.begin(stage, (n - 0.5) / 4, `step ${n} of 4`);
+  step(1, "Reading the song…");
   const { sound, mono } = await openSound(job, song, waveRate);
   const memory = { "song.wav": sound };
 
-  job.begin("Finding its genre…");
+  step(2, "Finding its genre…");
   const [genre] = (await job.call(["predict", "genre", "song.wav"], {}, memory)).records;
   let own;
   if (trainedModel) {
     const lent = { ...memory, "own.safetensors": file(trainedModel) };
     [own] = (await job.call(["predict", "own.safetensors", "song.wav"], {}, lent)).records;
   }
-  job.begin("Finding its beats…");
+  step(3, "Finding its beats…");
   const lent = { ...memory, "clicks.wav": output };
   const { records, files } = await job.call(["beats", "song.wav"], { output: "clicks.wav" }, lent);
-  job.begin("Finding its key…");
+  step(4, "Finding its key…");
   const columns = ["key", "key_confidence", "camelot"];
   const [key] = (await job.call(["analyze", "song.wav"], { columns }, memory)).records;
 

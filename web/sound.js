@@ -30,7 +30,9 @@ export function checkSize(given, most) {
 
 /** As its header says, without decoding it; 0 if the browser cannot tell. @param {Blob} bytes */
 async function statedSeconds(bytes) {
-  if (bytes.size === 0) return 0;
+  // Without a header, an MP3's length is guessed from its first frames, and may be ten times too
+  // much. One of a song's size is quickly decoded instead.
+  if (bytes.size === 0 || (bytes.type === "audio/mpeg" && bytes.size < 15e6)) return 0;
   const audio = new Audio();
   const url = URL.createObjectURL(bytes);
   await new Promise((resolve) => {

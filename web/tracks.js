@@ -50,6 +50,9 @@ async function excerpt(job, given) {
   return asWav(job, mono.subarray(cut, mono.length - cut), excerptRate);
 }
 
+/** Covers, booklets and playlists lie in many a folder of music. @param {Given} given */
+const mayBeSound = (given) => !/^(image|text)\/|pdf|mpegurl/.test(given.file.type);
+
 /** @param {Card} card */
 function showCount({ root, sources }) {
   find(root, ".count", HTMLElement).textContent =
@@ -58,9 +61,7 @@ function showCount({ root, sources }) {
 
 /** @param {Card} card @param {Given[]} files Their paths start within the genre's folder. */
 function addTracks(card, files) {
-  for (const { file: given, path } of files) {
-    // Covers, booklets and playlists lie in many a folder of music.
-    if (/^(image|text)\/|pdf|mpegurl/.test(given.type)) continue;
+  for (const { file: given, path } of files.filter(mayBeSound)) {
     const key = JSON.stringify([path, given.size]);
     if (!card.sources.has(key))
       card.sources.set(key, { path: path.join("/"), open: (job) => excerpt(job, given) });
@@ -135,6 +136,8 @@ function addFolders(files) {
     addTracks(card, sorted.filter(({ path }) => path[0] === name).map(withoutTop));
     if (card.sources.size === 0) removeCard(card);
   }
+  const loose = files.filter(mayBeSound).length - sorted.filter(mayBeSound).length;
+  if (loose > 0) throw new Error(`Left out ${counted(loose, "file")} outside the genres' folders.`);
 }
 
 /** The visitor's genres, by the names of their folders. @returns {[string, Source[]][]} */
@@ -172,7 +175,6 @@ async function readTrack(job, source) {
         error.message = error.message.replace("track.wav", () => source.path);
       throw error;
     });
-  if (values.length === 0) throw new Refusal(`${source.path}: it is silent`);
   return { bytes, matrix: values.slice(0, matrixSize) };
 }
 

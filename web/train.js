@@ -72,7 +72,10 @@ function confusionTable(labels, counts) {
 /** @param {any} summary The record of `train`. @param {boolean} isSynthetic */
 function verdict({ confusion, accuracy, tested, folds, interval }, isSynthetic) {
   if (!confusion)
-    return "There is no test score: that takes two different tracks or more in a genre.";
+    return (
+      "There is no test score. That takes two tracks of a genre that are neither copies nor " +
+      "in the same sub-folder, as those of an album are."
+    );
   const tracks = counted(tested, isSynthetic ? "synthetic track" : "track");
   const how = folds ? "each held out in turn" : "held out of the training";
   const range = interval?.accuracy?.map(percent).join(" to ");
@@ -106,7 +109,11 @@ async function train(job) {
   job.begin("Listening to the tracks…");
   const lent = { ...memory, [settings.output]: output };
   const reply = await job.call(["train", "genre-mlp", "tracks"], settings, lent, watch);
-  job.note(...[...reply.failures, ...reply.notes].map((note) => note.replace(/^tracks\//, "")));
+  job.note(
+    ...[...reply.failures, ...reply.notes].map((note) =>
+      note.replace(/^tracks\/| unless `group=file` is given/g, ""),
+    ),
+  );
 
   byId("curve-panel").hidden = false;
   drawCurve(extend(losses, reply.history), 0);
