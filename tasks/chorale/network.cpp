@@ -1,3 +1,4 @@
+#include <neuma/base/bytes.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>
 #include <neuma/base/host.h>
@@ -8,12 +9,14 @@
 #include <neuma/tasks/chorale/deepbach.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 namespace neuma::chorale {
 namespace {
 
 constexpr std::size_t batch = 64;
+constexpr std::size_t most_slots = 1 << 14;  // 8 MB of remembered answers.
 constexpr std::size_t most_inputs = 3;
 constexpr std::size_t most_classes = symbol_count + 1;
 
@@ -81,19 +84,24 @@ std::span<const Distribution> Network::predict(const Grid& grid, std::span<const
     for (const nn::Model* model : models_) desks_.back().sessions.emplace_back(*model, batch);
   }
   answers_.resize(places.size());
+  keys_.assign(places.size(), 0);
+  const std::size_t slots = std::bit_ceil(std::min<std::size_t>(16 * grid.steps(), most_slots));
+  if (fills_gaps() && cache_.size() < slots) cache_.assign(slots, {});
   parallel_for(shares, [&](std::size_t share) {
     const FlushDenormals flush;
     const std::size_t end = places.size() * (share + 1) / shares;
-    for (std::size_t first = places.size() * share / shares; first < end; first += batch) {
-      answer(desks_[share], grid, places.subspan(first, std::min(batch, end - first)),
-             std::span(answers_).subspan(first));
-    }
+    for (std::size_t first = places.size() * share / shares; first < end; first += batch)
+      answer(desks_[share], grid, places.subspan(first, std::min(batch, end - first)), first);
   });
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    if (keys_[i] != 0) cache_[keys_[i] & (cache_.size() - 1)] = {keys_[i], answers_[i]};
+  }
   return answers_;
 }
 
 void Network::answer(Desk& desk, const Grid& grid, std::span<const Place> places,
-                     std::span<Distribution> answers) const {
+                     std::size_t first) {
+  const std::span<Distribution> answers = std::span(answers_).subspan(first);
   for (std::size_t model = 0; model < models_.size(); ++model) {
     std::size_t chosen[batch];
     int anchors[batch];
@@ -101,6 +109,15 @@ void Network::answer(Desk& desk, const Grid& grid, std::span<const Place> places
     for (std::size_t i = 0; i < places.size(); ++i) {
       if (places[i].voice % models_.size() != model) continue;
       anchors[rows] = desk.questions.write(rows, Excerpt(grid, places[i]));
+      if (!cache_.empty()) {
+        const std::uint64_t key =
+            hash(bytes_of(desk.questions.row(rows)), anchors[rows] * voice_count + places[i].voice);
+        if (const Remembered& old = cache_[key & (cache_.size() - 1)]; old.key == key) {
+          answers[i] = old.answer;
+          continue;
+        }
+        keys_[first + i] = key;
+      }
       chosen[rows++] = i;
     }
     if (rows == 0) continue;

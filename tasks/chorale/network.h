@@ -61,8 +61,13 @@ class Network {
     Questions questions;
     std::vector<nn::Session> sessions;  // For each model.
   };
-  void answer(Desk& desk, const Grid& grid, std::span<const Place> places,
-              std::span<Distribution> answers) const;
+  /// A sampler often asks again what it has asked, wherever the notes have stayed as they were.
+  struct Remembered {
+    std::uint64_t key = 0;  // A hash of the question; 0 for none.
+    Distribution answer;
+  };
+  /// Fills `answers_` and `keys_` from `first` on.
+  void answer(Desk& desk, const Grid& grid, std::span<const Place> places, std::size_t first);
   Distribution distribution(std::span<const float> logits, int voice, int anchor) const;
 
   Ranges ranges_;
@@ -70,6 +75,8 @@ class Network {
   std::vector<const nn::Model*> models_;  // One for all voices, or one for each.
   std::vector<Desk> desks_;
   std::vector<Distribution> answers_;
+  std::vector<std::uint64_t> keys_;  // Of each answer that is new, else 0.
+  std::vector<Remembered> cache_;    // Direct-mapped. Only a network that `fills_gaps` has one.
 };
 
 /// For a model's `info`.
