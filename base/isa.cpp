@@ -8,7 +8,7 @@
 namespace neuma {
 namespace {
 
-constexpr Isa best_first[] = {Isa::avx512, Isa::avx2, Isa::neon, Isa::baseline};
+constexpr Isa best_first[] = {Isa::avx512, Isa::avx2, Isa::neon, least_isa};
 
 Isa initial_isa() {
   const char* variable = std::getenv("NEUMA_ISA");
@@ -32,7 +32,7 @@ std::atomic<bool> extensions_allowed = true;
 }  // namespace
 
 const char* name_of(Isa isa) {
-  constexpr const char* names[] = {"baseline", "avx2", "avx512", "neon"};
+  constexpr const char* names[] = {"baseline", "avx2", "avx512", "neon", "wasm"};
   return names[static_cast<int>(isa)];
 }
 
@@ -51,7 +51,7 @@ bool is_supported(Isa isa) {
 #elif defined(__aarch64__)
   if (isa == Isa::neon) return true;
 #endif
-  return isa == Isa::baseline;
+  return isa == least_isa;
 }
 
 Isa active_isa() { return chosen().load(std::memory_order_relaxed); }

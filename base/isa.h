@@ -13,7 +13,15 @@
 
 namespace neuma {
 
-enum class Isa { baseline, avx2, avx512, neon };
+enum class Isa { baseline, avx2, avx512, neon, wasm };
+
+/// What every CPU of the target runs. A browser takes a module whole or not at all, so WebAssembly
+/// has just the one set.
+#if defined(__wasm__)
+inline constexpr Isa least_isa = Isa::wasm;
+#else
+inline constexpr Isa least_isa = Isa::baseline;
+#endif
 
 const char* name_of(Isa isa);
 bool is_supported(Isa isa);
@@ -34,7 +42,7 @@ const Table& kernels() {
 #elif defined(__aarch64__)
   if (isa == Isa::neon) return kernels_for<Table, Isa::neon>();
 #endif
-  return kernels_for<Table, Isa::baseline>();
+  return kernels_for<Table, least_isa>();
 }
 
 }  // namespace neuma

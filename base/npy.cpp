@@ -15,7 +15,7 @@ namespace neuma {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
-constexpr std::size_t most_items = std::size_t{1} << 40;
+constexpr std::size_t most_items = std::min<std::uint64_t>(1ULL << 40, SIZE_MAX / 16);
 constexpr std::size_t block_bytes = std::size_t{1} << 18;
 
 struct Header {

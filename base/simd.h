@@ -1,7 +1,7 @@
 // The vector type that kernels are written over. Only *.simd.cpp files include this.
 //
-// A `Vec` has 16 lanes on every instruction set: one AVX-512 register, two of AVX2, four of NEON or
-// SSE2. A kernel therefore does the same arithmetic in the same order everywhere.
+// A `Vec` has 16 lanes on every instruction set: one AVX-512 register, two of AVX2, four of NEON,
+// SSE2 or WebAssembly. A kernel therefore does the same arithmetic in the same order everywhere.
 //
 // Everything here has internal linkage, and so must the rest of a kernel file: call no inline
 // function or template from another header (not even std::min), or the linker may hand this file's
@@ -28,7 +28,8 @@
 #define NEUMA_INLINE [[gnu::always_inline]] inline
 // The baseline serves microcontrollers and old CPUs, and every program carries it, so it is kept
 // small: a long function is called instead of copied.
-#if !defined(NEUMA_SET_avx512) && !defined(NEUMA_SET_avx2) && !defined(NEUMA_SET_neon)
+#if !defined(NEUMA_SET_avx512) && !defined(NEUMA_SET_avx2) && !defined(NEUMA_SET_neon) && \
+    !defined(NEUMA_SET_wasm)
 #define NEUMA_INLINE_LONG [[gnu::noinline]] inline
 #else
 #define NEUMA_INLINE_LONG NEUMA_INLINE
@@ -50,6 +51,9 @@ constexpr int width = 8, registers = 16;
 #elif defined(NEUMA_SET_neon)
 constexpr Isa isa = Isa::neon;
 constexpr int width = 4, registers = 32;
+#elif defined(NEUMA_SET_wasm)
+constexpr Isa isa = Isa::wasm;
+constexpr int width = 4, registers = 16;  // The browser gives out the CPU's, and x86 has 16.
 #elif defined(__arm__)
 constexpr Isa isa = Isa::baseline;
 constexpr int width = 1, registers = 32;  // A Cortex-M has no vectors.
@@ -168,6 +172,8 @@ NEUMA_INLINE Register sqrt(Register a) {
   return _mm256_sqrt_ps(a);
 #elif defined(NEUMA_SET_neon)
   return vsqrtq_f32(a);
+#elif defined(NEUMA_SET_wasm)
+  return __builtin_wasm_sqrt_f32x4(a);
 #else
   NEUMA_UNROLL for (int i = 0; i < width; ++i) a[i] = __builtin_sqrtf(a[i]);
   return a;

@@ -1,4 +1,4 @@
-// The system calls of Linux and macOS.
+// The system calls of Linux and macOS, and those that Emscripten imitates.
 #if !defined(_WIN32)
 #include <neuma/base/cpu_quota.h>
 #include <neuma/base/error.h>
@@ -117,7 +117,11 @@ Process::Process(std::vector<std::string> arguments)
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, fileno(messages_.get()), STDERR_FILENO);
   pid_t id = 0;
+#if defined(__wasm__)
+  const int code = ENOSYS;
+#else
   const int code = posix_spawnp(&id, pointers[0], &actions, nullptr, pointers.data(), environ);
+#endif
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   if (code != 0) fail_to("start", arguments[0], code);

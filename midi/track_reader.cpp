@@ -249,7 +249,7 @@ TrackReader::Outcome TrackReader::read_system_event(const Byte*& position, const
     size = status == 0xF2 ? 2 : status == 0xF1 || status == 0xF3 ? 1 : 0;
   }
   if (type == meta::end_of_track) return Outcome::ended;
-  if (size > limit - position) return Outcome::cut_off;
+  if (size > static_cast<std::size_t>(limit - position)) return Outcome::cut_off;
   if (status == status::meta) add_meta(type, position, size, time);
   if (status == status::exclusive || status == status::escape)
     add_exclusive(status, {reinterpret_cast<const char*>(position), size}, time);

@@ -33,8 +33,8 @@ std::unique_ptr<Model> network_from(const Graph& graph, const Arrays& stored) {
   const auto is_half = [&](const Parameter& parameter) {
     return parameter.kind != Parameter::Kind::matrix || stored.find(parameter.name)->type == "F16";
   };
-  // The baseline has no instruction that widens halves.
-  if (active_isa() != Isa::baseline && std::all_of(parameters.begin(), parameters.end(), is_half))
+  // The baseline and WebAssembly have no instruction that widens halves.
+  if (active_isa() != least_isa && std::all_of(parameters.begin(), parameters.end(), is_half))
     model->narrow();
   return model;
 }

@@ -82,13 +82,20 @@ NEUMA_INLINE void for_named_rows(const nn::MatrixOf<Float>& table, const float* 
   }
 }
 
-constexpr size_t strip = 4;  // Vectors that stay in registers while rows pass by.
+/// Vectors that stay in registers while rows pass by.
+constexpr size_t strip = smaller(4, (registers - 1) / parts);
 
 void look_up(const Matrix& to, const ConstMatrix& x, const ConstMatrix& table) {
   const size_t columns = to.columns;
   for (size_t i = 0; i < to.rows; ++i) {
     float* const y = to.row(i);
     const auto add_up = [&](const float* const* rows, size_t count, bool fresh) {
+      // The narrow sums below would wait for few cache lines at a time, and WebAssembly has no
+      // prefetch. Reading a byte of each line has them all come at once.
+      for (size_t k = 0; isa == Isa::wasm && k < count; ++k) {
+        const auto* const bytes = reinterpret_cast<const volatile char*>(rows[k]);
+        for (size_t j = 0; j < columns; j += lanes) static_cast<void>(+bytes[j * sizeof(float)]);
+      }
       size_t j = 0;
       for (; isa != Isa::baseline && j + strip * lanes <= columns; j += strip * lanes) {
         Vec sums[strip];

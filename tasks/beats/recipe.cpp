@@ -157,7 +157,8 @@ class BeatsRecipe final : public Recipe {
     const std::size_t epochs = settings.count("epochs");
     const std::size_t rounds = unlabelled.empty() ? 1 : std::min<std::size_t>(epochs, 3);
     for (std::size_t round = 0; round < rounds; ++round) {
-      BeatFeed feed(settings.count("batch"), settings.count("steps"), run.seed() + (round << 32));
+      BeatFeed feed(settings.count("batch"), settings.count("steps"),
+                    run.seed() + (std::uint64_t{round} << 32));
       for (const Example& example : labelled)
         feed.add(example,
                  example.kind == Example::Kind::rendered ? BeatFeed::songs : BeatFeed::recordings);

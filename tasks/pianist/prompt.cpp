@@ -75,7 +75,7 @@ Note new_voice(const midi::Score& prompt) {
   }
   for (const Note& note : prompt.notes) uses[note.channel] = taken;
   uses[midi::drum_channel] = taken;
-  if (auto* const freest = std::min_element(uses.begin(), uses.end()); *freest != taken) {
+  if (const auto freest = std::ranges::min_element(uses); *freest != taken) {
     voice.channel = static_cast<std::uint8_t>(freest - uses.begin());
     const auto differs = [&](const Note& note) { return note.program != voice.program; };
     if (std::any_of(notes.begin(), notes.end(), differs)) voice.program = 0;

@@ -51,7 +51,8 @@ void WindowFeed::list_places() {
   for (std::size_t n = 0; n < blocks_.size(); ++n) {
     const train::Sample& block = blocks_.samples[n];
     for (const Window& window : windows_in(tables_, block.x)) {
-      places_.push_back({n, window.number * tables_.stride(), window.weight});
+      places_.push_back(
+          {n, static_cast<std::size_t>(window.number) * tables_.stride(), window.weight});
       weights[block.source] += window.weight;
       ++counts[block.source];
     }
