@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <stdexcept>
 #include <thread>
 
 using namespace neuma;
@@ -37,8 +38,13 @@ class Caller final : public Result, public Host {
   }
 
   void fit_began() override { is_fitting_ = true; }
+  void epoch_ended(const train::History& so_far) override {
+    if (listener_ != nullptr)
+      untold_.push_back({so_far.epochs.back(), histories.size() + 1, so_far.epochs.size()});
+  }
   void fit_ended(const train::History* history) override {
     is_fitting_ = false;
+    if (history != nullptr && !untold_.empty()) tell({user_, "", 0, 0, ""});  // It stopped early.
     Result::fit_ended(history);
   }
 
@@ -49,7 +55,10 @@ class Caller final : public Result, public Host {
     return listener_ != nullptr && seconds_now() > told_at_ + 0.05 * intervals;
   }
 
-  void tell(const neuma_progress& news) {
+  void tell(neuma_progress news) {
+    const std::string epochs = untold_.empty() ? "" : api::history_columns(untold_).dump();
+    news.history = untold_.empty() ? nullptr : epochs.c_str();
+    untold_.clear();
     if (listener_ != nullptr && !is_stopped_) is_stopped_ = listener_(&news) != 0;
     told_at_ = seconds_now();
   }
@@ -62,6 +71,7 @@ class Caller final : public Result, public Host {
   double told_at_ = seconds_now();
   std::string stage_;
   std::size_t done_ = 0;
+  std::vector<HistoryRow> untold_;
 };
 
 struct KeptResult : neuma_result {
@@ -209,6 +219,8 @@ neuma_status neuma_call(const char* request, const neuma_memory* memory, size_t 
     } catch (const UsageError&) {
       is_misuse = true;
       throw;
+    } catch (const std::length_error&) {
+      throw std::bad_alloc();  // With 32-bit addresses, a vector of 2 GB is past its limit.
     }
   });
   return caller.is_stopped() ? NEUMA_STOPPED : is_misuse ? NEUMA_BAD_ARGUMENT : status;

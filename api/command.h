@@ -1,4 +1,4 @@
-// What a command is, under every face. Each has a file of its own, and a line in commands.cpp.
+// What a command is, under every face. Each has a file of its own, and is named in commands.h.
 #pragma once
 
 #include <neuma/api/result.h>

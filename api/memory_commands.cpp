@@ -227,58 +227,70 @@ void write_player_page(const Call& call) {
 
 }  // namespace
 
-const std::vector<Command>& memory_commands() {
-  static const std::vector<Command> commands = {
-      {"commands",
-       "[NONE]",
-       "Lists the commands, with their settings.",
-       "commands",
-       {},
-       list_commands},
-      {"load",
-       "MODEL",
-       "Reads a model: ours, .onnx or .nam.",
-       "load genre",
-       {shape_flag, set_flag, tie_flag},
-       keep_model},
-      {"describe",
-       "MODEL",
-       "Gives the shapes of a model's parts, and its medium.",
-       "describe genre",
-       {},
-       describe_model},
-      {"save",
-       "MODEL",
-       "Writes a model.",
-       "save genre -o genre.safetensors",
-       {output_flag("MODEL", "where to save it")},
-       save_model},
-      {"forward",
-       "MODEL ARRAY",
-       "Runs one part on each sample of an array of floats in memory.",
-       "forward my.safetensors x.npy",
-       {Setting::count("part", 0, "its number, from 0", 0)},
-       forward_samples},
-      {"decode",
-       "FILE",
-       "Gives a recording's samples, as [frames, channels].",
-       "decode song.wav",
-       {Setting::count("rate", 0, "resample to this rate", audio::lowest_rate, audio::highest_rate),
-        Setting::flag("mono", "mix the channels down"), strict_flag},
-       decode_audio},
-      {"write",
-       "FILE",
-       "Writes MIDI in any format, or a recording as WAV.",
-       "write song.mid -o song.musicxml",
-       {music_output_flag},
-       write_music},
-      {"play",
-       "FILE",
-       "Writes a page that plays a recording or a MIDI file.",
-       "play song.mid --report song.html",
-       {report_flag},
-       write_player_page}};
-  return commands;
+Command commands_command() {
+  return {"commands", "[NONE]", "Lists the commands, with their settings.",
+          "commands", {},       list_commands};
+}
+
+Command load_command() {
+  return {"load",
+          "MODEL",
+          "Reads a model: ours, .onnx or .nam.",
+          "load genre",
+          {shape_flag, set_flag, tie_flag},
+          keep_model};
+}
+
+Command describe_command() {
+  return {"describe",       "MODEL", "Gives the shapes of a model's parts, and its medium.",
+          "describe genre", {},      describe_model};
+}
+
+Command save_command() {
+  return {"save",
+          "MODEL",
+          "Writes a model.",
+          "save genre -o genre.safetensors",
+          {output_flag("MODEL", "where to save it")},
+          save_model};
+}
+
+Command forward_command() {
+  return {"forward",
+          "MODEL ARRAY",
+          "Runs one part on each sample of an array of floats in memory.",
+          "forward my.safetensors x.npy",
+          {Setting::count("part", 0, "its number, from 0", 0)},
+          forward_samples};
+}
+
+Command decode_command() {
+  return {
+      "decode",
+      "FILE",
+      "Gives a recording's samples, as [frames, channels].",
+      "decode song.wav",
+      {Setting::count("rate", 0, "resample to this rate", audio::lowest_rate, audio::highest_rate),
+       Setting::flag("mono", "mix the channels down"), strict_flag},
+      decode_audio};
+}
+
+Command write_command() {
+  return {"write",
+          "FILE",
+          "Writes MIDI in any format, or a recording as WAV.",
+          "write song.mid -o song.musicxml",
+          {music_output_flag},
+          write_music};
+}
+
+Command play_command() {
+  return {"play",
+          "FILE",
+          "Writes a page that plays a recording or a MIDI file.",
+          "play song.mid --report song.html",
+          {report_flag},
+          write_player_page};
 }
 
 }  // namespace neuma::api

@@ -248,6 +248,8 @@ typedef struct neuma_progress {
   const char* stage; /* "reading", "training"; empty if there is nothing new to tell. */
   size_t done, total;
   const char* detail; /* "epoch 3, loss 0.4127" */
+  /* The epochs that ended since the last call, as the JSON of a result's "history"; else null. */
+  const char* history;
 } neuma_progress;
 
 /* Called on the caller's thread as a stage begins and ends, and about 20 times a second. Any answer

@@ -2,28 +2,30 @@
 
 namespace neuma::api {
 
-Json Result::history_columns() const {
-  using train::Epoch;
-  Json fits = Json::array(), numbers = Json::array();
-  for (std::size_t fit = 0; fit < histories.size(); ++fit) {
-    for (std::size_t epoch = 0; epoch < histories[fit].epochs.size(); ++epoch) {
-      fits.push(fit + 1);
-      numbers.push(epoch + 1);
-    }
-  }
-  Json columns = Json::object({{"fit", fits}, {"epoch", numbers}});
-  for (const auto& [name, field] : {std::pair("loss", &Epoch::loss),
-                                    {"accuracy", &Epoch::accuracy},
-                                    {"validation_loss", &Epoch::validation_loss},
-                                    {"validation_accuracy", &Epoch::validation_accuracy},
-                                    {"rate", &Epoch::learning_rate}}) {
+Json history_columns(std::span<const HistoryRow> rows) {
+  Json columns = Json::object();
+  const auto add = [&](std::string_view name, auto field) {
     Json column = Json::array();
-    for (const train::History& history : histories) {
-      for (const Epoch& epoch : history.epochs) column.push(epoch.*field);
-    }
+    for (const HistoryRow& row : rows) column.push(row.*field);
     columns.set(name, std::move(column));
-  }
+  };
+  add("fit", &HistoryRow::fit);
+  add("epoch", &HistoryRow::epoch);
+  add("loss", &HistoryRow::loss);
+  add("accuracy", &HistoryRow::accuracy);
+  add("validation_loss", &HistoryRow::validation_loss);
+  add("validation_accuracy", &HistoryRow::validation_accuracy);
+  add("rate", &HistoryRow::learning_rate);
   return columns;
+}
+
+Json Result::history_columns() const {
+  std::vector<HistoryRow> rows;
+  for (std::size_t fit = 0; fit < histories.size(); ++fit) {
+    for (std::size_t epoch = 0; epoch < histories[fit].epochs.size(); ++epoch)
+      rows.push_back({histories[fit].epochs[epoch], fit + 1, epoch + 1});
+  }
+  return api::history_columns(rows);
 }
 
 }  // namespace neuma::api

@@ -13,6 +13,14 @@ struct Predictions;
 
 namespace neuma::api {
 
+/// A row of the table of the setting `history`. Fits and epochs count from 1.
+struct HistoryRow : train::Epoch {
+  std::size_t fit = 0, epoch = 0;
+};
+
+/// An object with an array for each column.
+Json history_columns(std::span<const HistoryRow> rows);
+
 /// What a command gives, besides the files that it writes. It comes file by file and gathers here.
 /// A face may override the functions, to show progress or to pass results on in bounded memory.
 struct Result : train::Monitor {

@@ -1,4 +1,4 @@
-#include <neuma/base/error.h>
+// Only the lists. A program that wants fewer, such as the web page, links its own in their place.
 #include <neuma/tasks/bars/recipe.h>
 #include <neuma/tasks/beats/recipe.h>
 #include <neuma/tasks/catalogue.h>
@@ -54,23 +54,6 @@ const std::vector<const FeatureKind*>& all_feature_kinds() {
     return all;
   }();
   return kinds;
-}
-
-const Recipe& recipe_named(std::string_view name) {
-  for (const Recipe* recipe : all_recipes()) {
-    if (recipe->name() == name) return *recipe;
-  }
-  fail("this neuma has no recipe \"", name, '"');
-}
-
-const Recipe& recipe_of(const nn::ModelFile& model) {
-  // A network that a program trained on a task's data set has only the features' word for it.
-  const Json* features = model.info.find("features");
-  const Json* name = model.info.find("recipe");
-  if (name == nullptr && features != nullptr) name = features->find("recipe");
-  if (name == nullptr)
-    fail("the model does not say how its inputs are made from files; `neuma run` takes tensors");
-  return recipe_named(name->string());
 }
 
 }  // namespace neuma

@@ -1,8 +1,6 @@
 // The Makefile defines NEUMA_SHIPPED as MODEL(name) for each model file that it finds.
 #include <neuma/base/error.h>
-#include <neuma/base/files.h>
 #include <neuma/tasks/shipped.h>
-#include <neuma/tasks/sound/operations.h>
 
 #include <span>
 
@@ -49,19 +47,6 @@ nn::ModelFile load_shipped(std::string_view name) {
     if (model.name == name) return nn::ModelFile::parse({model.begin, model.end});
   }
   fail(name, ": not a shipped model (", join(shipped_names(), ", "), ')');
-}
-
-nn::ModelFile load_model(const std::string& path_or_name) {
-  if (exists(path_or_name) && !is_folder(path_or_name))
-    return nn::ModelFile::load(path_or_name, sound::operations());
-  for (const Shipped& model : shipped) {
-    if (model.name == path_or_name) return load_shipped(model.name);
-  }
-  std::string hint = suggestion(path_or_name, shipped_names());
-  if (hint.empty() && !exists(path_or_name)) hint = path_suggestion(path_or_name);
-  if (hint.empty()) hint = path_suggestion(path_or_name + ".safetensors");
-  fail(path_or_name, ": neither a model file nor a shipped model (", join(shipped_names(), ", "),
-       ')', hint);
 }
 
 }  // namespace neuma

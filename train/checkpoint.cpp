@@ -16,7 +16,10 @@ constexpr double least_seconds_apart = 0.5;
 void check_same_run(const Json& stored, const Json& now) {
   for (const Json::Member& member : now.members()) {
     const Json* before = stored.find(member.key);
-    const Json unset = member.key == "precision" ? "f32" : "";
+    // What a setting amounted to before it existed.
+    const Json unset = member.key == "precision"                   ? Json("f32")
+                       : member.value.type() == Json::Type::number ? Json(0)
+                                                                   : Json("");
     if (member.value == (before != nullptr ? *before : unset)) continue;
     // A setting that a recipe no longer has is no difference.
     if (before != nullptr && member.value.type() == Json::Type::object) {

@@ -123,6 +123,7 @@ class Loop {
       epoch.validation_accuracy = tally.accuracy();
     }
     const bool improved = take(epoch);
+    monitor_.epoch_ended(history_);
     const std::span<float> weights = model_.weights();
     if (options_.patience > 0 && improved) best_weights_.assign(weights.begin(), weights.end());
     if (finished()) std::copy(best_weights_.begin(), best_weights_.end(), weights.begin());

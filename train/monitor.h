@@ -49,6 +49,8 @@ class Monitor {
 
   /// Around each `fit`. `fit_ended` gets null if the fit threw.
   virtual void fit_began() {}
+  /// The last epoch of the history is new.
+  virtual void epoch_ended(const History& /*so_far*/) {}
   virtual void fit_ended(const History* /*history*/) {}
   /// Asked after each training step. If true, `fit` saves the checkpoint and throws `Interrupted`.
   virtual bool should_stop() { return false; }

@@ -55,7 +55,11 @@ class MlpRecipe final : public AudioRecipe {
     return {
         Setting::count("epochs", 0, "passes through the data; 0 is 40, or more for a small set", 0),
         Setting::count("batch", 32, "samples in a step"),
-        Setting::real("rate", 0.01, "the learning rate"), precision_setting, threshold_setting};
+        Setting::count("units", 0, "in the hidden layer; 0 is 300, or 350 for more than two labels",
+                       0, 1 << 14),
+        Setting::real("rate", 0.01, "the learning rate"),
+        precision_setting,
+        threshold_setting};
   }
   void name_features(const nn::ModelFile& /*model*/, train::Dataset& data) const override {
     data.columns = range_names(8, beat::bands, beat::bins);
@@ -63,10 +67,12 @@ class MlpRecipe final : public AudioRecipe {
 
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const override {
     const std::size_t labels = training.labels.size();
-    nn::Model network({beat::size},
-                      {nn::Dense(labels == 2 ? 300 : 350), nn::Sigmoid(),
-                       nn::Dense(labels == 2 ? 1 : labels), nn::Sigmoid()},
-                      run.seed());
+    std::size_t units = run.settings.count("units");
+    if (units == 0) units = labels == 2 ? 300 : 350;
+    nn::Model network(
+        {beat::size},
+        {nn::Dense(units), nn::Sigmoid(), nn::Dense(labels == 2 ? 1 : labels), nn::Sigmoid()},
+        run.seed());
     train::FitOptions options = fit_options(run);
     if (options.epochs == 0) options.epochs = usual_epochs(training, options.batch);
     options.loss = nn::Mse();

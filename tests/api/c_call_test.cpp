@@ -1,13 +1,18 @@
 // Every command through C, with its inputs and outputs in memory.
+#include <neuma/api/c_api.h>
 #include <neuma/api/command.h>
 #include <neuma/api/neuma.h>
 #include <neuma/audio/mel.h>
 #include <neuma/base/files.h>
 #include <neuma/base/npy.h>
 #include <neuma/midi/file.h>
+#include <neuma/nn/model.h>
+#include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tests/support/support.h>
 
 #include <cmath>
+#include <map>
+#include <utility>
 
 namespace neuma {
 namespace {
@@ -151,6 +156,84 @@ TEST_CASE("a listener hears of the progress, and stops the call") {
                     rows.memory(), stop, &stage);
   CHECK((reply.status == NEUMA_STOPPED && reply.result == nullptr));
   CHECK(stage == "training");
+}
+
+TEST_CASE("a listener hears of each epoch once, also of a fit that stops early") {
+  const auto gather = [](const neuma_progress* progress) {
+    if (progress->history == nullptr) return 0;
+    const Json news = Json::parse(progress->history);
+    for (const Json::Member& column : news.members()) {
+      auto& all = (*static_cast<std::map<std::string, Json>*>(progress->user))
+                      .try_emplace(column.key, Json::array())
+                      .first->second;
+      for (const Json& cell : column.value.items()) all.push(cell);
+    }
+    return 0;
+  };
+  std::map<std::string, Json> heard;
+  const Rows rows;
+  const Json history =
+      Reply(request("train", {"table", "x.npy"}, R"({"labels": "y.npy", "folds": 2})"),
+            rows.memory(), gather, &heard)
+          .json()["history"];
+  CHECK(history["fit"].items().back().count() == 3);
+  for (const Json::Member& column : history.members()) CHECK(heard[column.key] == column.value);
+}
+
+TEST_CASE("synthetic tracks train a genre MLP of any size") {
+  std::vector<std::vector<float>> tracks;
+  std::vector<std::string> names;
+  for (const char* style : {"house", "jungle"}) {
+    for (const char* settings : {R"({"seconds": 8})", R"({"seconds": 8, "seed": 5})"}) {
+      const Reply made(request("synthesize", {style}, settings));
+      CHECK(made.json()["records"].items()[0]["rate"].count() == 22050);
+      tracks.emplace_back(made.floats().begin(), made.floats().end());
+      names.push_back(cat("music/", style, '/', tracks.size(), ".wav"));
+    }
+  }
+  CHECK((tracks[3] == genre::synthesize(genre::Style::jungle, 8, 5)));
+  CHECK(Reply(request("synthesize", {"polka"})).status == NEUMA_BAD_ARGUMENT);
+
+  std::vector<neuma_memory> memory;
+  for (std::size_t n = 0; n < tracks.size(); ++n)
+    memory.push_back(sound(names[n].c_str(), tracks[n]));
+  const Reply trained(
+      request("train", {"genre-mlp", "music"}, R"({"units": 7, "epochs": 1, "test-share": 0})"),
+      memory);
+  REQUIRE(trained.status == NEUMA_OK);
+  CHECK(trained.result->model->file.part_as<nn::Model>("network").parameter_count() ==
+        768 * 7 + 7 + 7 + 1);
+}
+
+TEST_CASE("rows of numbers become a score") {
+  std::vector<float> rows = {1, 0.5F, 67, 1.5F, 2, 60};
+  constexpr std::size_t shape[] = {2, 3}, turned[] = {3, 2};
+  const auto score_of = [&](const char* settings) {
+    return Reply(request("score", {"a.npy"}, settings), {array("a.npy", rows, shape)});
+  };
+  const Reply made = score_of(R"({"tempo": 60, "metre": "6/8"})");
+  REQUIRE(made.status == NEUMA_OK);
+  std::size_t size = 0;
+  const void* bytes = neuma_score_bytes(made.result->score, &size);
+  const Json notes =
+      Reply(request("notes", {"a.mid"}), {{NEUMA_FILE, "a.mid", bytes, size}}).json();
+  const Json& last = notes["records"].items().at(1);
+  CHECK((last["start"].number() == 1.5 && last["end"].number() == 3.5 &&
+         last["pitch"].count() == 60));
+  const midi::Score read = midi::parse({static_cast<const char*>(bytes), size});
+  CHECK((read.time_signatures == std::vector<midi::TimeSignature>{{{}, 6, 8}}));
+
+  for (const char* metre : {R"({"metre": "3"})", R"({"metre": "3/5"})", R"({"metre": "0/4"})"})
+    CHECK(score_of(metre).status == NEUMA_BAD_ARGUMENT);
+  CHECK(Reply(request("score", {"a.npy"}), {array("a.npy", rows, turned)}).status ==
+        NEUMA_BAD_ARGUMENT);
+  for (const auto& [place, wrong] :
+       {std::pair(3, -1.0F), {4, 0.0F}, {4, NAN}, {4, 1e9F}, {5, 128.0F}, {5, 60.5F}}) {
+    const float right = std::exchange(rows[place], wrong);
+    CHECK(score_of("{}").status == NEUMA_BAD_ARGUMENT);
+    CHECK(std::string(neuma_error()).starts_with("a.npy: note 2 must"));
+    rows[place] = right;
+  }
 }
 
 TEST_CASE("a wrong request is refused") {

@@ -66,13 +66,14 @@ TEST_CASE("a checkpoint may name a setting that its recipe no longer has") {
   CHECK(test::fails_with("epochs was 6", [&] { open(R"({"settings": {"epochs": 7}})"); }));
 }
 
-TEST_CASE("a checkpoint that names no precision is of a run in floats") {
+TEST_CASE("a checkpoint from before a setting is of a run in floats, or with that number at 0") {
   const test::TemporaryFolder folder;
   const auto open = [&](const char* run) {
     return train::Checkpoint(folder / "state", Json::parse(run), true);
   };
   open(R"({"settings": {}})").save();
-  CHECK_NOTHROW(open(R"({"settings": {"precision": "f32"}})"));
+  CHECK_NOTHROW(open(R"({"settings": {"precision": "f32", "units": 0}})"));
+  CHECK(test::fails_with("units was not set", [&] { open(R"({"settings": {"units": 9}})"); }));
   CHECK(test::fails_with("precision was not set",
                          [&] { open(R"({"settings": {"precision": "bf16"}})"); }));
 }
