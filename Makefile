@@ -45,7 +45,7 @@ LINK = $(CXX) $(SANITIZERS) $(CXXFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(OPEN
   -Xlinker $(if $(findstring darwin,$(MACHINE)),-dead_strip,--gc-sections) $(LDFLAGS)
 
 # Each *.simd.cpp is compiled once per instruction set.
-SETS := baseline $(if $(findstring x86_64,$(MACHINE)),avx2 avx512) \
+SETS := $(if $(findstring wasm,$(MACHINE)),wasm,baseline) $(if $(findstring x86_64,$(MACHINE)),avx2 avx512) \
   $(if $(findstring aarch64,$(MACHINE))$(findstring arm64,$(MACHINE)),neon)
 FLAGS_avx512 := $(FLAGS_avx2) $(if $(findstring NEUMA_EMULATE_AVX512,$(CXXFLAGS)),,$(FLAGS_avx512))
 
@@ -194,7 +194,7 @@ deps:
 	@rm -f build/deps/stb.state && CXX='$(CXX)' sh scripts/obtain.sh stb build/deps
 
 FILES ?= $(call find,$(FOLDERS) cli course examples tests bench,*.h) \
-  $(call find,$(FOLDERS) cli course examples tests bench,*.cpp)
+  $(call find,$(FOLDERS) cli course examples tests bench web,*.cpp)
 format:
 	@clang-format -i $(FILES)
 # Most of clang-tidy's time goes into the standard headers, so it too takes a folder as one unit.
@@ -216,5 +216,6 @@ include scripts/package.mk
 include scripts/coverage.mk
 include scripts/fuzz.mk
 include scripts/course.mk
+include scripts/web.mk
 -include $(patsubst %.o,%.d,$(filter %.o,$(NEEDED)) $(LIBRARY_OBJECTS) $(CLI_OBJECTS) $(TEST_OBJECTS) $(BENCH_OBJECTS) \
   $(EXAMPLE_OBJECTS) $(WORKERS))
