@@ -217,7 +217,8 @@ TEST_CASE("rows of numbers become a score") {
   const void* bytes = neuma_score_bytes(made.result->score, &size);
   const Json notes =
       Reply(request("notes", {"a.mid"}), {{NEUMA_FILE, "a.mid", bytes, size}}).json();
-  const Json& last = notes["records"].items().at(1);
+  REQUIRE(notes["records"].items().size() == 2);
+  const Json& last = notes["records"].items()[1];
   CHECK((last["start"].number() == 1.5 && last["end"].number() == 3.5 &&
          last["pitch"].count() == 60));
   const midi::Score read = midi::parse({static_cast<const char*>(bytes), size});
