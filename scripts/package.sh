@@ -57,7 +57,8 @@ case $1 in
     name=neuma-$VERSION
     rm -rf "build/$name" && mkdir -p "build/$name"
     { ls Makefile CMakeLists.txt compile_flags.txt LICENSE ./*.md pyproject.toml .clang-format .clang-tidy .gitignore .ci/run
-      find $FOLDERS cli course python examples tests bench docs folds scripts .ci \
+      ls eslint.config.mjs tsconfig.json
+      find $FOLDERS cli course python web examples tests bench docs folds scripts .ci \
         \( -name build -o -name __pycache__ -o -name 'libneuma.*' -o -name '.?*_cache' -o -name .ipynb_checkpoints \) -prune -o -type f \( -name '[!.]*.*' -o -name Makefile \) -print
     } | tar -cf - -T - | tar -xf - -C "build/$name"
     tar -czf "$name.tar.gz" -C build "$name"
