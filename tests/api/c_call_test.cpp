@@ -171,11 +171,16 @@ TEST_CASE("a listener hears of each epoch once, also of a fit that stops early")
     return 0;
   };
   std::map<std::string, Json> heard;
-  const Rows rows;
+  constexpr std::size_t shape[] = {420, 3};
+  const std::vector<float> x = test::random_floats(3 * shape[0], 1);
+  std::vector<float> y(shape[0]);  // There is nothing to learn.
+  for (std::size_t i = 0; i < y.size(); i += 2) y[i] = 1;
+  const char* const settings = R"({"labels": "y.npy", "folds": 2, "epochs": 99, "patience": 1})";
   const Json history =
-      Reply(request("train", {"table", "x.npy"}, R"({"labels": "y.npy", "folds": 2})"),
-            rows.memory(), gather, &heard)
+      Reply(request("train", {"table", "x.npy"}, settings),
+            {array("x.npy", x, shape), array("y.npy", y, {shape, 1})}, gather, &heard)
           .json()["history"];
+  CHECK(history["epoch"].items().back().count() < 99);
   CHECK(history["fit"].items().back().count() == 3);
   for (const Json::Member& column : history.members()) CHECK(heard[column.key] == column.value);
 }

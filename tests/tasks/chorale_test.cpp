@@ -131,6 +131,18 @@ TEST_CASE("voices are found top down, by track or by channel") {
   CHECK(grid_from(score).chords == expected.chords);
 }
 
+TEST_CASE("remembered answers are those of a fresh network") {
+  const nn::ModelFile model = load_model("chorale");
+  Grid grid = grid_from(synthetic_chorale(1));
+  std::vector<Place> places;
+  for (int step = 0; step < 100; ++step) places.push_back({step, step % voice_count});
+  Network used(model);
+  used.predict(grid, places);
+  grid[{8, bass}] = 41;  // This changes some of the questions.
+  Network fresh(model);
+  CHECK(std::ranges::equal(used.predict(grid, places), fresh.predict(grid, places)));
+}
+
 TEST_CASE("every network learns, writes, and cannot see its own target") {
   const auto [training, held_out] = train::split(synthetic_corpus(20));
   const Grid piece = Grid::from(held_out.samples[0].x);
