@@ -22,7 +22,7 @@ from ._library import (
     Error,
     Listener,
     Memory,
-    Outcome,
+    ResultFields,
     ResultHandle,
     UsageError,
     fail,
@@ -47,7 +47,7 @@ class Progress(NamedTuple):
     detail: str
 
 
-class _Ear:
+class _Callback:
     """A listener for one call at a time, which keeps what is raised in it for after the call."""
 
     def __init__(self) -> None:
@@ -62,10 +62,10 @@ class _Ear:
     def _listen(self) -> Generator[int, Any, None]:
         try:
             while True:
-                news = (yield 0).contents
-                if self.progress is not None and news.stage:
-                    stage, detail = news.stage.decode(), news.detail.decode(errors="replace")
-                    self.progress(Progress(stage, news.done, news.total, detail))
+                fields = (yield 0).contents
+                if self.progress is not None and fields.stage:
+                    stage, detail = fields.stage.decode(), fields.detail.decode(errors="replace")
+                    self.progress(Progress(stage, fields.done, fields.total, detail))
         except GeneratorExit:
             raise
         except BaseException as error:
@@ -73,7 +73,12 @@ class _Ear:
         yield 1
 
 
-_idle_ears: list[_Ear] = []
+_idle_callbacks: list[_Callback] = []
+
+
+def path_of(path: Path) -> str:
+    """As the library takes it. A leading ~ is the home folder, as in a shell."""
+    return os.path.expanduser(os.fsdecode(path))
 
 
 def _plain(value: Any) -> Any:
@@ -182,10 +187,8 @@ class Call:
 
     def lend(self, name: str, value: Any) -> str:
         """A path as it is, or any of the package's objects, a table, an array or (samples, rate)."""
-        if isinstance(value, str):
-            return value
-        if isinstance(value, os.PathLike):
-            return os.fsdecode(value)
+        if is_path(value):
+            return path_of(value)
         if hasattr(type(value), "_lend_to"):
             return str(value._lend_to(self, name))
         if isinstance(value, bytes):
@@ -204,7 +207,11 @@ class Call:
 
     def _setting(self, keyword: str, value: Any) -> str:
         if keyword == "test" and isinstance(value, list) and value and all(map(is_path, value)):
-            value = self.file("<test>.txt", b"".join(os.fsencode(path) + b"\n" for path in value))
+            value = self.file(
+                "<test>.txt", b"".join(os.fsencode(path_of(path)) + b"\n" for path in value)
+            )
+        elif is_path(value) and os.fsdecode(value).startswith(("~/", "~" + os.sep)):
+            value = path_of(value)
         elif keyword == "target" and hasattr(value, "__array__") and not np.isscalar(value):
             raise UsageError("`target` takes a column's name or an Audio; pass values as `labels`")
         elif keyword in _DATA_SETTINGS or is_sound(value) or hasattr(type(value), "_lend_to"):
@@ -239,15 +246,15 @@ class Call:
 def _send(request: bytes, memory: Any, progress: Callable[[Progress], object] | None) -> "Reply":
     handle = ResultHandle()
     try:
-        ear = _idle_ears.pop()
+        callback = _idle_callbacks.pop()
     except IndexError:
-        ear = _Ear()
-    ear.progress = progress
-    status = lib.neuma_call(request, memory, len(memory), ear.listener, None, handle)
-    ear.progress = None
-    if ear.raised is not None:
-        raise ear.raised
-    _idle_ears.append(ear)
+        callback = _Callback()
+    callback.progress = progress
+    status = lib.neuma_call(request, memory, len(memory), callback.listener, None, handle)
+    callback.progress = None
+    if callback.raised is not None:
+        raise callback.raised
+    _idle_callbacks.append(callback)
     if status:
         fail(status)
     return Reply(handle)
@@ -303,8 +310,8 @@ class Reply:
 
     def __init__(self, handle: ResultHandle) -> None:
         self._handle = handle
-        self.outcome = Outcome.from_address(handle.value or 0)
-        text = self.outcome.json.decode()
+        self.fields = ResultFields.from_address(handle.value or 0)
+        text = self.fields.json.decode()
         self.facts: dict[str, Any] = _decode(text)[0]
         self.records: list[dict[str, Any]] = self.facts["records"]
         self.failures: list[dict[str, Any]] = []
@@ -325,18 +332,18 @@ class Reply:
     @property
     def __array_interface__(self) -> dict[str, Any]:
         about = self.facts["values"]
-        data = (self.outcome.values, False)
+        data = (self.fields.values, False)
         return {"version": 3, "typestr": about["type"], "shape": (*about["shape"],), "data": data}
 
     def values(self) -> NDArray[Any]:
         """The library's own memory, which the array keeps alive."""
         about = self.facts["values"]
-        return np.asarray(self) if self.outcome.values else np.empty(about["shape"], about["type"])
+        return np.asarray(self) if self.fields.values else np.empty(about["shape"], about["type"])
 
     def take(self, field: str) -> int | None:
         """The address of the model or the score, which is then the caller's to free."""
-        address: int | None = getattr(self.outcome, field)
-        setattr(self.outcome, field, None)
+        address: int | None = getattr(self.fields, field)
+        setattr(self.fields, field, None)
         return address
 
     def file(self, name: str) -> bytes | None:

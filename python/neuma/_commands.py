@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import Floats
-from ._call import Call, Path, Progress, Reply, is_path, is_sound
+from ._call import Call, Path, Progress, Reply, is_path, is_sound, path_of
 from ._library import ModelHandle, ScoreHandle, UsageError
 from ._model import Model, is_single, lend_all, listed, refuse_bare_samples
 from ._music import Score, Source
@@ -176,7 +176,7 @@ def _with_report(
         progress,
     )
     if is_path(asked):
-        with open(asked, encoding="utf-8") as page:
+        with open(path_of(asked), encoding="utf-8") as page:
             return Result(reply, page.read())
     return Result(reply, (reply.file(_REPORT) or b"").decode() or None)
 

@@ -39,7 +39,7 @@ class Memory(Structure):
     ]
 
 
-class News(Structure):  # neuma_progress
+class ProgressFields(Structure):  # neuma_progress
     _fields_ = [
         ("user", c_void_p),
         ("stage", c_char_p),
@@ -49,7 +49,7 @@ class News(Structure):  # neuma_progress
     ]
 
 
-class Outcome(Structure):  # neuma_result
+class ResultFields(Structure):  # neuma_result
     _fields_ = [("json", c_char_p), ("values", c_void_p), ("model", c_void_p), ("score", c_void_p)]
 
 
@@ -76,7 +76,7 @@ class AudioScores(Structure):
     ]
 
 
-Listener = ctypes.CFUNCTYPE(c_int, POINTER(News))
+Listener = ctypes.CFUNCTYPE(c_int, POINTER(ProgressFields))
 _P, _N, _OUT, _SIZE = c_void_p, c_size_t, POINTER(c_void_p), POINTER(c_size_t)
 _SIGNATURES: dict[str, list[Any]] = {  # The result, then the arguments.
     "error": [c_char_p],

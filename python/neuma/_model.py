@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import FLOAT, Floats, floats_of, pointer_to
-from ._call import Call, Path, Progress, is_music, is_path, is_sound, predict_mono
+from ._call import Call, Path, Progress, is_music, is_path, is_sound, path_of, predict_mono
 from ._library import ModelHandle, RunnerHandle, UsageError, check, fail, lib
 from ._music import Audio, Source, audio_of
 from ._records import Prediction, Table
@@ -46,7 +46,9 @@ def is_single(source: Any, rate: int | None) -> bool:
     if rate is not None or is_sound(source):
         return True
     return not (
-        os.path.isdir(source) if is_path(source) else isinstance(source, list | tuple | dict)
+        os.path.isdir(path_of(source))
+        if is_path(source)
+        else isinstance(source, list | tuple | dict)
     )
 
 
@@ -332,4 +334,4 @@ def load(source: Path | bytes, **settings: Any) -> Model:
         source = call.file("<model>.safetensors", source)
     if not is_path(source):
         raise UsageError(f"load: expected a name, a path or bytes, found {type(source).__name__}")
-    return Model(ModelHandle(call.run("load", [os.fsdecode(source)], settings).take("model")))
+    return Model(ModelHandle(call.run("load", [path_of(source)], settings).take("model")))

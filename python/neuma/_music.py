@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Floats
-from ._call import Call, Path, Reply
+from ._call import Call, Path, Reply, path_of
 from ._library import ScoreHandle, UsageError, check, fail, lib
 from ._records import Record, framed
 
@@ -148,9 +148,8 @@ def read_midi(source: Path | bytes, *, strict: bool = False) -> Score:
         status = lib.neuma_read_midi_bytes(source, len(source), bool(strict), handle)
     else:
         try:
-            path = (
-                source.encode() if type(source) is str and source.isascii() else os.fsencode(source)
-            )
+            is_plain = type(source) is str and source.isascii() and source[:1] != "~"
+            path = str(source).encode() if is_plain else os.fsencode(path_of(source))
         except (TypeError, UnicodeError) as error:
             raise UsageError(f"read_midi: {error}") from None
         if 0 in path:

@@ -130,6 +130,19 @@ def test_saving_replaces_no_other_kind_of_file(network, tune, tmp_path):
         assert (tmp_path / name).read_bytes() == tune.read_bytes()
 
 
+def test_a_tilde_is_the_home_folder(network, tune, tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.chdir(tmp_path)
+    network.save("~/a.safetensors")
+    assert bytes(neuma.load("~/a.safetensors")) == bytes(network)
+    neuma.read_midi(tune).save("~/a.mid")
+    assert len(neuma.read_midi("~/a.mid")) == len(neuma.read_midi(tune))
+    assert isinstance(neuma.load("composer").predict("~", output="~/lists"), neuma.Table)
+    assert (home / "lists").is_dir() and not (tmp_path / "~").exists()
+
+
 ENDLESS = {
     "network": {"epochs": 10**9, "patience": 0},
     "svm": {"kernel": "linear", "cost": 1e9},
