@@ -69,7 +69,7 @@ foreach(set IN LISTS sets)
   set_source_files_properties(${kernels_${set}} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
     COMPILE_OPTIONS "-O2;-DNEUMA_SET_${set};${FLAGS_${set}}")
 endforeach()
-set_source_files_properties(audio/vorbis_stb.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+set_source_files_properties(audio/vorbis_stb.cpp PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:${FLAGS_vorbis}>)
 set_source_files_properties(tasks/shipped.cpp PROPERTIES
   COMPILE_OPTIONS "-DNEUMA_SHIPPED=${shipped};-Wa,-I${PROJECT_SOURCE_DIR}")
 

@@ -39,7 +39,9 @@ OPTIMIZE := -O2
 LEVEL = $(if $(QUICK),-O0,$(if $(SANITIZE),$(if $(filter -O2 -O3,$(OPTIMIZE)),-O1,-O0),$(OPTIMIZE)))
 # GCC takes a fifth less time if it collects no garbage, and marks no object's end for exceptions.
 HASTE := $(if $(GCC),-pipe --param=ggc-min-heapsize=600000 $(if $(SANITIZE),,-fno-lifetime-dse -fstack-reuse=none))
-COMPILE = $(CXX) $(LANGUAGE) $(LEVEL) $(HASTE) \
+# Cold code takes a tenth less again without its slowest analyses.
+BRISK = $(if $(and $(GCC),$(filter -O1,$(OPTIMIZE))), -fno-tree-pta -fno-ipa-modref -fno-thread-jumps)
+COMPILE = $(CXX) $(LANGUAGE) $(LEVEL)$(BRISK) $(HASTE) \
   -ffunction-sections -fdata-sections $(PIC) $(SANITIZERS) $(CXXFLAGS) $(EXTRA) -MMD -MP
 LINK = $(CXX) $(SANITIZERS) $(CXXFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(OPENMP) -pthread \
   -Xlinker $(if $(findstring darwin,$(MACHINE)),-dead_strip,--gc-sections) $(LDFLAGS)
@@ -56,7 +58,8 @@ KERNEL_OBJECTS := $(foreach set,$(SETS),$(KERNELS:%.simd.cpp=$(BUILD)/objects/%.
 SOURCES := $(filter-out $(KERNELS),$(call find,$(FOLDERS),*.cpp))
 CLI_SOURCES := $(call find,cli,*.cpp)
 # Code with no hot loop builds faster at -O1. What every embedding program carries is kept small.
-COLD := api/% cli/% examples/% nn/exchange/% train/report/% tasks/explain/% $(wildcard tasks/*.cpp)
+COLD := api/% cli/% examples/% midi/notation/% nn/exchange/% train/report/% tasks/explain/% tasks/map/% \
+  $(wildcard tasks/*.cpp)
 SMALL := $(filter-out nn/finite.cpp nn/loss.cpp nn/program.cpp nn/session.cpp nn/trainer.cpp,$(wildcard nn/*.cpp)) \
   api/c_% base/cpu_quota.cpp base/file% base/isa.cpp base/json% base/system% nn/layers/quantized.cpp \
   $(addprefix nn/rewrites/,embedding_projection.cpp folded_% fused_% narrow_% recurrent_% rewrites.cpp)
@@ -174,7 +177,7 @@ $(KERNEL_OBJECTS): EXTRA := $(if $(findstring address,$(SANITIZE)),-fno-sanitize
   $(if $(SANITIZE)$(findstring -g,$(CXXFLAGS)),,$(NO_UNWINDING))
 $(foreach source,$(SOURCES) $(CLI_SOURCES),$(eval $(call holder,$(source)): OPTIMIZE := -$(call level,$(source))))
 $(EXAMPLE_OBJECTS): OPTIMIZE := -O1
-$(BUILD)/objects/audio/vorbis_stb.o: OPTIMIZE := -O3
+$(BUILD)/objects/audio/vorbis_stb.o: OPTIMIZE := $(FLAGS_vorbis)
 $(BUILD)/objects/examples/matrix_product.o: OPTIMIZE := -O2
 # The library's workers are std::threads, so it needs no OpenMP runtime. Our programs link OpenMP's
 # ahead of it, except under ThreadSanitizer, which cannot see OpenMP's own synchronisation.
