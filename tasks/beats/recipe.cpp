@@ -1,3 +1,4 @@
+#include <neuma/audio/beat_matrix.h>
 #include <neuma/audio/reader.h>
 #include <neuma/base/files.h>
 #include <neuma/base/threads.h>
@@ -12,6 +13,7 @@
 #include <neuma/tasks/parts.h>
 #include <neuma/tasks/piece_copies.h>
 #include <neuma/tasks/precision.h>
+#include <neuma/tasks/recording_copies.h>
 #include <neuma/train/fit.h>
 
 #include <algorithm>
@@ -22,8 +24,14 @@ namespace {
 
 constexpr double excerpt_seconds = 22;
 
-bool is_midi(const std::string& path) {
-  return std::ranges::count(midi::file_endings, file_ending(path)) > 0;
+bool is_midi(const std::string& path) { return has_ending(path, midi::file_endings); }
+
+audio::Fingerprint fingerprint_of_recording(const std::string& path) {
+  audio::Reader reader(path);
+  audio::Fingerprinter fingerprinter;
+  audio::stream_mono(reader, audio::beat::rate, audio::highest_band,
+                     [&](std::span<const float> mono) { fingerprinter.push(mono); });
+  return fingerprinter.finish();
 }
 
 std::vector<Tick> ticks_of(const nn::Model& model, const Example& example,
@@ -96,14 +104,7 @@ class BeatsRecipe final : public Recipe {
             Setting::count("synthetic", 1200, "metronomes, loops and noises to add", 0, 100'000),
             precision_setting};
   }
-  std::span<const std::string_view> endings() const override {
-    static const std::vector<std::string_view> all = [] {
-      std::vector<std::string_view> both(std::begin(audio::endings), std::end(audio::endings));
-      both.insert(both.end(), std::begin(midi::file_endings), std::end(midi::file_endings));
-      return both;
-    }();
-    return all;
-  }
+  std::span<const std::string_view> endings() const override { return music_endings(); }
   Json features(const Settings& /*settings*/) const override {
     return Json::object({{"encoding", "beats"}});
   }
@@ -128,12 +129,19 @@ class BeatsRecipe final : public Recipe {
       fail(request.path, ": it has no MIDI file, and no recording with a .beats file of its name");
     std::vector<midi::Fingerprint> prints(data.sources.size());
     std::vector<const midi::Fingerprint*> each(prints.size());
+    std::vector<audio::Fingerprint> sounds(prints.size());
     parallel_job(prints.size(), [&](std::size_t n) {
       const std::string path = data.sources[n].path;
-      if (is_midi(path)) prints[n] = midi::fingerprint_of(midi::read(path));
+      if (is_midi(path)) {
+        prints[n] = midi::fingerprint_of(midi::read(path));
+      } else if (request.model == nullptr) {
+        sounds[n] = fingerprint_of_recording(path);
+      }
       each[n] = &prints[n];
     });
     group_piece_copies(data, each);
+    const std::vector<std::size_t> originals = find_copies(sounds);
+    for (std::size_t n = 0; n < originals.size(); ++n) data.join(n, originals[n]);
     return data;
   }
 

@@ -1,13 +1,16 @@
+#include <neuma/audio/resampler.h>
 #include <neuma/base/files.h>
 #include <neuma/midi/file.h>
 #include <neuma/midi/synthesiser.h>
 #include <neuma/tasks/beats/example.h>
 #include <neuma/tasks/beats/grid.h>
 #include <neuma/tasks/beats/harmony.h>
+#include <neuma/tasks/beats/recipe.h>
 #include <neuma/tasks/beats/rendering.h>
 #include <neuma/tasks/beats/sounds.h>
 #include <neuma/tasks/beats/synthetic.h>
 #include <neuma/tasks/content.h>
+#include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/shipped.h>
 #include <neuma/tests/support/audio_transformations.h>
 #include <neuma/tests/support/command.h>
@@ -293,6 +296,18 @@ TEST_CASE("the recipe learns from MIDI and recordings, with the same bits on any
   const Json figures = scored.lines().back();
   CHECK(figures["beat_f"].number() > 0.9);
   CHECK(figures["files"]["tempo_accuracy"].count() == 2);
+}
+
+TEST_CASE("a recording and its copy in another form are on one side of a split") {
+  const test::TemporaryFolder folder;
+  const Sound song = genre::synthesize(genre::Style::house, 5, 1);
+  folder.write("data/a.beats", "0.5\n1\n");
+  audio::write_wav(folder / "data/a.wav", song, {sample_rate});
+  audio::write_wav(folder / "data/b.wav", genre::synthesize(genre::Style::jungle, 5, 2),
+                   {sample_rate});
+  audio::write_wav(folder / "data/c.wav", audio::resample(song, sample_rate, 16000), {16000});
+  const train::Dataset data = recipe().load({folder / "data"}, {settings_for(recipe())});
+  CHECK((data.groups() == std::vector<std::size_t>{0, 1, 0}));
 }
 
 }  // namespace
