@@ -1,11 +1,12 @@
 #include <neuma/api/command.h>
+#include <neuma/audio/reader.h>
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/files.h>
 #include <neuma/base/system.h>
 #include <neuma/tasks/beats/annotation.h>
 #include <neuma/tasks/beats/follower.h>
 #include <neuma/tasks/beats/sounds.h>
-#include <neuma/tasks/listening.h>
+#include <neuma/tasks/content.h>
 
 #include <algorithm>
 #include <cmath>
@@ -61,9 +62,9 @@ std::string grid_as_text(const std::string& path, const beats::Grid& grid) {
 }
 
 /// The recording at half its level, with a click on each beat and a higher one on each downbeat.
-void write_clicks(const std::string& path, const Content& input, const beats::Grid& grid) {
+void write_clicks(const std::string& path, const std::string& input, const beats::Grid& grid) {
   constexpr double decay = 0.012, ringing = 10 * decay;
-  audio::Reader reader = reader_of(input);
+  audio::Reader reader(input);
   const int rate = reader.format().rate;
   const bool is_stereo = reader.format().channels == 2;
   const double hertz = std::min(1000.0, rate / 4.0);
@@ -109,7 +110,7 @@ void run_beats(const Call& call) {
   }
   const nn::ModelFile model = call.load_model(call.flags.text("model"));
   at_place(call.flags.text("model"), [&] { return &beats::network_of(model); });
-  const std::vector<train::LabelledFile> files = call.inputs(call.arguments, audio::endings);
+  const std::vector<train::LabelledFile> files = call.files(call.arguments, audio::endings);
 
   std::vector<std::string> outputs(files.size(), output);
   std::set<std::string> taken;
@@ -120,13 +121,13 @@ void run_beats(const Call& call) {
   }
   std::vector<beats::Grid> grids(files.size());
   const auto read = [&](std::size_t i) {
-    const Content input = call.input(files[i].path);
+    const std::string& input = files[i].path;
     grids[i] = beats::track(model, input);
     const std::string& path = outputs[i];
     if (path.empty()) return;
     if (!to_folder && ending == ".wav") return write_clicks(path, input, grids[i]);
-    if (to_folder) make_folder(path.substr(0, path.size() - file_name(path).size()) + '.');
-    write_list(path, grids[i], !to_folder && !same_file(path, beats::annotation_path(input.name)));
+    if (to_folder) make_folder(folder_above(path) + '.');
+    write_list(path, grids[i], !to_folder && !same_file(path, beats::annotation_path(input)));
   };
   const auto use = [&](std::size_t i) {
     const beats::Grid grid = std::move(grids[i]);

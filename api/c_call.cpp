@@ -94,12 +94,11 @@ MemoryFile file_of(const neuma_memory& memory) {
   const std::string_view data(static_cast<const char*>(memory.data), memory.size);
   if (memory.kind == NEUMA_FILE) return {.bytes = data};
   if (memory.kind == NEUMA_SAMPLES) {
-    const std::size_t channels = std::max(memory.channels, 0);
-    return {"RIFF\0\0\0\0WAVEfmt "sv,
-            data,
-            "<f4",
-            {data.size() / sizeof(float) / std::max<std::size_t>(channels, 1), channels},
-            memory.rate};
+    if (memory.size % sizeof(float) != 0)
+      misuse(memory.name, ": expected whole floats, found ", memory.size, " bytes");
+    return MemoryFile::of_samples(
+        {static_cast<const float*>(memory.data), memory.size / sizeof(float)}, memory.rate,
+        memory.channels);
   }
   if (memory.kind != NEUMA_ARRAY || memory.type == nullptr ||
       (memory.shape == nullptr && memory.rank > 0))

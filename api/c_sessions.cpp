@@ -1,14 +1,14 @@
 // The C interface: networks with several named inputs and outputs.
 #include <neuma/api/c_api.h>
 #include <neuma/base/error.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 
 using namespace neuma;
 using namespace neuma::api;
 
 struct neuma_session {  // NOLINT(readability-identifier-naming)
   std::shared_ptr<const nn::Predictor> network;
-  nn::Runner runner;
+  nn::NamedSession named;
 };
 
 namespace {
@@ -22,7 +22,7 @@ neuma_status describe_port(neuma_session* session, const char* name, neuma_tenso
   if (tensor != nullptr) *tensor = {};
   if (session == nullptr || name == nullptr || tensor == nullptr) return refuse_null();
   return guarded(NEUMA_BAD_ARGUMENT, [&] {
-    const nn::Ports& ports = session->runner.ports();
+    const nn::Ports& ports = session->named.ports();
     const nn::Port& port =
         is_input ? ports.inputs[ports.input(name)] : ports.outputs[ports.output(name)];
     *tensor = {port.values.data(), port.values.size(), port.shape.rank(), port.shape.begin()};
@@ -47,11 +47,11 @@ neuma_status neuma_session_new(const neuma_model* model, size_t part, size_t ste
 void neuma_session_free(neuma_session* session) { delete session; }
 
 const char* neuma_session_input_name(const neuma_session* session, size_t number) {
-  return session != nullptr ? port_name(session->runner.inputs(), number) : nullptr;
+  return session != nullptr ? port_name(session->named.inputs(), number) : nullptr;
 }
 
 const char* neuma_session_output_name(const neuma_session* session, size_t number) {
-  return session != nullptr ? port_name(session->runner.outputs(), number) : nullptr;
+  return session != nullptr ? port_name(session->named.outputs(), number) : nullptr;
 }
 
 neuma_status neuma_session_input(neuma_session* session, const char* name, neuma_tensor* tensor) {
@@ -64,14 +64,14 @@ neuma_status neuma_session_output(neuma_session* session, const char* name, neum
 
 neuma_status neuma_session_tie(neuma_session* session, const char* output, const char* input) {
   if (session == nullptr || output == nullptr || input == nullptr) return refuse_null();
-  return guarded(NEUMA_BAD_ARGUMENT, [&] { session->runner.tie(output, input); });
+  return guarded(NEUMA_BAD_ARGUMENT, [&] { session->named.tie(output, input); });
 }
 
 neuma_status neuma_session_run(neuma_session* session) {
   if (session == nullptr) return refuse_null();
-  return guarded(NEUMA_BAD_ARGUMENT, [&] { session->runner.run(); });
+  return guarded(NEUMA_BAD_ARGUMENT, [&] { session->named.run(); });
 }
 
 void neuma_session_reset(neuma_session* session) {
-  if (session != nullptr) session->runner.reset();
+  if (session != nullptr) session->named.reset();
 }

@@ -21,12 +21,6 @@ nn::ModelFile Call::load_model(const std::string& name) const {
   return model != nullptr ? *model : neuma::load_model(name);
 }
 
-Content Call::input(const std::string& name) const {
-  Content found = memory.value_or(name);
-  found.name = name;
-  return found;
-}
-
 void Call::need_output(std::string_view what) const {
   if (!result.is_kept && !flags.is_given("output")) misuse(command, " needs ", what);
 }
@@ -92,13 +86,6 @@ std::vector<train::LabelledFile> Call::files(std::span<const std::string> paths,
   std::vector<train::LabelledFile> found = train::list_files(paths, endings, result);
   for (const train::LabelledFile& file : found) protect(file.path);
   return found;
-}
-
-std::vector<train::LabelledFile> Call::inputs(std::span<const std::string> paths,
-                                              std::span<const std::string_view> endings) const {
-  if (!memory) return files(paths, endings);
-  if (paths.size() != 1) misuse("expected one name for what is in memory, found ", paths.size());
-  return {{paths[0]}};
 }
 
 }  // namespace neuma::api

@@ -3,7 +3,6 @@
 
 #include <neuma/api/result.h>
 #include <neuma/base/error.h>
-#include <neuma/tasks/content.h>
 #include <neuma/tasks/settings.h>
 #include <neuma/train/folder.h>
 
@@ -41,16 +40,13 @@ struct Call {
   std::string_view command;
   /// The flags whose value is followed by an argument with its ending, as `-o *.mid` leaves them.
   std::vector<std::string_view> globbed;
-  /// In memory, in place of the MODEL (or --model) and of the one FILE, TUNE or PATH. Their
-  /// arguments then only name them in messages. `predict` and `features` take samples or notes,
-  /// and the commands for one MIDI file take notes.
+  /// In memory, in place of the MODEL (or --model), whose argument then only names it in messages.
+  /// A `Host` lends any other input.
   const nn::ModelFile* model = nullptr;
-  std::optional<Content> memory;
 
   /// `model`, else the file or the shipped model of that name.
   nn::ModelFile load_model(const std::string& name) const;
-  /// `memory` under that name, else the file.
-  Content input(const std::string& name) const;
+
   /// Refuses a call without -o whose result is not kept, so that its work would be lost.
   void need_output(std::string_view what) const;
   /// Refuses any of these flags: "--NAME `why`".
@@ -71,9 +67,6 @@ struct Call {
   /// The files with these endings under the paths, each protected.
   std::vector<train::LabelledFile> files(std::span<const std::string> paths,
                                          std::span<const std::string_view> endings) const;
-  /// The same for a command that reads through `input`: with `memory`, just the one name.
-  std::vector<train::LabelledFile> inputs(std::span<const std::string> paths,
-                                          std::span<const std::string_view> endings) const;
 };
 
 /// "saved PATH", to end a text with. Empty without a path.

@@ -1,6 +1,6 @@
 #include <neuma/api/command.h>
 #include <neuma/base/files.h>
-#include <neuma/tasks/uncertainty.h>
+#include <neuma/tasks/score_tables.h>
 #include <neuma/train/paired_test.h>
 
 namespace neuma::api {

@@ -1,5 +1,7 @@
+#include <neuma/api/open_model.h>
 #include <neuma/api/predictions.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/effect/recipe.h>
 #include <neuma/tasks/experiment.h>
 #include <neuma/tasks/illustrator.h>
 #include <neuma/tasks/outcome_page.h>
@@ -21,7 +23,8 @@ std::vector<Setting> recipe_flags() {
 void run_eval(const Call& call) {
   const std::string report_path = call.report();
   const PredictionsOutput predictions(call);
-  const nn::ModelFile model = call.load_model(call.arguments[0]);
+  nn::ModelFile model = open_model(call, call.arguments[0]);
+  effect::adopt_capture(model);
   const Recipe& recipe = *at_place(call.arguments[0], [&] { return &recipe_of(model); });
   Run run{settings_for(recipe), &call.result};
   for (const Setting& flag : recipe_flags()) {

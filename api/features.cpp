@@ -132,7 +132,7 @@ void run_features(const Call& call) {
                                            [&](auto* k) { return k->name() == call.arguments[0]; });
   const std::string path = call.output("output", {".tsv", ".csv", ".npy", ".png"});
   const std::vector<train::LabelledFile> files =
-      call.inputs(std::span(call.arguments).subspan(1), kind.endings());
+      call.files(std::span(call.arguments).subspan(1), kind.endings());
   const bool labelled = std::any_of(files.begin(), files.end(), [](auto& file) {
     return file.name.find('/') != std::string::npos;
   });
@@ -145,7 +145,7 @@ void run_features(const Call& call) {
   std::vector<std::unique_ptr<Spool>> waiting(files.size());
   const auto read = [&](std::size_t i) {
     auto own = std::make_unique<Spool>(columns);
-    kind.extract(call.input(files[i].path), call.flags, [&](std::span<const float> rows) {
+    kind.extract(files[i].path, call.flags, [&](std::span<const float> rows) {
       passes ? destination.add(files[i], rows) : own->add(rows);
     });
     waiting[i] = std::move(own);

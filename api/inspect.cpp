@@ -12,6 +12,7 @@
 #include <neuma/nn/exchange/onnx_inputs.h>
 #include <neuma/nn/model.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/content.h>
 #include <neuma/tasks/corpus/catalogue.h>
 #include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/experiment.h>
@@ -199,11 +200,9 @@ Facts facts_of(const Call& call, const std::string& path) {
     case FileKind::zeros: break;  // Sound may follow them.
     default: found.refuse(path, "MIDI, audio or a neuma model");
   }
-  const std::string ending = file_ending(path);
-  if (ending == ".safetensors") return model_facts(call, path);
-  const bool midi_ending =
-      std::count(std::begin(midi::file_endings), std::end(midi::file_endings), ending) > 0;
-  return midi_ending ? midi_facts(path, strict) : audio_facts(path, strict);
+  if (file_ending(path) == ".safetensors") return model_facts(call, path);
+  return has_ending(path, midi::file_endings) ? midi_facts(path, strict)
+                                              : audio_facts(path, strict);
 }
 
 /// From the lines "  key: value".
@@ -294,8 +293,7 @@ class Report {
 void run_inspect(const Call& call) {
   Report report(call);
   std::vector<std::string_view> endings = {".safetensors", ".onnx", ".nam"};
-  endings.insert(endings.end(), std::begin(midi::file_endings), std::end(midi::file_endings));
-  endings.insert(endings.end(), std::begin(audio::endings), std::end(audio::endings));
+  endings.insert(endings.end(), music_endings().begin(), music_endings().end());
   const std::vector<train::LabelledFile> files = call.files(call.arguments, endings);
   const std::vector<std::string> shipped = shipped_names();
   std::vector<Facts> results(files.size());

@@ -6,6 +6,7 @@
 #include <neuma/base/files.h>
 #include <neuma/midi/file.h>
 #include <neuma/tasks/catalogue.h>
+#include <neuma/tasks/content.h>
 #include <neuma/tasks/corpus/catalogue.h>
 #include <neuma/tasks/corpus/pages.h>
 #include <neuma/tasks/recording_copies.h>
@@ -18,9 +19,8 @@ namespace {
 
 /// By the ending, or else by the content.
 bool is_sound(const std::string& path) try {
-  const std::string ending = file_ending(path);
-  if (std::ranges::count(midi::file_endings, ending) > 0) return false;
-  return std::ranges::count(audio::endings, ending) > 0 || identify(path).kind == FileKind::audio;
+  if (has_ending(path, midi::file_endings)) return false;
+  return has_ending(path, audio::endings) || identify(path).kind == FileKind::audio;
 } catch (const Error&) {
   return false;  // Its reader will say what is wrong.
 }
@@ -29,10 +29,7 @@ bool is_sound(const std::string& path) try {
 
 MusicFiles::MusicFiles(const Call& call)
     : call_(call), wants_copies_(call.flags.flag("duplicates")) {
-  std::vector<std::string_view> endings(std::begin(midi::file_endings),
-                                        std::end(midi::file_endings));
-  endings.insert(endings.end(), std::begin(audio::endings), std::end(audio::endings));
-  for (train::LabelledFile& file : call.files(call.arguments, endings)) {
+  for (train::LabelledFile& file : call.files(call.arguments, music_endings())) {
     is_audio_.push_back(is_sound(file.path));
     (is_audio_.back() ? recordings_ : pieces_).push_back(std::move(file));
   }

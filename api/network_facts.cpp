@@ -1,7 +1,7 @@
 #include <neuma/api/network_facts.h>
 #include <neuma/base/text.h>
 #include <neuma/nn/cost.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 
 namespace neuma::api {
 namespace {

@@ -61,24 +61,16 @@ const Kind& kind_of(std::string_view path) {
   if (ending == ".htm") ending = ".html";
   if (ending == ".csv" || ending == ".tsv") return table_kind;
   if (ending == ".m3u" || ending == ".m3u8") return playlist_kind;
-  if (std::ranges::count(midi::file_endings, ending) > 0 || ending == ".musicxml")
-    return music_kind;
+  if (has_ending(path, midi::file_endings) || ending == ".musicxml") return music_kind;
   const Kind* kind = std::ranges::find(marked_kinds, ending, &Kind::ending);
   return kind != std::end(marked_kinds) ? *kind : model_kind;
-}
-
-std::string start_of(const std::string& path) {
-  std::string bytes(4096, '\0');
-  bytes.resize(InputFile(path).read(bytes));
-  return bytes;
 }
 
 /// The names in a table's first line, each with a comma after it. Empty if it is no table.
 std::string header_of(std::string_view start) {
   constexpr std::string_view separators = "\t,;";
   if (start.find('\0') != std::string_view::npos || start.starts_with('{')) return "";
-  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
-  const std::vector<std::string> lines = split(start, '\n');
+  const std::vector<std::string> lines = split(without_bom(start), '\n');
   std::string header;
   for (const char c : lower(trim(lines[0])) + ',') {
     if (c != '"' && c != ' ') header += separators.find(c) != std::string_view::npos ? ',' : c;
@@ -110,7 +102,7 @@ void check_replaceable(const NamedOutput& output) {
   const std::string& path = output.path;
   const bool holds_tensors = output.command == "run" && &kind_of(path) == &model_kind;
   const Kind& kind = holds_tensors ? tensors_kind : kind_of(path);
-  const std::string start = start_of(path);
+  const std::string start = read_start(path, 4096);
   bool is_of_kind = start.starts_with(kind.start) && start.find(kind.further) != std::string::npos;
   bool may_be_input = output.may_be_input, is_result = false;
   if (&kind == &music_kind || &kind == &playlist_kind) {
@@ -137,17 +129,14 @@ void check_replaceable(const NamedOutput& output) {
   fail(path, ": this file looks like an input, and not like an earlier result", advice);
 }
 
-std::string folder_of(const std::string& path) {
-  return path.substr(0, path.size() - file_name(path).size()) + '.';
-}
+std::string folder_of(const std::string& path) { return folder_above(path) + '.'; }
 
 }  // namespace
 
 bool may_name_model(std::string_view path) {
   constexpr std::string_view others[] = {".json", ".txt"};
-  const std::string ending = file_ending(path);
-  return &kind_of(path) == &model_kind && std::ranges::count(others, ending) == 0 &&
-         std::ranges::count(audio::endings, ending) == 0;
+  return &kind_of(path) == &model_kind && !has_ending(path, others) &&
+         !has_ending(path, audio::endings);
 }
 
 void check_output(const NamedOutput& output) {

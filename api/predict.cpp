@@ -222,7 +222,7 @@ void run_predict(const Call& call) {
   PredictionWriter writer(
       call, model, is_table_path(output) ? call.output("output", {}, is_earlier_result) : "");
   const std::vector<train::LabelledFile> files =
-      call.inputs(std::span(call.arguments).subspan(1), recipe.endings());
+      call.files(std::span(call.arguments).subspan(1), recipe.endings());
   std::optional<Playlists> playlists;
   if (call.flags.is_given("output") && !is_table_path(output)) {
     if (!is_playlist_path(output) && !file_ending(output).empty() && !is_folder(output))
@@ -243,8 +243,7 @@ void run_predict(const Call& call) {
   };
   train::for_each_file(
       files, call.result,
-      [&](std::size_t i) { results[i] = recipe.predict(model, call.input(files[i].path), run); },
-      use);
+      [&](std::size_t i) { results[i] = recipe.predict(model, files[i].path, run); }, use);
   writer.finish();
   if (playlists) playlists->write(call.result);
 }

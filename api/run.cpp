@@ -8,7 +8,6 @@
 #include <neuma/tasks/embed/audio_effect.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/sound_network.h>
-#include <neuma/tasks/listening.h>
 
 #include <algorithm>
 #include <cmath>
@@ -49,7 +48,7 @@ void run_on_sound(const Call& call) {
   call.need_output("`output=OUT.wav`");
   const std::string output = call.output("output", {".wav"}), bits = call.flags.text("bits");
   nn::Model network = open_effect(call);
-  audio::Reader reader = reader_of(call.input(call.arguments[1]));
+  audio::Reader reader(call.arguments[1]);
   const audio::Format format = reader.format();
   embed::AudioEffect effect = at_place(call.arguments[0], [&] {
     return embed::AudioEffect(std::move(network), {format.rate, format.channels});
@@ -96,7 +95,7 @@ void run_on_sound(const Call& call) {
 }
 
 void run_on_file(const Call& call) {
-  const std::string ending = call.memory ? "" : file_ending(call.arguments[1]);
+  const std::string ending = file_ending(call.arguments[1]);
   if (ending != ".npy" && ending != ".safetensors") return run_on_sound(call);
   call.refuse({"bits", "rate", "tie"}, "applies only to sound");
   run_on_tensors(call);

@@ -4,7 +4,7 @@
 #include <neuma/base/files.h>
 #include <neuma/base/npy.h>
 #include <neuma/nn/finite.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 #include <neuma/tasks/embed/parts.h>
 
 #include <algorithm>
@@ -48,10 +48,10 @@ struct Filling {
   }
 };
 
-const nn::Array* array_for(const nn::Arrays& given, const nn::Runner& runner,
+const nn::Array* array_for(const nn::Arrays& given, const nn::NamedSession& session,
                            const nn::Port& port) {
   const nn::Array* named = given.find(port.name);
-  return named == nullptr && &port == runner.inputs().data() ? given.find("") : named;
+  return named == nullptr && &port == session.inputs().data() ? given.find("") : named;
 }
 
 nn::Array stored_as(const nn::Port& port, const nn::Shape& shape, std::span<const float> values) {
@@ -64,12 +64,12 @@ nn::Array stored_as(const nn::Port& port, const nn::Shape& shape, std::span<cons
 }
 
 /// The values of each input. One that is left out stays zero, as a state starts.
-std::vector<std::vector<float>> values_for(const Call& call, const nn::Runner& runner,
+std::vector<std::vector<float>> values_for(const Call& call, const nn::NamedSession& session,
                                            const nn::Arrays& given, const Filling& filling) {
   std::vector<std::vector<float>> all;
   std::vector<std::string> missing;
-  for (const nn::Port& port : runner.inputs()) {
-    const nn::Array* array = array_for(given, runner, port);
+  for (const nn::Port& port : session.inputs()) {
+    const nn::Array* array = array_for(given, session, port);
     all.push_back(array != nullptr ? nn::floats_of(*array) : std::vector<float>());
     if (array == nullptr) {
       missing.push_back(printable(port.name));
@@ -103,12 +103,12 @@ void run_on_tensors(const Call& call) {
   const Filling filling(model.input_shape(),
                         is_imported || given.all().empty() ? nn::Shape() : given.all()[0].shape);
   if (filling.steps == 0) fail(source, ": it has no values");
-  nn::Runner runner(model, nn::Ports(model, file.info, filling.steps), filling.steps);
+  nn::NamedSession session(model, nn::Ports(model, file.info, filling.steps), filling.steps);
   const std::vector<std::vector<float>> inputs = at_place(source, [&] {
     for (const nn::Array& array : given.all()) {
       const Json* constants = is_imported ? file.info["ports"].find("constants") : nullptr;
       const Json* constant = constants != nullptr ? constants->find(array.name) : nullptr;
-      if (constant == nullptr && !array.name.empty()) runner.ports().input(array.name);
+      if (constant == nullptr && !array.name.empty()) session.ports().input(array.name);
       const std::vector<float> values =
           constant != nullptr ? nn::floats_of(array) : std::vector<float>();
       if (values.size() == 1 && !constant->is_null() &&
@@ -116,18 +116,18 @@ void run_on_tensors(const Call& call) {
         fail(printable(array.name), " is ", values[0], ", but the model was imported with ",
              constant->number());
     }
-    return values_for(call, runner, given, filling);
+    return values_for(call, session, given, filling);
   });
 
-  std::vector<std::vector<float>> outputs(runner.outputs().size());
+  std::vector<std::vector<float>> outputs(session.outputs().size());
   for (std::size_t sample = 0; sample < filling.samples; ++sample) {
     for (std::size_t n = 0; n < inputs.size(); ++n) {
-      const std::span<float> to = runner.inputs()[n].values;
+      const std::span<float> to = session.inputs()[n].values;
       if (!inputs[n].empty()) nn::copy(to.data(), inputs[n].data() + sample * to.size(), to.size());
     }
-    at_place(source, [&] { runner.run(); });
+    at_place(source, [&] { session.run(); });
     for (std::size_t n = 0; n < outputs.size(); ++n) {
-      const std::span<const float> values = runner.outputs()[n].values;
+      const std::span<const float> values = session.outputs()[n].values;
       outputs[n].insert(outputs[n].end(), values.begin(), values.end());
     }
   }
@@ -138,7 +138,7 @@ void run_on_tensors(const Call& call) {
   std::string text = cat("wrote ", printable(path), '\n');
   for (std::size_t n = 0; n < (is_npy ? std::min<std::size_t>(outputs.size(), 1) : outputs.size());
        ++n) {
-    const nn::Port& port = runner.outputs()[n];
+    const nn::Port& port = session.outputs()[n];
     if (shapes.find(port.name) != nullptr) continue;
     const nn::Shape shape = filling.is_batch ? port.shape.batched(filling.samples) : port.shape;
     is_npy ? write_npy(path, shape, outputs[n])

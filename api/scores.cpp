@@ -56,7 +56,6 @@ void MusicOutput::save(const midi::Score& score, Marker marker, std::string_view
 }
 
 std::optional<midi::Score> read_score(const Call& call) {
-  if (call.memory) return notes_of(*call.memory);
   const std::string& path = call.arguments[0];
   try {
     midi::Score score = midi::read(path, {.strict = call.flags.flag("strict")});

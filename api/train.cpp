@@ -13,7 +13,7 @@
 #include <neuma/tasks/illustrator.h>
 #include <neuma/tasks/outcome_page.h>
 #include <neuma/tasks/reproduction.h>
-#include <neuma/tasks/uncertainty.h>
+#include <neuma/tasks/score_tables.h>
 #include <neuma/train/checkpoint.h>
 #include <neuma/train/fit.h>
 

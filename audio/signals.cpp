@@ -9,8 +9,6 @@
 namespace neuma::audio {
 namespace {
 
-constexpr std::size_t line = 16;  // The floats in a cache line.
-
 const SignalKernels& loops() { return kernels<SignalKernels>(); }
 
 void rescale(std::span<float> x, float gain) {
@@ -25,14 +23,6 @@ Signals transform_channels(const Signals& x, const FftTables& fft, float gain, K
 }
 
 }  // namespace
-
-// Aligned allocation takes several times as long as this.
-Signals::Signals(Shape shape) : shape_(shape), memory_(new float[size() + line]) {
-  void* start = memory_.get();
-  std::size_t room = (size() + line) * sizeof(float);
-  values_ =
-      static_cast<float*>(std::align(line * sizeof(float), size() * sizeof(float), start, room));
-}
 
 Signals zeros(Signals::Shape shape) {
   Signals x(shape);

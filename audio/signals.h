@@ -2,9 +2,9 @@
 #pragma once
 
 #include <neuma/audio/kernels.h>
+#include <neuma/base/floats.h>
 
 #include <algorithm>
-#include <memory>
 #include <span>
 
 namespace neuma::audio {
@@ -19,7 +19,7 @@ class Signals {
   };
 
   /// The values are left for the caller to set.
-  explicit Signals(Shape shape);
+  explicit Signals(Shape shape) : shape_(shape), values_(unset_floats(size())) {}
   Signals(Shape shape, Row values) : Signals(shape) { std::copy_n(values.data(), size(), data()); }
   Signals(const Signals& other) : Signals(other.shape_, other) {}
   Signals(Signals&&) noexcept = default;
@@ -29,8 +29,8 @@ class Signals {
   std::size_t rows() const { return shape_.rows; }
   std::size_t columns() const { return shape_.columns; }
   std::size_t size() const { return rows() * columns(); }
-  float* data() { return values_; }
-  const float* data() const { return values_; }
+  float* data() { return values_.get(); }
+  const float* data() const { return values_.get(); }
   operator std::span<float>() { return {data(), size()}; }
   operator Row() const { return {data(), size()}; }
   float& operator()(std::size_t i, std::size_t j) { return data()[i * columns() + j]; }
@@ -40,8 +40,7 @@ class Signals {
 
  private:
   Shape shape_;
-  std::unique_ptr<float[]> memory_;
-  float* values_;
+  UnsetFloats values_;
 };
 
 Signals zeros(Signals::Shape shape);

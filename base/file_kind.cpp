@@ -157,16 +157,14 @@ Identity identify(const std::string& path, std::string_view start) {
     const Identity* found = first_fit(binary_formats, path, start);
     return found != nullptr ? *found : Identity{};
   }
-  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+  start = without_bom(start);
   if (const Identity* found = first_fit(text_formats, path, lower(trim(start)))) return *found;
   return {text, "text", "if it is a table, it needs a model or a command for tables"};
 }
 
 Identity identify(const std::string& path) {
   if (status_of(path).kind != FileStatus::Kind::file) return {};
-  std::string start(identifying_bytes, '\0');
-  start.resize(InputFile(path).read(start));
-  return identify(path, start);
+  return identify(path, read_start(path, identifying_bytes));
 }
 
 void check_kind(const std::string& path, FileKind expected) {

@@ -17,12 +17,6 @@ bool lies_in(std::string_view path, std::string_view folder) {
   return join_path(path, "").starts_with(join_path(folder, ""));
 }
 
-/// All but the last part, with a slash at its end; empty for a bare name.
-std::string folder_above(std::string_view path) {
-  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
-  return std::string(path.substr(0, path.size() - file_name(path).size()));
-}
-
 class Search {
  public:
   Search(const std::string& root, std::span<const std::string_view> endings)
@@ -32,7 +26,7 @@ class Search {
     for (const auto& [spelling, name] : entries_of(folder, found)) {
       const std::string path = join_path(folder, name);
       const Kind kind = is_hidden(name) ? Kind::other : status_of(path).kind;
-      const bool wanted = std::count(endings_.begin(), endings_.end(), file_ending(name)) > 0;
+      const bool wanted = has_ending(name, endings_);
       if (kind == Kind::folder && enters(folder, name)) {
         visit(path, found);
       } else if (wanted && (kind == Kind::file || kind == Kind::missing)) {
@@ -90,6 +84,12 @@ std::string read_file(const std::string& path, std::uint64_t most_bytes) {
     }
   }
   fail(path, ": larger than the limit of ", static_cast<double>(most_bytes) / (1 << 20), " MiB");
+}
+
+std::string read_start(const std::string& path, std::size_t count) {
+  std::string bytes(count, '\0');
+  bytes.resize(InputFile(path).read(bytes));
+  return bytes;
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
@@ -154,6 +154,11 @@ std::string_view file_name(std::string_view path) {
   return path.substr(path.find_last_of(path_separators) + 1);
 }
 
+std::string folder_above(std::string_view path) {
+  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  return std::string(path.substr(0, path.size() - file_name(path).size()));
+}
+
 bool is_hidden(std::string_view name) {
   for (const std::string_view made :
        {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir"}) {
@@ -166,6 +171,10 @@ std::string file_ending(std::string_view path) {
   const std::string_view name = file_name(path);
   const std::size_t dot = name.rfind('.');
   return dot == std::string_view::npos ? "" : lower(name.substr(dot));
+}
+
+bool has_ending(std::string_view path, std::span<const std::string_view> endings) {
+  return std::ranges::count(endings, file_ending(path)) > 0;
 }
 
 FoundFiles find_files(const std::string& path, std::span<const std::string_view> endings) {

@@ -11,6 +11,8 @@ namespace neuma {
 
 /// The whole file. One of over `most_bytes` is refused without being read.
 std::string read_file(const std::string& path, std::uint64_t most_bytes);
+/// Its first `count` bytes, or all if it has fewer.
+std::string read_start(const std::string& path, std::size_t count);
 /// Replaces the file in one step, or leaves it as it was.
 void write_file(const std::string& path, std::string_view bytes);
 /// Throws now what `write_file` would throw later, and changes nothing.
@@ -32,11 +34,14 @@ std::string path_suggestion(const std::string& path);
 std::string join_path(std::string_view folder, std::string_view name);
 /// The last part: "b.WAV" for "a/b.WAV".
 std::string_view file_name(std::string_view path);
+/// All before that: "a/" for "a/b.WAV" or "a/b/", and nothing for a bare name.
+std::string folder_above(std::string_view path);
 /// Whether a name starts with a dot, unless it is a title such as ".38 Special" or "...And Then";
 /// or is that of a folder that a system makes for itself, such as __MACOSX.
 bool is_hidden(std::string_view name);
 /// In lower case, with its dot: ".wav" for "a/b.WAV". Empty if there is none.
 std::string file_ending(std::string_view path);
+bool has_ending(std::string_view path, std::span<const std::string_view> endings);
 
 struct FoundFiles {
   std::vector<std::string> paths;   // The folder as given plus the path within it, in name order.

@@ -18,9 +18,7 @@ void* allocate_lines(std::size_t bytes) {
   return ::operator new (bytes, std::align_val_t{cache_line});
 }
 
-void free_lines(void* memory, std::size_t /*bytes*/) {
-  ::operator delete (memory, std::align_val_t{cache_line});
-}
+void free_lines(void* memory) { ::operator delete (memory, std::align_val_t{cache_line}); }
 #else
 // glibc's aligned allocation (seen in 2.36) seldom reuses a freed block, so the heap would grow
 // with each file. This cuts from a plain block, and the byte before tells how much it skipped.
@@ -32,7 +30,7 @@ void* allocate_lines(std::size_t bytes) {
   return block + skipped;
 }
 
-void free_lines(void* memory, std::size_t /*bytes*/) {
+void free_lines(void* memory) {
   auto* const start = static_cast<std::uint8_t*>(memory);
   ::operator delete(start - start[-1]);
 }
@@ -47,7 +45,7 @@ void* allocate_pages(std::size_t bytes) {
 }
 
 void free_pages(void* memory, std::size_t bytes) {
-  if (!takes_large_pages(bytes)) return free_lines(memory, bytes);
+  if (!takes_large_pages(bytes)) return free_lines(memory);
   ::operator delete (memory, std::align_val_t{large_page});
 }
 

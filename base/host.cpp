@@ -1,4 +1,7 @@
+#include <neuma/base/bytes.h>
 #include <neuma/base/host.h>
+
+#include <algorithm>
 
 namespace neuma {
 namespace {
@@ -6,6 +9,13 @@ namespace {
 std::string with_slash(const std::string& path) { return path.ends_with('/') ? path : path + '/'; }
 
 }  // namespace
+
+MemoryFile MemoryFile::of_samples(std::span<const float> samples, int rate, int channels) {
+  using namespace std::string_view_literals;
+  const std::size_t width = std::max(channels, 0);
+  const std::size_t frames = samples.size() / std::max(channels, 1);
+  return {"RIFF\0\0\0\0WAVEfmt "sv, bytes_of(samples), "<f4", {frames, width}, rate};
+}
 
 MemoryFile* memory_file(const std::string& path) {
   Host* const host = current_host();

@@ -24,6 +24,9 @@ struct MemoryFile {
   std::string written;
   std::size_t position = 0;
   bool is_committed = false;
+
+  /// In place of a .wav file. The samples are interleaved, with full scale at -1 and 1.
+  static MemoryFile of_samples(std::span<const float> samples, int rate, int channels = 1);
 };
 
 class Host {

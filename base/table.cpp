@@ -177,8 +177,7 @@ Table::Table(FunctionRef<std::size_t(std::span<char>)> read, std::uint64_t size,
   const auto clean = [&](std::string_view cell) {
     return without_formula_guard(window.is_ascii ? cell : without_invisible_spaces(cell));
   };
-  std::string_view body = window.lines();
-  if (body.starts_with("\xEF\xBB\xBF")) body.remove_prefix(3);
+  std::string_view body = without_bom(window.lines());
   // A table that is copied from Markdown ends in the fence that it starts with.
   if (body.starts_with("```") && trim(body).ends_with("\n```"))
     body = body.substr(0, body.rfind("```"));

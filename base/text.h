@@ -58,6 +58,8 @@ std::optional<double> parse_number(std::string_view text);
 std::optional<std::int64_t> parse_integer(std::string_view text);
 
 std::string_view trim(std::string_view text);
+/// Without the byte order mark with which some editors start UTF-8.
+std::string_view without_bom(std::string_view text);
 /// Lowers A to Z only.
 std::string lower(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);

@@ -206,8 +206,7 @@ Safetensors Safetensors::parse(std::string_view bytes) {
 Safetensors Safetensors::load(const std::string& path, std::uint64_t most_bytes) {
   check_kind(path, FileKind::model);
   if (status_of(path).kind == FileStatus::Kind::file) {  // A pipe can be read only once.
-    std::string start(9, '\0');
-    start.resize(InputFile(path).read(start));
+    const std::string start = read_start(path, 9);
     at_place(path, [&] { header_length(start); });
   }
   const std::string bytes = read_file(path, most_bytes);

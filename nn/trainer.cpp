@@ -1,3 +1,6 @@
+// One step of training: run the layers forward and take the loss; run them backward, last first,
+// each turning the gradient of its output into those of its inputs and weights (backpropagation);
+// and move the weights as kernels/update.h says.
 #include <neuma/base/bytes.h>
 #include <neuma/base/error.h>
 #include <neuma/base/math.h>

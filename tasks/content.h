@@ -33,6 +33,9 @@ struct Content {
   }
 };
 
+/// The endings of audio and of MIDI files.
+std::span<const std::string_view> music_endings();
+
 /// Throws for sound. listening.h has `reader_of`, for that.
 midi::Score notes_of(const Content& input);
 

@@ -2,9 +2,11 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/base/threads.h>
+#include <neuma/tasks/halves.h>
 #include <neuma/tasks/parts.h>
 #include <neuma/tasks/reproduction.h>
 #include <neuma/tasks/test_list.h>
+#include <neuma/tasks/uncertainty.h>
 
 namespace neuma {
 namespace {
@@ -71,6 +73,27 @@ train::Dataset load_listed(const Recipe& recipe, const nn::ModelFile& model,
 }
 
 }  // namespace
+
+train::Dataset load_to_score(const Recipe& recipe, const nn::ModelFile& model,
+                             const std::string& path, const Run& run) {
+  train::Dataset data = recipe.load({path, &model, run.settings.list("classes")}, run);
+  if (data.samples.empty()) fail(path, ": none of its files could be read");
+  return data;
+}
+
+nn::Tensor score_as_saved(const Recipe& recipe, const nn::ModelFile& model,
+                          const train::Dataset& test, const Run& run) {
+  if (run.settings.find("half") == nullptr || !run.settings.flag("half"))
+    return recipe.score(model, test, run);
+  return recipe.score(in_half_precision(model), test, run);
+}
+
+void score_test_part(const Recipe& recipe, const nn::ModelFile& model, const Run& run,
+                     Outcome& outcome) {
+  outcome.scores = score_as_saved(recipe, model, outcome.test, run);
+  outcome.evaluation = recipe.evaluate(outcome.test, outcome.scores, run);
+  add_uncertainty(outcome, recipe, run);
+}
 
 Outcome evaluate_on(const Recipe& recipe, const nn::ModelFile& model, const std::string& path,
                     const Run& run) {

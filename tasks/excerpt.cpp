@@ -65,8 +65,7 @@ std::vector<float> loudest_stretch(audio::Reader&& reader, double start) {
 }  // namespace
 
 std::string excerpt_player(const std::string& path, double start) try {
-  const std::string ending = file_ending(path);
-  const bool is_midi = std::ranges::count(midi::file_endings, ending) > 0;
+  const bool is_midi = has_ending(path, midi::file_endings);
   if (is_table_path(path) || status_of(path).kind != FileStatus::Kind::file) return "";
   const std::vector<float> sound =
       is_midi ? opening_of(midi::read(path)) : loudest_stretch(audio::Reader(path), start);

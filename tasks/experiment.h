@@ -68,6 +68,8 @@ class Experiment {
   void follow_list(const TestList& list, const DataRequest& request);
   void choose_split();
   void read_separate_test(const std::string& path);
+  /// Empty if `separate_test_` shares nothing with the training data.
+  std::string describe_overlap() const;
   train::Dataset with_listed_groups(train::Dataset data) const;
   static void require_all_labels(const train::Dataset& training);
   nn::ModelFile learn(const train::Dataset& training, const Run& run) const;

@@ -119,7 +119,7 @@ void require_classes(const FileTable& table) {
          ", such as ", labels[0],
          ", and this recipe learns classes. To predict a number (regression), take a recipe that "
          "has `task`, or write a table with `neuma features`, and give it and these labels to "
-         "`neuma train table --task regress`. If the numbers name classes, list them with "
+         "`neuma train table` with `task=regress`. If the numbers name classes, list them with "
          "`classes`");
   }
   const std::string_view separators = tag_separators(labels);

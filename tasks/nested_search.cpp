@@ -1,6 +1,7 @@
 // The part of an `Experiment` that chooses settings. It is given a training part, and sees no more.
 #include <neuma/base/error.h>
 #include <neuma/tasks/grid_search.h>
+#include <neuma/tasks/score_tables.h>
 #include <neuma/tasks/uncertainty.h>
 #include <neuma/train/fit.h>
 #include <neuma/train/resampling.h>

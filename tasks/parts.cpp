@@ -96,6 +96,11 @@ std::vector<File> list_parts(const Recipe& recipe, const DataRequest& request, c
 
 }  // namespace
 
+void refuse_labels(const Recipe& recipe, const DataRequest& request, const Run& run) {
+  if (!request.classes.empty() || run.settings.is_given("labels"))
+    fail("`classes` and `labels` do not apply to ", recipe.name(), ", which has no labels");
+}
+
 train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run) {
   return load_parts(recipe, request, run, [&](const std::string& path, const Json& features) {
     return recipe.read(path, features, request.model == nullptr);
@@ -104,6 +109,7 @@ train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, cons
 
 train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run,
                           ReadClips read) {
+  refuse_labels(recipe, request, run);
   const bool to_train = request.model == nullptr;
   const Json used = to_train ? recipe.features(run.settings) : request.model->info["features"];
   const std::vector<File> files = list_parts(recipe, request, run);

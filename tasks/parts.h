@@ -16,6 +16,9 @@ using ReadClips =
 train::Dataset load_parts(const Recipe& recipe, const DataRequest& request, const Run& run,
                           ReadClips read);
 
+/// Throws if `classes` or `labels` is given, as `load_parts` does.
+void refuse_labels(const Recipe& recipe, const DataRequest& request, const Run& run);
+
 /// Whether `load_parts` would take a folder for the validation part, in the data around it.
 bool is_validation_folder(std::string_view path);
 

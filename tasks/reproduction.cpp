@@ -120,7 +120,7 @@ Reproduction train_again(const nn::ModelFile& model, const std::string& data, co
   if (const Json now = experiment->record(); now["data"] != record["data"]) {
     return {{cat("data: the model had ", describe_data(record["data"]), "; this has ",
                  describe_data(now["data"]),
-                 ". If train was given tables of --labels or --folds, give them again")}};
+                 ". If train was given tables of `labels` or `folds`, give them again")}};
   }
   const std::size_t folds = record["split"]["folds"].count();
   if (folds > 0 && !paths.is_given("folds")) experiment->draw_folds(folds);

@@ -26,9 +26,8 @@ std::vector<std::string> entries_in(const std::string& path) {
     for (std::size_t row = 0; row < table.rows(); ++row)
       entries.emplace_back(table.cell(row, column.value_or(0)));
   } else {
-    std::string text = read_file(path, most_list_bytes);
+    std::string text(without_bom(read_file(path, most_list_bytes)));
     if (text.find('\0') != std::string::npos) fail(path, ": not a list of files in UTF-8");
-    if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
     std::ranges::replace(text, '\r', '\n');
     for (const std::string& line : split(text, '\n')) {
       std::string_view name = trim(std::string_view(line).substr(0, line.find('\t')));
@@ -76,9 +75,7 @@ bool TestList::is_asked_for(const Recipe& recipe, const std::string& data,
   if (is_folder(data)) return true;
   if (ending != ".txt" || settings.is_given("test-labels")) return false;
   // A table to test on has a target beside its inputs.
-  std::string start(4096, '\0');
-  start.resize(InputFile(path).read(start));
-  const std::vector<std::string> lines = split(start, '\n');
+  const std::vector<std::string> lines = split(read_start(path, 4096), '\n');
   return 2 * std::ranges::count_if(lines,
                                    [](const std::string& line) {
                                      return line.find_first_of("\t,;") != std::string::npos;

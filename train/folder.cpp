@@ -45,6 +45,11 @@ std::string none_found(const std::string& path, std::span<const std::string_view
   return cat(path, ": no file in this folder ends in ", some_of(endings));
 }
 
+void add_blank(Dataset& data, Dataset::Blank file, Monitor& monitor) {
+  monitor.note(cat(file.path, ": too little evidence to learn from or to label"));
+  data.without_evidence.push_back(std::move(file));
+}
+
 void note_skipped(std::size_t count, std::string_view reasons, Monitor& monitor) {
   if (count > 0) monitor.note(cat("skipped ", counted(count, "file"), ": ", reasons));
 }
@@ -187,11 +192,7 @@ Dataset read_files(const FileList& list,
   std::map<std::uint64_t, std::size_t> first_copies;
   const auto use = [&](std::size_t i) {
     const LabelledFile& file = list.files[i];
-    if (clips[i].empty()) {
-      monitor.note(cat(file.path, ": too little evidence to learn from or to label"));
-      data.without_evidence.push_back({file.path, file.name, file.label});
-      return;
-    }
+    if (clips[i].empty()) return add_blank(data, {file.path, file.name, file.label}, monitor);
     const std::size_t source = data.add_source(file.path, file.name);
     std::uint64_t content = 0;
     for (Clip& clip : clips[i]) {
@@ -211,6 +212,25 @@ Dataset read_files(const FileList& list,
       SIZE_MAX / 2);
   data.unread = list.files.size() - data.sources.size() - data.without_evidence.size();
   return data;
+}
+
+void keep_samples(Dataset& data, const std::vector<bool>& is_kept, Monitor& monitor) {
+  std::vector<Sample> kept;
+  std::map<std::size_t, int> emptied;  // Sources, and their labels.
+  for (std::size_t i = 0; i < data.size(); ++i) {
+    const Sample sample = data.samples[i];
+    if (is_kept[i]) {
+      kept.push_back(sample);
+    } else {
+      emptied.emplace(sample.source, sample.label);
+    }
+  }
+  for (const Sample& sample : kept) emptied.erase(sample.source);
+  for (const auto& [number, label] : emptied) {
+    const Source source = data.sources[number];
+    add_blank(data, {source.path, source.name, label}, monitor);
+  }
+  data.samples = std::move(kept);
 }
 
 }  // namespace neuma::train

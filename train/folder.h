@@ -61,6 +61,9 @@ struct Clip {
 Dataset read_files(const FileList& list,
                    FunctionRef<std::vector<Clip>(const std::string& path)> read, Monitor& monitor);
 
+/// Leaves out the other samples. A file that has none left is treated as one without clips.
+void keep_samples(Dataset& data, const std::vector<bool>& is_kept, Monitor& monitor);
+
 /// Groups the sources by the folders in their names: artist/album/track and genre/artist/track both
 /// by artist. Folders that stand for labels, for parts such as train/, or for whole collections are
 /// no groups. The samples must have their labels.

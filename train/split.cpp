@@ -8,7 +8,7 @@ namespace neuma::train {
 namespace {
 
 /// The real samples of each group. Samples without a label make a class of their own.
-struct Census {
+struct GroupCounts {
   /// A class, and its samples in a group. Most groups have one class, and a table has millions.
   struct Entry {
     std::uint32_t label, count = 0;
@@ -25,7 +25,7 @@ struct Census {
   std::vector<double> totals;  // By class.
   std::vector<std::size_t> group_counts;
 
-  Census(const Dataset& data, std::uint64_t seed)
+  GroupCounts(const Dataset& data, std::uint64_t seed)
       : group_of(data.groups()), totals(data.labels.size() + 1), group_counts(totals.size()) {
     std::vector<std::uint32_t> places(data.sources.size(), UINT32_MAX);
     groups.reserve(places.size());
@@ -86,76 +86,76 @@ struct Census {
 Folds hold_out(const Dataset& data, double share, std::uint64_t seed) {
   if (!(share >= 0 && share < 1))
     fail("the held-out share must be at least 0 and below 1, not ", share);
-  Census census(data, seed);
+  GroupCounts counts(data, seed);
   Folds folds(data.sources.size(), always_trained);
-  std::vector<double> held(census.totals.size());
-  const auto can_spare = [&](const Census::Group& group) {
+  std::vector<double> held(counts.totals.size());
+  const auto can_spare = [&](const GroupCounts::Group& group) {
     bool has_last = false;
-    census.for_classes(
-        group, [&](std::size_t label, double) { has_last |= census.group_counts[label] == 1; });
+    counts.for_classes(
+        group, [&](std::size_t label, double) { has_last |= counts.group_counts[label] == 1; });
     return !has_last && folds[group.first_source] != 0;
   };
-  const auto take = [&](const Census::Group& group) {
+  const auto take = [&](const GroupCounts::Group& group) {
     folds[group.first_source] = 0;
-    census.for_classes(group, [&](std::size_t label, double n) {
+    counts.for_classes(group, [&](std::size_t label, double n) {
       held[label] += n;
-      --census.group_counts[label];
+      --counts.group_counts[label];
     });
   };
-  for (const Census::Group& group : census.groups) {
-    if (can_spare(group) && census.cost(group, held, share) < 0) take(group);
+  for (const GroupCounts::Group& group : counts.groups) {
+    if (can_spare(group) && counts.cost(group, held, share) < 0) take(group);
   }
   // A class whose groups all overshoot the share gives up its smallest.
   for (std::size_t label = 0; label < held.size() && share > 0; ++label) {
-    if (held[label] > 0 || census.group_counts[label] < 2) continue;
-    const Census::Group* smallest = nullptr;
-    for (const Census::Group& group : census.groups) {
+    if (held[label] > 0 || counts.group_counts[label] < 2) continue;
+    const GroupCounts::Group* smallest = nullptr;
+    for (const GroupCounts::Group& group : counts.groups) {
       bool has_it = false;
-      census.for_classes(group, [&](std::size_t own, double) { has_it |= own == label; });
+      counts.for_classes(group, [&](std::size_t own, double) { has_it |= own == label; });
       if (has_it && can_spare(group) && (smallest == nullptr || group.size < smallest->size))
         smallest = &group;
     }
     if (smallest != nullptr) take(*smallest);
   }
-  return census.spread(folds);
+  return counts.spread(folds);
 }
 
 Folds make_folds(const Dataset& data, std::size_t count, std::uint64_t seed) {
-  Census census(data, seed);
-  if (count < 2 || count > census.groups.size()) {
-    fail("cannot make ", counted(count, "fold"), " of ", counted(census.groups.size(), "group"),
+  GroupCounts counts(data, seed);
+  if (count < 2 || count > counts.groups.size()) {
+    fail("cannot make ", counted(count, "fold"), " of ", counted(counts.groups.size(), "group"),
          " of files");
   }
   for (std::size_t label = 0; label < data.labels.size(); ++label) {
-    if (census.group_counts[label] == 1)
+    if (counts.group_counts[label] == 1)
       fail("the label \"", data.labels[label],
            "\" has one file or group of files, and folds need two");
   }
   // The largest groups go first, each where it upsets the class shares least.
-  std::stable_sort(census.groups.begin(), census.groups.end(),
+  std::stable_sort(counts.groups.begin(), counts.groups.end(),
                    [](auto& a, auto& b) { return a.size > b.size; });
   Folds folds(data.sources.size(), always_trained);
-  std::vector<std::vector<double>> parts(count, std::vector<double>(census.totals.size()));
+  std::vector<std::vector<double>> parts(count, std::vector<double>(counts.totals.size()));
   std::vector<double> sizes(count);
-  for (const Census::Group& group : census.groups) {
+  for (const GroupCounts::Group& group : counts.groups) {
     const auto badness = [&](std::size_t f) {
-      return std::pair(census.cost(group, parts[f], 0), sizes[f]);
+      return std::pair(counts.cost(group, parts[f], 0), sizes[f]);
     };
     std::size_t best = 0;
     for (std::size_t fold = 1; fold < count; ++fold)
       best = badness(fold) < badness(best) ? fold : best;
     folds[group.first_source] = static_cast<int>(best);
     sizes[best] += group.size;
-    census.for_classes(group, [&](std::size_t label, double n) { parts[best][label] += n; });
+    counts.for_classes(group, [&](std::size_t label, double n) { parts[best][label] += n; });
   }
-  return census.spread(folds);
+  return counts.spread(folds);
 }
 
 std::size_t folds_for_scarce_data(const Dataset& data) {
   if (data.labels.empty()) return 0;
-  const Census census(data, 0);
+  const GroupCounts counts(data, 0);
   const auto [fewest, most] =
-      std::minmax_element(census.group_counts.begin(), census.group_counts.end() - 1);
+      std::minmax_element(counts.group_counts.begin(), counts.group_counts.end() - 1);
   return *fewest >= 2 && *most < 5 ? *fewest : 0;
 }
 

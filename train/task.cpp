@@ -90,7 +90,7 @@ Evaluation evaluate_tags(const Dataset& data, const nn::Tensor& scores, double t
     fail("the model has ", counted(scores.columns(), "output"), " for ",
          counted(names.size(), "tag"));
   std::size_t width = 3;
-  for (const std::string& name : names) width = std::max(width, printable(name).size());
+  for (const std::string& name : names) width = std::max(width, width_of(printable(name)));
   std::string text = cat(pad_right("tag", width), "  files  precision  recall     F1    AUC\n");
   Json tags = Json::object();
   double scored = 0, auc = 0, average_precision = 0, f1 = 0;

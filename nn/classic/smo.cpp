@@ -9,7 +9,6 @@ namespace neuma::nn {
 namespace {
 
 constexpr std::size_t absent = SIZE_MAX;
-constexpr std::size_t line = 64;
 
 }  // namespace
 
@@ -38,7 +37,7 @@ const float* KernelCache::row(std::size_t i) {
   const std::size_t allowed = !known && ++times_computed_[i] > 3 ? bytes_ : bytes_ / 16;
   if (!known && (slots_.size() < 2 || (slots_.size() + 1) * row_bytes <= allowed)) {
     slot_of_[i] = slots_.size();
-    slots_.push_back({i, 0, std::unique_ptr<float[]>(new float[points_.stride() + line / 4])});
+    slots_.push_back({i, 0, unset_floats(points_.stride())});
   } else if (!known) {
     const auto older = [](const Slot& a, const Slot& b) { return a.last_use < b.last_use; };
     Slot& oldest = *std::min_element(slots_.begin(), slots_.end(), older);
@@ -47,9 +46,7 @@ const float* KernelCache::row(std::size_t i) {
   }
   Slot& slot = slots_[slot_of_[i]];
   slot.last_use = ++clock_;
-  void* start = slot.memory.get();
-  std::size_t room = row_bytes + line;
-  auto* values = static_cast<float*>(std::align(line, row_bytes, start, room));
+  float* const values = slot.values.get();
   if (!known) points_.compare(measure_, &x_(i, 0), 1, values, gamma_);
   return values;
 }

@@ -11,8 +11,6 @@
 
 #include <neuma/nn/classic/kernels.h>
 
-#include <memory>
-
 namespace neuma::nn {
 
 /// Rows of the kernel matrix, computed on demand. The least recently used one makes room.
@@ -30,7 +28,7 @@ class KernelCache {
  private:
   struct Slot {
     std::size_t owner, last_use;
-    std::unique_ptr<float[]> memory;  // NOLINT(modernize-avoid-c-arrays)
+    UnsetFloats values;
   };
 
   Tensor x_;

@@ -397,8 +397,8 @@ Model Lowering::finish(std::span<const Lazy> outputs) {
   std::vector<Lazy> parts;
   for (const Lazy& y : outputs) parts.push_back(outputs.size() > 1 ? reshaped(y, {y.size()}) : y);
   Lazy all = parts.size() > 1 ? joined(parts, 0) : parts[0];
-  if (all.elements) {  // No weight may be infinite or NaN, so such outputs come from 1, -1 or 0
-                       // over 0.
+  if (all.elements) {
+    // No weight may be infinite or NaN, so such outputs come from 1, -1 or 0 over 0.
     const Lazy odd = divide(dense({{3}, {1.0, -1.0, 0.0}}), 0.0);
     const std::vector<Element> values = flat(all);
     all = generated(all.shape, [&](Int i) {

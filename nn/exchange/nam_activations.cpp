@@ -32,7 +32,7 @@ Value add_activation(Assembly& net, const Json& activation, Value x) {
     if (value != nullptr && std::abs(value->number()) > 1e30) fail(key, " is too large");
     return value != nullptr ? static_cast<float>(value->number()) : usual;
   };
-  const std::string& type = at_place("activation", [&] { return spec["type"].string(); });
+  const std::string type = at_place("activation", [&] { return spec["type"].string(); });
   if (type == "Tanh") return net.add(Tanh(), {x});
   if (type == "ReLU") return net.add(Relu(), {x});
   if (type == "Sigmoid") return net.add(Sigmoid(), {x});

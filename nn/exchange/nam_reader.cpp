@@ -145,7 +145,7 @@ Model from_nam(std::string_view text) {
   const FlushDenormals flush;
   if (std::ranges::count(text, ',') > std::ptrdiff_t{nam::most_numbers})
     fail("a .nam file may hold at most ", nam::most_numbers, " numbers");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_bom(text);
   const Json file = at_place("not a .nam file, or one that is damaged or cut off",
                              [&] { return Json::parse(text); });
   if (file.type() != Json::Type::object || file.find("architecture") == nullptr)

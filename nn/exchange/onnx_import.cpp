@@ -3,7 +3,7 @@
 #include <neuma/nn/exchange/onnx_inputs.h>
 #include <neuma/nn/exchange/onnx_operators.h>
 #include <neuma/nn/model_file.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 
 #include <algorithm>
 #include <map>
@@ -21,7 +21,7 @@ const std::map<std::string, Lazy (*)(Call&), std::less<>>& translations() {
   static const auto all = [] {
     std::map<std::string, Lazy (*)(Call&), std::less<>> found = {{"If", nullptr}};
     for (const auto table : {movement_operators(), value_operators(), reduction_operators(),
-                             window_operators(), signal_operators()}) {
+                             window_operators(), resize_operators(), signal_operators()}) {
       for (const Translation& each : table) {
         for (const std::string& name : split(each.names, ' ')) found[name] = each.translate;
       }
@@ -328,7 +328,7 @@ Model from_onnx(std::string_view bytes, const OnnxOptions& options, const std::s
 
 Model load_onnx(const std::string& path, const OnnxOptions& options) {
   const std::string bytes = read_file(path, ModelFile::largest);
-  const std::string folder = path.substr(0, path.size() - file_name(path).size());
+  const std::string folder = folder_above(path);
   return at_place(path, [&] { return from_onnx(bytes, options, folder.empty() ? "." : folder); });
 }
 

@@ -1,5 +1,6 @@
 // ONNX files as networks of our own. Their inputs get fixed shapes, what is then constant is
-// computed once, and the rest becomes layers. A `Runner` (nn/runner.h) runs one by its names.
+// computed once, and the rest becomes layers. A `NamedSession` (nn/named_session.h) runs one by its
+// names.
 #pragma once
 
 #include <neuma/nn/model.h>

@@ -59,6 +59,7 @@ std::span<const Translation> movement_operators();
 std::span<const Translation> value_operators();
 std::span<const Translation> reduction_operators();
 std::span<const Translation> window_operators();
+std::span<const Translation> resize_operators();
 std::span<const Translation> signal_operators();
 
 /// One of ONNX's activations, by name, with its own defaults for the settings that are left out.

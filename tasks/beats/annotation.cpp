@@ -14,8 +14,7 @@ std::string annotation_path(std::string_view recording) {
 }
 
 std::vector<Beat> read_annotation(const std::string& path) {
-  std::string text = read_file(path, 16 << 20);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  std::string text(without_bom(read_file(path, 16 << 20)));
   std::replace(text.begin(), text.end(), '\t', ' ');
   std::vector<Beat> beats;
   std::size_t number = 0;

@@ -63,8 +63,6 @@ std::vector<train::Clip> CorpusRecipe::read(const std::string& path, const Json&
 }
 
 train::Dataset CorpusRecipe::load(const DataRequest& request, const Run& run) const {
-  if (!request.classes.empty() || run.settings.is_given("labels"))
-    fail("`classes` and `labels` do not apply to ", name(), ", which has no labels");
   Losses losses;
   std::mutex mutex;
   const auto read_piece = [&](const std::string& path, const Json& /*features*/) {
@@ -119,7 +117,7 @@ train::Evaluation CorpusRecipe::evaluate(const train::Dataset& data, const nn::T
 
 LazyVector<Prediction> CorpusRecipe::predict(const nn::ModelFile& /*model*/,
                                              const Content& /*input*/, const Run& /*run*/) const {
-  fail("a ", name(), " model gives no labels: use it with neuma harmonize --model, or with eval");
+  fail("a ", name(), " model gives no labels: give it to neuma harmonize as `model`, or to eval");
 }
 
 Corpus::Corpus(const train::Dataset& data) {

@@ -13,7 +13,7 @@ class RollFeatures : public FeatureKind {
  public:
   std::string_view name() const override { return "roll"; }
   std::string_view summary() const override {
-    return "The piano roll: each pitch's velocity in each frame.";
+    return "the piano roll: each pitch's velocity in each frame";
   }
   std::span<const std::string_view> endings() const override { return midi::file_endings; }
 

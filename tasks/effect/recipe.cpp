@@ -9,6 +9,7 @@
 #include <neuma/tasks/effect/recipe.h>
 #include <neuma/tasks/explainer.h>
 #include <neuma/tasks/illustrator.h>
+#include <neuma/tasks/parts.h>
 #include <neuma/train/fit.h>
 
 #include <algorithm>
@@ -76,6 +77,7 @@ class EffectRecipe final : public Recipe, public Explainer, public Illustrator {
     fail("an effect gives no labels; use it with neuma run");
   }
   train::Dataset load(const DataRequest& request, const Run& run) const override {
+    refuse_labels(*this, request, run);
     return load_pair(request, run);
   }
 
@@ -180,6 +182,17 @@ class EffectRecipe final : public Recipe, public Explainer, public Illustrator {
 const Recipe& recipe() {
   static const EffectRecipe instance;
   return instance;
+}
+
+void adopt_capture(nn::ModelFile& model) {
+  const Json* rate = model.info.find("sample_rate");
+  if (rate == nullptr || model.info.find("recipe") != nullptr || model.parts().size() != 1) return;
+  const auto* network = dynamic_cast<const nn::Model*>(model.parts()[0].predictor.get());
+  const nn::Shape mono = {nn::any_length, 1};
+  if (network == nullptr || network->input_shape() != mono || network->output_shape() != mono)
+    return;
+  model.info.set("features", Json::object({{"sample_rate", *rate}, {"delay", 0}}));
+  model.info.set("recipe", recipe().name());
 }
 
 }  // namespace neuma::effect

@@ -1,7 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/version.h>
 #include <neuma/nn/exchange/source.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 #include <neuma/tasks/embed/firmware.h>
 #include <neuma/tasks/embed/parts.h>
 #include <neuma/tasks/embed/runtime.h>
@@ -102,8 +102,8 @@ void add_listener(nn::NetworkSource& source, const nn::ModelFile& model, const n
     fail("expected a network on ", input.text(), ", found ", network.input_shape().text());
   const std::size_t labels = score_names(model).size();
   check_outputs(network.output_shape().back(), labels);
-  source.ram += Hearing<Tables>::counters + nn::round_up(16 * labels, 64) +
-                nn::round_up(4 * Hearing<Tables>::memory_size(tables, 1), 64);
+  source.ram += ListenerTraits<Tables>::counters + nn::round_up(16 * labels, 64) +
+                nn::round_up(4 * ListenerTraits<Tables>::memory_size(tables, 1), 64);
   const bool classes = train::task_of(model.info["features"]) == train::Task::classes;
   source.text += cat(
       "\n/// Of the samples that a `Listener` takes, in Hz.\ninline constexpr int rate = ", rate,

@@ -13,11 +13,11 @@ namespace neuma::embed {
 /// What a `Listener` does by its kind of front end. `counters` are the bytes of its state and its
 /// tally, where a pointer has 32 bits.
 template <class Tables>
-struct Hearing;
+struct ListenerTraits;
 
 /// A block is 30 s of sound.
 template <>
-struct Hearing<audio::beat::Tables> {
+struct ListenerTraits<audio::beat::Tables> {
   using State = audio::beat::State;
   static constexpr std::size_t counters = 512;
   static constexpr auto memory_size = audio::beat::memory_size;
@@ -36,7 +36,7 @@ struct Hearing<audio::beat::Tables> {
 
 /// A block is a sliding window that is not silence.
 template <>
-struct Hearing<sound::Tables> {
+struct ListenerTraits<sound::Tables> {
   using State = sound::State;
   static constexpr std::size_t counters = 192;
   static constexpr auto memory_size = sound::memory_size;
@@ -58,7 +58,7 @@ struct Hearing<sound::Tables> {
 /// tempered.
 template <class Network, const auto& tables, std::size_t labels, bool classes = true>
 class Listener {
-  using Ears = Hearing<std::remove_cvref_t<decltype(tables)>>;
+  using Traits = ListenerTraits<std::remove_cvref_t<decltype(tables)>>;
 
  public:
   Listener() { reset(); }
@@ -73,20 +73,20 @@ class Listener {
       counters_.ended = false;
     }
     const std::size_t before = blocks();
-    Ears::push(tables, counters_.state, samples, [&](const auto& block) { score(block); });
+    Traits::push(tables, counters_.state, samples, [&](const auto& block) { score(block); });
     return blocks() > before;
   }
   /// Ends the recording. True if what was left of it gave new scores.
   bool flush() {
     const std::size_t before = blocks();
-    Ears::finish(tables, counters_.state, [&](const auto& block) { score(block); });
+    Traits::finish(tables, counters_.state, [&](const auto& block) { score(block); });
     counters_.ended = true;
     return blocks() > before;
   }
   /// Forgets the recording.
   void reset() {
-    counters_ = {Ears::start(tables, std::span(memory_)),
-                 {sums_, latest_, mean_, classes && Ears::tempers(tables)}};
+    counters_ = {Traits::start(tables, std::span(memory_)),
+                 {sums_, latest_, mean_, classes && Traits::tempers(tables)}};
     counters_.tally.clear();
   }
 
@@ -100,21 +100,21 @@ class Listener {
 
  private:
   void score(const auto& block) {
-    Ears::score(tables, counters_.state, block, network_, counters_.tally);
+    Traits::score(tables, counters_.state, block, network_, counters_.tally);
   }
 
   struct alignas(64) Counters {
-    typename Ears::State state;
+    typename Traits::State state;
     Tally tally;
     bool ended = false;  // The recording is over, and the next sample starts another.
   };
-  static_assert(sizeof(void*) > 4 || sizeof(Counters) == Ears::counters);
+  static_assert(sizeof(void*) > 4 || sizeof(Counters) == Traits::counters);
 
   Network network_;
   Counters counters_;
   double sums_[labels] = {};
   float latest_[labels] = {}, mean_[labels] = {};
-  alignas(64) float memory_[Ears::memory_size(tables, audio::frames_at_once)] = {};
+  alignas(64) float memory_[Traits::memory_size(tables, audio::frames_at_once)] = {};
 };
 
 }  // namespace neuma::embed

@@ -1,5 +1,5 @@
 #include <neuma/base/error.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 #include <neuma/tasks/embed/sound_network.h>
 
 #include <algorithm>
@@ -61,8 +61,8 @@ const nn::Port& first_of(const std::vector<nn::Port>& ports) {
 class Windowed final : public SoundNetwork {
  public:
   explicit Windowed(const nn::Model& model)
-      : runner_(model, window), x_(first_of(runner_.inputs())), y_(first_of(runner_.outputs())) {
-    const std::vector<nn::Port>&in = runner_.inputs(), &out = runner_.outputs();
+      : session_(model, window), x_(first_of(session_.inputs())), y_(first_of(session_.outputs())) {
+    const std::vector<nn::Port>&in = session_.inputs(), &out = session_.outputs();
     const bool has_state = in.size() > 1;
     if (std::max(x_.channels, y_.channels) > most_channels || y_.time > x_.time ||
         y_.time < (has_state || x_.time < shortest_window ? x_.time : x_.time / 2))
@@ -74,7 +74,7 @@ class Windowed final : public SoundNetwork {
       if (std::ranges::count(out, std::optional(n), &nn::Port::tied) > 0) continue;
       if (n >= out.size() || out[n].tied || out[n].values.size() != in[n].values.size())
         fail("the input \"", in[n].name, "\" is neither sound nor state; `set` or `tie` it");
-      runner_.tie(out[n].name, in[n].name);
+      session_.tie(out[n].name, in[n].name);
     }
     inputs = x_.channels;
     outputs = y_.channels;
@@ -89,7 +89,7 @@ class Windowed final : public SoundNetwork {
     for (std::size_t i = 0; i < frames.size(); i += inputs) {
       for (std::size_t c = 0; c < inputs; ++c) x_.at(filled_, c) = frames[i + c];
       if (++filled_ < x_.time) continue;
-      runner_.run();
+      session_.run();
       for (std::size_t k = 0; k < kept_.size(); ++k)
         kept_[k] = y_.at(y_.time - ahead_ - hop_ + k / outputs, k % outputs);
       sink(kept_);
@@ -101,7 +101,7 @@ class Windowed final : public SoundNetwork {
   }
 
  private:
-  nn::Runner runner_;
+  nn::NamedSession session_;
   Frames x_, y_;
   std::size_t hop_, ahead_, filled_;
   std::vector<float> kept_;

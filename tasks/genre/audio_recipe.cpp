@@ -27,27 +27,6 @@ bool is_about_other_sounds(const train::Dataset& data, const std::vector<bool>& 
   return std::ranges::max(surplus) > 0 || (others >= 8 && 20 * others >= all);
 }
 
-void keep_only_music(train::Dataset& data, const std::vector<bool>& is_music,
-                     train::Monitor& monitor) {
-  std::vector<train::Sample> music;
-  std::map<std::size_t, int> without;  // Sources, and their labels.
-  for (std::size_t i = 0; i < data.size(); ++i) {
-    const train::Sample& sample = data.samples[i];
-    if (is_music[i]) {
-      music.push_back(sample);
-    } else {
-      without.emplace(sample.source, sample.label);
-    }
-  }
-  for (const train::Sample& sample : music) without.erase(sample.source);
-  for (const auto& [number, label] : without) {
-    const train::Source& source = data.sources[number];
-    monitor.note(cat(source.path, ": too little evidence to learn from or to label"));
-    data.without_evidence.push_back({source.path, source.name, label});
-  }
-  data.samples = std::move(music);
-}
-
 }  // namespace
 
 Json AudioRecipe::features(const Settings& /*settings*/) const {
@@ -114,7 +93,7 @@ train::Dataset AudioRecipe::load(const DataRequest& request, const Run& run) con
   if (is_about_other_sounds(data, is_music)) {
     data.features.set("hears", "any sound");
   } else {
-    keep_only_music(data, is_music, *run.monitor);
+    train::keep_samples(data, is_music, *run.monitor);
   }
   return data;
 }

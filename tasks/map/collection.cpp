@@ -2,6 +2,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/files.h>
 #include <neuma/midi/file.h>
+#include <neuma/tasks/content.h>
 #include <neuma/tasks/map/collection.h>
 #include <neuma/tasks/table/data.h>
 #include <neuma/train/prepare.h>
@@ -22,19 +23,10 @@ std::string label_of(std::string_view path, std::string_view name) {
 
 }  // namespace
 
-std::span<const std::string_view> endings() {
-  static const std::vector<std::string_view> both = [] {
-    std::vector<std::string_view> all(std::begin(audio::endings), std::end(audio::endings));
-    all.insert(all.begin() + 1, std::begin(midi::file_endings), std::end(midi::file_endings));
-    return all;
-  }();
-  return both;
-}
+std::span<const std::string_view> endings() { return music_endings(); }
 
 Kind kind_of(std::string_view path) {
-  const bool audio =
-      std::count(std::begin(audio::endings), std::end(audio::endings), file_ending(path)) > 0;
-  return audio ? Kind::audio : Kind::midi;
+  return has_ending(path, audio::endings) ? Kind::audio : Kind::midi;
 }
 
 Kind commoner_kind(std::span<const train::LabelledFile> files) {

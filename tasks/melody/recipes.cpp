@@ -111,7 +111,7 @@ class LdaRecipe : public MelodyRecipe {
   LdaRecipe() : MelodyRecipe(Method::lda) {}
   std::string_view name() const override { return "melody-lda"; }
   std::string_view summary() const override {
-    return "The melody channel, by Shlien's discriminant on six features.";
+    return "the melody channel, by Shlien's discriminant on six features";
   }
 
   nn::ModelFile learn(const train::Dataset& training, const Run& /*run*/) const override {
@@ -145,7 +145,7 @@ class BestRecipe : public MelodyRecipe {
  public:
   BestRecipe() : MelodyRecipe(Method::trees) {}
   std::string_view name() const override { return "melody"; }
-  std::string_view summary() const override { return "The melody channel, by boosted trees."; }
+  std::string_view summary() const override { return "the melody channel, by boosted trees"; }
   std::vector<Setting> settings() const override {
     return {Setting::count("trees", 400, "how many trees", 1, 100'000),
             MelodyRecipe::settings()[0]};
@@ -160,7 +160,7 @@ class ChannelFeatures : public FeatureKind {
  public:
   std::string_view name() const override { return "channels"; }
   std::string_view summary() const override {
-    return "Shlien's six melody features, for each pitched channel of each track.";
+    return "Shlien's six melody features, for each pitched channel of each track";
   }
   std::span<const std::string_view> endings() const override { return midi::file_endings; }
 

@@ -158,24 +158,13 @@ void ignore_room_noise(train::Dataset& blocks, train::Monitor& monitor) {
   blocks.features.set("background", loudest_room);
   const FrontEnd front_end(blocks.features);
   const Tables tables = front_end.tables();
-  std::vector<train::Sample> sounding;
-  std::map<std::size_t, int> silent;  // Sources, and their labels.
-  for (train::Sample block : blocks.samples) {
+  std::vector<bool> sounds;
+  for (train::Sample& block : blocks.samples.edit()) {
     block.weight = 0;
     for (const Window& window : windows_in(tables, block.x)) block.weight += window.weight;
-    if (block.weight > 0) {
-      sounding.push_back(block);
-    } else {
-      silent.emplace(block.source, block.label);
-    }
+    sounds.push_back(block.weight > 0);
   }
-  for (const train::Sample& block : sounding) silent.erase(block.source);
-  for (const auto& [number, label] : silent) {
-    const train::Source& source = blocks.sources[number];
-    monitor.note(cat(source.path, ": too little evidence to learn from or to label"));
-    blocks.without_evidence.push_back({source.path, source.name, label});
-  }
-  blocks.samples = std::move(sounding);
+  train::keep_samples(blocks, sounds, monitor);
 }
 
 }  // namespace neuma::sound

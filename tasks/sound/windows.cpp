@@ -40,12 +40,12 @@ bool is_white(const Tables& tables, const float* window) {
   return most < white_spread * least;
 }
 
-/// How the sound in a window goes on.
-struct Course {
+/// How a window's level goes on in time.
+struct Envelope {
   bool lasts;  // From the window's start on, or for as long as the first window can show.
   bool is_level;
 
-  Course(const Tables& tables, const float* window) {
+  Envelope(const Tables& tables, const float* window) {
     const float loudest = loudest_of(tables, window);
     std::size_t sounding = 0, dips = 0;
     for (std::size_t t = 0; t < tables.frames; ++t) {
@@ -154,8 +154,8 @@ float peak_of(std::span<const float> powers) {
 }
 
 bool is_steady(const Tables& tables, const float* window) {
-  const Course course(tables, window);
-  return course.lasts && course.is_level;
+  const Envelope envelope(tables, window);
+  return envelope.lasts && envelope.is_level;
 }
 
 float weight_of(const Tables& tables, const float* window) {
@@ -168,9 +168,10 @@ float weight_of(const Tables& tables, const float* window) {
   }
   if (!(middle > std::max(nothing, faint_middle * loudest))) return 0;
   if (loudest < std::max(tables.background, loudest_hiss)) {
-    const Course course(tables, window);
-    const bool is_background = course.lasts && loudest < tables.background;
-    if (course.is_level && (is_background || (loudest < loudest_hiss && is_white(tables, window))))
+    const Envelope envelope(tables, window);
+    const bool is_background = envelope.lasts && loudest < tables.background;
+    if (envelope.is_level &&
+        (is_background || (loudest < loudest_hiss && is_white(tables, window))))
       return 0;
   }
   return sum / std::sqrt(loudest);

@@ -4,6 +4,7 @@
 #include <neuma/audio/mel.h>
 #include <neuma/audio/wav_writer.h>
 #include <neuma/base/files.h>
+#include <neuma/base/host.h>
 #include <neuma/base/system.h>
 #include <neuma/base/table.h>
 #include <neuma/midi/edit.h>
@@ -12,6 +13,7 @@
 #include <neuma/tasks/composer/synthetic.h>
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tasks/melody/synthetic.h>
+#include <neuma/tasks/shipped.h>
 #include <neuma/tests/support/support.h>
 #include <neuma/train/fit.h>
 
@@ -85,8 +87,11 @@ TEST_CASE("a face stops a training that has no checkpoint") {
 TEST_CASE("music goes in and comes out without a file") {
   const midi::Score prompt = song();
   api::Result result;
-  api::Call call = api::call_of("continue", {"my song"}, Json::object({{"seconds", 1}}), result);
-  call.memory = prompt;
+  const std::string bytes = midi::encode(prompt);
+  Host host;
+  host.files["my song.mid"] = {.bytes = bytes};
+  const api::Call call =
+      api::call_of("continue", {"my song.mid"}, Json::object({{"seconds", 1}}), result);
   api::run(call);
   REQUIRE(result.music);
   CHECK(result.music->notes.size() == prompt.notes.size() + result.records.at(0)["notes"].count());
@@ -101,21 +106,16 @@ TEST_CASE("samples and notes in memory give what their files give") {
   audio::write_wav(folder / "a.wav", stereo, {16000, 2, audio::WavEncoding::float32});
   const std::string bytes = midi::encode(composer::synthetic_piece(composer::Style::hymn, 1));
   const midi::Score notes = midi::parse(bytes);
-  const auto from_memory = [](std::string_view command, const Words& arguments,
-                              const Content& input) {
-    api::Result result;
-    api::Call call = api::call_of(command, arguments, Json::object(), result);
-    call.memory = input;
-    api::run(call);
-    return result;
-  };
+  Host host;
+  host.files["mine.wav"] = MemoryFile::of_samples(stereo, 16000, 2);
+  host.files["mine.mid"] = {.bytes = bytes};
   const auto agree = [&](std::string_view command, std::string_view subject, bool hears) {
     CAPTURE(subject);
     const std::string path = hears ? folder / "a.wav" : folder.write("a.mid", bytes);
     const api::Result file = api::run(command, {std::string(subject), path});
-    api::Result memory = from_memory(command, {std::string(subject), "mine"},
-                                     hears ? Content(stereo, 16000, 2) : notes);
-    CHECK(memory.records.at(0)["file"] == Json("mine"));
+    const std::string name = hears ? "mine.wav" : "mine.mid";
+    api::Result memory = api::run(command, {std::string(subject), name});
+    CHECK(memory.records.at(0)["file"] == Json(name));
     memory.records[0].set("file", path);
     CHECK((file.records.at(0).find("error") == nullptr && memory.records == file.records));
     CHECK((memory.values == file.values));
@@ -125,15 +125,23 @@ TEST_CASE("samples and notes in memory give what their files give") {
   for (const std::string_view model : {"genre", "composer", "melody"})
     agree("predict", model, model == "genre");
 
-  const auto error = [&](const std::string& model, const Content& input) {
-    return from_memory("predict", {model, "x"}, input).records.at(0)["error"].string();
+  // A recipe also takes them as they are.
+  const auto predict = [&](const std::string& name, const Content& input) {
+    const nn::ModelFile model = load_model(name);
+    const Recipe& recipe = recipe_of(model);
+    return recipe.predict(model, input, {settings_for(recipe)})[0].scores;
   };
-  CHECK(error("genre", notes) == "expected audio, found notes in memory");
-  CHECK(error("composer", {stereo, 16000}) == "expected MIDI, found samples in memory");
-  CHECK(error("genre", {std::vector{0.0F, NAN}, 16000}).starts_with("frame 1 "));
-  CHECK(error("genre", {std::vector<float>(3), 16000, 2}).starts_with("expected a rate"));
-  CHECK(error("genre", {std::vector<float>(), 16000}).ends_with("no samples"));
-  CHECK(error("melody", midi::Score{.notes = {{.pitch = 200}}}).ends_with("found 200"));
+  CHECK((predict("genre", {stereo, 16000, 2}) == predict("genre", "mine.wav")));
+  CHECK((predict("composer", notes) == predict("composer", "mine.mid")));
+  const auto refuses = [&](const std::string& model, const Content& input, const char* cause) {
+    return test::fails_with(cause, [&] { predict(model, input); });
+  };
+  CHECK(refuses("genre", notes, "expected audio, found notes in memory"));
+  CHECK(refuses("composer", {stereo, 16000}, "expected MIDI, found samples in memory"));
+  CHECK(refuses("genre", {std::vector{0.0F, NAN}, 16000}, "frame 1 "));
+  CHECK(refuses("genre", {std::vector<float>(3), 16000, 2}, "expected a rate"));
+  CHECK(refuses("genre", {std::vector<float>(), 16000}, "no samples"));
+  CHECK(refuses("melody", midi::Score{.notes = {{.pitch = 200}}}, "found 200"));
 }
 
 TEST_CASE("the rows of long files come whole and in order, and none of a file that fails") {

@@ -5,7 +5,7 @@
 #include <neuma/nn/exchange/onnx.h>
 #include <neuma/nn/exchange/onnx_import.h>
 #include <neuma/nn/model_file.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 #include <neuma/tests/fuzz/targets.h>
 
 namespace neuma::fuzz {
@@ -15,14 +15,14 @@ using namespace nn;
 
 /// The bytes of all outputs, for inputs that suit an embedding too.
 std::string outputs_of(const Model& model, const Json& info) {
-  Runner runner(model, Ports(model, info), 1);
-  for (const Port& port : runner.inputs()) {
+  NamedSession session(model, Ports(model, info), 1);
+  for (const Port& port : session.inputs()) {
     for (std::size_t i = 0; i < port.values.size(); ++i)
       port.values[i] = static_cast<float>(i % 7) / 8;
   }
-  runner.run();
+  session.run();
   std::string bytes;
-  for (const Port& port : runner.outputs()) bytes += bytes_of(port.values);
+  for (const Port& port : session.outputs()) bytes += bytes_of(port.values);
   return bytes;
 }
 

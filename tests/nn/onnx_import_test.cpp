@@ -10,7 +10,7 @@
 #include <neuma/nn/exchange/onnx_import.h>
 #include <neuma/nn/layers/strided.h>
 #include <neuma/nn/model_file.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 #include <neuma/tests/support/command.h>
 #include <neuma/tests/support/layer_cases.h>
 
@@ -112,7 +112,7 @@ TEST_CASE("a free first axis is no batch if it is time") {
   };
   const auto shape_of = [&](const std::vector<std::string>& names) {
     const Model model = from_onnx(identity(names), {.free_size = 9});
-    return Runner(model).inputs()[0].shape;
+    return NamedSession(model).inputs()[0].shape;
   };
   CHECK(shape_of({"t", "", ""}) == Shape{9, 1, 1});
   CHECK(shape_of({"s0", "", ""}) == Shape{9, 1, 1});
@@ -145,7 +145,7 @@ TEST_CASE("where no name tells time from the batch, the graph does, or the impor
   for (const OnnxOptions& options : {OnnxOptions{.free_size = 9}, samples}) {
     const auto shape_of = [&](std::string_view layer, const OnnxGraph::Integers& order) {
       const Model model = from_onnx(file(layer, order), options);
-      return Runner(model).inputs()[0].shape;
+      return NamedSession(model).inputs()[0].shape;
     };
     CHECK(shape_of("RNN", {0, 1, 2}) == Shape{9, 1, 1});
     CHECK(shape_of("RNN", {1, 0, 2}) == Shape{1, 9, 1});
@@ -166,27 +166,27 @@ TEST_CASE("a model keeps its sample rate on its way through ONNX") {
   CHECK(from_onnx(to_onnx(model)).info["sample_rate"].number() == 48000);
 }
 
-TEST_CASE("a runner has named inputs and outputs, ties a state, and allocates nothing") {
+TEST_CASE("a session has named inputs and outputs, ties a state, and allocates nothing") {
   CHECK(fails_with("x [batch, n] and state [batch, n] is free", [] { from_onnx(accumulator()); }));
   const Model model = from_onnx(accumulator(), {.shapes = {{"x", {1, 3}}}});
-  Runner runner(model);
-  CHECK(runner.inputs()[1].shape == Shape{1, 3});
-  CHECK(fails_with("it has x, state", [&] { runner.input("y"); }));
-  CHECK(fails_with("cannot become input state", [&] { runner.tie("first", "state"); }));
-  runner.tie("total", "state");
-  std::ranges::copy(std::vector<float>{1, 2, 3}, runner.input("x").begin());
+  NamedSession session(model);
+  CHECK(session.inputs()[1].shape == Shape{1, 3});
+  CHECK(fails_with("it has x, state", [&] { session.input("y"); }));
+  CHECK(fails_with("cannot become input state", [&] { session.tie("first", "state"); }));
+  session.tie("total", "state");
+  std::ranges::copy(std::vector<float>{1, 2, 3}, session.input("x").begin());
   CHECK(test::allocations_in([&] {
-          runner.run();
-          runner.run();
+          session.run();
+          session.run();
         }) == 0);
-  CHECK(largest_difference(runner.output("total"), std::vector<float>{4, 8, 12}) == 0);
-  CHECK(runner.output("first")[0] == 1);
-  runner.reset();
-  runner.run();
-  CHECK(runner.output("total")[2] == 6);
-  runner.input("x")[0] = 3e38F;
-  CHECK(fails_with("no longer finite", [&] { runner.run(); }));
-  CHECK(runner.input("state")[2] == 0);
+  CHECK(largest_difference(session.output("total"), std::vector<float>{4, 8, 12}) == 0);
+  CHECK(session.output("first")[0] == 1);
+  session.reset();
+  session.run();
+  CHECK(session.output("total")[2] == 6);
+  session.input("x")[0] = 3e38F;
+  CHECK(fails_with("no longer finite", [&] { session.run(); }));
+  CHECK(session.input("state")[2] == 0);
 }
 
 TEST_CASE("import, inspect and run take an ONNX file, and C runs what import saved") {
@@ -266,9 +266,9 @@ TEST_CASE("external weights are read only from the model's own folder") {
     return load_onnx(folder.write("model/m.onnx", with_external_values(location)));
   };
   const Model model = load("data/w.bin");
-  Runner runner(model);
-  runner.run();
-  CHECK(largest_difference(runner.output("w"), std::span(values).last(2)) == 0);
+  NamedSession session(model);
+  session.run();
+  CHECK(largest_difference(session.output("w"), std::span(values).last(2)) == 0);
   for (const char* location : {"../outside.bin", "data/../../outside.bin", "link.bin",
                                "up/outside.bin", "/outside.bin", "data", ""})
     CHECK(fails_with("not a file in the model's own folder", [&] { load(location); }));

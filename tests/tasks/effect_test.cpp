@@ -106,6 +106,7 @@ TEST_CASE("an effect is captured, scored, reproduced, exported and played") {
         "8 of 40 stretches of the recording held out");
   CHECK(run_command({"train", "effect", clean, wet}).says("processed recording as --target FILE"));
   CHECK(read_file(studio / "r.html", 1 << 24).find("<audio") != std::string::npos);
+  CHECK(run_command({"eval", model, clean, "--target", wet, "--classes=a"}).says("has no labels"));
   CHECK(run_command({"reproduce", model, clean, "--target", wet}).status == 0);
 
   const Json scored =
@@ -125,6 +126,11 @@ TEST_CASE("an effect is captured, scored, reproduced, exported and played") {
   CHECK(turned.lines().at(0)["esr"].number() < 0.05);
 
   for (int turn = 0; turn < 2; ++turn) CHECK(run_command({"export", model, "-o", nam}).status == 0);
+  const Json of_nam = run_command({"eval", nam, new_clean, "--target", new_wet, "--json",
+                                   "--report", studio / "nam.html"})
+                          .lines()
+                          .at(0);
+  CHECK(of_nam["esr"].number() == doctest::Approx(scored["esr"].number()).epsilon(1e-4));
   CHECK(run_command({"run", model, new_clean, "-o", studio / "a.wav"}).status == 0);
   CHECK(run_command({"run", nam, new_clean, "-o", studio / "b.wav"}).status == 0);
   CHECK(test::largest_difference(samples_of(studio / "a.wav"), samples_of(studio / "b.wav")) <

@@ -1,6 +1,6 @@
 #include <neuma/base/error.h>
 #include <neuma/nn/finite.h>
-#include <neuma/nn/runner.h>
+#include <neuma/nn/named_session.h>
 
 namespace neuma::nn {
 namespace {
@@ -83,7 +83,7 @@ void tie_state(Model& model, std::string_view output, std::string_view input) {
   model.info.set("ports", ports);
 }
 
-Runner::Runner(const Model& model, Ports ports, std::size_t steps)
+NamedSession::NamedSession(const Model& model, Ports ports, std::size_t steps)
     : ports_(std::move(ports)), program_(model, {{1, steps}}) {
   program_.use_arena({});
   std::size_t size = 0;
@@ -104,7 +104,7 @@ Runner::Runner(const Model& model, Ports ports, std::size_t steps)
   }
 }
 
-void Runner::run() {
+void NamedSession::run() {
   program_.run(inputs_);
   for (const Port& port : outputs()) {
     if (!port.tied) continue;
@@ -116,7 +116,7 @@ void Runner::run() {
   }
 }
 
-void Runner::reset() {
+void NamedSession::reset() {
   for (const Port& port : outputs()) {
     if (port.tied) clear(inputs()[*port.tied].values.data(), port.values.size());
   }

@@ -1,10 +1,10 @@
-// Runs a network by the names of its inputs and outputs.
+// Runs a network by the names of its inputs and outputs. In C this is `neuma_session`.
 //
-//     Runner runner(model);
-//     runner.tie("state_out", "state");
-//     std::ranges::copy(samples, runner.input("audio").begin());
-//     runner.run();
-//     const float speech = runner.output("probability")[0];
+//     NamedSession session(model);
+//     session.tie("state_out", "state");
+//     std::ranges::copy(samples, session.input("audio").begin());
+//     session.run();
+//     const float speech = session.output("probability")[0];
 #pragma once
 
 #include <neuma/nn/session.h>
@@ -17,7 +17,7 @@ struct Port {
   Shape shape;
   std::string type = "real";        // What its floats stand for: or "whole", or "truth".
   std::optional<std::size_t> tied;  // Of an output: the input that it becomes after each run.
-  std::span<float> values;          // In a `Runner`, row-major. They never move.
+  std::span<float> values;          // In a `NamedSession`, row-major. They never move.
 };
 
 /// An imported network's graph takes each input as a flat vector, and gives all outputs end to end.
@@ -34,16 +34,16 @@ struct Ports {
   void tie(std::string_view from, std::string_view to);
 };
 
-/// Ties an output of an imported model to an input for good: in each runner, and in its file.
+/// Ties an output of an imported model to an input for good: in each session, and in its file.
 void tie_state(Model& model, std::string_view output, std::string_view input);
 
 /// After construction it allocates nothing. The model must outlive it.
-class Runner {
+class NamedSession {
  public:
   /// Sequences of any length get `steps`.
-  explicit Runner(const Model& model, std::size_t steps = 1)
-      : Runner(model, Ports(model, model.info, steps), steps) {}
-  Runner(const Model& model, Ports ports, std::size_t steps);
+  explicit NamedSession(const Model& model, std::size_t steps = 1)
+      : NamedSession(model, Ports(model, model.info, steps), steps) {}
+  NamedSession(const Model& model, Ports ports, std::size_t steps);
 
   const std::vector<Port>& inputs() const { return ports_.inputs; }
   const std::vector<Port>& outputs() const { return ports_.outputs; }
