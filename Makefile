@@ -39,8 +39,9 @@ OPTIMIZE := -O2
 LEVEL = $(if $(QUICK),-O0,$(if $(SANITIZE),$(if $(filter -O2 -O3,$(OPTIMIZE)),-O1,-O0),$(OPTIMIZE)))
 # GCC takes a fifth less time if it collects no garbage, and marks no object's end for exceptions.
 HASTE := $(if $(GCC),-pipe --param=ggc-min-heapsize=600000 $(if $(SANITIZE),,-fno-lifetime-dse -fstack-reuse=none))
-# Cold code takes a tenth less again without its slowest analyses.
-BRISK = $(if $(and $(GCC),$(filter -O1,$(OPTIMIZE))), -fno-tree-pta -fno-ipa-modref -fno-thread-jumps)
+# Cold code takes a tenth less again without its slowest analyses, which one warning relies on.
+BRISK = $(if $(and $(GCC),$(filter -O1,$(OPTIMIZE))), -fno-tree-pta -fno-ipa-modref -fno-thread-jumps \
+  -Wno-maybe-uninitialized)
 COMPILE = $(CXX) $(LANGUAGE) $(LEVEL)$(BRISK) $(HASTE) \
   -ffunction-sections -fdata-sections $(PIC) $(SANITIZERS) $(CXXFLAGS) $(EXTRA) -MMD -MP
 LINK = $(CXX) $(SANITIZERS) $(CXXFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(OPENMP) -pthread \
