@@ -54,7 +54,7 @@ if [[ ${0##*/} == c++ && ${*: -2:1} == -o ]]; then cp "$0" "${*: -1}"; fi
 
 HEADERS = """audio/beat_matrix audio/wav_writer midi/edit midi/file midi/tempo_map nn/layers nn/model
     tasks/catalogue tasks/embed/audio_stream tasks/experiment tasks/shipped api/command
-    nn/exchange/onnx_import nn/runner"""
+    nn/exchange/onnx_import nn/named_session base/host"""
 CONTEXT = """
 using namespace neuma;
 template <class... Values> void use(const Values&...);
