@@ -21,7 +21,7 @@ void Spool::add(std::span<const float> rows) {
 }
 
 void Spool::drain(FunctionRef<void(std::span<const float>)> take) {
-  if (const Stream file = std::move(earlier_)) {
+  if (const OwnedFile file = std::move(earlier_)) {
     std::rewind(file.get());
     std::vector<float> rows((1 + (1 << 17) / columns_) * columns_);
     while (const std::size_t count =

@@ -18,7 +18,7 @@ class Spool {
  private:
   std::size_t columns_;
   std::vector<float> latest_;
-  Stream earlier_{nullptr, std::fclose};
+  OwnedFile earlier_{nullptr, std::fclose};
 };
 
 }  // namespace neuma

@@ -34,7 +34,7 @@ void make_folder(const std::string& path);
 void remove_file(const std::string& path);
 std::string absolute_path(const std::string& path);
 
-using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+using OwnedFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 class InputFile {
  public:
@@ -49,7 +49,7 @@ class InputFile {
 
  private:
   std::string path_;
-  Stream stream_;
+  OwnedFile stream_;
   std::uint64_t size_ = 0;
 };
 
@@ -69,7 +69,7 @@ class OutputFile {
 
  private:
   std::string path_, target_, temporary_;
-  Stream stream_;
+  OwnedFile stream_;
 };
 
 /// Another program, started without a shell, whose standard output is read.
@@ -98,7 +98,7 @@ class Process {
   /// Whether the program succeeded.
   bool wait();
 
-  Stream output_, messages_;
+  OwnedFile output_, messages_;
   std::intptr_t id_ = 0;
 };
 

@@ -40,7 +40,7 @@ FileStatus status_from(const struct stat& status) {
 
 namespace platform {
 
-Stream open(const std::string& path, Access access) {
+OwnedFile open(const std::string& path, Access access) {
   return own(std::fopen(path.c_str(), access == Access::read    ? "rbe"
                                       : access == Access::write ? "wbe"
                                                                 : "wbxe"));
@@ -51,15 +51,15 @@ FileStatus status_of_open(std::FILE* stream, const std::string& path) {
   return fstat(fileno(stream), &status) == 0 ? status_from(status) : status_of(path);
 }
 
-Stream open_bytes(std::string_view bytes) {
+OwnedFile open_bytes(std::string_view bytes) {
   if (bytes.empty()) return open("/dev/null", Access::read);  // fmemopen may refuse a size of 0.
   return own(fmemopen(const_cast<char*>(bytes.data()), bytes.size(), "rb"));
 }
 
-Stream open_unnamed([[maybe_unused]] const std::string& folder) {
+OwnedFile open_unnamed([[maybe_unused]] const std::string& folder) {
 #if defined(O_TMPFILE)
   const int descriptor = ::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
-  Stream stream = own(descriptor >= 0 ? fdopen(descriptor, "wb") : nullptr);
+  OwnedFile stream = own(descriptor >= 0 ? fdopen(descriptor, "wb") : nullptr);
   if (stream && access(path_to(stream.get()).c_str(), F_OK) == 0) return stream;
 #endif
   return own(nullptr);

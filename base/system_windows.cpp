@@ -36,7 +36,7 @@ HANDLE handle_of(std::FILE* stream) {
   return reinterpret_cast<HANDLE>(_get_osfhandle(_fileno(stream)));
 }
 
-Stream reader_of(HANDLE handle) {
+OwnedFile reader_of(HANDLE handle) {
   const int number = _open_osfhandle(reinterpret_cast<std::intptr_t>(handle), _O_RDONLY);
   return platform::own(number >= 0 ? _fdopen(number, "rb") : nullptr);
 }
@@ -84,7 +84,7 @@ bool wait_for(std::intptr_t id, bool stop) {
 
 namespace platform {
 
-Stream open(const std::string& path, Access access) {
+OwnedFile open(const std::string& path, Access access) {
   const int flags = access == Access::read    ? _O_RDONLY
                     : access == Access::write ? _O_WRONLY | _O_CREAT | _O_TRUNC
                                               : _O_WRONLY | _O_CREAT | _O_EXCL;
@@ -97,15 +97,15 @@ FileStatus status_of_open(std::FILE* /*stream*/, const std::string& path) {
   return status_of(path);
 }
 
-Stream open_bytes(std::string_view bytes) {
-  Stream copy = own(std::tmpfile());  // Windows has no fmemopen.
+OwnedFile open_bytes(std::string_view bytes) {
+  OwnedFile copy = own(std::tmpfile());  // Windows has no fmemopen.
   if (!copy || std::fwrite(bytes.data(), 1, bytes.size(), copy.get()) != bytes.size())
     return own(nullptr);
   std::rewind(copy.get());
   return copy;
 }
 
-Stream open_unnamed(const std::string& /*folder*/) { return own(nullptr); }
+OwnedFile open_unnamed(const std::string& /*folder*/) { return own(nullptr); }
 bool give_name(std::FILE* /*unnamed*/, const std::string& /*path*/) { return false; }
 
 bool seek(std::FILE* stream, std::uint64_t position) {
