@@ -76,7 +76,8 @@ TEST_SOURCES := $(call find,tests,*_test.cpp)
 ifdef ONLY
 TEST_SOURCES := $(foreach start,$(ONLY),$(filter tests/$(start)%,$(TEST_SOURCES)))
 endif
-TEST_OBJECTS := $(call objects,$(TEST_SOURCES) $(wildcard tests/support/*.cpp))
+TEST_UNITS := $(if $(UNITY),$(if $(ONLY),,$(addprefix $(BUILD)/objects/,$(addsuffix all.o,$(sort $(dir $(TEST_SOURCES)))))))
+TEST_OBJECTS := $(or $(TEST_UNITS),$(call objects,$(TEST_SOURCES))) $(call objects,$(wildcard tests/support/*.cpp))
 BENCH_OBJECTS := $(call objects,$(wildcard bench/*.cpp))
 EXAMPLES := $(addprefix $(OUT),$(basename $(wildcard examples/*.cpp examples/*.c)))
 EXAMPLE_OBJECTS := $(call objects,$(wildcard examples/*.cpp))
@@ -153,7 +154,11 @@ $(foreach source,$(SOURCES) $(CLI_SOURCES),$(eval members_$(call holder,$(source
 $(UNITS:.o=.cpp): always
 	@mkdir -p $(@D) && printf '#include "%s"\n' $(members_$(@:.cpp=.o)) >$@.new && \
 	  { cmp -s $@.new $@ || cp $@.new $@; }
-$(UNITS): %.o: %.cpp $(BUILD)/flags $(HEADERS)
+JOINED := $(TEST_UNITS:.o=.cpp) $(BUILD)/objects/examples/all.cpp
+members_of = $(wildcard $(patsubst $(BUILD)/objects/%/all.cpp,%/*$(if $(findstring /tests/,$1),_test).cpp,$1))
+$(JOINED): always
+	@mkdir -p $(@D) && sh scripts/unit.sh $(call members_of,$@) >$@.new && { cmp -s $@.new $@ || cp $@.new $@; }
+$(UNITS) $(TEST_UNITS): %.o: %.cpp $(BUILD)/flags $(HEADERS)
 	@echo "compile $(patsubst $(BUILD)/objects/%,%,$(@D))/" && \
 	  $(COMPILE) $(HEADERS:%=-include %) -iquote . -Wno-shadow $(if $(GCC),-Wno-subobject-linkage) -c $< -o $@
 
@@ -202,10 +207,13 @@ FILES ?= $(call find,$(FOLDERS) cli course examples tests bench,*.h) \
 format:
 	@clang-format -i $(FILES)
 # Most of clang-tidy's time goes into the standard headers, so it too takes a folder as one unit.
-UNITED := $(if $(filter file,$(origin FILES)),$(foreach unit,$(UNITS),$(members_$(unit))))
-TIDIED := $(if $(UNITED),$(UNITS:.o=.cpp)) \
+UNITED := $(if $(filter file,$(origin FILES)),$(foreach unit,$(UNITS),$(members_$(unit))) \
+  $(foreach unit,$(JOINED),$(call members_of,$(unit))))
+TIDIED := $(if $(UNITED),$(JOINED) $(UNITS:.o=.cpp)) \
   $(filter-out $(UNITED) course/% examples/firmware/%,$(filter %.cpp,$(FILES)))
-$(foreach unit,$(UNITS:.o=.cpp),$(eval tidy/$(unit): $(unit)))
+$(foreach unit,$(JOINED) $(UNITS:.o=.cpp),$(eval tidy/$(unit): $(unit)))
+# Within a namespace, main is a function like any other.
+tidy/$(BUILD)/objects/examples/all.cpp: LANGUAGE += -Wno-return-type
 lint: $(TIDIED:%=tidy/%)
 	@clang-format --dry-run -Werror $(FILES)
 tidy/%: build/deps/stb.state build/deps/doctest.state

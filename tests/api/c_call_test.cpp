@@ -14,7 +14,8 @@
 #include <map>
 #include <utility>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 struct Reply {
@@ -262,4 +263,3 @@ TEST_CASE("a wrong request is refused") {
 }
 
 }  // namespace
-}  // namespace neuma

@@ -19,7 +19,8 @@
 
 #include <cmath>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 using Words = std::vector<std::string>;
@@ -184,4 +185,3 @@ TEST_CASE("a wrong name, flag or count of arguments is a usage error") {
 }
 
 }  // namespace
-}  // namespace neuma

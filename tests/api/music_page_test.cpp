@@ -5,7 +5,8 @@
 
 #include <cmath>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 /// The WAV files in a page.
@@ -54,4 +55,3 @@ TEST_CASE("a report plays the given notes, and then all, from shortly before the
 }
 
 }  // namespace
-}  // namespace neuma

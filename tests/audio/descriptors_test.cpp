@@ -10,7 +10,9 @@
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::audio {
+using namespace neuma;
+using namespace neuma::audio;
+
 namespace {
 
 using test::largest_difference;
@@ -136,4 +138,3 @@ TEST_CASE("silence, a click and a constant have finite descriptors of the usual 
 }
 
 }  // namespace
-}  // namespace neuma::audio

@@ -8,7 +8,9 @@
 #include <cmath>
 #include <csignal>
 
-namespace neuma::audio {
+using namespace neuma;
+using namespace neuma::audio;
+
 namespace {
 
 using namespace std::string_literals;
@@ -180,4 +182,3 @@ TEST_CASE_FIXTURE(Studio, "a host may ignore SIGCHLD" * doctest::skip(skipped)) 
 #endif
 
 }  // namespace
-}  // namespace neuma::audio

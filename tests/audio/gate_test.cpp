@@ -9,7 +9,9 @@
 #include <cmath>
 #include <numeric>
 
-namespace neuma::audio {
+using namespace neuma;
+using namespace neuma::audio;
+
 namespace {
 
 using Sound = std::vector<float>;
@@ -132,4 +134,3 @@ TEST_CASE("channels mix to their mean, unless one would cancel the others") {
 }
 
 }  // namespace
-}  // namespace neuma::audio

@@ -5,7 +5,9 @@
 
 #include <cmath>
 
-namespace neuma::audio {
+using namespace neuma;
+using namespace neuma::audio;
+
 namespace {
 
 constexpr int rate = 8000, no_key = -1, c_major = 0, a_minor = 21;
@@ -92,4 +94,3 @@ TEST_CASE("silence, noise, one note, a metronome and a gliding voice have no key
 }
 
 }  // namespace
-}  // namespace neuma::audio

@@ -4,7 +4,9 @@
 
 #include <cmath>
 
-namespace neuma::audio {
+using namespace neuma;
+using namespace neuma::audio;
+
 namespace {
 
 constexpr double silent = -400;
@@ -51,4 +53,3 @@ TEST_CASE("loudness leaves out silence and quiet stretches") {
 }
 
 }  // namespace
-}  // namespace neuma::audio

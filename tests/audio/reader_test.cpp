@@ -7,7 +7,9 @@
 
 #include <cmath>
 
-namespace neuma::audio {
+using namespace neuma;
+using namespace neuma::audio;
+
 namespace {
 
 using namespace std::string_literals;
@@ -217,4 +219,3 @@ TEST_CASE("a file too long to hold in memory gives the same MFCCs") {
 }
 
 }  // namespace
-}  // namespace neuma::audio

@@ -7,7 +7,9 @@
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::audio {
+using namespace neuma;
+using namespace neuma::audio;
+
 namespace {
 
 #include "librosa_mel.inc"
@@ -189,4 +191,3 @@ TEST_CASE(
 }
 
 }  // namespace
-}  // namespace neuma::audio

@@ -1,7 +1,8 @@
 #include <neuma/base/read_ahead.h>
 #include <neuma/tests/support/support.h>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 struct Job : test::TemporaryFolder {
@@ -57,4 +58,3 @@ TEST_CASE_FIXTURE(Job, "where every group fails, few are tried") {
 }
 
 }  // namespace
-}  // namespace neuma

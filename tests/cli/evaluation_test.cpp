@@ -10,7 +10,9 @@
 #include <neuma/tests/support/command.h>
 #include <neuma/train/predictions.h>
 
-namespace neuma::test {
+using namespace neuma;
+using namespace neuma::test;
+
 namespace {
 
 /// A synthetic table whose label follows its first column as strongly as `signal` says.
@@ -297,4 +299,3 @@ TEST_CASE("published lists and tables of folds name the files to test on, and th
 }
 
 }  // namespace
-}  // namespace neuma::test

@@ -15,7 +15,9 @@
 
 #include <cstdlib>
 
-namespace neuma::genre {
+using namespace neuma;
+using namespace neuma::genre;
+
 namespace {
 
 using test::run_command;
@@ -185,4 +187,3 @@ TEST_CASE("features that are too long to keep come out the same, and a picture s
 }
 
 }  // namespace
-}  // namespace neuma::genre

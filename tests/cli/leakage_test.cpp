@@ -12,7 +12,8 @@
 
 #include <set>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 using test::run_command;
@@ -194,4 +195,3 @@ TEST_CASE("files without a label are counted, and invisible spaces split no labe
 }
 
 }  // namespace
-}  // namespace neuma

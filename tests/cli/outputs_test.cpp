@@ -17,7 +17,8 @@
 
 #include <algorithm>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 using test::run_command;
@@ -268,4 +269,3 @@ TEST_CASE("playlists leave the user's own alone, and keep unfamiliar files apart
 }
 
 }  // namespace
-}  // namespace neuma

@@ -11,7 +11,8 @@
 
 #include <cmath>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 using test::run_command;
@@ -154,4 +155,3 @@ TEST_CASE("a report's worst mistakes can be played") {
 }
 
 }  // namespace
-}  // namespace neuma

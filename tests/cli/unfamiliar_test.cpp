@@ -10,7 +10,8 @@
 
 #include <algorithm>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 using test::run_command;
@@ -148,4 +149,3 @@ TEST_CASE("a note stream has no label for one note, and finds random notes unfam
 }
 
 }  // namespace
-}  // namespace neuma

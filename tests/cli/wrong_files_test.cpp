@@ -4,7 +4,8 @@
 #include <neuma/base/table.h>
 #include <neuma/tests/support/command.h>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 using namespace std::string_literals;
@@ -97,4 +98,3 @@ TEST_CASE("control characters stay text on the terminal, and stay true in files 
 #endif
 
 }  // namespace
-}  // namespace neuma

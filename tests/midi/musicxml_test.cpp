@@ -5,7 +5,10 @@
 
 #include <cmath>
 
-namespace neuma::midi::notation {
+using namespace neuma;
+using namespace neuma::midi;
+using namespace neuma::midi::notation;
+
 namespace {
 
 /// Notes one after another, with lengths in 48ths of a quarter note. Pitch 0 is a rest.
@@ -230,4 +233,3 @@ TEST_CASE("silence and endless music are refused") {
 }
 
 }  // namespace
-}  // namespace neuma::midi::notation

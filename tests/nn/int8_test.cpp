@@ -8,7 +8,9 @@
 
 #include <cmath>
 
-namespace neuma::nn {
+using namespace neuma;
+using namespace neuma::nn;
+
 namespace {
 
 Tensor random_tensor(const Shape& shape) {
@@ -82,4 +84,3 @@ TEST_CASE("8-bit weights cannot be trained") {
 }
 
 }  // namespace
-}  // namespace neuma::nn

@@ -4,7 +4,8 @@
 #include <neuma/course/check/engine.h>
 #include <neuma/tests/support/support.h>
 
-namespace course {
+using namespace course;
+
 namespace {
 
 using neuma::cat;
@@ -122,4 +123,3 @@ TEST_CASE("losses and optimizers agree with plain loops") {
 }
 
 }  // namespace
-}  // namespace course

@@ -12,7 +12,9 @@
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::nn {
+using namespace neuma;
+using namespace neuma::nn;
+
 namespace {
 
 using Operation = Quantized::Operation;
@@ -233,4 +235,3 @@ TEST_CASE("what cannot have 8-bit activations is refused") {
 }
 
 }  // namespace
-}  // namespace neuma::nn

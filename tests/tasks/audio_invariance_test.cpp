@@ -12,7 +12,9 @@
 
 #include <algorithm>
 
-namespace neuma::genre {
+using namespace neuma;
+using namespace neuma::genre;
+
 namespace {
 
 using Sound = std::vector<float>;
@@ -274,4 +276,3 @@ TEST_CASE("training leaves out what is not music, unless the data is about such 
 }
 
 }  // namespace
-}  // namespace neuma::genre

@@ -18,7 +18,9 @@
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::beats {
+using namespace neuma;
+using namespace neuma::beats;
+
 namespace {
 
 using Sound = std::vector<float>;
@@ -311,4 +313,3 @@ TEST_CASE("a recording and its copy in another form are on one side of a split")
 }
 
 }  // namespace
-}  // namespace neuma::beats

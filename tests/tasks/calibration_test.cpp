@@ -13,7 +13,9 @@
 
 #include <cmath>
 
-namespace neuma::embed {
+using namespace neuma;
+using namespace neuma::embed;
+
 namespace {
 
 nn::ModelFile model_of_sounds() {
@@ -92,4 +94,3 @@ TEST_CASE("export calibrates on a table, reproducibly, and refuses what it canno
 }
 
 }  // namespace
-}  // namespace neuma::embed

@@ -15,7 +15,8 @@
 
 #include <cmath>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 using test::run_command;
@@ -223,4 +224,3 @@ TEST_CASE("an audio effect allocates nothing, and its bits do not depend on the 
 }
 
 }  // namespace
-}  // namespace neuma

@@ -15,7 +15,9 @@
 #include <cmath>
 #include <thread>
 
-namespace neuma::embed {
+using namespace neuma;
+using namespace neuma::embed;
+
 namespace {
 
 using Floats = std::vector<float>;
@@ -320,4 +322,3 @@ TEST_CASE("export writes smaller model files and headers") {
 }
 
 }  // namespace
-}  // namespace neuma::embed

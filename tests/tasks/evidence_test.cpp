@@ -4,7 +4,8 @@
 #include <neuma/tasks/experiment.h>
 #include <neuma/tests/support/support.h>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 /// Tells long files from short ones. An empty file has no evidence.
@@ -65,4 +66,3 @@ TEST_CASE("a file without evidence is not learned from, counts as wrong, and get
 }
 
 }  // namespace
-}  // namespace neuma

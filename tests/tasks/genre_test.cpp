@@ -5,7 +5,9 @@
 #include <neuma/tasks/genre/synthetic.h>
 #include <neuma/tests/support/command.h>
 
-namespace neuma::genre {
+using namespace neuma;
+using namespace neuma::genre;
+
 namespace {
 
 using test::run_command;
@@ -151,4 +153,3 @@ TEST_CASE("the kinds of audio feature have their shapes") {
 }
 
 }  // namespace
-}  // namespace neuma::genre

@@ -16,7 +16,9 @@
 #include <algorithm>
 #include <cmath>
 
-namespace neuma::sound {
+using namespace neuma;
+using namespace neuma::sound;
+
 namespace {
 
 using Sound = std::vector<float>;
@@ -301,4 +303,3 @@ TEST_CASE("layers of one's own train at the files' rate, in half precision too, 
 }
 
 }  // namespace
-}  // namespace neuma::sound

@@ -7,7 +7,8 @@
 
 #include <cmath>
 
-namespace neuma {
+using namespace neuma;
+
 namespace {
 
 using Words = std::vector<std::string>;
@@ -149,4 +150,3 @@ TEST_CASE("audio recipes learn tags and numbers, and give none for silence") {
 }
 
 }  // namespace
-}  // namespace neuma

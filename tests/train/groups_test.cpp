@@ -8,7 +8,9 @@
 #include <functional>
 #include <numeric>
 
-namespace neuma::train {
+using namespace neuma;
+using namespace neuma::train;
+
 namespace {
 
 using Numbers = std::vector<std::size_t>;
@@ -145,4 +147,3 @@ TEST_CASE("a sketch recognises any part of its data, and stays small") {
 }
 
 }  // namespace
-}  // namespace neuma::train

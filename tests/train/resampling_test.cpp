@@ -4,7 +4,9 @@
 
 #include <cmath>
 
-namespace neuma::train {
+using namespace neuma;
+using namespace neuma::train;
+
 namespace {
 
 /// Synthetic answers for `groups` groups of 1 to `2 size - 1` files. Each model has a skill of its
@@ -137,4 +139,3 @@ TEST_CASE("the interval holds the true accuracy about 95 times in 100, also with
 }
 
 }  // namespace
-}  // namespace neuma::train

@@ -8,7 +8,9 @@
 
 #include <cmath>
 
-namespace neuma::nn {
+using namespace neuma;
+using namespace neuma::nn;
+
 namespace {
 
 /// Which of three rings around the origin each row lies in.
@@ -116,4 +118,3 @@ TEST_CASE("matrix scaling finds the chances that outputs stand for") {
 }
 
 }  // namespace
-}  // namespace neuma::nn

@@ -6,7 +6,9 @@
 
 #include <cmath>
 
-namespace neuma::nn {
+using namespace neuma;
+using namespace neuma::nn;
+
 namespace {
 
 TEST_CASE("the inverse factor whitens its matrix") {
@@ -51,4 +53,3 @@ TEST_CASE("a projection ignores what its variations change, also after saving") 
 }
 
 }  // namespace
-}  // namespace neuma::nn
