@@ -117,7 +117,7 @@ train::Evaluation CorpusRecipe::evaluate(const train::Dataset& data, const nn::T
 
 LazyVector<Prediction> CorpusRecipe::predict(const nn::ModelFile& /*model*/,
                                              const Content& /*input*/, const Run& /*run*/) const {
-  fail("a ", name(), " model gives no labels: give it to neuma harmonize as `model`, or to eval");
+  fail("a ", name(), " model gives no labels: use it with neuma harmonize `model`, or with eval");
 }
 
 Corpus::Corpus(const train::Dataset& data) {
