@@ -27,6 +27,18 @@ std::string to_text(const fs::path& path) {
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
+/// As `fread`, but it goes on when a signal handler of the host interrupts the wait for a pipe.
+std::size_t read_from(std::FILE* stream, std::span<char> buffer, std::string_view name) {
+  std::size_t count = 0;
+  while (count < buffer.size()) {
+    count += std::fread(&buffer[count], 1, buffer.size() - count, stream);
+    if (std::ferror(stream) == 0) break;
+    if (errno != EINTR) fail_to("read", name);
+    std::clearerr(stream);
+  }
+  return count;
+}
+
 /// Has `create` make a hidden file beside `target`, gives it the target's permissions, and returns
 /// its path. Empty on failure.
 template <class Create>
@@ -102,10 +114,7 @@ InputFile::InputFile(const std::string& path) : path_(path), stream_(platform::o
 }
 
 std::size_t InputFile::read(std::span<char> buffer) {
-  if (buffer.empty()) return 0;
-  const std::size_t count = std::fread(buffer.data(), 1, buffer.size(), stream_.get());
-  if (std::ferror(stream_.get()) != 0) fail_to("read", path_);
-  return count;
+  return read_from(stream_.get(), buffer, path_);
 }
 
 void InputFile::seek(std::uint64_t position) {
@@ -182,7 +191,7 @@ void OutputFile::commit() {
 }
 
 std::size_t Process::read(std::span<char> buffer) {
-  return buffer.empty() ? 0 : std::fread(buffer.data(), 1, buffer.size(), output_.get());
+  return read_from(output_.get(), buffer, "the output of another program");
 }
 
 Process::Outcome Process::finish() {

@@ -3,7 +3,10 @@
 #include <neuma/tests/support/support.h>
 
 #include <fcntl.h>
+#include <sys/time.h>
 #include <unistd.h>
+
+#include <csignal>
 
 using namespace neuma;
 
@@ -70,4 +73,19 @@ TEST_CASE("a process gets its arguments as they are") {
   CHECK(output == "$HOME; *\n");
   CHECK(echo.finish().succeeded);
   CHECK_FALSE(Process::is_on_path("neuma-no-such-program"));
+}
+
+TEST_CASE("a signal handler of the host does not cut a program's output short") {
+  struct sigaction interrupting = {}, usual = {};  // Without SA_RESTART, as Python's handlers are.
+  interrupting.sa_handler = [](int /*signal*/) {};
+  REQUIRE(sigaction(SIGALRM, &interrupting, &usual) == 0);
+  const itimerval often = {{0, 2000}, {0, 2000}}, never = {};
+  Process slow({"sh", "-c", "printf a; sleep 0.1; printf b"});
+  std::string output(8, ' ');
+  REQUIRE(setitimer(ITIMER_REAL, &often, nullptr) == 0);
+  CHECK_NOTHROW(output.resize(slow.read(output)));
+  setitimer(ITIMER_REAL, &never, nullptr);
+  sigaction(SIGALRM, &usual, nullptr);
+  CHECK(output == "ab");
+  CHECK(slow.finish().succeeded);
 }
