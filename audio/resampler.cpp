@@ -1,5 +1,5 @@
-// The filter follows Kaiser, "Nonrecursive digital filter design using the I0-sinh window
-// function".
+// A polyphase filter, which follows Kaiser, "Nonrecursive digital filter design using the I0-sinh
+// window function".
 #include <neuma/audio/resampler.h>
 #include <neuma/base/denormals.h>
 #include <neuma/base/error.h>

@@ -12,7 +12,7 @@ namespace neuma::audio {
 namespace {
 
 constexpr double frame_rate = static_cast<double>(beat::rate) / mel_hop;
-constexpr std::size_t fft_size = 4096;  // Holds 30 s and all the lags.
+constexpr std::size_t fft_size = 4096;  // Holds 36 s and all the lags.
 constexpr std::size_t lags = 900;       // 10 s
 
 // A little over an octave, so that every pulse has a place, and the fastest breakbeats their own.

@@ -3,12 +3,12 @@
 // A file named *.simd.cpp is compiled once per set. It fills a table of function pointers:
 //
 //     template <>
-//     const FftKernels& kernels_for<FftKernels, simd::isa>() {
-//       static constexpr FftKernels table = {.forward = forward};
+//     const SpectrumKernels& kernels_for<SpectrumKernels, simd::isa>() {
+//       static constexpr SpectrumKernels table = {.analyse = analyse};
 //       return table;
 //     }
 //
-// and other files call `kernels<FftKernels>().forward(...)`.
+// and other files call `kernels<SpectrumKernels>().analyse(...)`.
 #pragma once
 
 namespace neuma {

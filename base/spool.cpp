@@ -14,7 +14,7 @@ void Spool::add(std::span<const float> rows) {
         std::fwrite(latest_.data(), sizeof(float), latest_.size(), earlier_.get()) <
             latest_.size() ||
         std::fflush(earlier_.get()) != 0)
-      fail("its rows cannot wait in a temporary file: ", std::strerror(errno));
+      fail("a temporary file cannot be written: ", std::strerror(errno));
     latest_.clear();
   }
   latest_.insert(latest_.end(), rows.begin(), rows.end());

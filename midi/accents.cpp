@@ -41,7 +41,7 @@ constexpr double scant_weights[] = {
     // and the beat's note value.
     3.35, 2.90, 0.16, -2.74};
 
-/// One less the cosine between the pitch classes of the second before a chord and the second from
+/// The cosine distance between the pitch classes of the second before a chord and the second from
 /// it on.
 double change_at(std::span<const Chord> chords, std::size_t n) {
   constexpr double reach = 1.02;

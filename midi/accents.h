@@ -32,7 +32,7 @@ bool is_single_line(std::span<const Chord> chords);
 /// Whether they are a single line or a few bars, whose accents alone say little.
 bool is_scant(std::span<const Chord> chords);
 
-/// Times are in quarter notes of the score.
+/// One way to bar the music: a beat, a metre and a downbeat, in quarter notes of the score.
 struct Reading {
   double beat = 1, downbeat = 0;
   int beats = 4;             // In a bar.
@@ -42,7 +42,7 @@ struct Reading {
   double bar() const { return beat * beats; }
 };
 
-/// All that are worth a thought, for chords on this pulse whose quarter note lasts `seconds`.
+/// All plausible readings, for chords on this pulse whose quarter note lasts `seconds`.
 std::vector<Reading> readings_of(std::span<const Chord> chords, const Pulse& pulse, double seconds);
 
 }  // namespace neuma::midi

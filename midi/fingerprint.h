@@ -15,9 +15,9 @@ struct Fingerprint {
   static constexpr std::size_t most_patterns = 512;
 
   std::uint64_t notes = 0;  // A hash of the set; zero if it is empty.
-  /// The smallest hashes of the patterns, rising. Every piece samples its patterns by this one
-  /// rule, so samples overlap as the wholes do (Broder, "On the resemblance and containment of
-  /// documents").
+  /// The smallest hashes of the patterns, rising (MinHash). Every piece samples its patterns by
+  /// this one rule, so samples overlap as the wholes do (Broder, "On the resemblance and
+  /// containment of documents").
   std::vector<std::uint32_t> patterns;
 };
 

@@ -137,22 +137,23 @@ class Prior {
         is_on_grid_(is_on_grid),
         is_line_(is_single_line(chords)),
         is_scant_(is_scant(chords)),
-        has_word_(is_on_grid && !score.time_signatures.empty() && is_plausible(said_) &&
-                  is_whole(4 * downbeat_)) {}
+        has_signature_(is_on_grid && !score.time_signatures.empty() && is_plausible(said_) &&
+                       is_whole(4 * downbeat_)) {}
 
-  bool has_word() const { return has_word_; }
+  /// Whether the score has a time signature that is worth believing.
+  bool has_signature() const { return has_signature_; }
   const TimeSignature& said() const { return said_; }
   bool is_as_said(const Reading& reading) const {
-    return has_word_ && agrees(reading, downbeat_, said_);
+    return has_signature_ && agrees(reading, downbeat_, said_);
   }
   /// A file that starts with its pick-up has the right metre, and the wrong bar lines.
   bool has_said_metre(const Reading& reading) const {
     const double bars = reading.bar() / bar_length(said_);
-    return has_word_ && first_ < 0.1 && (is_near(bars, 1) || (is_scant_ && is_near(bars, 2)));
+    return has_signature_ && first_ < 0.1 && (is_near(bars, 1) || (is_scant_ && is_near(bars, 2)));
   }
   /// Bars of five or seven beats are no reading, and nobody writes them by accident.
   bool is_binding() const {
-    const int odd = has_word_ ? said_.numerator / (said_.numerator & -said_.numerator) : 1;
+    const int odd = has_signature_ ? said_.numerator / (said_.numerator & -said_.numerator) : 1;
     return odd != 1 && odd != 3 && odd != 9;
   }
 
@@ -178,7 +179,8 @@ class Prior {
   double of_scant(const Reading& reading, bool has_metre, bool has_lines) const {
     double odds = has_metre ? (is_common() ? 1.5 : 3) : 0;
     // Most people write 4/4 where 2/4 would do, and 6/8 where 12/8 would.
-    if (reading.beats == 4 && !reading.is_compound && (!has_word_ || !is_common())) odds += 1.2;
+    if (reading.beats == 4 && !reading.is_compound && (!has_signature_ || !is_common()))
+      odds += 1.2;
     if (reading.beats == 4 && reading.is_compound && !has_metre) odds -= 6;
     // Nor do they set a click to half the tempo.
     if (!has_own_tempo_ && !reading.is_compound && reading.beat * seconds_ > 1) odds -= 2.5;
@@ -187,7 +189,8 @@ class Prior {
     // Part of a silent bar before the first note is a sign of care, and whole ones are a count-in.
     // Without either, a tune may well start with a pick-up.
     const double silence = is_on_grid_ ? std::round(4 * first_) / 4 : 0;
-    if (!is_whole(silence / bar_length(said_))) return odds + (!has_lines ? 0 : has_word_ ? 12 : 5);
+    if (!is_whole(silence / bar_length(said_)))
+      return odds + (!has_lines ? 0 : has_signature_ ? 12 : 5);
     const bool starts_bar =
         std::abs(std::remainder(reading.downbeat - first_, reading.bar())) < reading.beat / 8;
     return odds + (!has_lines && !starts_bar ? 0 : silence > 0 ? 7 : is_line_ ? 2 : 2.75);
@@ -196,7 +199,7 @@ class Prior {
   TimeSignature said_;
   double downbeat_, first_;  // In quarter notes.
   double seconds_;           // Of a quarter note.
-  bool has_own_tempo_, is_on_grid_, is_line_, is_scant_, has_word_;
+  bool has_own_tempo_, is_on_grid_, is_line_, is_scant_, has_signature_;
 };
 
 std::optional<Score> barred(Score score, bool may_retime) {
@@ -228,7 +231,7 @@ std::optional<Score> barred(Score score, bool may_retime) {
     if (is_possible && (!best || reading.score > best->score)) best = reading;
   }
   if (!best && !is_on_grid) return std::nullopt;
-  if (best ? prior.is_as_said(*best) : prior.has_word()) return score;
+  if (best ? prior.is_as_said(*best) : prior.has_signature()) return score;
   Reading reading = best.value_or(Reading());
   if (prior.keeps_signature(reading)) {
     score.time_signatures = bar_lines(prior.said(), reading.downbeat, score.ppq);

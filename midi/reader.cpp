@@ -1,4 +1,4 @@
-// The reader's outer half: it finds the header and the tracks. A sound file is a row of chunks,
+// The reader's outer half: it finds the header and the tracks. A valid file is a row of chunks,
 //
 //     "MThd" length format tracks division    "MTrk" length events    "MTrk" length events ...
 //
@@ -85,7 +85,7 @@ class FileReader {
     if (header == nowhere) refuse(bytes_);
     if (header > 0) tracks_.repair(Fault::wrapper, header);
     std::size_t position = read_header(header);
-    // A note takes at least six bytes, so the notes of a sound file are never moved.
+    // A note takes at least six bytes, so the notes of a valid file are never moved.
     score_.notes.reserve(std::min(bytes_.size() / 6, most_events));
     score_.controls.reserve(std::min<std::size_t>(bytes_.size() / 16, 1 << 16));
     while ((position = find_track(position)) != nowhere) position = read_track(position);

@@ -157,8 +157,8 @@ class Voice {
   float noise_, noise_fall_, smoothing_, rumble_ = 0;
 };
 
-/// Reverberation: four delay lines that feed each other through a Hadamard matrix, which keeps the
-/// energy, and a low-pass filter, which loses the high notes first.
+/// Reverberation by a feedback delay network: four lines feed each other through a Hadamard matrix,
+/// which keeps the energy, and a low-pass filter, which loses the high notes first.
 class Room {
  public:
   explicit Room(int rate) {

@@ -148,7 +148,7 @@ void TrackReader::set_port(Byte port) {
   port_->track = track_;
 }
 
-/// A track's first word on its port also covers what it has sent before its first note.
+/// A track's first choice of a port also covers what it has sent before its first note.
 void TrackReader::move_to_port(Byte port) {
   const bool has_notes = !score_.notes.empty() && score_.notes.back().track == track_;
   const auto programs = port_->programs;

@@ -16,7 +16,7 @@ Tensor with_ones(const Tensor& x) {
 
 /// The gradient of the cross-entropy by the logits: the probabilities, less what they become once
 /// it is known which classes a row may have.
-Tensor surprises(Tensor logits, const Tensor& classes) {
+Tensor logit_gradients(Tensor logits, const Tensor& classes) {
   for (std::size_t i = 0; i < logits.rows(); ++i) {
     const std::span<float> p = logits.row(i);
     to_probabilities(p);
@@ -35,7 +35,7 @@ float best_sharpness(const Tensor& outputs, const Tensor& classes, float usual) 
     const float middle = (low + high) / 2;
     Tensor logits = outputs;
     for (float& value : logits) value *= middle;
-    const Tensor gradient = surprises(std::move(logits), classes);
+    const Tensor gradient = logit_gradients(std::move(logits), classes);
     double slope = (middle - usual) / 4;
     for (std::size_t n = 0; n < outputs.size(); ++n) slope += gradient[n] * outputs[n];
     (slope > 0 ? high : low) = middle;
@@ -56,7 +56,7 @@ MatrixScaling::MatrixScaling(const Tensor& outputs, const Tensor& classes, float
   const Tensor inverse = dots(factor, factor);
   Tensor ahead = weights_;
   for (int step = 0; step < 60; ++step) {
-    Tensor gradient = dots(transposed(surprises(dots(x, ahead), classes)), columns);
+    Tensor gradient = dots(transposed(logit_gradients(dots(x, ahead), classes)), columns);
     for (std::size_t n = 0; n < prior.size(); ++n) gradient[n] += ahead[n] - prior[n];
     const Tensor move = dots(gradient, inverse);
     for (std::size_t n = 0; n < prior.size(); ++n) {

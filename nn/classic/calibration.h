@@ -1,7 +1,7 @@
 // Matrix scaling: a multinomial logistic regression from a classifier's held-out outputs f to the
-// classes. It makes softmax(W f + b) as sure as it is right, and learns which outputs speak for
-// another class. A Gaussian prior draws W towards a multiple of the identity, which is temperature
-// scaling, so a few rows do no harm.
+// classes. It calibrates softmax(W f + b), and learns which outputs speak for another class. A
+// Gaussian prior draws W towards a multiple of the identity, which is temperature scaling, so a few
+// rows do no harm.
 #pragma once
 
 #include <neuma/nn/tensor.h>

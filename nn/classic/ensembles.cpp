@@ -144,7 +144,7 @@ Trees Trees::forest(const RowSource& x, std::span<const float> y, std::size_t cl
   std::vector<std::vector<double>> gains(options.trees, std::vector<double>(x.columns));
   parallel_job(options.trees, [&](std::size_t t) {
     check_stop();
-    // Each tree gets as many rows as there are, drawn with replacement.
+    // A bootstrap sample: as many rows as there are, drawn with replacement.
     Random random(options.seed, t);
     TreeGrower grower(binned, rules);
     std::vector<Gradient>& gradients = grower.gradients;

@@ -22,8 +22,8 @@ struct KernelRidgeOptions {
   Projection projection;  // If there is one, x and the centres are compared after it.
 };
 
-/// Scores are softmax(6 f) for classes and sigmoid(8 f - 4) for tags, which makes them about as
-/// sure as they are right.
+/// Scores are softmax(6 f) for classes and sigmoid(8 f - 4) for tags, which roughly calibrates
+/// them.
 class KernelRidge : public Predictor {
  public:
   static constexpr std::size_t most_centres = 4096;

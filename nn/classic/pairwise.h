@@ -1,4 +1,4 @@
-// One against one: a two-class machine for each pair of classes, and probabilities from them.
+// One-versus-one: a two-class machine for each pair of classes, and probabilities from them.
 #pragma once
 
 #include <neuma/base/function_ref.h>

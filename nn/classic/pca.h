@@ -17,7 +17,7 @@ struct Pca {
 
   std::vector<float> mean;
   Tensor axes;                // [components, features]; the largest entry of each is positive.
-  std::vector<float> shares;  // Of the whole variance.
+  std::vector<float> shares;  // Of the whole variance: the explained variance ratio.
 };
 
 }  // namespace neuma::nn

@@ -27,7 +27,7 @@ class RidgeSolver {
   Tensor held_out_closeness(const Groups& groups) const;
 
  private:
-  /// Takes the targets' means from `y`, and returns them.
+  /// Takes the columns' means from `y`, and returns them.
   static std::vector<double> centre(Tensor& y);
 
   KernelRidge unfitted_;

@@ -97,9 +97,9 @@ void Smo::step() {
   update(length, row_i, -length, row_j);
 }
 
-/// Most variables soon rest on a bound, with a gradient that holds them there. The others are a
-/// smaller problem of the same form, whose steps are cheaper. A variable that was left out too
-/// early shows in the gap afterwards.
+/// Shrinking. Most variables soon rest on a bound, with a gradient that holds them there. The
+/// others are a smaller problem of the same form, whose steps are cheaper. A variable that was left
+/// out too early shows in the gap afterwards.
 void Smo::solve_undecided(float tolerance, std::size_t& steps_left) {
   std::vector<std::size_t> kept;
   for (std::size_t i = 0; i < beta_.size(); ++i) {

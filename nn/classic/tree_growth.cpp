@@ -46,7 +46,7 @@ Tree TreeGrower::grow(std::vector<std::size_t> columns, Gradient largest, Random
   splits_.clear();
   Leaf first = root();
   search(first, random);
-  file(std::move(first));
+  open_or_close(std::move(first));
   // With no limit on the leaves, the order does not matter, and the newest is in the cache.
   const bool limited = rules_.most_leaves < x_.rows;
   const auto gains_less = [](const Leaf& a, const Leaf& b) { return a.split.gain < b.split.gain; };
@@ -193,8 +193,8 @@ void TreeGrower::divide(Leaf& parent, bool last, Random& random) {
     search(right, random);
   }
   release(parent.histograms);
-  file(std::move(left));
-  file(std::move(right));
+  open_or_close(std::move(left));
+  open_or_close(std::move(right));
 }
 
 void TreeGrower::search(Leaf& leaf, Random& random) {
@@ -266,7 +266,7 @@ void TreeGrower::release(Histograms& histograms) {
   if (histograms) spare_histograms_.push_back(std::move(histograms));
 }
 
-void TreeGrower::file(Leaf leaf) {
+void TreeGrower::open_or_close(Leaf leaf) {
   if (leaf.sums.count < large_leaf_rows) release(leaf.histograms);
   if (leaf.split.gain > 0) return open_.push_back(std::move(leaf));
   close(leaf);

@@ -61,7 +61,7 @@ class TreeGrower {
   void search_histograms(Leaf& leaf, Leaf* larger_sibling);
   Histograms take_histograms();
   void release(Histograms& histograms);
-  void file(Leaf leaf);
+  void open_or_close(Leaf leaf);
   void close(Leaf& leaf);
 
   const BinnedFeatures& x_;

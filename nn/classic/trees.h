@@ -18,7 +18,7 @@ struct ForestOptions {
 
 struct BoostingOptions {
   std::size_t rounds = 100;  // A round adds a tree for each class, or one tree for two classes.
-  float rate = 0.1F;
+  float rate = 0.1F;         // The learning rate, or shrinkage.
   std::size_t most_leaves = 31;
   std::size_t most_depth = 64;
   std::size_t least_leaf_rows = 20;               // Small sets get less: a tenth of their rows.

@@ -47,7 +47,7 @@ using Gelu = ActivationOf<Function::gelu>;
 using Silu = ActivationOf<Function::silu>;
 /// It stays finite: at most e^88.
 using Exp = ActivationOf<Function::exp>;
-/// The natural logarithm. That of 0 is that of the smallest float, -87.3.
+/// The natural logarithm. That of 0 is that of the smallest normal float, -87.3.
 using Log = ActivationOf<Function::log>;
 using Sqrt = ActivationOf<Function::sqrt>;
 using Abs = ActivationOf<Function::abs>;

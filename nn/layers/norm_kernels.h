@@ -4,7 +4,7 @@
 
 namespace neuma::nn {
 
-/// A normalisation of x, or of some of its columns or rows.
+/// The operands of a batch norm or a layer norm.
 struct Norm {
   Values x;
   const float *weight, *bias;

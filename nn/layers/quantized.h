@@ -21,8 +21,8 @@ class Quantized final : public Layer {
     max_pool,
     average_pool,
     depthwise,
-    convolution  // A dense layer is one of width 1. In two dimensions, [time, height] is one
-                 // channel.
+    /// A dense layer is one of width 1. In two dimensions, [time, height] is one channel.
+    convolution
   };
 
   struct Settings {

@@ -19,7 +19,8 @@ struct RecurrentOptions {
   /// (Gal and Ghahramani, "A Theoretically Grounded Application of Dropout in Recurrent Neural
   /// Networks").
   float dropout = 0;
-  /// If above zero, the gradient is cut off every so many steps. The state goes on.
+  /// If above zero, the gradient is cut off every so many steps (truncated backpropagation through
+  /// time). The state goes on.
   std::size_t truncate = 0;
   /// The input is x W + b itself, so the layer has no W and b. One direction only.
   bool projected = false;

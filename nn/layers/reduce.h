@@ -6,7 +6,8 @@
 namespace neuma::nn {
 
 /// The sum, mean, largest or smallest value along one axis: 0 is time, and -1 the channels. The
-/// axis goes, unless `keep` leaves it with a size of 1, or it is the only one. Nothing gives zero.
+/// axis goes, unless `keep` leaves it with a size of 1, or it is the only one. An empty axis gives
+/// zero.
 class Reduce : public Operation {
  public:
   struct Settings {

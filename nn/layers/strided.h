@@ -133,7 +133,7 @@ class Scan : public Fixed {
   void forward(const Pass& pass) const override { run(pass, settings); }
 };
 
-/// A specimen of each, for model files.
+/// A prototype of each, for reading model files.
 Layers specimens();
 
 }  // namespace neuma::nn::strided

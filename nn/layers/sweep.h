@@ -55,13 +55,14 @@ struct Sweep {
   void multiply_inputs() const {
     if (!layer.projected) affine(gates, x.matrix(), weights);
   }
-  /// q = h U + c, and then the cell's step t, for the sequences from `begin` to `end`.
+  /// q = h U + c, for the sequences from `begin` to `end`.
   void multiply_state(std::size_t begin, std::size_t end, const Factor* by_u = nullptr) const {
     const Matrix q = recurrent.some_rows(begin, end - begin);
     const Matrix state = (masked ? masked_h : h).some_rows(begin, end - begin);
     by_u != nullptr ? by_u->multiply(q, state, every_row(weights[u + 1]))
                     : affine(q, state, weights + u);
   }
+  /// The cell's step t for those sequences, from p and q.
   void advance(std::size_t begin, std::size_t end, std::size_t t) const;
 
   /// The time of the `n`th step in this direction.
