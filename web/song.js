@@ -73,9 +73,12 @@ function showGenre(genre, own) {
     "Music of another genre mostly gets the nearest of them.";
   byId("own-verdict").hidden = !own?.label;
   if (!own?.label) return;
+  // Each of its outputs is a sigmoid of its own, so all of them may be low.
+  const verdict =
+    own.scores[own.label] < 0.5 ? "gives no genre a score of even 50%" : `says ${own.label}`;
   byId("own-label").textContent =
-    `The network that you trained says ${own.label}` +
-    (own.unfamiliar ? ", but finds this unlike its training tracks." : ".");
+    `The network that you trained ${verdict}` +
+    (own.unfamiliar ? ". It finds this song unlike its training tracks." : ".");
   showScores("own-scores", own);
 }
 
@@ -149,7 +152,7 @@ function showBeats(wave, { beats, downbeats }) {
 }
 
 /** @param {Job} job @param {File} song */
-async function analyze(job, song) {
+async function analyze(job, song, isSynthetic = false) {
   audio.pause();
   byId("song-result").hidden = true;
   const step = (/** @type {number} */ n, /** @type {string} */ stage) =>
@@ -175,6 +178,7 @@ async function analyze(job, song) {
   /** @type {Beats} */
   const beats = records[0];
   byId("song-name").textContent = `${song.name} (${clock(Math.round(mono.length / waveRate))})`;
+  byId("song-is-synthetic").hidden = !isSynthetic;
   showGenre(genre, own);
   showTempo(beats);
   showKey(key);
@@ -204,6 +208,6 @@ byId("song-synthetic").addEventListener("click", () => {
     job.begin("Making a synthetic song…");
     const seed = 100 + syntheticSongs++; // No training track has it.
     const wav = await synthesize(job, style, 30, seed);
-    return analyze(job, new File([wav], `Synthetic ${style}.wav`));
+    return analyze(job, new File([wav], `Synthetic ${style}.wav`), true);
   });
 });

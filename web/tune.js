@@ -12,7 +12,7 @@ import { clock, counted, keyName, pitchName, reworded, stem } from "./words.js";
 
 /**
  * @typedef {{start: number, end: number, pitch: number, channel: number}} Note In seconds.
- * @typedef {{name: string, midi: Blob}} Tune
+ * @typedef {{name: string, midi: Blob, metre?: string}} Tune A drawn one has a metre.
  *
  * @typedef {object} Music
  * @property {Blob} midi
@@ -96,7 +96,7 @@ async function givenTune(job) {
   const reply = await job.call(["score", "notes.npy"], settings, {
     "notes.npy": { kind: "array", rows },
   });
-  return { name: "Your tune", midi: reply.score };
+  return { name: "Your tune", midi: reply.score, metre: settings.metre };
 }
 
 /** @type {Record<string, (job: Job, tune: Tune, sampling: object) => Promise<Music>>} */
@@ -109,6 +109,7 @@ const actions = {
     job.begin("Writing the other voices…");
     const { records, files } = await run(job, "harmonize", tune, {
       ...sampling,
+      ...(select("tune-key").value && { key: select("tune-key").value }),
       output: "out.mid",
     });
     const { key, written } = records[0];
@@ -135,6 +136,8 @@ const actions = {
       return play({ seconds: freeSeconds });
     });
     const { at, notes, key, metre } = records[0];
+    if (metre && tune.metre && metre !== tune.metre)
+      job.note(`You chose ${tune.metre}, but the notes go in ${metre}, so the new bars do too.`);
     const manner = key ? `in ${keyName(key)} and ${metre} time` : "in free time";
     return {
       midi: files["out.mid"],
@@ -209,6 +212,11 @@ function use(tune) {
   audio.pause();
 }
 
+for (const mode of ["maj", "min"]) {
+  const tonics = mode === "maj" ? "C Db D Eb E F F# G Ab A Bb B" : "C C# D Eb E F F# G G# A Bb B";
+  for (const value of tonics.split(" ").map((tonic) => `${tonic}:${mode}`))
+    select("tune-key").append(html("option", { value }, keyName(value)));
+}
 follow(audio, (seconds) => moveHead(seconds));
 acceptFiles(byId("tune"), (files) =>
   line.run(async (job) => open(job, onlyFile(await job.wait(files), "MIDI file"))),

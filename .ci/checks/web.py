@@ -201,6 +201,7 @@ def by_keyboard(page: Page, work: Path) -> None:
     press(page, "Enter")
     assert_says(page, "song", "BPM")
     assert page.inner_text("#own-label").startswith("The network that you trained says house")
+    expect(page.locator("#song-is-synthetic")).to_be_visible()
     assert sorted(models_fetched()) == ["beats", "genre"]
 
     tab_to(page, "#clear")
@@ -270,6 +271,7 @@ def songs(page: Page, work: Path) -> None:
     drop(page, "#song .drop", f"{MARKUP}.ogg", SONG)
     assert_says(page, "song", "Done")
     expect(page.locator("#song-name")).to_have_text(f"{MARKUP}.ogg (0:30)")
+    expect(page.locator("#song-is-synthetic")).to_be_hidden()
     (genre,), (beats,) = neuma("predict", "genre", SONG), neuma("beats", SONG)
     (key,) = neuma("analyze", SONG, "--columns", "key,key_confidence,camelot")
     (own,) = neuma("predict", work / "desktop.safetensors", SONG)
@@ -344,6 +346,10 @@ def tunes(page: Page, work: Path) -> None:
     page.click("#hear")
     assert_says(page, "tune", "Done")
     assert notes_of(download(page, "#save-midi", work)) == [(0, 1.5, 60)]
+    page.select_option("#tune-key", label="F minor")
+    page.click("#harmonize")
+    assert_says(page, "tune", "harmonized in F minor")
+    page.select_option("#tune-key", index=0)
 
     page.set_input_files("#tune-file", SONG)
     assert_says(page, "tune", "rock_001.ogg: this is Ogg audio")
@@ -377,6 +383,12 @@ def tunes(page: Page, work: Path) -> None:
     assert_says(page, "tune", "continued in")
     given, made_notes = notes_of(tune), notes_of(download(page, "#save-midi", work))
     assert made_notes[: len(given)] == given and len(made_notes) > len(given) + 4
+    page.click("#draw-again")
+    page.select_option("#start-tune", "Frère Jacques")
+    page.select_option("#metre", "3/4")
+    page.click("#continue")
+    assert_says(page, "tune", "4/4 time")
+    expect(page.locator("#tune-job li")).to_contain_text("You chose 3/4, but the notes go in 4/4")
     assert "pianist" not in models_fetched()
     assert_fits(page)
 
