@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/metre.h>
+#include <neuma/midi/plausible_key.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/bars/continuation.h>
 #include <neuma/tasks/bars/transcription.h>
@@ -48,7 +49,8 @@ midi::Key home_key(const midi::Score& score, std::span<const midi::Note> notes) 
     most = chance;
     best = key;
   }
-  return best;
+  const bool has_cues = midi::key_cues(score) != midi::KeyCues{};
+  return midi::plausible_key(score, has_cues ? std::optional(best) : std::nullopt);
 }
 
 /// A signature that has the key's scale stays, for its spelling.

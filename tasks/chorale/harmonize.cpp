@@ -1,6 +1,7 @@
 #include <neuma/base/error.h>
 #include <neuma/base/random.h>
 #include <neuma/base/threads.h>
+#include <neuma/midi/plausible_key.h>
 #include <neuma/midi/retiming.h>
 #include <neuma/midi/tempo_map.h>
 #include <neuma/tasks/chorale/arrangement.h>
@@ -16,14 +17,9 @@ namespace {
 
 int sharps_of(midi::Key key) { return transposed_key(0, 12 + key.tonic + (key.minor ? 3 : 0)); }
 
-/// Too few notes for `find_key` are in the key of their signature, or else of the last of them.
-midi::Key key_of(const midi::Score& score, const Voice& tune) {
-  if (const std::optional<midi::KeyEstimate> estimate = midi::find_key(score)) return estimate->key;
-  if (!score.key_signatures.empty() && score.key_signatures[0].sharps != 0)
-    return {score.key_signatures[0].tonic(), score.key_signatures[0].minor};
-  const int tonic = tune.back().pitch % 12;
-  return {tonic, std::ranges::any_of(
-                     tune, [&](auto& note) { return note.pitch % 12 == (tonic + 3) % 12; })};
+midi::Key key_of(const midi::Score& score) {
+  const std::optional<midi::KeyEstimate> estimate = midi::find_key(score);
+  return midi::plausible_key(score, estimate ? std::optional(estimate->key) : std::nullopt);
 }
 
 /// Many programs write C major whatever the key, so a signature stays only if it is another, and
@@ -125,7 +121,7 @@ Harmony harmonize(Network& network, const midi::Score& score, const Options& opt
   Timeline timeline =
       timeline_of(page.score, end, Pace{sixteenth, 4 * usual_length(lead) / score.ppq});
   fit_steps(timeline, lead);
-  const midi::Key key = options.key ? *options.key : key_of(score, lead);
+  const midi::Key key = options.key ? *options.key : key_of(score);
   const std::vector<KeyChange> keys =
       options.key ? std::vector{KeyChange{0, key}} : find_keys(lead, timeline, key);
   const Grid open = open_grid(typed, timeline, key, options);

@@ -2,6 +2,7 @@
 #include <neuma/base/random.h>
 #include <neuma/midi/edit.h>
 #include <neuma/midi/file.h>
+#include <neuma/tasks/bars/continuation.h>
 #include <neuma/tasks/chorale/harmonize.h>
 #include <neuma/tasks/chorale/synthetic.h>
 #include <neuma/tasks/chorale/transcription.h>
@@ -152,6 +153,37 @@ TEST_CASE("the key is the tune's mode, follows a modulation, or is the one that 
           .status == 0);
   check_cadence(midi::read(out), 3, 3);
   CHECK(test::run_command({"harmonize", tune, "--key", "H", "-o", out}).says("expected a key"));
+}
+
+TEST_CASE("a few notes are harmonized and continued in the key that a musician hears") {
+  const auto check_key = [](const midi::Score& tune, midi::Key key) {
+    CHECK(harmony_of(tune).key.name() == key.name());
+    CHECK(bars::prompt_in_bars(tune).value().key.name() == key.name());
+  };
+  const std::pair<std::string_view, midi::Key> tunes[] = {
+      {"C", {0}},         {"GC", {0}},        {"CG", {0}},        {"CDE", {0}},
+      {"EDC", {0}},       {"CEG", {0}},       {"GAB", {7}},       {"ABc", {9, true}},
+      {"Ace", {9, true}}, {"EDCD EEE-", {0}}, {"GEE- FDD-", {0}}, {"e-Bc d-cB A-", {9, true}}};
+  for (const auto& row : tunes) {
+    INFO(row.first);
+    for (const int up : {0, 3}) {
+      check_key(midi::transpose(typed(row.first, 480), up),
+                {(row.second.tonic + up) % 12, row.second.minor});
+    }
+  }
+  CHECK(classes_at(harmony_of(typed("CDE", 480)).score, 960) == std::set{0, 4, 7});
+
+  // A signature counts, unless it is C major or the notes contradict it.
+  midi::Score tune = typed("GAB", 480);
+  tune.key_signatures = {{Ticks(0), 1, true}};
+  check_key(tune, {4, true});
+  for (const int sharps : {0, -4}) {
+    tune.key_signatures = {{Ticks(0), sharps}};
+    check_key(tune, {7});
+  }
+  tune = typed("C", 480);
+  tune.key_signatures = {{Ticks(0), -1}};
+  check_key(tune, {5});
 }
 
 TEST_CASE("a dance has the chords that its figures spell, on its own beat") {
