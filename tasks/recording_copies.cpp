@@ -120,14 +120,16 @@ void group_recordings(train::Dataset& data, train::Monitor& monitor) {
     const std::size_t original = originals[source];
     if (original == source) continue;
     data.join(source, original);
-    pairs.push_back(cat(data.sources[source].name, " of ", data.sources[original].name));
+    pairs.push_back(
+        cat(data.sources[source].name, " sounds the same as ", data.sources[original].name));
     if (labels[source] != labels[original]) conflicts.push_back(pairs.back());
   }
   if (pairs.empty()) return;
-  monitor.note(
-      cat("copies among ", counted(originals.size(), "recording"), ": ", pairs.size(),
-          conflicts.empty() ? "" : cat(", of which ", conflicts.size(), " under another label"),
-          ", such as ", conflicts.empty() ? pairs[0] : conflicts[0]));
+  monitor.note(cat(pairs.size(), " of ", counted(originals.size(), "recording"),
+                   pairs.size() == 1 ? " is a copy" : " are copies",
+                   conflicts.empty() ? "" : cat(", ", conflicts.size(), " with a different label"),
+                   pairs.size() == 1 ? ": " : "; for example, ",
+                   conflicts.empty() ? pairs[0] : conflicts[0]));
 }
 
 }  // namespace neuma

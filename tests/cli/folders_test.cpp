@@ -99,7 +99,8 @@ TEST_CASE("a recording at another rate, gain and start is a copy, and other musi
   music.write_copy("other/house/copy.wav", 5);
   music.write_copy("other/house/new.wav", 50);
   const test::CommandResult result = music.train({"--test", music / "other"});
-  CHECK(result.says("copies among 42 recordings: 2, of which 1 under another label"));
+  CHECK(result.says("2 of 42 recordings are copies, 1 with a different label; for example, "));
+  CHECK(result.says("jungle/z copy.wav sounds the same as house/"));
   CHECK(result.says("also has 1 of its 2 samples"));
 }
 
