@@ -24,8 +24,8 @@ std::vector<Json> CommandResult::lines() const {
 }
 
 CommandResult run_command(const std::vector<std::string>& words) {
-  const Stream out(std::tmpfile(), std::fclose);
-  const Stream err(std::tmpfile(), std::fclose);
+  const OwnedFile out(std::tmpfile(), std::fclose);
+  const OwnedFile err(std::tmpfile(), std::fclose);
   const int status = cli::run(words, out.get(), err.get());
   set_thread_count(0);
   return {status, contents(out.get()), contents(err.get())};
