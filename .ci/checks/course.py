@@ -79,6 +79,57 @@ MISTAKES = {
     ],
 }
 
+DX = "const auto [mean, s] = moments(x.row(n));\n    Vector z"
+
+
+def own_s(square: str) -> str:
+    """DX, with another s for layer_norm_dx alone."""
+    return f"auto [mean, s] = moments(x.row(n));\n    s = std::sqrt({square});\n    Vector z"
+
+
+# Mistakes that only a boundary or an extreme input shows, and those that resemble another.
+SUBTLE = {
+    1: [
+        ("relu", "std::max(value, 0.0F)", "std::clamp(value, 0.0F, 6.0F)", "however large"),
+        ("relu_backward", "x[i] > 0", "x[i] >= 0", "At x = 0"),
+        ("relu_backward", "x[i] > 0", "x[i] > 0 && dy[i] > 0", "A negative dy is lost"),
+    ],
+    3: [("softmax", "std::max(largest, z(n, k))", "z(n, 0)", "Search the whole row")],
+    4: [
+        ("lstm_backward", "cells[t - 1] : Cell(units)", "cells[t - 1] : cells[0]", "follows cells"),
+        ("lstm", "cells.push_back(before);", "cells.push_back(before), cells[t].c = {};", "whole"),
+    ],
+    5: [("max_pool_backward", "y(t, f) > y(winner, f)", "y(t, f) > y(winner, f) + 1e-6", "plain")],
+    6: [("svm_gradient", "t[n] * f < 1", "t[n] * f <= 1", "t f = 1 takes no part")],
+    7: [("f1_scores", "confusion(k, k) == 0", "confusion(0, k) + confusion(k, k) == 0", "P + R")],
+    8: [("nucleus", "mass >= top_p", "mass > top_p", "Exactly top_p")],
+    9: [
+        ("adam_step", "+ 1e-8", "+ 1e-5", "should be 1e-8"),
+        ("adam_step", "0.999, step", "0.999, step + 1", "counted from 1"),
+        ("dropout", "u[i] < rate", "u[i] <= rate", "equal to the rate"),
+        ("layer_norm_dx", DX, own_s("s * s - 1e-5"), "Add 1e-5"),
+        ("layer_norm_dx", DX, own_s("s * s + 9e-5"), "Add 1e-5"),
+        ("layer_norm_dx", DX, own_s("s * s * x.columns / (x.columns - 1)"), "divides by C - 1"),
+    ],
+    10: [
+        (
+            "causal_softmax",
+            "return softmax(masked);",
+            "Matrix p = softmax(masked);\n"
+            "  for (int t = 0; t < p.rows; ++t) {\n"
+            "    const float ends = std::max(scores(t, 0), scores(t, t));\n"
+            "    float sum = 0;\n"
+            "    for (int s = 0; s <= t; ++s) sum += p(t, s) = std::exp(scores(t, s) - ends);\n"
+            "    for (int s = 0; s <= t; ++s) p(t, s) /= sum;\n"
+            "  }\n"
+            "  return p;",
+            "may be anywhere",
+        )
+    ],
+    11: [("tape_backward", "node.b >= 0", "node.b > 0", "operand b too")],
+    12: [("quantize", "scales[j] > 0", "scales[j] > 1e-8", "exactly 0")],
+}
+
 # Faults in assignment 1 that leave no numbers to compare.
 ACCIDENTS = [
     (
@@ -133,15 +184,15 @@ def edited(lesson: int, *edits: tuple[str, str]) -> str:
     return text
 
 
-def faults_of(lesson: int, mistakes: list[Mistake]) -> list[str]:
+def faults_of(lesson: int, mistakes: list[Mistake]) -> dict[Mistake, str]:
     """What each mistake is told. They share a file, unless they are in one function or one's
     function waits for another's. No other function may be called wrong."""
     if not mistakes:
-        return []
+        return {}
     chosen = {mistake[0]: mistake for mistake in mistakes}
     text = edited(lesson, *((old, new) for _, old, new, _ in chosen.values()))
     status, output = check_files(lesson, {lesson: text})
-    faults, left = [], list(mistakes)
+    faults = {}
     for function, said in verdicts(output).items():
         if said.removeprefix("waits for ") in chosen:
             continue
@@ -150,10 +201,9 @@ def faults_of(lesson: int, mistakes: list[Mistake]) -> list[str]:
             continue
         assert said.startswith("wrong") and said.count("Hint:") == 1, function
         assert chosen[function][3] in said, chosen[function]
-        faults.append(said)
-        left.remove(chosen[function])
+        faults[chosen[function]] = said
     assert status == 1 and faults
-    return faults + faults_of(lesson, left)
+    return faults | faults_of(lesson, [each for each in mistakes if each not in faults])
 
 
 os.environ.pop("MAKEFLAGS", None)
@@ -178,10 +228,11 @@ status, output = run("make", "-s", "check", "LESSON=all")
 assert status != 0 and "warning" not in output and "All right: none" in output
 assert verdicts(output) == dict.fromkeys(functions, "not written yet")
 
-told = {lesson: faults_of(lesson, mistakes) for lesson, mistakes in MISTAKES.items()}
-for lesson, faults in told.items():
-    assert len({fault.split("Hint:")[1] for fault in faults}) == 3, lesson
-assert verdicts(Path("course/README.md").read_text())["dense_dw"] in told[1]
+told: dict[Mistake, str] = {}
+for lesson, mistakes in MISTAKES.items():
+    told |= faults_of(lesson, mistakes + SUBTLE.get(lesson, []))
+    assert len({told[mistake].split("Hint:")[1] for mistake in mistakes}) == 3, lesson
+assert verdicts(Path("course/README.md").read_text())["dense_dw"] in told.values()
 faults_of(1, ACCIDENTS)
 for lesson, edits in VARIANTS.items():
     assert check_files(lesson, {lesson: edited(lesson, *edits)})[0] == 0

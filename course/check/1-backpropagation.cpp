@@ -83,6 +83,12 @@ void check_relu() {
   const Matrix x = activation_input();
   expect("y", relu(x), engine::relu(x),
          {{x - engine::relu(x), "This keeps the negative values. Keep the positive ones."}});
+  for (const float size : {1e6F, 1e-9F}) {
+    given(cat("x = [", size, ", 0, ", -size, ']'));
+    expect("y", relu(as_row({size, 0, -size})), as_row({size, 0, 0}),
+           {{Symptom::any,
+             "Ordinary values are right. Every x above 0 is kept, however large or small."}});
+  }
 }
 
 void check_relu_backward() {
@@ -91,7 +97,15 @@ void check_relu_backward() {
   expect_gradient("dx", relu_backward(x, dy), slopes(x, dy, [&] { return engine::relu(x); }),
                   {{engine::relu(x) / x, "This is the slope alone. Multiply it by dy."},
                    {engine::relu(dy), "This tests the sign of dy. It is x that decides."},
+                   {engine::relu(x) / x * engine::relu(dy),
+                    "A negative dy is lost. It is x alone that decides."},
                    {engine::relu(x) * dy, "Where x > 0 the slope is 1, not x."}});
+  given("x = [0, 1e-9, -1e-9, 1e6], dy = [1, 2, 3, 40]");
+  expect("dx", relu_backward(as_row({0, 1e-9F, -1e-9F, 1e6F}), as_row({1, 2, 3, 40})),
+         as_row({0, 2, 0, 40}),
+         {{as_row({1, 2, 0, 40}), "At x = 0 the slope is 0: the test is >, not >=."},
+          {Symptom::any,
+           "Ordinary values are right. The test is x > 0 and no more, and dy passes whole."}});
 }
 
 void check_sigmoid() {

@@ -56,11 +56,32 @@ void check_causal_softmax() {
           {engine::softmax(masked(scores, -1e30F, 1)), "Each step sees one step ahead."},
           {engine::softmax(transposed(masked(transposed(scores)))), "This hides the past."},
           {Symptom::not_finite, "Step 0 has nothing to look at. Each step sees itself too."}});
+  const Matrix got = causal_softmax(scores);
+  expect("the future's p", got - masked(got, 0), Matrix(4, 4),
+         {{Symptom::any, "The future gets exactly 0."}});
   given("scores = [-1000, 1000; 1000, 998]");
   scores = Matrix(2, 2, Vector{-1000, 1000, 1000, 998}.data());
   expect("p", causal_softmax(scores), engine::softmax(masked(scores)),
          {{Symptom::not_finite, "Subtract the largest of the scores that the row can see."}});
+  // Any score but a row's largest, if subtracted, makes even a double overflow.
+  given("scores = [-1e6, 0, 0, 0; -900, 900, 0, 0; -900, 900, -900, 0; 900, -900, -800, -850]");
+  scores = Matrix(
+      4, 4,
+      Vector{-1e6F, 0, 0, 0, -900, 900, 0, 0, -900, 900, -900, 0, 900, -900, -800, -850}.data());
+  expect("p", causal_softmax(scores), engine::softmax(masked(scores)),
+         {{Symptom::not_finite,
+           "Search all that the row can see for its largest score, which may be anywhere and far "
+           "below 0."},
+          {Symptom::any, "A score can be lower than what hides the future. Take -INFINITY."}});
 }
+
+Head sharp_head() {
+  Head h({5, 3});
+  given("T = 5, D = 3, and scores in the thousands");
+  for (float& value : h.q) value *= 5000;
+  return h;
+}
+constexpr const char* unsafe = "Call your causal_softmax, which is safe for such scores.";
 
 void check_attention() {
   for (const auto& size : head_sizes) {
@@ -73,6 +94,8 @@ void check_attention() {
             {engine::product(engine::softmax(h.scores()), h.v), "The future is not hidden."},
             {h.v, "Each step gets only its own value. The sum takes v(s, d)."}});
   }
+  const Head h = sharp_head();
+  expect("y", attention(h.q, h.k, h.v), h(), {{Symptom::any, unsafe}});
 }
 
 void check_attention_backward() {
@@ -104,6 +127,10 @@ void check_attention_backward() {
         {{dk * h.root, "The division by sqrt(D) acts on the gradient too."},
          {engine::product(ds, h.q) / h.root, "ds is transposed: dk(s, d) sums down column s."}});
   }
+  const Head h = sharp_head();
+  const Matrix dy = random_matrix(5, 3), p = engine::softmax(masked(h.scores()));
+  expect("dv", attention_backward(h.q, h.k, h.v, dy).dv, engine::product(transposed(p), dy),
+         {{Symptom::any, unsafe}});
 }
 
 const Assignment assignment_10(10, {{"attention_scores", check_attention_scores, "dense dense_dx"},

@@ -6,16 +6,16 @@ namespace {
 /// Checks the node that an operation adds, for the operands at a and b. `b` is -1 for none.
 void check_operation(int a, int b, neuma::FunctionRef<int(Tape&)> operation,
                      neuma::FunctionRef<float(float, float)> function, Slips slips) {
-  given(cat("a tape of 0.3, -1.5 and 0.8, a = ", a, b >= 0 ? cat(", b = ", b) : ""));
-  Tape tape = {{0.3F}, {-1.5F}, {0.8F}};
+  given(cat("a tape of 0.3, -1.5, 0.8, 0 and 200, a = ", a, b >= 0 ? cat(", b = ", b) : ""));
+  Tape tape = {{0.3F}, {-1.5F}, {0.8F}, {0}, {200}};
   Vector operands = {tape[a].value, b >= 0 ? tape[b].value : 0};
   const int place = operation(tape);
-  if (tape.size() != 4)
+  if (tape.size() != 6)
     wrong(cat("the tape now has ", tape.size(), " nodes"), "Add exactly one, with push_back.");
-  expect("the returned place", place, 3,
-         {{4, "That is past the end. The new node is at tape.size() - 1."},
+  expect("the returned place", place, 5,
+         {{6, "That is past the end. The new node is at tape.size() - 1."},
           {Symptom::any, "Return the node's place, and not its value."}});
-  const Node node = tape[3];
+  const Node node = tape[5];
   const auto forward = [&] { return function(operands[0], operands[1]); };
   expect(
       "value", node.value, forward(),
@@ -32,25 +32,32 @@ void check_operation(int a, int b, neuma::FunctionRef<int(Tape&)> operation,
 }
 
 void check_tape_add() {
-  check_operation(
-      2, 1, [](Tape& tape) { return tape_add(tape, 2, 1); }, [](float a, float b) { return a + b; },
-      {{Symptom::any, "A sum rises by just as much as either operand does."}});
+  for (const int b : {1, 2, 0}) {
+    check_operation(
+        2, b, [&](Tape& tape) { return tape_add(tape, 2, b); },
+        [](float left, float right) { return left + right; },
+        {{Symptom::any, "A sum rises by just as much as either operand does."}});
+  }
 }
 
 void check_tape_multiply() {
-  for (const int b : {1, 2}) {
+  for (const int b : {1, 2, 0, 3}) {
     check_operation(
         2, b, [&](Tape& tape) { return tape_multiply(tape, 2, b); },
         [](float left, float right) { return left * right; },
-        {{Symptom::any, "The slope by one factor should be the other's value."}});
+        {{Symptom::not_finite,
+          "A factor may be 0, so do not divide by it. Take the other's value."},
+         {Symptom::any, "The slope by one factor should be the other's value."}});
   }
 }
 
 void check_tape_tanh() {
-  check_operation(
-      2, -1, [](Tape& tape) { return tape_tanh(tape, 2); },
-      [](float a, float /*b*/) { return engine::tanh(as_row({a}))[0]; },
-      {{1 - 0.8 * 0.8, "The slope is 1 - y^2 of the result y, and not of the operand."}});
+  for (const int place : {2, 1, 0, 4}) {
+    check_operation(
+        place, -1, [&](Tape& tape) { return tape_tanh(tape, place); },
+        [](float a, float /*b*/) { return engine::tanh(as_row({a}))[0]; },
+        {{1 - 0.8 * 0.8, "The slope is 1 - y^2 of the result y, and not of the operand."}});
+  }
 }
 
 /// A tape on which each node is its own start, plus the sum of its operands times their slopes.
@@ -83,6 +90,12 @@ void check_tape_backward() {
                     "A number that is used twice gets both shares. Did you write = for +=?");
   given("the tape x0, x1 = 2 x0, x2 = 3 x1, x3 = 0.5 x2, and output = 2");
   check_linear_tape(chain, 2, "The output need not be the last node. Later ones get 0.");
+  given("the tape x0, x1 = 2 x0, x2, x3 = 3 x2 - 4 x1");
+  check_linear_tape({{}, {0, 0, 2}, {}, {0, 2, 3, 1, -4}}, 3,
+                    "Walk on past an input, and hand on a negative d[n] too.");
+  given("the tape x0, x1, x2 = 2 x1 - 3 x0");
+  check_linear_tape({{}, {}, {0, 1, 2, 0, -3}}, 2,
+                    "Place 0 can be the operand b too. Only -1 means none.");
 }
 
 void check_tape_neuron() {

@@ -10,7 +10,8 @@ Matrix causal(const Matrix& x, const Taps& w, const Vector& b) {
 }
 
 void check_stream_convolution() {
-  for (const auto& [taps, block] : {std::array{4, 12}, {4, 6}, {4, 2}, {4, 1}, {1, 3}}) {
+  for (const auto& [taps, block] :
+       {std::array{4, 12}, {4, 6}, {4, 4}, {4, 3}, {4, 2}, {4, 1}, {2, 1}, {1, 3}}) {
     const Matrix x = random_matrix(12, 2);
     Taps w = random_taps(taps, 2, 3), reversed = w;
     std::reverse(reversed.begin(), reversed.end());
@@ -36,6 +37,9 @@ void check_stream_convolution() {
                 ? "The first block is right, so past has the wrong rows. Keep the last K - 1."
                 : "Long blocks are right. After a short one, past keeps some of its old rows."}});
     }
+    if (block == x.rows) continue;  // A second block gives a better hint.
+    expect("past", past, rows_of(x, x.rows - taps + 1, taps - 1),
+           {{Symptom::any, "y is right. Keep the last K - 1 rows in past, oldest first."}});
   }
 }
 
@@ -60,6 +64,11 @@ void check_int8_scales() {
        {1 / scales, "This is the inverse. A weight is about its byte times the scale."},
        {Vector(3, scales[1]), "All outputs share one scale here. Give each column its own."},
        {engine::quantize(transposed(w)).scales, "These are the rows' scales. Take the columns'."}});
+  given("w = [1e-6, 0; -2e-6, 0]");
+  expect("scales", int8_scales(Matrix(2, 2, Vector{1e-6F, 0, -2e-6F, 0}.data())),
+         Vector{2e-6F, 0} / 127,
+         {{Vector{1e-6F, 0} / 127, "The last row is left out of the search."},
+          {Symptom::any, "Ordinary weights are right. A scale has no floor, and may be 0."}});
 }
 
 void check_quantize() {
@@ -71,8 +80,10 @@ void check_quantize() {
            "Converting to a byte cuts toward 0. Use std::round first."},
           {each(exact, [](float a) { return std::trunc(a + 0.5F); }),
            "Adding 0.5 rounds only positive numbers. Use std::round."}});
-  given("w = [1, 0], scales = [0.125, 0]");
-  expect("q", quantize(as_row({1, 0}), {0.125F, 0}), as_row({8, 0}));
+  given("w = [1, 0, 3, 5e-12], scales = [0.125, 0, 0, 1e-12]");
+  expect(
+      "q", quantize(as_row({1, 0, 3, 5e-12F}), {0.125F, 0, 0, 1e-12F}), as_row({8, 0, 0, 5}),
+      {{Symptom::any, "q is 0 where the scale is exactly 0. Any other scale divides as it is."}});
 }
 
 void check_dense_int8() {

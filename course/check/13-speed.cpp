@@ -167,7 +167,8 @@ void check_multiply() {
   check(37, 48, 48, {rows});
   check(48, 48, 53, {columns});
   check(48, 43, 48, {depth});
-  for (const auto& [m, k, n] : {std::array{7, 5, 19}, {1, 1, 1}, {1, 301, 3}, {67, 2, 131}})
+  for (const auto& [m, k, n] :
+       {std::array{7, 5, 19}, {1, 1, 1}, {1, 301, 3}, {67, 2, 131}, {601, 3, 2}, {2, 3, 1101}})
     check(m, k, n, {});
 
   allow_seconds(60);

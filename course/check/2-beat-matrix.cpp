@@ -54,7 +54,7 @@ void check_spectrogram() {
 void check_onset_strength() {
   for (const auto& [frames, bands] : {std::array{6, 4}, {2, 7}}) {
     given(cat(frames, " frames of ", bands, " bands"));
-    const Matrix levels = (random_matrix(frames, bands) + 1).matrix();
+    const Matrix levels = random_matrix(frames, bands, bands == 4 ? 1 : 80);
     const Vector rises = engine::onset_strength(levels);
     const Vector falls = engine::onset_strength((0 - levels).matrix());
     expect("onset", onset_strength(levels), rises,

@@ -24,6 +24,15 @@ Matrix extreme_scores() {
   return {2, 3, Vector{1000, 998, 700, -1000, -1001, -1003}.data()};
 }
 
+/// Any score of a row but its largest, if subtracted, makes even a double overflow.
+Matrix scattered_scores() {
+  given("z = [-900, 900, -900, -800; 900, -900, -800, -850; -3e6, -2e6, -3e6, -1e6]");
+  return {3, 4,
+          Vector{-900, 900, -900, -800, 900, -900, -800, -850, -3e6F, -2e6F, -3e6F, -1e6F}.data()};
+}
+constexpr const char* search =
+    "Search the whole row for its largest score, which may be anywhere and far below 0.";
+
 void check_squared_error() {
   for (const auto& size : loss_sizes) {
     const auto [y, t, labels] = LossCase(size);
@@ -63,6 +72,8 @@ void check_softmax() {
          {{Symptom::not_finite,
            "Every e^z of a row is rounded to 0. Subtract each row's own largest score, which may "
            "be negative."}});
+  const Matrix scattered = scattered_scores();
+  expect("p", softmax(scattered), engine::softmax(scattered), {{Symptom::any, search}});
 }
 
 void check_cross_entropy() {
@@ -80,6 +91,9 @@ void check_cross_entropy() {
          {{Symptom::any,
            "Ordinary scores are right, but here e^z overflows or p is rounded to 0. Use the "
            "comment's form of ln p."}});
+  const Matrix scattered = scattered_scores();
+  expect("L", cross_entropy(scattered, {3, 0, 3}), engine::cross_entropy(scattered, {3, 0, 3}),
+         {{Symptom::any, search}});
 }
 
 void check_cross_entropy_backward() {
@@ -96,6 +110,9 @@ void check_cross_entropy_backward() {
   const Matrix z = extreme_scores();
   expect("dz", cross_entropy_backward(z, {0, 0}), (engine::softmax(z) - Vector{1, 0, 0}) / 2,
          {{Symptom::not_finite, "Call your softmax, which is safe for such scores."}});
+  const Matrix scattered = scattered_scores();
+  expect("dz", cross_entropy_backward(scattered, {2, 2, 2}),
+         (engine::softmax(scattered) - Vector{0, 0, 1, 0}) / 3, {{Symptom::any, search}});
 }
 
 void check_sgd_step() {

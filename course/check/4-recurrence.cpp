@@ -40,6 +40,13 @@ void check_lstm_cell() {
            {{cell.o * cell.c, "The tanh of c is missing."},
             {cell.o * engine::tanh(as_row(c_before)), "h takes the new c, not c_before."}});
   }
+  given("H = 2, sums of 200 and -200, and c_before = [100, -50]");
+  const Vector a = {200, -200, 200, -200, -200, 200, 200, -200}, c_before = {100, -50};
+  const Cell got = lstm_cell(a, c_before), cell = cell_of(a, c_before);
+  const Slip overflow{Symptom::not_finite, "e^s overflows. std::tanh and 1 / (1 + e^-s) are safe."};
+  expect("c", got.c, cell.c,
+         {overflow, {Symptom::any, "Ordinary values are right. c has no limit."}});
+  expect("h", got.h, cell.h, {overflow});
 }
 
 /// Which of h and c go from one step to the next.
@@ -85,10 +92,10 @@ struct Sequence {
 };
 constexpr std::array<int, 3> sequence_sizes[] = {{4, 2, 3}, {1, 3, 2}};
 
-Matrix states_of(const List<Cell>& cells, int units) {
+Matrix states_of(const List<Cell>& cells, int units, Vector Cell::*part = &Cell::h) {
   Matrix h(cells.size(), units);
   for (int t = 0; t < h.rows; ++t)
-    std::copy_n(cells[t].h.begin(), std::min(units, cells[t].h.size()), &h(t, 0));
+    std::copy_n((cells[t].*part).begin(), std::min(units, (cells[t].*part).size()), &h(t, 0));
   return h;
 }
 
@@ -104,11 +111,20 @@ void check_lstm() {
     Sequence unbiased = s;
     unbiased.weights.b = Vector(4 * s.units);
     const auto carrying = [&](Carried carried) { return states_of(s.cells(carried), s.units); };
-    expect("h", states_of(lstm(s.x, s.weights), s.units), s.by_engine(),
+    const List<Cell> got = lstm(s.x, s.weights), cells = s.cells();
+    expect("h", states_of(got, s.units), s.by_engine(),
            {{unbiased.by_engine(), "The bias is missing."},
             {carrying({false, false}), "Each step starts from zeros. Hand on its h and c."},
             {carrying({true, false}), "c is not handed on to the next step."},
             {carrying({false, true}), "h_before does not reach the next step's sums."}});
+    for (const auto& [name, part] : {std::pair("i", &Cell::i),
+                                     {"f", &Cell::f},
+                                     {"g", &Cell::g},
+                                     {"o", &Cell::o},
+                                     {"c", &Cell::c}}) {
+      expect(name, states_of(got, s.units, part), states_of(cells, s.units, part),
+             {{Symptom::any, "h is right. Keep each step's whole cell: the way back needs it."}});
+    }
   }
 }
 
@@ -164,6 +180,14 @@ void check_lstm_backward() {
     const auto db_of = [](const Matrix& d) { return row_sums(transposed(d)); };
     Matrix last_dy(dy.rows, dy.columns);
     for (int j = 0; j < s.units; ++j) last_dy(dy.rows - 1, j) = dy(dy.rows - 1, j);
+    // What the forget gate's sums would get at step 0, if that step followed itself.
+    const Cell first = s.cells()[0];
+    const Numbers total =
+        Matrix(4, s.units, da.data()).row(2) / (first.i * (1 - first.g * first.g));
+    Vector forgotten(4 * s.units);
+    std::ranges::copy((total * first.c * first.f * (1 - first.f)).values, &forgotten[s.units]);
+    const char* const no_zeros =
+        "Step 0 follows cells[0] here. Its h_before and c_before are zeros.";
     const char* const one_step = "Only one step counts. The weights are shared: use +=, not =.";
     expect_gradient(
         "db", got.b, slopes(s.weights.b, dy, forward),
@@ -174,15 +198,20 @@ void check_lstm_backward() {
          {db_of(s.da(dy, {false, true})), "dh_before is lost. Add row t of dy to it."},
          {db_of(s.da(last_dy, {true, true})), "Only the last row of dy counts. Each step has one."},
          {db_of(da) - da.row(0), "Step 0 is left out."},
+         {db_of(da) + forgotten, no_zeros},
          {Symptom::any,
-          "See that t runs backward, and that dh_before starts from 0 at each step."}});
+          "Compare with the comment: the order of t, which step each h_before and c_before is "
+          "from, and that the sum for dh_before starts from 0."}});
     expect_gradient(
         "dw", got.w, slopes(s.weights.w, dy, forward),
         {{engine::product(transposed(rows_of(s.x, 0, 1)), rows_of(da, 0, 1)), one_step}});
-    expect_gradient("du", got.u, slopes(s.weights.u, dy, forward),
-                    {{engine::product(transposed(s.by_engine()), da),
-                      "This takes each step's own h. It was h_before that met u."},
-                     {s.weights.u * 0, one_step}});
+    const Matrix du = slopes(s.weights.u, dy, forward);
+    expect_gradient(
+        "du", got.u, du,
+        {{engine::product(transposed(s.by_engine()), da),
+          "This takes each step's own h. It was h_before that met u."},
+         {du + engine::product(transposed(as_row(first.h)), rows_of(da, 0, 1)), no_zeros},
+         {s.weights.u * 0, one_step}});
   }
 }
 

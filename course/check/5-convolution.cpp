@@ -91,6 +91,19 @@ Matrix pooling_input() {
 
 Vector maxima(const Matrix& y) { return engine::forward("globalmax", y); }
 
+/// Calls `check` with winners in the first and the last step, and with huge and tiny values.
+void at_the_edges(neuma::FunctionRef<void(const Matrix&, const Slip&)> check) {
+  const Matrix y(3, 2, Vector{-1, -4, -3, -5, -2, -2}.data());
+  given("y = [-1, -4; -3, -5; -2, -2]");
+  check(y, {Symptom::any, "The first or the last step may win. Search them all."});
+  for (const float size : {1e6F, 1e-9F}) {
+    given(cat("y = [-1, -4; -3, -5; -2, -2] times ", size));
+    check((y * size).matrix(),
+          {Symptom::any,
+           "Ordinary values are right. Start the search from step 0, and compare with a plain >."});
+  }
+}
+
 void check_max_pool() {
   for (const Matrix& y : {pooling_input(), rows_of(pooling_input(), 0, 3)}) {
     given(cat("y [", y.rows, ", 3], of which one filter is all negative"));
@@ -99,6 +112,8 @@ void check_max_pool() {
         {{maxima(engine::relu(y)), "The search starts from 0, but all values may be negative."},
          {maxima(transposed(y)), "This is each step's largest. Take each filter's, over time."}});
   }
+  at_the_edges(
+      [](const Matrix& y, const Slip& slip) { expect("p", max_pool(y), maxima(y), {slip}); });
 }
 
 void check_max_pool_backward() {
@@ -108,6 +123,10 @@ void check_max_pool_backward() {
   expect_gradient("dy", max_pool_backward(y, dp), dy,
                   {{y * 0 + dp, "Every step gets the gradient. Only the winner should."},
                    {dy / dp, "The winner gets 1. It should get dp[f]."}});
+  at_the_edges([](const Matrix& edges, const Slip& slip) {
+    expect("dy", max_pool_backward(edges, {1, 2}),
+           edges * 0 + engine::backward("globalmax", edges, {}, {1, 2})[0], {slip});
+  });
   given("y = [7, -1; 7, 2; 3, 2], which has equal maxima");
   y = Matrix(3, 2, Vector{7, -1, 7, 2, 3, 2}.data());
   expect("dy", max_pool_backward(y, {1, 2}),

@@ -19,6 +19,17 @@ struct Street {
   float b = 0.4F, cost = 3;
 };
 
+/// t f is exactly 1, just under it and just over it.
+Street kerb() {
+  Street s;
+  given("x = [0.5, 0, 0; 0, 0.499, 0; 0, 0, 0.501], t = w = [1, 1, 1], b = 0.5, cost = 2");
+  s.x = Matrix(3, 3, Vector{0.5F, 0, 0, 0, 0.499F, 0, 0, 0, 0.501F}.data());
+  s.t = s.w = {1, 1, 1};
+  s.b = 0.5F;
+  s.cost = 2;
+  return s;
+}
+
 void check_hinge_loss() {
   given("f = [2, 0.25, -1, -3, -0.5], t = [1, 1, 1, -1, -1]");
   const Vector f = {2, 0.25F, -1, -3, -0.5F}, t = {1, 1, 1, -1, -1};
@@ -28,6 +39,10 @@ void check_hinge_loss() {
        {sum(1 - t * f), "Safe points lower the loss here. They should add 0."},
        {hinge_of(f + t, t), "Only points on the wrong side pay here. Those in the street do too."},
        {hinge_of(f * t, t), "The targets play no part here."}});
+  given("f = [-500, 1, 900], t = [1, 1, -1]");
+  expect("the loss", hinge_loss({-500, 1, 900}, {1, 1, -1}),
+         hinge_of(Vector{-500, 1, 900}, {1, 1, -1}),
+         {{Symptom::any, "Ordinary answers are right. What a point pays has no limit."}});
 }
 
 void check_svm_objective() {
@@ -41,6 +56,8 @@ void check_svm_objective() {
           {s() + (std::sqrt(squares) - squares) / 2, "This takes |w|, and not its square."},
           {squares / 2 + s.hinge(), "The cost is missing."},
           {unbiased(), "The bias is missing from f."}});
+  const Street k = kerb();
+  expect("the objective", svm_objective(k.x, k.t, k.w, k.b, k.cost), k());
 }
 
 void check_svm_gradient() {
@@ -59,6 +76,10 @@ void check_svm_gradient() {
        {2 * s.w - dw, "The points' share has the wrong sign."},
        {with_margin(INFINITY), "Safe points take part here. Leave out those with t f >= 1."},
        {with_margin(0), "Points in the street take part too: the test is t f < 1."}});
+  s = kerb();
+  expect("dw", svm_gradient(s.x, s.t, s.w, s.b, s.cost), with_margin(1),
+         {{with_margin(1.0005F), "A point with t f = 1 takes no part: the test is <, not <=."},
+          {Symptom::any, "The street ends at exactly t f = 1."}});
 }
 
 void check_rbf_kernel() {

@@ -35,10 +35,12 @@ void check_grouped_folds() {
   check_folds_of({0, 0, 1, 2, 1, 0, 3, 3, 4, 2}, 3);
   given("groups = [2, 0, 1, 1, 1, 1, 1], count = 3");
   check_folds_of({2, 0, 1, 1, 1, 1, 1}, 3);
-  given("12 groups, of which every third has 4 files and the others 1, and count = 3");
   Integers groups;
   for (int n = 0; n < 24; ++n) groups.push_back(n < 12 ? n : n % 4 * 3);
-  check_folds_of(groups, 3);
+  for (const int count : {3, 2, 5, 12}) {
+    given(cat("12 groups, of which every third has 4 files and the others 1, and count = ", count));
+    check_folds_of(groups, count);
+  }
 }
 
 struct Answers {
@@ -54,6 +56,12 @@ struct Answers {
   engine::Figures figures;
 };
 
+/// Class 1 is named, but never rightly. With 5 classes, the last has no file and no answer.
+engine::Figures with_misses(int classes) {
+  given(cat("truth = [0, 0, 1, 2, 3], answers = [0, 1, 0, 2, 3], K = ", classes));
+  return engine::figures({0, 0, 1, 2, 3}, {0, 1, 0, 2, 3}, classes);
+}
+
 void check_confusion_matrix() {
   const Answers a;
   given("N = 12, K = 3");
@@ -63,6 +71,10 @@ void check_confusion_matrix() {
       {{transposed(confusion), "It is transposed: a row is a true class, and a column an answer."},
        {each(confusion, [](float files) { return files > 0 ? 1 : 0; }),
         "No count passes 1. Did you write = for +=?"}});
+  const Matrix wider = with_misses(5).confusion;
+  expect("confusion", confusion_matrix({0, 0, 1, 2, 3}, {0, 1, 0, 2, 3}, 5), wider,
+         {{engine::columns_of(rows_of(wider, 0, 4), 0, 4),
+           "K is `classes`, even if a class does not occur."}});
 }
 
 void check_accuracy() {
@@ -70,6 +82,8 @@ void check_accuracy() {
   expect("the accuracy", accuracy(figures.confusion), figures.accuracy,
          {{100 * figures.accuracy, "This is in percent. Give a share, from 0 to 1."},
           {sum(figures.recall) / 3, "This is the classes' mean. Count every file alike."}});
+  const engine::Figures wider = with_misses(5);
+  expect("the accuracy", accuracy(wider.confusion), wider.accuracy);
 }
 
 void check_f1_scores() {
@@ -82,6 +96,10 @@ void check_f1_scores() {
             {f.precision, "This is the precision alone. The recall divides by a row's sum."},
             {f.recall, "This is the recall alone. The precision divides by a column's sum."}});
   }
+  const engine::Figures f = with_misses(5);
+  expect("F", f1_scores(f.confusion), f.f1,
+         {{Symptom::not_finite,
+           "With no right answer, P + R is 0, or a class has no files. Its F is 0."}});
 }
 
 void check_macro_f1() {
@@ -94,6 +112,8 @@ void check_macro_f1() {
             {2 * precision * recall / (precision + recall), "Take each class's F before the mean."},
             {sum(f.f1) / 2, "A class with F = 0 counts too."}});
   }
+  const engine::Figures f = with_misses(4);
+  expect("macro-F1", macro_f1(f.confusion), f.macro_f1);
 }
 
 const Assignment assignment_7(7, {{"grouped_folds", check_grouped_folds},

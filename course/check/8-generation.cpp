@@ -18,6 +18,15 @@ void check_with_temperature() {
          {tempered(z, 1), "The temperature has no effect. Divide z by it, before e^z."},
          {tempered(z, 1) / temperature, "This divides the probabilities. Divide the scores."}});
   }
+  for (const float step : {2.0F, -2.0F}) {
+    const Vector low = {-7 - step, -7, -7 + step};
+    given(cat("z = [", low[0], ", -7, ", low[2], "], temperature = 0.001"));
+    expect("p", with_temperature(low, 0.001F), tempered(low, 0.001F),
+           {{Symptom::any, "Search all of z for its largest score, which may be below 0."}});
+  }
+  given("z = [1e-7, 0, 2e-7], temperature = 1e-7");
+  expect("p", with_temperature({1e-7F, 0, 2e-7F}, 1e-7F), tempered({1, 0, 2}, 1),
+         {{Symptom::any, "A tiny temperature is used as it is, with no floor and nothing added."}});
 }
 
 /// The events that are at least so likely, and 0 for the others.
@@ -45,6 +54,17 @@ void check_nucleus() {
             {in_place / sum(in_place), "These are the first events. Start from the likeliest."},
             {p, "Nothing is left out. Does the search start from the likeliest event?"}});
   }
+  given("p = [0.1875, 0.5, 0.0625, 0.25], top_p = 0.75");
+  expect("result", nucleus({0.1875F, 0.5F, 0.0625F, 0.25F}, 0.75F), Vector{0, 2, 0, 1} / 3,
+         {{Symptom::any, "Exactly top_p is enough: the test is >=, not >."}});
+  given("p = [0.25, 0.25, 0.25, 0.25], top_p = 0.4");
+  Vector equals = nucleus(Vector(4, 0.25F), 0.4F);
+  std::sort(equals.begin(), equals.end());
+  expect("the result, sorted,", equals, Vector{0, 0, 0.5F, 0.5F},
+         {{Symptom::any, "Of equally likely events, take one at a time, in any order."}});
+  given("p = [0.49999, 0, 0.5], top_p = 1");
+  expect("result", nucleus({0.49999F, 0, 0.5F}, 1), Vector{0.49999F, 0, 0.5F},
+         {{Symptom::any, "The sum never reaches top_p. Then every event is taken."}});
 }
 
 void check_draw() {
@@ -64,8 +84,13 @@ void check_draw() {
     expect("the event", draw(p, u), event,
            {{Symptom::any, "A u on a border belongs to the later event: the test is <, not <=."}});
   }
-  given("p = [0.5, 0.49999, 0], u = 0.999999");
-  expect("the event", draw({0.5F, 0.49999F, 0}, 0.999999F), 1,
+  for (const auto& [u, event] : {std::pair(0.1F, 0), {0.9F, 2}}) {
+    given(cat("p = [0.5, 0.25, 0.25], u = ", u));
+    expect("the event", draw({0.5F, 0.25F, 0.25F}, u), event,
+           {{Symptom::any, "The first and the last event can be drawn too."}});
+  }
+  given("p = [0.5, 0, 0.49999, 0, 0], u = 0.999999");
+  expect("the event", draw({0.5F, 0, 0.49999F, 0, 0}, 0.999999F), 2,
          {{Symptom::any, "The sum never passes u. Then take the last event whose p is above 0."}});
 }
 

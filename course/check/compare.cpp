@@ -56,7 +56,7 @@ std::string general_hint(const Numbers& got, const Numbers& expected, float tole
     return cat("Every value is ", digits(factor), " times the right one.");
   const Integers places = differences(got, expected, tolerance);
   if (std::ranges::all_of(places, [&](int i) { return got.values[i] == 0; }))
-    return "The wrong values are all 0. Does a loop start too late, or stop too soon?";
+    return "The wrong values are all 0. Does a condition, or a loop's start or end, skip them?";
   if (agree(got, expected, 0.01F))
     return "It is close. Is a constant rounded, or a small term missing?";
   if (places[0] > 0 && places[0] + places.size() == got.values.size())
