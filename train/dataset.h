@@ -50,7 +50,7 @@ struct Dataset {
     int label = no_label;
   };
   std::vector<Blank> without_evidence;
-  std::vector<int> given_folds;  // For each source, from 0, if the recipe itself read `--folds`.
+  std::vector<int> given_folds;  // For each source, from 0, if the recipe itself read them.
   /// For each source, what its copies are known by, if the task has such a thing.
   std::shared_ptr<const std::vector<std::vector<std::uint32_t>>> fingerprints;
   /// Goes with them: for each of some fingerprints, the first of its copies, or itself.

@@ -25,8 +25,8 @@ std::size_t count_divided_groups(const Dataset& data, std::span<const int> folds
 
 /// What a model keeps to recognise its training data, whatever that is then called or labelled: a
 /// hash of each source's values or, of many, the smallest hashes, which are a random sample
-/// (Broder, "On the resemblance and containment of documents"). Empty where the values are so few
-/// that other data would repeat them by chance, as in a truth table.
+/// (MinHash: Broder, "On the resemblance and containment of documents"). Empty where the values are
+/// so few that other data would repeat them by chance, as in a truth table.
 std::string sketch_of(const Dataset& training);
 
 struct Recognised {

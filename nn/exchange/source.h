@@ -34,8 +34,8 @@ struct NetworkSource {
 
 struct SourceOptions {
   bool stream = false;
-  std::size_t steps =
-      1;  // The most that an input of any length has, or that a stream runs at once.
+  /// The most that an input of any length has, or that a stream runs at once.
+  std::size_t steps = 1;
   /// Gives the class `input()`: room for the first input, which later layers reuse.
   bool holds_input = false;
 };

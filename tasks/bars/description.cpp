@@ -239,8 +239,8 @@ class Description : public pianist::Describer {
   std::span<const Note> notes_;
   Kind last_;
   int now_, position_, chord_size_;
-  int copying_ =
-      -1;  // If there is a cue about copying, the role of a note that would go on with it.
+  /// If there is a cue about copying, the role of a note that would go on with it.
+  int copying_ = -1;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ std::uint64_t hash_of_bar(const Memory& memory, int bar);
 /// Whether the downbeat has notes of the tonic chord alone, with its root in the bass.
 bool starts_on_tonic(const Memory& memory, int bar);
 /// Whether a piece could end on this downbeat: on the tonic chord, with the tonic in the bass and
-/// for a beat on top, after the dominant. Pieces have far more such cadences than endings.
+/// held on top, after the dominant. Pieces have far more such cadences than endings.
 bool closes(const Memory& memory, int bar);
 
 /// The truth about each bar of a whole piece. Of `bars_to_close`, only the zeros are told.

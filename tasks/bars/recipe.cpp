@@ -176,7 +176,7 @@ class BarsRecipe final : public pianist::NextStepRecipe {
   }
 };
 
-/// Passages follow one another, each after a row of 320.
+/// Passages follow one another, each after the number 320, which is no event's.
 std::vector<float> event_numbers(const Content& input) {
   std::vector<float> numbers;
   for (const Piece& piece : piano_pieces(notes_of(input))) {

@@ -17,7 +17,7 @@ class CorpusRecipe : public Recipe {
   train::Dataset load(const DataRequest& request, const Run& run) const override;
 
   /// For each piece and voice, sums over its steps, from which `evaluate` takes `nll`: the mean of
-  /// -ln p(symbol | all other symbols) over every voice and step.
+  /// -ln p(symbol | all other symbols) over every voice and step (the pseudo-likelihood).
   nn::Tensor score(const nn::ModelFile& model, const train::Dataset& data,
                    const Run& run) const override;
   train::Evaluation evaluate(const train::Dataset& data, const nn::Tensor& scores,

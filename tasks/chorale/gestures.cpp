@@ -11,7 +11,8 @@ namespace {
 using midi::Control;
 
 constexpr std::uint8_t reverb = 91, chorus = 93;
-constexpr std::uint8_t mix[] = {Control::volume, Control::pan, Control::expression, reverb, chorus};
+constexpr std::uint8_t mix_controllers[] = {Control::volume, Control::pan, Control::expression,
+                                            reverb, chorus};
 constexpr std::uint8_t gestures[] = {Control::modulation, Control::sustain, Control::sostenuto,
                                      Control::soft};
 
@@ -25,7 +26,7 @@ class Follower {
   void follow(const midi::Instruments& source, const Cue& cue, midi::Ticks time) {
     like_.time = time;
     const midi::ChannelState& own = source.channel(cue.address);
-    for (const std::uint8_t number : mix) set(number, own.controllers[number]);
+    for (const std::uint8_t number : mix_controllers) set(number, own.controllers[number]);
     const midi::ChannelState& played = cue.kept ? own : at_rest_;
     if (cue.kept && own.bend_range() != sent_.bend_range())
       send(midi::bend_range_controls(own.bend_range(), like_));

@@ -16,7 +16,7 @@ namespace neuma::chorale {
 namespace {
 
 constexpr std::size_t batch = 64;
-constexpr std::size_t most_slots = 1 << 14;  // 8 MB of remembered answers.
+constexpr std::size_t most_slots = 1 << 14;  // Of the cache, which then takes 8 MB.
 constexpr std::size_t most_inputs = 3;
 constexpr std::size_t most_classes = symbol_count + 1;
 
@@ -79,9 +79,9 @@ std::span<const Distribution> Network::predict(const Grid& grid, std::span<const
   check_stop();
   const std::size_t shares =
       std::min<std::size_t>(available_threads(), nn::divide_up(places.size(), worth_a_thread));
-  while (desks_.size() < shares) {
-    desks_.push_back({Questions(*design_, batch)});
-    for (const nn::Model* model : models_) desks_.back().sessions.emplace_back(*model, batch);
+  while (workspaces_.size() < shares) {
+    workspaces_.push_back({Questions(*design_, batch)});
+    for (const nn::Model* model : models_) workspaces_.back().sessions.emplace_back(*model, batch);
   }
   answers_.resize(places.size());
   keys_.assign(places.size(), 0);
@@ -91,7 +91,7 @@ std::span<const Distribution> Network::predict(const Grid& grid, std::span<const
     const FlushDenormals flush;
     const std::size_t end = places.size() * (share + 1) / shares;
     for (std::size_t first = places.size() * share / shares; first < end; first += batch)
-      answer(desks_[share], grid, places.subspan(first, std::min(batch, end - first)), first);
+      answer(workspaces_[share], grid, places.subspan(first, std::min(batch, end - first)), first);
   });
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (keys_[i] != 0) cache_[keys_[i] & (cache_.size() - 1)] = {keys_[i], answers_[i]};
@@ -99,7 +99,7 @@ std::span<const Distribution> Network::predict(const Grid& grid, std::span<const
   return answers_;
 }
 
-void Network::answer(Desk& desk, const Grid& grid, std::span<const Place> places,
+void Network::answer(Workspace& workspace, const Grid& grid, std::span<const Place> places,
                      std::size_t first) {
   const std::span<Distribution> answers = std::span(answers_).subspan(first);
   for (std::size_t model = 0; model < models_.size(); ++model) {
@@ -108,11 +108,11 @@ void Network::answer(Desk& desk, const Grid& grid, std::span<const Place> places
     std::size_t rows = 0;
     for (std::size_t i = 0; i < places.size(); ++i) {
       if (places[i].voice % models_.size() != model) continue;
-      anchors[rows] = desk.questions.write(rows, Excerpt(grid, places[i]));
+      anchors[rows] = workspace.questions.write(rows, Excerpt(grid, places[i]));
       if (!cache_.empty()) {
-        const std::uint64_t key =
-            hash(bytes_of(desk.questions.row(rows)), anchors[rows] * voice_count + places[i].voice);
-        if (const Remembered& old = cache_[key & (cache_.size() - 1)]; old.key == key) {
+        const std::uint64_t key = hash(bytes_of(workspace.questions.row(rows)),
+                                       anchors[rows] * voice_count + places[i].voice);
+        if (const CacheEntry& old = cache_[key & (cache_.size() - 1)]; old.key == key) {
           answers[i] = old.answer;
           continue;
         }
@@ -121,7 +121,7 @@ void Network::answer(Desk& desk, const Grid& grid, std::span<const Place> places
       chosen[rows++] = i;
     }
     if (rows == 0) continue;
-    const nn::Values& logits = desk.sessions[model].run(desk.questions.first(rows));
+    const nn::Values& logits = workspace.sessions[model].run(workspace.questions.first(rows));
     for (std::size_t row = 0; row < rows; ++row) {
       answers[chosen[row]] = distribution({logits.at(row, 0), logits.channels},
                                           places[chosen[row]].voice, anchors[row]);

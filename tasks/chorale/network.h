@@ -57,26 +57,29 @@ class Network {
 
  private:
   /// What one thread needs.
-  struct Desk {
+  struct Workspace {
     Questions questions;
     std::vector<nn::Session> sessions;  // For each model.
   };
   /// A sampler often asks again what it has asked, wherever the notes have stayed as they were.
-  struct Remembered {
-    std::uint64_t key = 0;  // A hash of the question; 0 for none.
+  struct CacheEntry {
+    std::uint64_t key = 0;  // A hash of the input, the anchor and the voice; 0 for none.
     Distribution answer;
   };
   /// Fills `answers_` and `keys_` from `first` on.
-  void answer(Desk& desk, const Grid& grid, std::span<const Place> places, std::size_t first);
+  void answer(Workspace& workspace, const Grid& grid, std::span<const Place> places,
+              std::size_t first);
   Distribution distribution(std::span<const float> logits, int voice, int anchor) const;
 
   Ranges ranges_;
   std::unique_ptr<const Design> design_;
   std::vector<const nn::Model*> models_;  // One for all voices, or one for each.
-  std::vector<Desk> desks_;
+  std::vector<Workspace> workspaces_;
   std::vector<Distribution> answers_;
   std::vector<std::uint64_t> keys_;  // Of each answer that is new, else 0.
-  std::vector<Remembered> cache_;    // Direct-mapped. Only a network that `fills_gaps` has one.
+  /// Direct-mapped. Threads only read it, and `predict` adds to it when they are done. A key covers
+  /// one input, so only a network that `fills_gaps` has a cache: DeepBach's have three.
+  std::vector<CacheEntry> cache_;
 };
 
 /// For a model's `info`.

@@ -120,15 +120,15 @@ class DeepBach final : public CorpusRecipe {
     const WindowNetwork network = network_for(settings);
     const Corpus corpus(training);
     const WindowDesign design(corpus.ranges, static_cast<int>(settings.count("timesteps")));
-    using Pace = train::Schedule::Kind;
-    const Pace pace = settings.flag("anneal") ? Pace::linear : Pace::constant;
+    using Decay = train::Schedule::Kind;
+    const Decay decay = settings.flag("anneal") ? Decay::linear : Decay::constant;
     nn::ModelFile file;
     for (int voice = 0; voice < voice_count; ++voice) {
       const std::uint64_t seed = voice_count * run.seed() + voice;
       nn::Model model(window_graph(design, voice, network), seed);
       fit_places(model, corpus, design,
                  {settings.count("batch"), settings.count("samples"), voice, seed, &corpus.ranges},
-                 {.optimizer = nn::Adam(settings.real("rate")), .schedule = {pace}}, run);
+                 {.optimizer = nn::Adam(settings.real("rate")), .schedule = {decay}}, run);
       file.add(std::string(voice_names[voice]), std::move(model));
     }
     file.info.set("ranges", to_json(corpus.ranges));

@@ -100,7 +100,8 @@ class Writer {
     }
   }
 
-  /// Fills the gaps anew. A new version stays if its energy is lower, and now and then if not.
+  /// Fills the gaps anew. By Metropolis's rule, a new version stays if its energy is lower, and
+  /// now and then if not.
   void revise(std::span<const Gap> gaps) {
     const std::vector<Chord> old = grid_.chords;
     const std::vector<double> before = energies(gaps);

@@ -1,4 +1,4 @@
-// Music as counts of short patterns of pitch, in families such as melodic intervals and chords.
+// Music as counts of n-grams of pitch, in families such as melodic intervals and chords.
 // Each family is hashed into a block of columns. A block holds the square roots of the patterns'
 // shares, so a pattern that is repeated does not drown the others, and every block has one length.
 #pragma once

@@ -32,8 +32,8 @@ bool names_melody(std::string_view track_name);
 midi::Score share_out(midi::Score score, FunctionRef<bool(const midi::Note&)> in_tune,
                       std::uint64_t seed);
 
-/// Labels come from the table that `--labels` names (columns `file`, `channels`), or else from the
-/// tracks' names. Copies of a piece are grouped.
+/// Labels come from the table that the setting "labels" names (columns `file`, `channels`), or else
+/// from the tracks' names. Copies of a piece are grouped.
 train::Dataset load_songs(const DataRequest& request, const Run& run, Method method);
 train::Dataset synthetic_songs(std::size_t count, Method method);
 

@@ -12,18 +12,18 @@
 namespace neuma::melody {
 namespace {
 
-constexpr std::size_t groups = 5;
+constexpr std::size_t rate_folds = 5;
 
 int program_of(const train::Sample& part) { return static_cast<int>(part.x[column::program]); }
 
 /// Each program starts with `prior` imaginary parts of the average rate, so that a rare one says
-/// little. Pieces whose number modulo `groups` is `left_out` are not counted.
+/// little. Pieces whose number modulo `rate_folds` is `left_out` are not counted.
 ProgramRates program_rates(const train::Dataset& data, double prior,
-                           std::size_t left_out = groups) {
+                           std::size_t left_out = rate_folds) {
   std::array<std::size_t, 128> parts{}, melodies{};
   std::size_t all_parts = 0, all_melodies = 0;
   for (const train::Sample& part : data.samples) {
-    if (part.augmented || part.source % groups == left_out) continue;
+    if (part.augmented || part.source % rate_folds == left_out) continue;
     ++parts[program_of(part)];
     ++all_parts;
     melodies[program_of(part)] += part.label;
@@ -90,14 +90,15 @@ Finder fit_lda(const train::Dataset& data) {
 }
 
 Finder fit_trees(const train::Dataset& data, std::size_t rounds, std::uint64_t seed) {
-  // A song's own labels stay out of its program rates, or the trees would trust the rates too much.
+  // Out-of-fold target encoding: a song's own labels stay out of its program rates, or the trees
+  // would trust the rates too much.
   constexpr double prior = 10;
-  std::array<ProgramRates, groups> rates{};
-  for (std::size_t group = 0; group < groups; ++group)
-    rates[group] = program_rates(data, prior, group);
+  std::array<ProgramRates, rate_folds> rates{};
+  for (std::size_t fold = 0; fold < rate_folds; ++fold)
+    rates[fold] = program_rates(data, prior, fold);
   Rows rows;
   for (const Song& song : songs_in(data))
-    rows.add(Method::trees, song, rates[song.source % groups]);
+    rows.add(Method::trees, song, rates[song.source % rate_folds]);
   const nn::BoostingOptions options{.rounds = rounds,
                                     .rate = 0.05F,
                                     .most_leaves = 16,

@@ -8,7 +8,7 @@ namespace neuma::pianist {
 
 struct Sampling {
   double temperature = 0.9;  // Divides the logits.
-  double top_p = 0.95;       // Draws among the likeliest events that have this share between them.
+  double top_p = 0.95;       // Nucleus sampling: among the likeliest events with this share.
   std::uint64_t seed = 1;
   double anchor = 1;  // How firmly events are drawn back to the prompt's pace and pitch classes.
 };

@@ -40,7 +40,7 @@ class Player {
   nn::Stream stream_;
 };
 
-/// The sum of -ln p over some targets, and their number.
+/// The negative log-likelihood: the sum of -ln p over some targets, and their number.
 struct Surprise {
   double nats = 0, count = 0;
   double mean() const { return nats / count; }

@@ -14,14 +14,14 @@ midi::Score synthetic_performance(std::uint64_t seed, int bars) {
     return low + static_cast<int>(random.below(high - low + 1));
   };
   const int tonic = between(36, 47);
-  const int quaver = between(160, 320);
+  const int eighth = between(160, 320);
   const int touch = between(45, 75);
 
   midi::Score score{.tracks = {{.name = "Synthetic piano"}}};
-  const auto play = [&](int beat, int quavers, int degree, int velocity) {
-    const midi::Ticks start(beat * quaver + between(0, 12));
+  const auto play = [&](int step, int eighths, int degree, int velocity) {
+    const midi::Ticks start(step * eighth + between(0, 12));
     const auto pitch = static_cast<std::uint8_t>(tonic + midi::Key().pitch_of(degree));
-    score.notes.push_back({start, start + midi::Ticks(quavers * quaver - 30), pitch,
+    score.notes.push_back({start, start + midi::Ticks(eighths * eighth - 30), pitch,
                            static_cast<std::uint8_t>(velocity + between(-4, 4))});
   };
   const auto pedal = [&](int tick, std::int16_t value) {
@@ -29,11 +29,11 @@ midi::Score synthetic_performance(std::uint64_t seed, int bars) {
         {.time = midi::Ticks(tick), .number = midi::Control::sustain, .value = value});
   };
   int tune = 18;
-  for (int beat = 0; beat < 8 * bars; ++beat) {
-    play(beat, 1, roots[beat / 8 % 8] + figure[beat % 8], touch);
-    if (beat % 2 == 0) play(beat, 2, tune = std::clamp(tune + between(-2, 2), 15, 25), touch + 20);
-    if (beat % 8 == 0) pedal(beat * quaver + 60, 127);
-    if (beat % 8 == 7) pedal((beat + 1) * quaver, 0);
+  for (int step = 0; step < 8 * bars; ++step) {
+    play(step, 1, roots[step / 8 % 8] + figure[step % 8], touch);
+    if (step % 2 == 0) play(step, 2, tune = std::clamp(tune + between(-2, 2), 15, 25), touch + 20);
+    if (step % 8 == 0) pedal(step * eighth + 60, 127);
+    if (step % 8 == 7) pedal((step + 1) * eighth, 0);
   }
   return score;
 }
