@@ -59,7 +59,7 @@ std::wstring find_program(std::string_view name) {
 }
 
 /// A program gets one line, which it splits again. Backslashes count double before a quote.
-std::string quoted(std::string_view word) {
+std::string as_argument(std::string_view word) {
   std::string result = "\"";
   std::size_t backslashes = 0;
   for (const char character : word) {
@@ -138,7 +138,7 @@ bool Process::is_on_path(std::string_view program) { return !find_program(progra
 Process::Process(std::vector<std::string> arguments)
     : output_(platform::own(nullptr)), messages_(platform::own(nullptr)) {
   const std::string name = arguments[0];
-  for (std::string& argument : arguments) argument = quoted(argument);
+  for (std::string& argument : arguments) argument = as_argument(argument);
   std::wstring line = wide(join(arguments, " "));
 
   // A program inherits every handle that is marked for it, so only one starts at a time.

@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: portability.sh [clang] [aarch64] [windows]
 # Builds neuma for each, and checks that every recipe gives the bits that ./neuma gives.
-# docs/install.md lists the packages that this needs. CCACHE=ccache speeds up a second run.
+# docs/install.md lists the packages that this needs. CLANG names a Clang with libc++ 16 or later.
+# CCACHE=ccache speeds up a second run.
 set -eu
 [ $# -gt 0 ] || set -- clang aarch64 windows
 root=$PWD
@@ -50,8 +51,8 @@ for target in $targets; do
   echo "== $target"
   case $target in
     clang)
-      need clang++
-      build "clang++ -stdlib=libc++" OPENMP= test ONLY="base cli/exchange"
+      need "${CLANG:=clang++-16}"
+      build "$CLANG -stdlib=libc++" OPENMP= test ONLY="base cli/exchange"
       set -- "$@" build/clang/neuma ;;
     aarch64)
       need aarch64-linux-gnu-g++ qemu-aarch64
