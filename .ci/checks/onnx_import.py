@@ -114,10 +114,10 @@ def node_faults() -> Iterator[str]:
     with ThreadPoolExecutor(2) as pool:
         for faults in pool.map(lambda case: list(faults_of(case)), cases):
             yield from faults
-    count = f"{len(cases)} node tests of these {len(CLAIMED)} operators"
+    count = f"{len(cases)} node tests of [our {len(CLAIMED)} operators]"
     print(count)
     if not sys.argv[1:]:
-        if count not in " ".join(SECTION.split()):
+        if count not in Path("docs/results.md").read_text(encoding="utf-8"):
             yield f"the manual does not say: {count}"
         for name in CLAIMED - {case.model.graph.node[0].op_type for case in cases}:
             yield f"{name} has no test"
