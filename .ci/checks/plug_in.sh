@@ -1,7 +1,7 @@
 #!/bin/bash
 # A C++17 project fetches neuma from a git URL with CMake, links it into a shared object and runs a
-# shipped model there. The library is left unoptimised, to save time. And clang, given only
-# compile_flags.txt as an editor is, finds the headers in that fresh clone.
+# shipped model there. To save time, clang builds the library, unoptimised. And given only
+# compile_flags.txt, as an editor is, it finds the headers in that fresh clone.
 set -euo pipefail
 root=$PWD
 work=$(mktemp -d)
@@ -42,7 +42,7 @@ int label(const char* path) {
 END
 echo 'int label(const char*); int main(int, char** argv) { return label(argv[1]); }' >host.cpp
 
-quietly cmake -B build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=
+quietly cmake -B build -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=
 quietly cmake --build build
 find build -path '*avx*' -name '*.o' -exec nm -A {} + | { ! grep ' [WVu] '; }
 piece=$DATA/composers/Bach/AveMaria.mid
