@@ -25,7 +25,7 @@ def neuma(*words: object) -> list[dict[str, Any]]:
 
 def read(path: Path) -> Samples:
     with wave.open(str(path)) as file:
-        return np.frombuffer(file.readframes(file.getnframes()), "<i2").astype(np.float32) / 32768
+        return (np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768).astype(np.float32)
 
 
 def pcm(samples: Samples) -> bytes:
