@@ -37,7 +37,7 @@ def prepare(data: Path) -> None:
     for name in ("include", "objects", "libneuma.a"):
         (WORK / "build" / name).symlink_to(ROOT / "build" / name)
     folders = [path for parent in (ROOT, data) for path in parent.iterdir() if path.is_dir()]
-    for path in [ROOT / "neuma", *folders]:
+    for path in [ROOT / "neuma", *folders, *data.glob("penguins.csv")]:
         if not (WORK / path.name).exists():
             (WORK / path.name).symlink_to(path)
 
