@@ -44,7 +44,8 @@ const audio::SpectrumTables& MelBands::tables() const {
   check_within("rate", rate, audio::lowest_rate, audio::highest_rate);
   check_within("frame", frame, 16, 1 << 16);
   check_within("hop", hop, 1, frame);
-  check_within("bands", bands, 1, frame / 2);
+  const std::size_t bins = frame / 2;
+  check_within("bands", bands, 1, bins);
   // A window's squares sum to 3/8 of the frame, and a band's weights to frame / rate.
   const double gain = std::sqrt(8.0 * rate / 3) / frame;
   stft_ = std::make_shared<const audio::Stft>(audio::StftOptions{
