@@ -48,7 +48,7 @@ def run(command: str) -> tuple[bool, str]:
     done = subprocess.run(
         ["sh", "-ec", command],
         cwd=WORK,
-        env=os.environ | {"PATH": path, "DATA": str(WORK)},
+        env={"SHARED": str(ROOT.parent / "shared"), **os.environ, "PATH": path, "DATA": str(WORK)},
         capture_output=True,
         encoding="utf-8",
         errors="replace",
